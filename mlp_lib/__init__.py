@@ -1,0 +1,30 @@
+"""What the lessons import. Names load on first use, so the command line starts without MXNet."""
+
+import importlib
+import os
+import sys
+from typing import Any
+
+from . import runtime
+
+# The command reports problems itself: `mlp-course doctor` has to run on a broken install.
+if os.path.basename(sys.argv[0]) != "mlp-course":
+    runtime.prepare()
+
+_HOMES = {
+    "check": "student",
+    "hint": "student",
+    "ImageIter": "data",
+    "load_mnist": "data",
+    "confusion_matrix": "evaluation",
+    "evaluate_accuracy": "evaluation",
+    "predict": "evaluation",
+    "progress": "progress_bar",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mlp_lib' has no attribute {name!r}")
+    return getattr(importlib.import_module("." + _HOMES[name], __name__), name)

@@ -1,0 +1,28 @@
+"""The checking engine: cases, observe, judge, show. It knows no exercise by name.
+
+The names here are what an exercise is written with.
+"""
+
+from .calls import Parameter
+from .exercise import Case, Exercise, Mistake, Trial
+from .oracle import evaluate, gradient, sample
+from .targets import Fault, Group, Number, Property, Tensor, close, finite, near
+
+__all__ = [
+    "Case",
+    "Exercise",
+    "Fault",
+    "Group",
+    "Mistake",
+    "Number",
+    "Parameter",
+    "Property",
+    "Tensor",
+    "Trial",
+    "close",
+    "evaluate",
+    "finite",
+    "gradient",
+    "near",
+    "sample",
+]

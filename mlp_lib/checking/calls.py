@@ -1,0 +1,73 @@
+"""What goes to the process that runs a student's code, and what comes back."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """An argument that arrives attached, with `grad` filled in by a real backward pass."""
+
+    value: np.ndarray
+    grad: np.ndarray
+
+
+@dataclass(frozen=True)
+class Call:
+    """The half of a case that the student's process sees. It holds no expected value."""
+
+    args: Mapping[str, Any]
+    head: np.ndarray | None
+    wrt: str | None
+    times: int
+
+
+@dataclass(frozen=True)
+class Job:
+    calls: list[Call]
+    seed: int
+    siblings: list[str]  # the lesson's other exercises
+    stand_ins: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Other:
+    """A value that is not plain data, such as a NumPy array or a string."""
+
+    kind: str
+
+
+@dataclass
+class Observation:
+    """One call, as plain data. Each np.ndarray here was an NDArray."""
+
+    result: Any = None
+    gradient: Any = None
+    changed: dict[str, Any] = field(default_factory=dict)  # arguments that differ afterwards
+    replaced: bool = False  # a list argument no longer holds the same objects
+    detached: bool = False  # a Parameter lost its gradient
+    operators: list[str] = field(default_factory=list)
+    error: str = ""
+    error_line: str = ""
+    printed: str = ""
+
+
+def map_arrays(function: Callable[[Any], Any], value: Any) -> Any:
+    """Apply `function` to each array or Parameter in a value made of lists and tuples."""
+    if isinstance(value, list | tuple):
+        return type(value)(map_arrays(function, item) for item in value)
+    return function(value) if isinstance(value, np.ndarray | Parameter) else value
+
+
+def leaves(value: Any) -> list[Any]:
+    if isinstance(value, list | tuple):
+        return [leaf for item in value for leaf in leaves(item)]
+    return [value]
+
+
+def values_of(argument: Any) -> Any:
+    """An argument with each Parameter reduced to its value."""
+    return map_arrays(lambda item: item.value if isinstance(item, Parameter) else item, argument)

@@ -1,0 +1,54 @@
+"""Record which of MXNet's operators run. This patches MXNet, so it is for a child process only."""
+
+import contextlib
+import ctypes
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import mxnet as mx
+from mxnet.base import _LIB, check_call
+
+_recordings: list[set[str]] = [set()]
+
+
+@contextlib.contextmanager
+def recording() -> Iterator[set[str]]:
+    """Collect operator names. An inner recording keeps its operators from the outer one."""
+    _install()
+    _recordings.append(set())
+    try:
+        yield _recordings[-1]
+    finally:
+        _recordings.pop()
+
+
+@functools.cache
+def _install() -> None:
+    # At the C interface, methods, aliases and Gluon's layers all look alike.
+    _spy(_LIB, "MXImperativeInvokeEx", lambda handle: operator_name(handle.value))
+    _spy(_LIB, "MXSymbolCreateAtomicSymbol", lambda handle: operator_name(handle.value))
+    _spy(_LIB, "MXAutogradBackwardEx", lambda _: "autograd")
+    _spy(_LIB, "MXNDArraySyncCopyToCPU", lambda _: "asnumpy")
+    _spy(mx.gluon.loss.Loss, "__call__", lambda _: "gluon.loss")
+    _spy(mx.optimizer.Optimizer, "_update_count", lambda _: "mx.optimizer")
+
+
+def _spy(owner: Any, attribute: str, name_of: Callable[[Any], str]) -> None:
+    original = getattr(owner, attribute)
+
+    def spy(first: Any, *args: Any, **kwargs: Any) -> Any:
+        _recordings[-1].add(name_of(first))
+        return original(first, *args, **kwargs)
+
+    setattr(owner, attribute, spy)
+
+
+@functools.cache
+def operator_name(handle: int) -> str:
+    name = ctypes.c_char_p()
+    unused = [ctypes.byref(ctypes.c_void_p()) for _ in range(7)]
+    check_call(
+        _LIB.MXSymbolGetAtomicSymbolInfo(ctypes.c_void_p(handle), ctypes.byref(name), *unused)
+    )
+    return (name.value or b"").decode().removeprefix("_npx_")

@@ -1,0 +1,48 @@
+"""Inputs from a seed, and expected values from MXNet's own operators in float64."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from mxnet import autograd, nd
+
+from .calls import leaves, map_arrays
+
+
+def sample(rng: np.random.Generator, *shape: int, scale: float = 3) -> np.ndarray:
+    """Float32 values of both signs and clearly different sizes, none near 0.
+
+    No draw is degenerate, so no seed lets a wrong answer through or mimics another mistake.
+    Up to 12 values are multiples of `scale / 30`, which are easy to read.
+    """
+    size = int(np.prod(shape))
+    if size <= 12:
+        sizes = rng.choice(np.arange(5, 31), size, replace=False) / 30
+    else:
+        sizes = rng.permutation(np.linspace(0.15, 1, size) - rng.uniform(0, 0.4 / size, size))
+    signs = rng.permutation(np.resize([1, -1], size))
+    values = (signs * sizes).reshape(shape)
+    cancels = size <= 12 and min(abs(values.sum()), abs(values.sum(axis=-1)).min()) < 1e-6
+    return sample(rng, *shape, scale=scale) if cancels else (scale * values).astype(np.float32)
+
+
+def evaluate(operator: Callable[..., nd.NDArray], *args: Any) -> np.ndarray:
+    with autograd.pause():
+        return operator(*map_arrays(_float64, args)).asnumpy()
+
+
+def gradient(operator: Callable[..., nd.NDArray], head: np.ndarray, *args: Any, wrt: int = 0) -> Any:
+    """Autograd's gradient for argument number `wrt`: an array, or a list for a list."""
+    inputs = map_arrays(_float64, args)
+    sources = leaves(inputs[wrt])
+    for source in sources:
+        source.attach_grad()
+    with autograd.record():
+        output = operator(*inputs)
+    output.backward(_float64(head))
+    gradients = [source.grad.asnumpy() for source in sources]
+    return gradients if isinstance(args[wrt], list) else gradients[0]
+
+
+def _float64(values: np.ndarray) -> nd.NDArray:
+    return nd.array(values, dtype="float64")

@@ -1,0 +1,51 @@
+"""The outcome of checking one exercise, as text and numbers only."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+State = Literal["not started", "wrong", "right"]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A small table of values. `marked` holds the [row, column] of each wrong one."""
+
+    title: str
+    rows: list[list[str]]
+    marked: list[list[int]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Finding:
+    mistake: str | None  # None where no known mistake fits: the message then makes no guess
+    message: str
+    detail: str = ""
+    case: str = ""
+    inputs: list[Panel] = field(default_factory=list)
+    outputs: list[Panel] = field(default_factory=list)
+    printed: str = ""
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    points: float
+    earned: bool
+
+
+@dataclass(frozen=True)
+class Verdict:
+    exercise: str
+    state: State
+    parts: list[Part]
+    findings: list[Finding] = field(default_factory=list)
+    note: str = ""
+
+    @property
+    def points(self) -> float:
+        return float(sum(part.points for part in self.parts if part.earned))
+
+    @property
+    def max_points(self) -> float:
+        return float(sum(part.points for part in self.parts))
+

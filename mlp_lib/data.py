@@ -1,0 +1,90 @@
+"""MNIST, and an iterator over it. Images stay as bytes until a batch needs them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import mxnet as mx
+import numpy as np
+
+from .idx import DataError, find_idx, read_idx
+
+MNIST_FOLDER = Path(__file__).parent / "mnist"
+
+
+@dataclass(frozen=True)
+class Images:
+    """`pixels` is (rows, height, width), from 0 to 255; `labels` is (rows,)."""
+
+    pixels: np.ndarray
+    labels: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Images":
+        return Images(self.pixels[rows], self.labels[rows])
+
+    def arrays(self) -> tuple[mx.nd.NDArray, mx.nd.NDArray]:
+        """The images as float32 rows from 0 to 1, and their labels."""
+        rows = self.pixels.reshape(len(self), -1) / np.float32(255)
+        return mx.nd.array(rows), mx.nd.array(self.labels)
+
+
+def load_mnist(folder: str | Path = MNIST_FOLDER) -> tuple[Images, Images]:
+    """The training and the test images: of MNIST, or of another folder of IDX files."""
+    folder = Path(folder).expanduser()
+    train, test = _load_images(folder, "train"), _load_images(folder, "t10k")
+    if train.pixels.shape[1:] != test.pixels.shape[1:]:
+        raise DataError(f"The training and test images in {folder} differ in size.")
+    return train, test
+
+
+def _load_images(folder: Path, split: str) -> Images:
+    pixels = read_idx(find_idx(folder, f"{split}-images", 3), 3)
+    labels = read_idx(find_idx(folder, f"{split}-labels", 1), 1)
+    if len(pixels) != len(labels):
+        raise DataError(f"{folder} has {len(pixels)} {split} images but {len(labels)} labels.")
+    return Images(pixels, labels)
+
+
+class ImageIter(mx.io.DataIter):
+    """Batches of shape (rows, 1, height, width), with every image exactly once in a pass.
+
+    The last batch is short rather than padded. With `shuffle`, each `reset` draws a new order,
+    and `seed` alone decides them all.
+    """
+
+    def __init__(self, images: Images, batch_size: int, shuffle: bool = False, seed: int = 0):
+        if batch_size < 1:
+            raise DataError(f"batch_size must be at least 1, not {batch_size}.")
+        super().__init__(batch_size)
+        self.images = images
+        self.shuffle = shuffle
+        self.provide_data = [mx.io.DataDesc("data", (batch_size, 1, *images.pixels.shape[1:]))]
+        self.provide_label = [mx.io.DataDesc("softmax_label", (batch_size,))]
+        self._random = np.random.default_rng(seed)
+        self.reset()
+
+    def __len__(self) -> int:
+        return -(-len(self.images) // self.batch_size)
+
+    def reset(self) -> None:
+        rows = len(self.images)
+        self._order = self._random.permutation(rows) if self.shuffle else np.arange(rows)
+        self._start = -self.batch_size
+
+    def iter_next(self) -> bool:
+        self._start += self.batch_size
+        return self._start < len(self.images)
+
+    def getindex(self) -> np.ndarray:
+        return self._order[self._start : self._start + self.batch_size]
+
+    def getdata(self) -> list[mx.nd.NDArray]:
+        return [mx.nd.array(self.images.pixels[self.getindex(), None] / np.float32(255))]
+
+    def getlabel(self) -> list[mx.nd.NDArray]:
+        return [mx.nd.array(self.images.labels[self.getindex()])]
+
+    def getpad(self) -> int:
+        return 0

@@ -1,0 +1,96 @@
+"""`check` and `hint`: what a student calls in a notebook."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from IPython import get_ipython
+from IPython.display import display
+
+from . import exercises
+from .checking import Exercise, show
+from .checking.assess import DEFAULT_SEED, assess
+from .checking.calls import Job
+from .checking.observe import drain_errors, observe
+from .checking.process import Limits, Transcript, run_forked
+from .checking.verdict import Verdict
+from .errors import CourseError
+
+# A stuck answer is stopped, and told so, before stock nbgrader gives up on the cell at 30 s.
+NOTEBOOK_LIMITS = Limits(wall_seconds=20)
+HINT_COLOUR = "#0072B2"
+
+_hints_given: Counter[str] = Counter()
+
+
+class Score(float):
+    """A cell's last value, which stock nbgrader reads as partial credit."""
+
+    def _repr_html_(self) -> str:
+        return "<span></span>"  # the verdict above already shows the points
+
+
+def check(function: Callable[..., Any], out_of: float | None = None) -> Score:
+    """Test your function against its contract, show what is wrong, and return the points.
+
+    `out_of` rescales them, for an instructor who has changed what the cell is worth.
+    """
+    caller = sys._getframe(1)
+    exercise = _exercise_for(function, caller)
+    if not callable(function):
+        raise CourseError(f"`{exercise.name}` is not a function now. Run the cell that defines it.")
+    verdict = verdict_on(exercise, function, getattr(function, "__globals__", caller.f_globals))
+    if os.environ.get("NBGRADER_VALIDATING") and verdict.state != "right":
+        print(show.as_text(verdict), file=sys.stderr)  # all that `nbgrader validate` passes on
+    else:
+        _show(show.as_text(verdict), show.as_html(verdict))
+    return Score(verdict.points if out_of is None else verdict.points / verdict.max_points * out_of)
+
+
+def hint(function: Callable[..., Any]) -> None:
+    """Show the next hint for this exercise. After the last, they start again."""
+    exercise = _exercise_for(function, sys._getframe(1))
+    index = _hints_given[exercise.name] % len(exercise.hints)
+    _hints_given[exercise.name] += 1
+    title, text = f"Hint {index + 1} of {len(exercise.hints)}", exercise.hints[index]
+    _show(f"{title}: {text}", show.box(f"<b>{title}:</b> {show.prose(text)}", HINT_COLOUR))
+
+
+def verdict_on(
+    exercise: Exercise,
+    function: Callable[..., Any],
+    namespace: dict[str, Any],
+    seed: int = DEFAULT_SEED,
+    limits: Limits = NOTEBOOK_LIMITS,
+) -> Verdict:
+    def run(job: Job) -> Transcript:
+        drain_errors()  # MXNet would raise a pending error inside fork(), and abort the kernel
+        longer = limits.longer(exercise.time_factor)
+        return run_forked(lambda send: observe(function, namespace, job, send), longer)
+
+    return assess(exercise, exercises.siblings_of(exercise), run, seed)
+
+
+def _exercise_for(function: Any, caller: FrameType) -> Exercise:
+    """Go by the name in the call first: a lambda has none, and an alias has the wrong one."""
+    known = exercises.by_name()
+    scope = {**caller.f_globals, **caller.f_locals}
+    bound = [name for name in known if name in scope and scope[name] is function]
+    in_call = [name for name in bound if name in caller.f_code.co_names]
+    for name in (*in_call, getattr(function, "__name__", None), *bound):
+        if name in known:
+            return known[name]
+    raise CourseError(
+        "Pass the function itself, under the name that the lesson gives it, as in check(relu). "
+        f"The exercises are: {', '.join(known)}."
+    )
+
+
+def _show(text: str, html: str) -> None:
+    if hasattr(get_ipython(), "kernel"):
+        display({"text/plain": text, "text/html": html}, raw=True)
+    else:
+        print(text)
