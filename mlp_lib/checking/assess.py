@@ -38,7 +38,9 @@ def assess(
     helped = _judge_transcript(exercise, cases, transcript)
     if helped.points < verdict.points or helped == verdict:
         return verdict
-    note = f"Checked with a working {', '.join(borrowed)} in place of yours: no mistake costs twice."
+    note = (
+        f"Checked with a working {', '.join(borrowed)} in place of yours: no mistake costs twice."
+    )
     return replace(helped, note=note)
 
 
@@ -48,11 +50,15 @@ def _borrows(transcript: Transcript) -> list[Any]:
 
 
 def _judge_transcript(exercise: Exercise, cases: list[Case], transcript: Transcript) -> Verdict:
-    reports = [message["observation"] for message in transcript.messages if "observation" in message]
+    reports = [
+        message["observation"] for message in transcript.messages if "observation" in message
+    ]
     if len(reports) > len(cases) or not all(map(_well_formed, reports)):
         return judge(exercise, cases, [], GARBLED)
     with _mxnet_lock:
-        return judge(exercise, cases, [Observation(**fields) for fields in reports], transcript.death)
+        return judge(
+            exercise, cases, [Observation(**fields) for fields in reports], transcript.death
+        )
 
 
 def _well_formed(fields: Any) -> bool:

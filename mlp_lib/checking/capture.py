@@ -12,7 +12,11 @@ from pathlib import Path
 
 MAX_PRINTED = 2000
 MAX_ERROR = 400
-LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), str(Path(__file__).parents[1]))
+LIBRARIES = (
+    sysconfig.get_path("stdlib"),
+    sysconfig.get_path("purelib"),
+    str(Path(__file__).parents[1]),
+)
 
 
 class Printed(io.TextIOBase):
@@ -52,9 +56,13 @@ def describe(error: BaseException) -> tuple[str, str]:
     if isinstance(error, MemoryError) or re.search("Failed to allocate|bad_alloc", text):
         raise MemoryError from error
     # MXNet puts its own C++ stack in the message.
-    lines = [line for line in text.splitlines() if not re.match(r"Traceback|\s+(File|\[bt\])", line)]
+    lines = [
+        line for line in text.splitlines() if not re.match(r"Traceback|\s+(File|\[bt\])", line)
+    ]
     kind = type(error).__name__
     message = " ".join(lines).removeprefix(f"{kind}: ")[:MAX_ERROR]
     frames = traceback.extract_tb(error.__traceback__)
-    own = [frame.line for frame in frames if frame.line and not frame.filename.startswith(LIBRARIES)]
+    own = [
+        frame.line for frame in frames if frame.line and not frame.filename.startswith(LIBRARIES)
+    ]
     return f"{kind}: {message}".removesuffix(": "), own[-1][:MAX_ERROR] if own else ""

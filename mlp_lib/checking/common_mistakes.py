@@ -18,8 +18,10 @@ def _no_gradient(trial: Trial) -> bool:
 
 def _always_the_same(trial: Trial) -> bool:
     results = [outcome.seen.result for outcome in trial.outcomes if not outcome.seen.error]
-    return len(results) > 3 and trial.label == "result" and all(
-        np.array_equal(result, trial.got) for result in results
+    return (
+        len(results) > 3
+        and trial.label == "result"
+        and all(np.array_equal(result, trial.got) for result in results)
     )
 
 
@@ -46,7 +48,9 @@ COMMON_MISTAKES = [
         "You change an array in place (`+=`, `/=`, `x[...] = ` or `out=`), which MXNet refuses "
         "inside autograd.record(). Make a new array instead.",
     ),
-    Mistake("graph-cut", Fault.ERROR, lambda t: t.raised("not in a computational graph"), GRAPH_CUT),
+    Mistake(
+        "graph-cut", Fault.ERROR, lambda t: t.raised("not in a computational graph"), GRAPH_CUT
+    ),
     Mistake("graph-cut", Fault.GRADIENT, _no_gradient, GRAPH_CUT),
     Mistake(
         "array-as-condition",
@@ -59,7 +63,7 @@ COMMON_MISTAKES = [
         "signature",
         Fault.ERROR,
         lambda t: t.raised("^TypeError.* positional argument") and not t.seen.error_line,
-        "Your function does not take the arguments that the exercise states. Restore its `def` line.",
+        "Your function does not take the exercise's arguments. Restore its `def` line.",
     ),
     Mistake(
         "undefined-name",

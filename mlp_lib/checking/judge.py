@@ -24,19 +24,21 @@ def judge(
         return no_points(exercise)
     if builtin := _builtin_used(exercise, observed):
         message = f"Your function calls MXNet's own `{builtin}`, which is the thing to write here."
-        return no_points(exercise, Finding("builtin", f"{message} Build it from simpler operations."))
+        return no_points(
+            exercise, Finding("builtin", f"{message} Build it from simpler operations.")
+        )
     with np.errstate(all="ignore"):
         failures = _first_failures(exercise, cases, observed, death or GARBLED)
         first_part = next(iter(exercise.parts))
         if first_part in failures:
             return no_points(exercise, _diagnose(exercise, failures[first_part], death))
-        findings = [_diagnose(exercise, trial, death) for trial in failures.values()]
+        findings = _findings(exercise, list(failures.values()), death)
     unreached = {case.part for case in cases[len(observed) :]}
     parts = [
         Part(name, points, name not in failures and name not in unreached)
         for name, points in exercise.parts.items()
     ]
-    return Verdict(exercise.name, "wrong" if findings else "right", parts, _distinct(findings))
+    return Verdict(exercise.name, "wrong" if findings else "right", parts, findings)
 
 
 def no_points(exercise: Exercise, finding: Finding | None = None) -> Verdict:
@@ -53,7 +55,9 @@ def _untouched(seen: Observation) -> bool:
 
 def _builtin_used(exercise: Exercise, observed: Sequence[Observation]) -> str | None:
     used = sorted({name for seen in observed for name in seen.operators})
-    return next((name for ban in exercise.builtins for name in used if fnmatchcase(name, ban)), None)
+    return next(
+        (name for ban in exercise.builtins for name in used if fnmatchcase(name, ban)), None
+    )
 
 
 def _first_failures(
@@ -91,7 +95,9 @@ def _differences(case: Case, seen: Observation) -> Iterator[Difference | None]:
     for name, before in case.args.items():
         if name in seen.changed and name not in case.updates:
             message = f"`{name}` is different after the call."
-            yield Difference(Fault.SIDE_EFFECT, message, name, seen.changed[name], before, slip=True)
+            yield Difference(
+                Fault.SIDE_EFFECT, message, name, seen.changed[name], before, slip=True
+            )
 
 
 def _diagnose(exercise: Exercise, trial: Trial, death: Death | None) -> Finding:
@@ -113,9 +119,13 @@ def _fits(mistake: Mistake, trial: Trial) -> bool:
     return False
 
 
-def _distinct(findings: list[Finding]) -> list[Finding]:
+def _findings(exercise: Exercise, trials: list[Trial], death: Death | None) -> list[Finding]:
     """One mistake can fail several parts. Tell it once."""
-    first: dict[str, Finding] = {}
-    for finding in findings:
-        first.setdefault(finding.mistake or finding.message, finding)
-    return list(first.values())
+    findings: list[Finding] = []
+    told: set[str | Fault] = set()
+    for trial in trials:
+        finding = _diagnose(exercise, trial, death)
+        if (finding.mistake or trial.difference.fault) not in told:
+            findings.append(finding)
+            told.update(filter(None, [finding.mistake, trial.difference.fault]))
+    return findings

@@ -26,8 +26,10 @@ def observe(function: Function, namespace: dict[str, Any], job: Job, send: Send)
     send({"borrows": sorted(_names_reached(function, namespace) & set(job.siblings))})
     namespace.update({name: _unrecorded(stand_in) for name, stand_in in job.stand_ins.items()})
     seed_everything(job.seed)
-    for call in job.calls:
-        send({"observation": vars(_observe_call(function, call))})
+    # All alive at once: an answer that keeps state by id() must not depend on memory being reused.
+    arguments = [{k: map_arrays(_to_ndarray, v) for k, v in c.args.items()} for c in job.calls]
+    for call, args in zip(job.calls, arguments, strict=True):
+        send({"observation": vars(_observe_call(function, call, args))})
 
 
 def seed_everything(seed: int) -> None:
@@ -42,9 +44,8 @@ def drain_errors() -> None:
         nd.waitall()
 
 
-def _observe_call(function: Function, call: Call) -> Observation:
+def _observe_call(function: Function, call: Call, args: dict[str, Any]) -> Observation:
     seen = Observation()
-    args = {name: map_arrays(_to_ndarray, value) for name, value in call.args.items()}
     with capture.printing() as printed:
         try:
             for _ in range(call.times):

@@ -31,7 +31,9 @@ def evaluate(operator: Callable[..., nd.NDArray], *args: Any) -> np.ndarray:
         return operator(*map_arrays(_float64, args)).asnumpy()
 
 
-def gradient(operator: Callable[..., nd.NDArray], head: np.ndarray, *args: Any, wrt: int = 0) -> Any:
+def gradient(
+    operator: Callable[..., nd.NDArray], head: np.ndarray, *args: Any, wrt: int = 0
+) -> Any:
     """Autograd's gradient for argument number `wrt`: an array, or a list for a list."""
     inputs = map_arrays(_float64, args)
     sources = leaves(inputs[wrt])

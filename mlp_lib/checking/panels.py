@@ -23,7 +23,9 @@ def output_panels(difference: Difference) -> list[Panel]:
     if not difference.label:
         return []
     label, wrong = difference.label, difference.wrong
-    expected = [] if difference.want is None else _panels(f"expected {label}", difference.want, wrong)
+    expected = (
+        [] if difference.want is None else _panels(f"expected {label}", difference.want, wrong)
+    )
     return [*expected, *_panels(f"your {label}", difference.got, wrong)[:MAX_PANELS]]
 
 
@@ -32,7 +34,9 @@ def _panels(title: str, value: Any, wrong: np.ndarray | None = None) -> list[Pan
         return [_grid(title, value.value), _grid(f"{title}.grad", value.grad)]
     if isinstance(value, np.ndarray):
         return [_grid(title, value, wrong)]
-    if isinstance(value, list | tuple) and any(isinstance(v, np.ndarray | Parameter) for v in value):
+    if isinstance(value, list | tuple) and any(
+        isinstance(v, np.ndarray | Parameter) for v in value
+    ):
         return [panel for i, item in enumerate(value) for panel in _panels(f"{title}[{i}]", item)]
     return [Panel(title, [[_text(value)[:200]]])]
 

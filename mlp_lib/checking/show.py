@@ -8,7 +8,9 @@ from .verdict import Finding, Panel, Verdict
 
 MARKS = {"not started": "○", "wrong": "✗", "right": "✓"}
 COLOURS = {"not started": "#888888", "wrong": "#D55E00", "right": "#009E73"}
-NOT_STARTED = "Replace `raise NotImplementedError()` with your code, run that cell, then check again."
+NOT_STARTED = (
+    "Replace `raise NotImplementedError()` with your code, run that cell, then check again."
+)
 WIDTH = 100
 PRE = '<pre style="white-space:pre-wrap;margin:4px 0;background:none;border:0;color:inherit">'
 
@@ -22,7 +24,9 @@ def headline(verdict: Verdict) -> str:
 def _subheads(verdict: Verdict) -> list[str]:
     if verdict.state == "not started":
         return [NOT_STARTED]
-    parts = [f"{'✓' if part.earned else '✗'} {part.name} ({part.points:g})" for part in verdict.parts]
+    parts = [
+        f"{'✓' if part.earned else '✗'} {part.name} ({part.points:g})" for part in verdict.parts
+    ]
     return list(filter(None, [" · ".join(parts) if verdict.points else "", verdict.note]))
 
 
@@ -54,7 +58,10 @@ def _side_by_side(panels: list[Panel]) -> list[str]:
 
 def _text_block(panel: Panel) -> list[str]:
     width = max(len(cell) for row in panel.rows for cell in row)
-    return [panel.title, *("  " + "  ".join(cell.rjust(width) for cell in row) for row in panel.rows)]
+    return [
+        panel.title,
+        *("  " + "  ".join(cell.rjust(width) for cell in row) for row in panel.rows),
+    ]
 
 
 def as_html(verdict: Verdict) -> str:

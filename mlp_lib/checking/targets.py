@@ -71,7 +71,9 @@ class Tensor:
         if got.shape != shape:
             alike = got.squeeze().shape == self.value.squeeze().shape
             slip = alike and not self._outside(got.reshape(shape)).any()
-            return difference(Fault.SHAPE, f"has shape {got.shape}; it should be {shape}", slip=slip)
+            return difference(
+                Fault.SHAPE, f"has shape {got.shape}; it should be {shape}", slip=slip
+            )
         if (wrong := self._outside(got)).any():
             problem = f"is wrong in {wrong.sum()} of {wrong.size} entries"
             return difference(Fault.VALUES, problem, wrong=wrong)
@@ -143,7 +145,9 @@ class Property:
         if self.form and (difference := self.form.compare(got, label)):
             return replace(difference, want=self.description, slip=False)
         message = self.flaw(got)
-        return Difference(Fault.PROPERTY, message, label, got, self.description) if message else None
+        return (
+            Difference(Fault.PROPERTY, message, label, got, self.description) if message else None
+        )
 
 
 def finite(*shape: int, dtype: str = "float32") -> Tensor:

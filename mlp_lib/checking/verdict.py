@@ -48,4 +48,3 @@ class Verdict:
     @property
     def max_points(self) -> float:
         return float(sum(part.points for part in self.parts))
-

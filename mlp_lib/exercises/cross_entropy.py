@@ -3,7 +3,18 @@ from collections.abc import Iterator
 import numpy as np
 from mxnet import gluon, nd
 
-from ..checking import Case, Exercise, Fault, Mistake, Trial, close, evaluate, gradient, near, sample
+from ..checking import (
+    Case,
+    Exercise,
+    Fault,
+    Mistake,
+    Trial,
+    close,
+    evaluate,
+    gradient,
+    near,
+    sample,
+)
 
 LARGEST_EPSILON = 1e-6
 COST_OF_ZERO = 13
@@ -31,7 +42,14 @@ def both_ways(
     args = {"yhat": yhat, "y": y}
     return [
         Case(part or "values", about, args, returns),
-        Case(part or "gradient", f"{about}, inside record()", args, returns, head=head, gradient=slope),
+        Case(
+            part or "gradient",
+            f"{about}, inside record()",
+            args,
+            returns,
+            head=head,
+            gradient=slope,
+        ),
     ]
 
 
@@ -95,7 +113,9 @@ def epsilon_shows(t: Trial) -> bool:
     return len(added) > 1 and 2e-6 < added[0] < 0.11 and close(added, added[0], 0.02, 2e-7)
 
 
-LARGE_EPSILON = "Your epsilon or floor is too large: it changes losses that matter. Use at most 1e-6."
+LARGE_EPSILON = (
+    "Your epsilon or floor is too large: it changes losses that matter. Use at most 1e-6."
+)
 
 MISTAKES = [
     Mistake(
@@ -156,9 +176,11 @@ MISTAKES = [
     Mistake(
         "swapped-arguments",
         Fault.VALUES,
-        lambda t: t.case.part == "values"
-        and t.got.min() > 3
-        and close(t.got / (1 - true_class(t)), t.got[0] / (1 - true_class(t)[0])),
+        lambda t: (
+            t.case.part == "values"
+            and t.got.min() > 3
+            and close(t.got / (1 - true_class(t)), t.got[0] / (1 - true_class(t)[0]))
+        ),
         "You take the log of the labels. The log belongs on the prediction, `yhat`.",
     ),
     Mistake(
@@ -175,7 +197,9 @@ MISTAKES = [
         "A probability of 0 on the true class costs nothing. It is the worst possible prediction, "
         f"and should cost at least {COST_OF_ZERO}.",
     ),
-    Mistake("large-epsilon", Fault.VALUES, lambda t: zero_is_cheap(t, 2, COST_OF_ZERO), LARGE_EPSILON),
+    Mistake(
+        "large-epsilon", Fault.VALUES, lambda t: zero_is_cheap(t, 2, COST_OF_ZERO), LARGE_EPSILON
+    ),
     Mistake("large-epsilon", Fault.VALUES, epsilon_shows, LARGE_EPSILON),
     Mistake(
         "batch-mean",
@@ -219,8 +243,10 @@ MISTAKES = [
         Mistake(
             "fixed-class-count",
             fault,
-            lambda t: t.case.part == "values"
-            and t.passed(lambda case: case.args["y"].shape[1] == 10 and case.head is None),
+            lambda t: (
+                t.case.part == "values"
+                and t.passed(lambda case: case.args["y"].shape[1] == 10 and case.head is None)
+            ),
             "Your function works for 10 classes, but not for this shape. Take the sizes from the "
             "input.",
         )

@@ -3,7 +3,18 @@ from collections.abc import Iterator
 import numpy as np
 from mxnet import nd
 
-from ..checking import Case, Exercise, Fault, Mistake, Trial, close, evaluate, gradient, near, sample
+from ..checking import (
+    Case,
+    Exercise,
+    Fault,
+    Mistake,
+    Trial,
+    close,
+    evaluate,
+    gradient,
+    near,
+    sample,
+)
 
 
 def value_case(part: str, about: str, X: np.ndarray) -> Case:
@@ -140,7 +151,7 @@ MISTAKES = [
         "ignores-head-gradient",
         Fault.GRADIENT,
         lambda t: close(t.got, t.args["X"] > 0),
-        "Your backward pass gives ReLU's own slope, but ignores the gradient that arrives from above.",
+        "Your backward pass gives ReLU's own slope, but ignores the gradient from above.",
     ),
     Mistake(
         "reduces",

@@ -17,6 +17,8 @@ from ..checking import (
     sample,
 )
 
+AGAIN = "the first case again, on new arrays"
+
 
 def step_case(part: str, about: str, params: list[Parameter], lr: float, times: int = 1) -> Case:
     moved = {}
@@ -30,15 +32,21 @@ def step_case(part: str, about: str, params: list[Parameter], lr: float, times: 
 
 
 def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
-    def parameters(*shapes: tuple[int, ...], size: float = 3, slope: float = 0.9) -> list[Parameter]:
-        return [Parameter(sample(rng, *s, scale=size), sample(rng, *s, scale=slope)) for s in shapes]
+    def parameters(
+        *shapes: tuple[int, ...], size: float = 3, slope: float = 0.9
+    ) -> list[Parameter]:
+        return [
+            Parameter(sample(rng, *s, scale=size), sample(rng, *s, scale=slope)) for s in shapes
+        ]
 
     def with_gradient(*grad: float) -> Parameter:
         return Parameter(sample(rng, len(grad)), np.array(grad, np.float32))
 
     layer = (2, 3), (3,)
-    for lr in (int(rng.integers(21, 30)) / 100, int(rng.integers(61, 90)) / 1000):
-        yield step_case("one step", "a weight and a bias", parameters(*layer), lr)
+    first = parameters(*layer), int(rng.integers(21, 30)) / 100
+    yield step_case("one step", "a weight and a bias", *first)
+    yield step_case("one step", AGAIN, *first)
+    yield step_case("one step", "a weight and a bias", parameters(*layer), 0.07)
     yield step_case("one step", "three layers", parameters(*layer, (3, 3), (3,), (3, 2), (2,)), 0.4)
     yield step_case("repeated steps", "two calls in a row", parameters(*layer), 0.3, times=2)
     yield step_case("repeated steps", "five calls in a row", parameters(*layer), 0.1, times=5)
@@ -63,7 +71,7 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 def culprit(t: Trial) -> Parameter:
     """The first parameter that ended up wrong."""
-    return t.args["params"][int(t.label.strip("params[]"))]
+    return t.args["params"][int(t.label.removeprefix("params[").removesuffix("]"))]
 
 
 def rate(t: Trial) -> np.ndarray:
@@ -87,7 +95,11 @@ def divides_step(t: Trial) -> bool:
 
 def decays(t: Trial) -> bool:
     shrinkage = (t.want - t.got) / culprit(t).value
-    return t.case.times == 1 and 0 < shrinkage.mean() < 0.2 and close(shrinkage, shrinkage.mean(), 0.05, 0)
+    return (
+        t.case.times == 1
+        and 0 < shrinkage.mean() < 0.2
+        and close(shrinkage, shrinkage.mean(), 0.05, 0)
+    )
 
 
 MISTAKES = [
@@ -102,21 +114,21 @@ MISTAKES = [
         "never-runs",
         Fault.VALUES,
         lambda t: t.case.part == "one step" and not t.seen.operators,
-        "Nothing moved, because no array operation ran at all. Is the update inside something that "
+        "Nothing moved, because no array operation ran. Is the update inside something that "
         "is never called or consumed, such as `map` or a generator?",
     ),
     Mistake(
         "updates-numpy-copy",
         Fault.VALUES,
-        lambda t: t.case.part == "one step" and t.seen.operators == ["asnumpy"] and not t.seen.changed,
-        "No parameter moved. `asnumpy` makes a copy, and changing the copy leaves the NDArray alone.",
+        lambda t: (
+            t.case.part == "one step" and t.seen.operators == ["asnumpy"] and not t.seen.changed
+        ),
+        "No parameter moved. `asnumpy` makes a copy, and changing that leaves the NDArray alone.",
     ),
     Mistake(
         "gradient-zeroed-first",
         Fault.VALUES,
-        lambda t: t.case.part == "one step"
-        and not t.seen.changed
-        and "_full" in t.seen.operators,
+        lambda t: t.case.part == "one step" and not t.seen.changed and "_full" in t.seen.operators,
         "Nothing moved, and you fill an array with a constant. If that clears the gradient before "
         "the step, the step is 0: `g = p.grad` is another name for it, not a copy.",
     ),
@@ -142,8 +154,10 @@ MISTAKES = [
     Mistake(
         "ignores-lr",
         Fault.VALUES,
-        lambda t: t.case.part == "one step"
-        and any(close(rate(t), fixed, atol=0) for fixed in (1, 0.5, 0.1, 0.01, 0.001)),
+        lambda t: (
+            t.case.part == "one step"
+            and any(close(rate(t), fixed, atol=0) for fixed in (1, 0.5, 0.1, 0.01, 0.001))
+        ),
         "Your step does not use `lr`: its rate is a fixed number. Use the argument.",
     ),
     Mistake(
@@ -187,8 +201,10 @@ MISTAKES = [
     Mistake(
         "clips-gradient",
         Fault.VALUES,
-        lambda t: abs(culprit(t).grad).max() > 100
-        and ((rate(t) > 0) & (rate(t) < t.args["lr"]))[t.wrong].all(),
+        lambda t: (
+            abs(culprit(t).grad).max() > 100
+            and ((rate(t) > 0) & (rate(t) < t.args["lr"]))[t.wrong].all()
+        ),
         "Large gradients get too short a step, as if clipped. Plain SGD takes the whole step.",
     ),
     Mistake(
@@ -200,8 +216,8 @@ MISTAKES = [
     Mistake(
         "remembers",
         Fault.VALUES,
-        lambda t: t.case.times > 1 and t.passed(lambda case: case.part == "one step"),
-        "One call is right, but a later call on the same arrays is not. Something carries over, "
+        lambda t: t.case.about == AGAIN or t.case.times > 1,
+        "One call is right, but a later call is not. Something carries over, "
         "such as momentum or a saved gradient.",
     ),
     Mistake(

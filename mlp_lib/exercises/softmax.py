@@ -3,12 +3,25 @@ from collections.abc import Iterator
 import numpy as np
 from mxnet import nd
 
-from ..checking import Case, Exercise, Fault, Mistake, Trial, close, evaluate, gradient, near, sample
+from ..checking import (
+    Case,
+    Exercise,
+    Fault,
+    Mistake,
+    Trial,
+    close,
+    evaluate,
+    gradient,
+    near,
+    sample,
+)
 
 EXP_RANGE = 80  # float32's exp is 0 or inf not far beyond this
 
 
-def both_ways(rng: np.random.Generator, about: str, logits: np.ndarray, part: str = "") -> list[Case]:
+def both_ways(
+    rng: np.random.Generator, about: str, logits: np.ndarray, part: str = ""
+) -> list[Case]:
     """The values, and then the gradient. By default each counts for the part of that name."""
     logits = logits.astype(np.float32)
     atol = 1e-3 if abs(logits).max() > 30 or not part else 1e-5
@@ -17,7 +30,14 @@ def both_ways(rng: np.random.Generator, about: str, logits: np.ndarray, part: st
     slope = near(gradient(nd.softmax, head, logits), atol=5 * atol)
     return [
         Case(part or "values", about, args, returns),
-        Case(part or "gradient", f"{about}, inside record()", args, returns, head=head, gradient=slope),
+        Case(
+            part or "gradient",
+            f"{about}, inside record()",
+            args,
+            returns,
+            head=head,
+            gradient=slope,
+        ),
     ]
 
 
@@ -62,7 +82,7 @@ def low_rows_vanish(t: Trial) -> bool:
 
 
 def overflows(t: Trial) -> bool:
-    return np.isnan(t.got).any() and t.args["y_linear"].min() > EXP_RANGE and bad_rows(t).all()
+    return bool(np.isnan(t.got).any(axis=1).all() and t.args["y_linear"].min() > EXP_RANGE)
 
 
 def has_temperature(t: Trial) -> bool:
@@ -72,7 +92,7 @@ def has_temperature(t: Trial) -> bool:
 
 
 def sum_is_constant(t: Trial) -> bool:
-    """The numerator's gradient alone, except at each row's maximum, which the shift also reaches."""
+    """The numerator's gradient alone, except at each row's maximum, which the shift reaches."""
     logits = t.args["y_linear"]
     others = logits < logits.max(axis=1, keepdims=True)
     return t.case.part == "gradient" and close(t.got[others], (t.case.head * t.seen.result)[others])
@@ -159,8 +179,12 @@ MISTAKES = [
     Mistake(
         "shared-shift",
         Fault.VALUES,
-        lambda t: np.isnan(t.got).any()
-        and np.ptp(t.args["y_linear"].max(axis=1)) > EXP_RANGE > np.ptp(t.args["y_linear"], 1).max(),
+        lambda t: (
+            np.isnan(t.got).any()
+            and np.ptp(t.args["y_linear"].max(axis=1))
+            > EXP_RANGE
+            > np.ptp(t.args["y_linear"], 1).max()
+        ),
         "Rows of very different sizes give NaN, though each would be fine alone. They share one "
         "shift; each row needs its own.",
     ),
@@ -195,10 +219,12 @@ MISTAKES = [
     Mistake(
         "fixed-class-count",
         Fault.ERROR,
-        lambda t: t.passed(lambda case: case.args["y_linear"].shape[1] == 10 and case.head is None)
-        and t.case.head is None
-        and t.case.part == "values",
-        "Your function works for 10 classes, but not for this shape. Take the sizes from the input.",
+        lambda t: (
+            t.passed(lambda case: case.args["y_linear"].shape[1] == 10 and case.head is None)
+            and t.case.head is None
+            and t.case.part == "values"
+        ),
+        "Your function works for 10 classes, but not for this shape. Read the sizes off the input.",
     ),
     Mistake(
         "squeezed",

@@ -1,0 +1,1 @@
+"""Around nbgrader: the course folder, the LMS, feedback and reports."""

@@ -1,0 +1,107 @@
+"""Make a course folder. Nothing that is already there is overwritten."""
+
+import logging
+import re
+import secrets
+import tempfile
+from pathlib import Path
+from string import Template
+
+import nbformat
+from nbgrader.api import Gradebook
+from nbgrader.converters import GenerateAssignment
+from nbgrader.converters.base import NbGraderException
+from nbgrader.coursedir import CourseDirectory
+from nbgrader.utils import temp_attrs
+
+from ..errors import CourseError
+from ..files import copy_missing
+from ..syllabus import lesson_paths
+from .course import CONFIG, Course
+
+TEMPLATES = Path(__file__).parent / "templates"
+BLANK = re.compile(r"^( *)# YOUR CODE HERE\n *(raise NotImplementedError\(\))$", re.MULTILINE)
+
+
+def init_course(root: Path, solutions: Path | None = None) -> list[str]:
+    """Returns the lessons that were not in the gradebook before."""
+    _refuse_foreign_course(root)
+    if solutions:
+        _copy_solutions(solutions, root / "solutions")
+    elif not (root / "solutions").is_dir():
+        _write_blank_sources(root / "source")
+    for name in (CONFIG, "nbgrader_config.json"):
+        if not (root / name).exists():
+            text = Template((TEMPLATES / f"{name}.template").read_text())
+            (root / name).write_text(text.substitute(seed=secrets.randbelow(2**31)))
+    return _register_lessons(Course.load(root).directory)
+
+
+def _refuse_foreign_course(root: Path) -> None:
+    for config in root.glob("nbgrader_config.*"):
+        if config.suffix in (".py", ".json") and b"mlp_lib" not in config.read_bytes():
+            raise CourseError(
+                f"{root} is already an nbgrader course, and its {config.name} will not be "
+                "overwritten. Choose a new folder, or copy the reference notebooks into that "
+                "course's source folder."
+            )
+
+
+def _copy_solutions(solutions: Path, destination: Path) -> None:
+    folders = sorted({path.parent for path in solutions.glob("[!.]*/*.ipynb")})
+    if not folders:
+        raise CourseError(
+            f"{solutions} holds no reference notebooks. Name the folder that has a sub-folder for "
+            "each lesson, as in solutions/02-mlp-scratch/02-mlp-scratch.ipynb."
+        )
+    for folder in folders:
+        copy_missing(folder, destination / folder.name)
+
+
+def _write_blank_sources(destination: Path) -> None:
+    """Formgrader lists only what has a source. Generating from these gives the lessons again."""
+    for name, path in lesson_paths().items():
+        target = destination / name / path.name
+        if not target.exists():
+            notebook = nbformat.read(path, as_version=4)
+            for cell in notebook.cells:
+                cell.source = BLANK.sub(
+                    r"\1### BEGIN SOLUTION\n\1\2\n\1### END SOLUTION", cell.source
+                )
+            target.parent.mkdir(parents=True, exist_ok=True)
+            nbformat.write(notebook, target)
+        copy_missing(path.parent, target.parent)
+
+
+def _register_lessons(directory: CourseDirectory) -> list[str]:
+    root = Path(directory.root)
+    with Gradebook(directory.db_url, directory.course_id) as gradebook:
+        known = {assignment.name for assignment in gradebook.assignments if assignment.notebooks}
+    names = sorted(
+        {p.parent.name for p in (root / directory.source_directory).glob("[!.]*/*.ipynb")}
+    )
+    release = root / directory.release_directory
+    for name in names:
+        if name not in known or not (release / name).is_dir():
+            with tempfile.TemporaryDirectory() as staging:
+                generate_lesson(directory, name, Path(staging), register=name not in known)
+                copy_missing(Path(staging), release)
+    return [name for name in names if name not in known]
+
+
+def generate_lesson(directory: CourseDirectory, name: str, into: Path, register: bool) -> None:
+    """Run nbgrader's generate_assignment, with `into` in place of the release folder."""
+    with temp_attrs(directory, assignment_id=name, release_directory=str(into)):
+        converter = GenerateAssignment(coursedir=directory, config=directory.config)
+        converter.log = logging.getLogger(__name__)
+        if not register:
+            converter.no_database = True
+            converter.preprocessors = [
+                p for p in converter.preprocessors if p.__name__ != "SaveCells"
+            ]
+        try:
+            converter.start()
+        except NbGraderException:
+            raise CourseError(
+                f"nbgrader could not make a lesson from the source of {name}."
+            ) from None

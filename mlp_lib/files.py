@@ -1,0 +1,30 @@
+"""Write files without losing any."""
+
+import os
+import shutil
+from pathlib import Path
+
+
+def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
+    """A reader, or a run after a crash, sees the old file or the new one, never half of one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    partial.unlink(missing_ok=True)
+    partial.write_bytes(data)
+    if mode is not None:
+        partial.chmod(mode)
+    os.replace(partial, path)
+
+
+def copy_missing(source: Path, destination: Path) -> list[Path]:
+    """Copy the files that `destination` lacks, leaving out hidden ones. Returns the new files."""
+    added = []
+    for path in sorted(source.rglob("*")):
+        relative = path.relative_to(source)
+        hidden = any(part.startswith((".", "__pycache__")) for part in relative.parts)
+        target = destination / relative
+        if path.is_file() and not hidden and not os.path.lexists(target):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, target)
+            added.append(target)
+    return added

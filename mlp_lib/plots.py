@@ -1,0 +1,130 @@
+"""The lessons' pictures. Each has alt text, and a white ground that suits either theme."""
+
+import io
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from cycler import cycler
+from IPython.display import Image, display
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from .data import Images
+from .evaluation import confusion_matrix
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart. Lines differ in style too.
+BLUE, ORANGE, GREEN, PINK, SKY, RED = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#56B4E9",
+    "#D55E00",
+)
+LINES = cycler(color=[BLUE, RED, GREEN, PINK], linestyle=["-", "--", "-.", ":"])
+
+
+def figure(
+    columns: int = 1, size: tuple[float, float] = (9, 3.4), **options: Any
+) -> tuple[Figure, Any]:
+    """A figure in the course's style, and its axes: one, or an array of `columns`."""
+    fig = Figure(figsize=size, layout="constrained", facecolor="white")
+    axes = fig.subplots(1, columns, **options)
+    for ax in fig.axes:
+        ax.set_prop_cycle(LINES)
+        ax.spines[["top", "right"]].set_visible(False)
+    return fig, axes
+
+
+def show(fig: Figure, alt: str) -> None:
+    """Display a figure. `alt` says what it shows, for those who cannot see it."""
+    png = io.BytesIO()
+    fig.savefig(png, format="png", dpi=90, metadata={"Software": None})
+    display(Image(png.getvalue(), alt=alt))
+
+
+def digits(images: Images, captions: Sequence[str] | None = None, title: str = "") -> None:
+    """A row of images, each over its caption: by default, its label."""
+    captions = captions or [str(label) for label in images.labels]
+    fig, ax = figure(size=(9, 1.9 if title else 1.4))
+    width = images.pixels.shape[2]
+    ax.imshow(np.hstack(list(images.pixels)), cmap="gray_r")
+    ax.set_xticks((np.arange(len(images)) + 0.5) * width, captions)
+    ax.set(title=title, yticks=[], frame_on=False)
+    ax.tick_params(length=0)
+    described = "; ".join(caption.replace("\n", ", ") for caption in captions)
+    show(fig, f"{title or 'Sample images'}: {described}.")
+
+
+def networks(layers: Mapping[str, Sequence[int]]) -> None:
+    """Fully connected networks side by side, from a title to the sizes of its layers."""
+    fig, _ = figure(len(layers), (9, 3), width_ratios=[len(sizes) for sizes in layers.values()])
+    for ax, (title, sizes) in zip(fig.axes, layers.items(), strict=True):
+        _draw_network(ax, sizes)
+        ax.set_title(title)
+    described = [
+        f"{title}: layers of {', '.join(map(str, s))} units" for title, s in layers.items()
+    ]
+    show(fig, f"Diagrams of fully connected networks. {'. '.join(described)}.")
+
+
+def _draw_network(ax: Axes, sizes: Sequence[int]) -> None:
+    drawn = [max(1, int(np.log2(size))) for size in sizes]
+    units = [[(x, y - (count - 1) / 2) for y in range(count)] for x, count in enumerate(drawn)]
+    edges = [(a, b) for left, right in pairwise(units) for a in left for b in right]
+    ax.add_collection(LineCollection(edges, colors="#BBBBBB", linewidths=0.5, zorder=1))
+    roles = ["inputs", *["hidden"] * (len(sizes) - 2), "outputs"]
+    for layer, role in zip(units, roles, strict=True):
+        xs, ys = np.transpose(layer)
+        ax.scatter(xs, ys, s=150, color=ORANGE if role == "hidden" else BLUE)
+    ax.set_xticks(range(len(sizes)), [f"{n} {role}" for n, role in zip(sizes, roles, strict=True)])
+    ax.set(yticks=[], frame_on=False, xlim=(-0.4, len(sizes) - 0.6))
+    ax.tick_params(length=0)
+
+
+def learning_curves(losses: Sequence[float], accuracies: Mapping[str, Sequence[float]]) -> None:
+    """The training loss, and each named accuracy, after every epoch."""
+    fig, (left, right) = figure(2)
+    epochs = range(1, len(losses) + 1)
+    left.plot(epochs, losses, marker="o")
+    left.set(title="Training loss", xlabel="epoch", ylabel="mean loss", xticks=epochs)
+    left.set_ylim(bottom=0)
+    for name, values in accuracies.items():
+        right.plot(epochs, 100 * np.array(values), marker="o", label=name)
+    right.set(title="Accuracy", xlabel="epoch", ylabel="% right", xticks=epochs)
+    right.legend(frameon=False)
+    ends = ", ".join(f"{name} {values[-1]:.1%}" for name, values in accuracies.items())
+    alt = f"The loss goes from {losses[0]:.2f} to {losses[-1]:.2f}. Accuracy ends at: {ends}."
+    show(fig, f"Learning curves. {alt}")
+
+
+def confusion(outputs: np.ndarray, labels: np.ndarray) -> None:
+    """Only the errors are shaded: the diagonal would drown them."""
+    counts = confusion_matrix(outputs, labels)
+    errors = counts - np.diag(np.diag(counts))
+    fig, ax = figure(size=(5.4, 4.8))
+    ax.imshow(errors, cmap="Blues", vmax=max(errors.max(), 1) * 1.6)
+    for row, column in np.argwhere(counts):
+        ax.text(column, row, counts[row, column], ha="center", va="center", size=8, in_layout=False)
+    classes = range(len(counts))
+    ax.set(
+        title="Confusion matrix", xlabel="predicted", ylabel="true", xticks=classes, yticks=classes
+    )
+    true, predicted = np.unravel_index(errors.argmax(), errors.shape)
+    worst = f"{true} taken for {predicted}, {errors.max()} times"
+    show(fig, f"Confusion matrix with {errors.sum()} errors. The most common is {worst}.")
+
+
+def confident_errors(images: Images, probabilities: np.ndarray, count: int = 10) -> None:
+    """The wrongly classified images that the network was surest of."""
+    guesses, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    wrong = np.flatnonzero(guesses != images.labels)
+    rows = wrong[np.argsort(-confidence[wrong])[:count]]
+    captions = [f"true {images.labels[i]}\nsaid {guesses[i]}\n{confidence[i]:.1%}" for i in rows]
+    if captions:
+        digits(images[rows], captions, "The most confident errors")
+    else:
+        print("There are no errors to show.")

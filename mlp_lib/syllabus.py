@@ -1,0 +1,15 @@
+"""The lessons that ship with the package, blanks and all."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries lessons/ inside the package; an editable install leaves it beside.
+LESSONS = _PACKAGE / "lessons" if (_PACKAGE / "lessons").is_dir() else _PACKAGE.parent / "lessons"
+
+
+def lesson_paths() -> dict[str, Path]:
+    return {
+        path.stem: path
+        for path in sorted(LESSONS.glob("*/*.ipynb"))
+        if path.stem == path.parent.name
+    }

@@ -1,0 +1,25 @@
+import shutil
+
+import pytest
+from hypothesis import settings
+from support import ROOT, run
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def pristine_course(tmp_path_factory):
+    root = tmp_path_factory.mktemp("pristine") / "course"
+    run("mlp-course", "init", root, "--solutions", ROOT / "solutions")
+    return root
+
+
+@pytest.fixture
+def course(pristine_course, tmp_path):
+    return shutil.copytree(pristine_course, tmp_path / "a course")
+
+
+@pytest.fixture(scope="module")
+def module_course(pristine_course, tmp_path_factory):
+    return shutil.copytree(pristine_course, tmp_path_factory.mktemp("module") / "course")

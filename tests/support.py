@@ -1,0 +1,109 @@
+"""Notebooks, answers and commands for the tests."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+from nbgrader.api import Gradebook
+
+ROOT = Path(__file__).resolve().parents[1]
+BIN = Path(sys.executable).parent
+CORE = "02-mlp-scratch"
+CORE_EXERCISES = ["relu", "softmax", "cross_entropy", "SGD"]
+LESSONS = sorted(path.name for path in ROOT.glob("solutions/[!.]*/"))
+IMPORTS = "import mxnet as mx\nimport numpy as np\nfrom mxnet import autograd, nd\nctx = mx.cpu()\n"
+ANSWERS = {
+    answer["id"]: answer
+    for path in sorted(ROOT.glob("tests/answers/*.json"))
+    for answer in json.loads(path.read_text())
+}
+
+
+def environment(**more):
+    return os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"} | more
+
+
+def run(*command, cwd=None, status=0, env=None):
+    """What a command printed, on either stream."""
+    result = subprocess.run(
+        list(map(str, command)),
+        cwd=cwd,
+        env=environment(**env or {}),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=600,
+    )
+    assert status is None or result.returncode == status, result.stdout
+    return result.stdout
+
+
+def read(path):
+    return nbformat.read(path, as_version=4)
+
+
+def blank(lesson=CORE):
+    return read(ROOT / "lessons" / lesson / f"{lesson}.ipynb")
+
+
+def reference(lesson=CORE):
+    return read(ROOT / "solutions" / lesson / f"{lesson}.ipynb")
+
+
+def grade_id(cell):
+    return cell.metadata.get("nbgrader", {}).get("grade_id")
+
+
+def cell(notebook, name):
+    return next(c for c in notebook.cells if grade_id(c) == name)
+
+
+def solved(lesson=CORE, **sources):
+    """The lesson as a student hands it in: right, except for the given sources or answer ids."""
+    notebook = blank(lesson)
+    for answer in reference(lesson).cells:
+        if answer.metadata.get("nbgrader", {}).get("solution"):
+            cell(notebook, grade_id(answer)).source = answer.source
+    for name, source in sources.items():
+        cell(notebook, name).source = ANSWERS[source]["source"] if source in ANSWERS else source
+    return notebook
+
+
+def submit(course, student, content, name=None, lesson=CORE):
+    path = course / "submitted" / student / lesson / (name or f"{lesson}.ipynb")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
+    return path
+
+
+def gradebook(course):
+    return Gradebook(f"sqlite:///{course}/gradebook.db")
+
+
+def scores(course, lesson=CORE):
+    """Each student's automatic score for each cell."""
+    with gradebook(course) as book:
+        return {
+            submission.student_id: {g.name: g.auto_score for g in submission.notebooks[0].grades}
+            for submission in book.find_assignment(lesson).submissions
+        }
+
+
+def core_scores(relu=5, softmax=5, cross_entropy=5, SGD=5):
+    points = [relu, softmax, cross_entropy, SGD]
+    return {f"{name}-check": value for name, value in zip(CORE_EXERCISES, points, strict=True)}
+
+
+def contents(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def solution_lines():
+    """The telling lines of the references' code: long enough not to occur by chance."""
+    cells = [c for lesson in LESSONS for c in reference(lesson).cells if c.cell_type == "code"]
+    regions = [c.source.partition("### BEGIN SOLUTION")[2] for c in cells]
+    lines = {line.strip() for region in regions for line in region.splitlines()}
+    return sorted(line for line in lines if len(line) > 22 and not line.startswith(("#", "for ")))

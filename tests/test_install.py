@@ -1,0 +1,122 @@
+"""The package as users install it, and `mlp-course init`."""
+
+import ast
+import shutil
+import sys
+import sysconfig
+
+import pytest
+from nbgrader.apps import NbGraderAPI
+from support import (
+    CORE,
+    LESSONS,
+    ROOT,
+    blank,
+    contents,
+    core_scores,
+    reference,
+    run,
+    scores,
+    solution_lines,
+    solved,
+    submit,
+)
+
+from mlp_lib import runtime
+from mlp_lib.classroom.course import Course
+
+
+def environment_with(requirement, folder):
+    """A new environment that holds our package alone, and borrows its dependencies."""
+    run("uv", "venv", "--python", sys.executable, folder)
+    run("uv", "pip", "install", "--python", folder, "--no-deps", requirement)
+    packages = next(folder.glob("lib/*/site-packages"))
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    return packages
+
+
+@pytest.mark.parametrize("route", ["wheel", "git"])
+def test_installed_package_grades_and_holds_no_solution(tmp_path, route):
+    if route == "wheel":
+        run("uv", "build", "--wheel", "--out-dir", tmp_path, ROOT)
+        requirement = next(tmp_path.glob("*.whl"))
+    else:
+        requirement = f"git+{ROOT.as_uri()}"
+    packages = environment_with(requirement, tmp_path / "env")
+    shipped = b"".join(contents(packages).values())
+    assert not [line for line in solution_lines() if line.encode() in shipped]
+    course, scripts = tmp_path / "course", tmp_path / "env/bin"
+    run(scripts / "mlp-course", "init", course, cwd=tmp_path)
+    submit(course, "right", solved())
+    submit(course, "blank", blank())
+    run(scripts / "python", "-m", "nbgrader", "autograde", CORE, cwd=course)
+    assert scores(course) == {"right": core_scores(), "blank": core_scores(0, 0, 0, 0)}
+
+
+def test_init_without_solutions_shows_in_formgrader_and_never_overwrites(tmp_path):
+    run("mlp-course", "init", tmp_path)
+    api = NbGraderAPI(Course.load(tmp_path).directory)
+    assert sorted(api.get_source_assignments()) == LESSONS
+    assert contents(tmp_path / "lessons").items() <= contents(ROOT / "lessons").items()
+    (tmp_path / "lessons" / CORE / f"{CORE}.ipynb").write_text("mine")
+    with (tmp_path / "nbgrader_config.py").open("a") as config:
+        config.write("# mine\n")
+    before = contents(tmp_path)
+    run("mlp-course", "init", tmp_path)
+    assert contents(tmp_path) == before
+
+
+def test_init_refuses_plainly(tmp_path):
+    output = run("mlp-course", "init", tmp_path / "new", "--solutions", tmp_path, status=1)
+    assert "no reference notebooks" in output
+    (tmp_path / "nbgrader_config.py").write_text("c = get_config()\n")
+    assert "already an nbgrader course" in run("mlp-course", "init", tmp_path, status=1)
+    assert len(contents(tmp_path)) == 1
+
+
+def test_a_checkout_can_be_the_course(tmp_path):
+    for folder in ("solutions", "lessons"):
+        shutil.copytree(ROOT / folder / CORE, tmp_path / folder / CORE)
+    before = contents(tmp_path)
+    run("mlp-course", "init", ".", "--solutions", "solutions", cwd=tmp_path)
+    submit(tmp_path, "reference", reference())
+    run("nbgrader", "autograde", CORE, cwd=tmp_path)
+    assert scores(tmp_path) == {"reference": core_scores()}
+    assert before.items() <= contents(tmp_path).items()
+
+
+@pytest.mark.parametrize(
+    "pretence, advice",
+    [
+        ("import numpy; numpy.__version__ = '2.1.0'", "pip install numpy==1.23.5"),
+        ("import sys; sys.version_info = (3, 13, 0)", "needs Python 3.11"),
+    ],
+)
+def test_wrong_versions_say_what_to_do(pretence, advice):
+    assert advice in run("python", "-c", f"{pretence}; import mlp_lib", status=1)
+
+
+def test_a_missing_library_comes_with_its_install_line():
+    problem = runtime.library_problem("libnosuch.so.1", "libnosuch1", "nosuch")
+    assert "sudo apt-get install libnosuch1" in problem
+
+
+@pytest.mark.parametrize(
+    "statement, absent",
+    [
+        ("from mlp_lib import *; from mlp_lib import plots", "nbgrader"),
+        ("from mlp_lib.cli import build_parser; build_parser().format_help()", "mxnet"),
+    ],
+)
+def test_imports_stay_light(statement, absent):
+    run("python", "-c", f"import sys; {statement}; assert {absent!r} not in sys.modules")
+
+
+def test_imports_run_one_way():
+    layers = ["checking", "exercises", "grading", "classroom", "cli"]
+    for rank, layer in enumerate(layers):
+        for path in ROOT.glob(f"mlp_lib/{layer}/**/*.py"):
+            for node in ast.walk(ast.parse(path.read_text())):
+                if isinstance(node, ast.ImportFrom) and node.level:
+                    target = (node.module or node.names[0].name).split(".")[0]
+                    assert target not in layers[rank + 1 :], path
