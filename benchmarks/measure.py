@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-SAMPLE_SECONDS = 0.5
+SAMPLE_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,8 @@ class Usage:
     together_mb: float  # the sampled peak of all of them, with shared pages counted once
 
 
-def measure(command: list[str], cwd: Path) -> Usage:
+def measure(command: list[str], cwd: Path, sample: bool = False) -> Usage:
+    """Sampling slows a command that keeps every core busy, so it is off unless asked for."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     together = sampled = 0.0
     with tempfile.TemporaryFile() as log:
@@ -30,7 +31,7 @@ def measure(command: list[str], cwd: Path) -> Usage:
             command, cwd=cwd, env=os.environ | {"PATH": path}, stdout=log, stderr=log
         )
         while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
-            if time.perf_counter() - sampled > SAMPLE_SECONDS:
+            if sample and time.perf_counter() - sampled > SAMPLE_SECONDS:
                 together, sampled = max(together, _tree_bytes(child.pid)), time.perf_counter()
             time.sleep(0.02)
         seconds, child.returncode = time.perf_counter() - start, ended[1]

@@ -32,8 +32,7 @@ def main() -> None:
     pairs = [(run_notebook(options.baseline), run_notebook(REFERENCE)) for _ in range(options.runs)]
     for name, runs in zip(("baseline", "reference"), zip(*pairs, strict=True), strict=True):
         seconds = statistics.median(run.seconds for run in runs)
-        largest, together = max(r.largest_mb for r in runs), max(r.together_mb for r in runs)
-        print(f"{name}: {seconds:.1f} s, kernel {largest:.0f} MB, all processes {together:.0f} MB")
+        print(f"{name}: {seconds:.1f} s, peak {max(run.largest_mb for run in runs):.0f} MB")
     print(f"speed ratio: {statistics.median(old.seconds / new.seconds for old, new in pairs):.2f}")
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from .idx import DataError, find_idx, read_idx
 
 MNIST_FOLDER = Path(__file__).parent / "mnist"
+ROWS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -72,19 +73,36 @@ class ImageIter(mx.io.DataIter):
         rows = len(self.images)
         self._order = self._random.permutation(rows) if self.shuffle else np.arange(rows)
         self._start = -self.batch_size
+        self._loaded = range(0)
 
     def iter_next(self) -> bool:
         self._start += self.batch_size
-        return self._start < len(self.images)
+        if self._start >= len(self.images):
+            return False
+        if self._start not in self._loaded:
+            self._load_ahead()
+        return True
+
+    def _load_ahead(self) -> None:
+        """Each copy into MXNet waits for all its queued work, so make one for many batches."""
+        size = self.batch_size * max(1, ROWS_AT_ONCE // self.batch_size)
+        ahead = self.images[self._order[self._start : self._start + size]]
+        self._loaded = range(self._start, self._start + len(ahead))
+        rows, self._labels = ahead.arrays()
+        self._data = rows.reshape((-1, 1, *ahead.pixels.shape[1:]))
+
+    def _batch_of(self, loaded: mx.nd.NDArray) -> list[mx.nd.NDArray]:
+        first = self._start - self._loaded.start
+        return [loaded[first : min(first + self.batch_size, len(self._loaded))]]
 
     def getindex(self) -> np.ndarray:
         return self._order[self._start : self._start + self.batch_size]
 
     def getdata(self) -> list[mx.nd.NDArray]:
-        return [mx.nd.array(self.images.pixels[self.getindex(), None] / np.float32(255))]
+        return self._batch_of(self._data)
 
     def getlabel(self) -> list[mx.nd.NDArray]:
-        return [mx.nd.array(self.images.labels[self.getindex()])]
+        return self._batch_of(self._labels)
 
     def getpad(self) -> int:
         return 0
