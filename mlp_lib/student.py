@@ -14,8 +14,9 @@ from . import exercises
 from .checking import Exercise, show
 from .checking.assess import DEFAULT_SEED, assess
 from .checking.calls import Job
+from .checking.limits import Limits
 from .checking.observe import drain_errors, observe
-from .checking.process import Limits, Transcript, run_forked
+from .checking.process import Transcript, run_forked
 from .checking.verdict import Verdict
 from .errors import CourseError
 

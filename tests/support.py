@@ -9,6 +9,8 @@ from pathlib import Path
 import nbformat
 from nbgrader.api import Gradebook
 
+from mlp_lib.grading.store import Store
+
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
 CORE = "02-mlp-scratch"
@@ -107,3 +109,37 @@ def solution_lines():
     regions = [c.source.partition("### BEGIN SOLUTION")[2] for c in cells]
     lines = {line.strip() for region in regions for line in region.splitlines()}
     return sorted(line for line in lines if len(line) > 22 and not line.startswith(("#", "for ")))
+
+
+def configure(course, *lines):
+    with (course / "nbgrader_config.py").open("a") as config:
+        config.write("".join(f"{line}\n" for line in lines))
+
+
+def statuses(course, lesson=CORE):
+    with Store(course) as store:
+        return store.statuses(lesson)
+
+
+def graded_text(course, student, lesson=CORE):
+    return (course / "autograded" / student / lesson / f"{lesson}.ipynb").read_text()
+
+
+def add_cell(notebook, source, after=None):
+    """A new code cell: after the named one, or else at the end."""
+    index = notebook.cells.index(cell(notebook, after)) + 1 if after else len(notebook.cells)
+    notebook.cells.insert(index, nbformat.v4.new_code_cell(source))
+    return notebook
+
+
+def add_graded_cell(notebook, name, source, points, after, **settings):
+    """An instructor's own cell, in a reference notebook."""
+    added = add_cell(notebook, source, after).cells[notebook.cells.index(cell(notebook, after)) + 1]
+    defaults = {"grade": True, "locked": True, "solution": False, "task": False, "points": points}
+    added.metadata["nbgrader"] = defaults | {"grade_id": name, "schema_version": 3} | settings
+    return added
+
+
+def republish(course, notebook, lesson=CORE, status=0):
+    nbformat.write(notebook, course / "solutions" / lesson / f"{lesson}.ipynb")
+    return run("nbgrader", "generate_assignment", lesson, "--force", cwd=course, status=status)

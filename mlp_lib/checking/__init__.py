@@ -1,11 +1,11 @@
 """The checking engine: cases, observe, judge, show. It knows no exercise by name.
 
-The names here are what an exercise is written with.
+The names here are what an exercise is written with, along with those in `oracle`, which
+is kept apart because it loads MXNet.
 """
 
 from .calls import Parameter
 from .exercise import Case, Exercise, Mistake, Trial
-from .oracle import evaluate, gradient, sample
 from .targets import Fault, Group, Number, Property, Tensor, close, finite, near
 
 __all__ = [
@@ -20,9 +20,6 @@ __all__ = [
     "Tensor",
     "Trial",
     "close",
-    "evaluate",
     "finite",
-    "gradient",
     "near",
-    "sample",
 ]

@@ -15,7 +15,7 @@ _recordings: list[set[str]] = [set()]
 @contextlib.contextmanager
 def recording() -> Iterator[set[str]]:
     """Collect operator names. An inner recording keeps its operators from the outer one."""
-    _install()
+    install()
     _recordings.append(set())
     try:
         yield _recordings[-1]
@@ -24,7 +24,7 @@ def recording() -> Iterator[set[str]]:
 
 
 @functools.cache
-def _install() -> None:
+def install() -> None:
     # At the C interface, methods, aliases and Gluon's layers all look alike.
     _spy(_LIB, "MXImperativeInvokeEx", lambda handle: operator_name(handle.value))
     _spy(_LIB, "MXSymbolCreateAtomicSymbol", lambda handle: operator_name(handle.value))

@@ -11,36 +11,21 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import psutil
 
 from . import wire
+from .limits import MB, Limits
 
 Send = Callable[[dict[str, Any]], None]
 Work = Callable[[Send], None]
 
-MB = 2**20
 MAX_REPORT_BYTES = 64 * MB
 POLL_SECONDS = 0.2
 OUT_OF_MEMORY = 86  # an exit status
 FINISHED = wire.encode({"finished": True})
-
-
-@dataclass(frozen=True)
-class Limits:
-    """For one exercise. Processor time is the real limit, so a busy machine costs nobody."""
-
-    cpu_seconds: int = 20
-    wall_seconds: int = 90
-    memory_mb: int = 2048
-    output_mb: int = 16
-    file_mb: int = 64
-
-    def longer(self, factor: int) -> "Limits":
-        cpu, wall = self.cpu_seconds * factor, self.wall_seconds * factor
-        return replace(self, cpu_seconds=cpu, wall_seconds=wall)
 
 
 @dataclass(frozen=True)
@@ -207,6 +192,8 @@ def _explain(ending: Exit, limits: Limits) -> Death:
         return Death("memory-limit", f"Your code asked for over {limits.memory_mb} MB of memory.")
     if ending.code == -signal.SIGKILL and ending.cpu_seconds > 0.9 * limits.cpu_seconds:
         return _timed_out(limits.cpu_seconds)
+    if -ending.code in (signal.SIGPROF, signal.SIGALRM):
+        return Death("time-limit", "This cell ran past its time limit.")
     if ending.code >= 0:
         return Death("exit", f"Your code made its process exit, with status {ending.code}.")
     return Death("crash", f"Your code crashed its process ({signal.strsignal(-ending.code)}).")

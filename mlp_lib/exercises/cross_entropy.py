@@ -3,18 +3,8 @@ from collections.abc import Iterator
 import numpy as np
 from mxnet import gluon, nd
 
-from ..checking import (
-    Case,
-    Exercise,
-    Fault,
-    Mistake,
-    Trial,
-    close,
-    evaluate,
-    gradient,
-    near,
-    sample,
-)
+from ..checking import Case, Exercise, Fault, Mistake, Trial, close, near
+from ..checking.oracle import evaluate, gradient, sample
 
 LARGEST_EPSILON = 1e-6
 COST_OF_ZERO = 13

@@ -3,18 +3,8 @@ from collections.abc import Iterator
 import numpy as np
 from mxnet import nd
 
-from ..checking import (
-    Case,
-    Exercise,
-    Fault,
-    Mistake,
-    Trial,
-    close,
-    evaluate,
-    gradient,
-    near,
-    sample,
-)
+from ..checking import Case, Exercise, Fault, Mistake, Trial, close, near
+from ..checking.oracle import evaluate, gradient, sample
 
 
 def value_case(part: str, about: str, X: np.ndarray) -> Case:

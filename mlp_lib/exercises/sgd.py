@@ -3,19 +3,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from mxnet import nd
 
-from ..checking import (
-    Case,
-    Exercise,
-    Fault,
-    Group,
-    Mistake,
-    Parameter,
-    Trial,
-    close,
-    evaluate,
-    near,
-    sample,
-)
+from ..checking import Case, Exercise, Fault, Group, Mistake, Parameter, Trial, close, near
+from ..checking.oracle import evaluate, sample
 
 AGAIN = "the first case again, on new arrays"
 

@@ -1,0 +1,60 @@
+"""`nbgrader autograde` in our course, confined, against stock nbgrader. Start-up is included.
+
+Stock gets the same lesson cut down to its imports, answers and checks: no data and no training.
+
+python benchmarks/autograde.py [--sizes 200 2000] [--stock 200]
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import nbformat
+from measure import measure
+from nbgrader.api import Gradebook
+from sample_class import FILE, LESSON, ROOT, hand_in, new_course
+
+AUTOGRADE = ["nbgrader", "autograde", LESSON]
+
+
+def stock_course(root: Path) -> Path:
+    notebook = nbformat.read(ROOT / "solutions" / FILE, 4)
+    imports = next(cell for cell in notebook.cells if cell.cell_type == "code")
+    imports.source = imports.source.replace(" plots,", "")
+    notebook.cells = [imports, *(cell for cell in notebook.cells if "nbgrader" in cell.metadata)]
+    (root / "source" / LESSON).mkdir(parents=True)
+    nbformat.write(notebook, root / "source" / FILE)
+    measure(["nbgrader", "generate_assignment", LESSON], root)
+    return root
+
+
+def totals(course: Path) -> dict[str, float]:
+    with Gradebook(f"sqlite:///{course}/gradebook.db") as gradebook:
+        return {s.student_id: s.score for s in gradebook.assignment_submissions(LESSON)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[200, 2000])
+    parser.add_argument("--stock", type=int, default=200, help="how many stock nbgrader grades")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        stock = stock_course(Path(folder, "stock"))
+        hand_in(stock, stock / "release" / FILE, options.stock)
+        baseline = measure(AUTOGRADE, stock).seconds / options.stock
+        print(f"stock, {options.stock}: {baseline:.3f} s each")
+        for size in options.sizes:
+            course = new_course(Path(folder, str(size)))
+            hand_in(course, course / "lessons" / FILE, size)
+            usage = measure(AUTOGRADE, course, sample=True)
+            same = len(totals(course).items() & totals(stock).items())
+            print(
+                f"ours, {size}: {usage.seconds / size:.3f} s each, "
+                f"{baseline * size / usage.seconds:.1f}x stock, peak {usage.together_mb:.0f} MB "
+                f"(largest process {usage.largest_mb:.0f} MB), "
+                f"{same} of {min(size, options.stock)} totals as stock's"
+            )
+
+
+if __name__ == "__main__":
+    main()

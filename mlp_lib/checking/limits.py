@@ -1,0 +1,18 @@
+from dataclasses import dataclass, replace
+
+MB = 2**20
+
+
+@dataclass(frozen=True)
+class Limits:
+    """For one exercise. Processor time is the real limit, so a busy machine costs nobody."""
+
+    cpu_seconds: int = 20
+    wall_seconds: int = 90
+    memory_mb: int = 2048
+    output_mb: int = 16
+    file_mb: int = 64
+
+    def longer(self, factor: int) -> "Limits":
+        cpu, wall = self.cpu_seconds * factor, self.wall_seconds * factor
+        return replace(self, cpu_seconds=cpu, wall_seconds=wall)

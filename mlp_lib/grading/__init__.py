@@ -1,0 +1,1 @@
+"""Inside nbgrader: read a submission, confine it, score it."""

@@ -1,0 +1,105 @@
+"""What runs in place of nbgrader's Autograde, from the command line and from Formgrader."""
+
+import fnmatch
+from pathlib import Path
+from typing import Any, NoReturn
+
+from nbconvert.exporters import NotebookExporter
+from nbgrader.api import Gradebook
+from nbgrader.converters import Autograde
+from nbgrader.converters.base import NbGraderException
+from traitlets.log import get_logger
+
+from ..errors import CourseError
+from .layout import course_lock, only_notebook, student_folders
+from .sandbox.client import Sandbox
+from .settings import Grader
+from .store import Store
+
+CONFIG_FAILED = (
+    "Nothing was graded: nbgrader_config.py did not load in full, or sets no c.Grader.seed. Mend "
+    "the error shown above, or move the file away and run `mlp-course init .` for a new one."
+)
+
+
+class RefuseStockGrading(NotebookExporter):
+    """nbgrader only logs a broken nbgrader_config.py, and then grades as stock, unconfined.
+
+    nbgrader_config.json, which still loads, names this as stock's exporter. Ours has none.
+    """
+
+    def __init__(self, **_: Any) -> None:
+        get_logger().error(CONFIG_FAILED)
+        raise NbGraderException(CONFIG_FAILED)
+
+
+class CourseAutograde(Autograde):
+    def start(self) -> None:
+        try:
+            flagged = self._grade_lessons(self._settings())
+        except (CourseError, OSError) as error:
+            self._fail(str(error))
+        if flagged:
+            self._fail(f"Submissions that could not be graded: {flagged}. The reasons are above.")
+
+    def _fail(self, message: str) -> NoReturn:
+        self.log.error("%s", message)
+        raise NbGraderException(message) from None
+
+    def _settings(self) -> Grader:
+        settings = Grader(parent=self)
+        if settings.seed < 0:
+            raise CourseError(CONFIG_FAILED)
+        if "LateSubmissionPlugin" in self.config or "AssignLatePenalties" in self.config:
+            raise CourseError(
+                "nbgrader's late plug-in is configured, but this course would not apply it. Take "
+                "it out of nbgrader_config.py, and set a policy with `mlp-course late`."
+            )
+        if not settings.confine:
+            self.log.warning("Grader.confine is off: students' code runs with your rights.")
+        return settings
+
+    def _grade_lessons(self, settings: Grader) -> int:
+        directory = self.coursedir
+        with (
+            course_lock(Path(directory.root), self.log.warning),
+            Gradebook(directory.db_url, directory.course_id) as gradebook,
+            Store(Path(directory.root)) as store,
+            # Started first, so that it loads MXNet while this process does.
+            Sandbox(
+                settings.workers, settings.limits, settings.confine, self._secrets()
+            ) as sandbox,
+        ):
+            names = [assignment.name for assignment in gradebook.assignments]
+            lessons = fnmatch.filter(names, directory.assignment_id) or [directory.assignment_id]
+            handed_in = [n for n in sorted(lessons) if student_folders(directory, "submitted", n)]
+            if not handed_in:
+                only_notebook(gradebook, lessons[0])  # which says so, if the name is wrong
+                where = self._format_source(directory.assignment_id, directory.student_id)
+                raise CourseError(f"Nothing has been handed in: there is no {where}.")
+            return sum(self._grade(name, settings, gradebook, store, sandbox) for name in handed_in)
+
+    def _secrets(self) -> list[Path]:
+        steps = ("source", "submitted", "autograded", "feedback")
+        root = Path(self.coursedir.root)
+        return [root, *(root / getattr(self.coursedir, f"{step}_directory") for step in steps)]
+
+    def _grade(
+        self, name: str, settings: Grader, gradebook: Gradebook, store: Store, sandbox: Sandbox
+    ) -> int:
+        # Not at the top: every nbgrader command imports this file, and these import MXNet.
+        from .class_run import ClassRun
+        from .records import Records
+
+        records, mode = Records(gradebook, name), int(str(self.permissions), 8)
+        run = ClassRun(name, self.coursedir, settings, records, store, self.log, mode)
+        folders = student_folders(self.coursedir, "submitted", name)
+        due = folders if self.force else run.stale(folders)
+        run.summary.unchanged = len(folders) - len(due)
+        if due:
+            sandbox.require_working()
+            self.run_pre_convert_hook()
+            run.grade_all(due, sandbox, None if self.create_student else records.students())
+            self.run_post_convert_hook()
+        self.log.info("%s", run.summary)
+        return len(run.summary.flagged)

@@ -1,0 +1,56 @@
+"""Grade one submission. nbgrader, `mlp-course check` and Gradescope all come through here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..checking.verdict import Verdict
+from .answers import grade_answer
+from .instructor_tests import TestResult, run_tests
+from .lesson import Lesson, LessonCell
+from .reading import Notebook
+from .sandbox.client import Sandbox
+from .work import Work
+
+
+@dataclass(frozen=True)
+class Result:
+    verdicts: dict[str, Verdict]  # by exercise
+    tests: dict[str, TestResult]  # the rest is by cell id
+    answers: dict[str, str | None]  # the student's code or text; None for no response
+    scores: dict[str, float | None]  # None where a person has to grade
+    repairs: list[str]
+
+
+def grade(
+    lesson: Lesson, notebook: Notebook, modules: Mapping[str, bytes], sandbox: Sandbox, seed: int
+) -> Result:
+    work = Work(lesson, notebook)
+    work.require_this_lesson()
+    files = {**modules, **lesson.support}
+    verdicts = {
+        name: grade_answer(exercise, work.program, files, sandbox, seed)
+        for name, exercise in lesson.exercises.items()
+    }
+    tests = run_tests(work, verdicts, files, sandbox)
+    answers = {str(cell.name): _answer(work, cell) for cell in lesson.cells if cell.is_answer}
+
+    def score(cell: LessonCell) -> float | None:
+        if cell.is_test and cell.is_only_a_check:
+            verdict = verdicts[cell.checked[0].name]
+            return round(cell.points * verdict.points / verdict.max_points, 6)
+        if cell.is_test:
+            return tests[str(cell.name)].points
+        return 0.0 if cell.is_answer and answers[str(cell.name)] is None else None
+
+    scores = {str(cell.name): score(cell) for cell in lesson.cells if cell.is_graded}
+    return Result(verdicts, tests, answers, scores, work.repairs())
+
+
+def _answer(work: Work, cell: LessonCell) -> str | None:
+    if not cell.is_code:
+        return work.text_for(cell)
+    code = work.code_for(cell)
+    if code != cell.node.source:
+        return code
+    lost = cell.is_graded and not work.copies_of(cell)
+    return "# No answer was found. Look in the submitted notebook." if lost else None

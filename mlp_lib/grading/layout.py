@@ -1,0 +1,52 @@
+"""Find things in a course: a lesson in the gradebook, and the folders of its submissions."""
+
+import contextlib
+import fcntl
+import glob
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from nbgrader.api import Gradebook, MissingEntry, Notebook
+from nbgrader.coursedir import CourseDirectory
+
+from ..errors import CourseError
+
+
+def only_notebook(gradebook: Gradebook, lesson: str) -> Notebook:
+    try:
+        notebooks = gradebook.find_assignment(lesson).notebooks
+    except MissingEntry:
+        known = ", ".join(sorted(assignment.name for assignment in gradebook.assignments))
+        raise CourseError(f"There is no lesson {lesson}. The lessons are: {known}.") from None
+    if len(notebooks) != 1:
+        raise CourseError(
+            f"{lesson} has {len(notebooks)} notebooks, and a lesson is exactly one. Mend its source "
+            f"folder, and run `nbgrader generate_assignment {lesson} --force`."
+        )
+    return notebooks[0]
+
+
+def step_folder(directory: CourseDirectory, step: str, student: str, lesson: str) -> Path:
+    """`step` is one of nbgrader's: submitted, autograded, feedback, release or source."""
+    return Path(directory.format_path(getattr(directory, f"{step}_directory"), student, lesson))
+
+
+def student_folders(directory: CourseDirectory, step: str, lesson: str) -> dict[str, Path]:
+    """By student, for those that --student and the exclusions select."""
+    before, _, after = str(step_folder(directory, step, "\0", lesson)).partition("\0")
+    paths = glob.glob(glob.escape(before) + directory.student_id + glob.escape(after) + "/")
+    students = sorted(path[len(before) : -len(after) - 1] for path in paths)
+    excluded = directory.student_id_exclude.split(",")
+    return {s: Path(before + s + after) for s in students if s not in excluded}
+
+
+@contextlib.contextmanager
+def course_lock(root: Path, say: Callable[[str], None]) -> Iterator[None]:
+    """One writer at a time. The system frees the lock if its holder is killed."""
+    with (root / "mlp-course.lock").open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            say("Another run is working in this course. Waiting for it to finish.")
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield

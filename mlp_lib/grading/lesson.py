@@ -1,0 +1,131 @@
+"""The course's own notebook, which students' answers are put into."""
+
+import functools
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+
+from .. import exercises
+from ..checking import Exercise
+from ..errors import CourseError
+from .statements import Statement, statements_of
+
+MAX_SUPPORT_MB = 32
+
+
+@dataclass(frozen=True)
+class LessonCell:
+    node: NotebookNode  # as students were given it
+    full_source: str  # with any hidden tests
+
+    def _setting(self, name: str) -> bool:
+        return bool(self.node.metadata.get("nbgrader", {}).get(name))
+
+    @functools.cached_property
+    def name(self) -> str | None:
+        return self.node.metadata.get("nbgrader", {}).get("grade_id")
+
+    @functools.cached_property
+    def is_code(self) -> bool:
+        return self.node.cell_type == "code"
+
+    @functools.cached_property
+    def is_answer(self) -> bool:
+        return self._setting("solution")
+
+    @functools.cached_property
+    def is_graded(self) -> bool:
+        return self._setting("grade") or self._setting("task")
+
+    @property
+    def is_test(self) -> bool:
+        return self.is_code and self._setting("grade") and not self.is_answer
+
+    @property
+    def is_given(self) -> bool:
+        return self.is_code and not self.is_answer and not self.is_graded
+
+    @property
+    def has_hidden_tests(self) -> bool:
+        return self.is_test and self.full_source.strip() != self.node.source.strip()
+
+    @property
+    def points(self) -> float:
+        return float(self.node.metadata.nbgrader.points)
+
+    @functools.cached_property
+    def statements(self) -> tuple[Statement, ...]:
+        return statements_of(self.full_source) if self.is_code else ()
+
+    @functools.cached_property
+    def checked(self) -> list[Exercise]:
+        known = exercises.by_name()
+        names = sorted(name for statement in self.statements for name in statement.checks)
+        return [known[name] for name in names if name in known and self.is_test]
+
+    @property
+    def is_only_a_check(self) -> bool:
+        """Such a cell is scored by the judge alone. Any other test shares the student's process."""
+        lone_call = len(self.statements) == 1 and self.statements[0].source.startswith("check(")
+        return lone_call and len(self.checked) == 1 and self.statements[0].source.endswith(")")
+
+
+@dataclass(frozen=True)
+class Lesson:
+    name: str
+    cells: list[LessonCell]
+    metadata: NotebookNode
+    support: Mapping[str, bytes] = field(default_factory=dict)  # other files released with it
+
+    @classmethod
+    def load(cls, path: Path, masters: Mapping[str, str] | None = None) -> "Lesson":
+        """`masters` holds the gradebook's source for each cell id, hidden tests included."""
+        try:
+            notebook = nbformat.read(path, as_version=4)
+        except (OSError, ValueError, nbformat.ValidationError):
+            raise CourseError(f"The course's own {path} is missing or damaged.") from None
+        cells = []
+        for node in notebook.cells:
+            name = node.metadata.get("nbgrader", {}).get("grade_id")
+            cell = LessonCell(node, (masters or {}).get(name, node.source))
+            if cell.is_answer:  # someone may have tried the released notebook out
+                node.source = cell.full_source
+            if cell.is_code:
+                node.update(outputs=[], execution_count=None)
+            cells.append(cell)
+        return cls(path.stem, cells, notebook.metadata, _support_files(path.parent))
+
+    @functools.cached_property
+    def exercises(self) -> dict[str, Exercise]:
+        return {exercise.name: exercise for cell in self.cells for exercise in cell.checked}
+
+    @functools.cached_property
+    def answer_names(self) -> frozenset[str]:
+        stubs = [s for cell in self.cells if cell.is_answer for s in cell.statements]
+        return frozenset(self.exercises).union(*(statement.defines for statement in stubs))
+
+    @functools.cached_property
+    def given_sources(self) -> frozenset[str]:
+        return frozenset(s.source for cell in self.cells if cell.is_given for s in cell.statements)
+
+    @functools.cached_property
+    def texts(self) -> frozenset[str]:
+        return frozenset(cell.node.source.strip() for cell in self.cells)
+
+    def digest(self) -> str:
+        parts = [[cell.node.source, cell.node.metadata, cell.full_source] for cell in self.cells]
+        files = {name: hashlib.sha256(data).hexdigest() for name, data in self.support.items()}
+        return hashlib.sha256(json.dumps([parts, files], sort_keys=True).encode()).hexdigest()
+
+
+def _support_files(folder: Path) -> dict[str, bytes]:
+    paths = [p for p in sorted(folder.rglob("*")) if p.is_file() and p.suffix != ".ipynb"]
+    paths = [path for path in paths if "__pycache__" not in path.parts]
+    if sum(path.stat().st_size for path in paths) > MAX_SUPPORT_MB * 2**20:
+        raise CourseError(f"The files beside the lesson in {folder} are over {MAX_SUPPORT_MB} MB.")
+    return {str(path.relative_to(folder)): path.read_bytes() for path in paths}

@@ -1,0 +1,176 @@
+"""Pick out of a whole notebook the few statements that one answer needs."""
+
+import bisect
+import builtins
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+
+from .statements import Statement
+
+
+@dataclass(frozen=True)
+class Line:
+    statement: Statement
+    cell: int | None  # its index in the student's notebook; None for the course's own
+
+
+class Program:
+    """A notebook's statements in order. A position is an index into `lines`."""
+
+    def __init__(self, lines: Iterable[Line], answers: Collection[str]):
+        self.answers = frozenset(answers)
+        self.lines = [line for line in lines if not self._trains(line.statement)]
+        self._binders: dict[str, list[int]] = defaultdict(list)
+        self._changers: dict[str, list[int]] = defaultdict(list)
+        self._last_check: dict[str, int] = {}
+        self._stars: list[int] = []
+        self._answer_cells: dict[int | None, set[str]] = defaultdict(set)
+        for position, line in enumerate(self.lines):
+            self._index(position, line)
+
+    def __getitem__(self, position: int) -> Statement:
+        return self.lines[position].statement
+
+    def _trains(self, statement: Statement) -> bool:
+        uses_answers = statement.goes_backward or statement.reads_now & self.answers
+        return statement.is_loop and bool(uses_answers) and not statement.defines & self.answers
+
+    def _index(self, position: int, line: Line) -> None:
+        statement = line.statement
+        if statement.error:
+            return
+        for name in statement.binds | self._set_by_calls(statement):
+            self._binders[name].append(position)
+        if not statement.reads_now & self.answers or statement.stores_into & self.answers:
+            for name in statement.stores_into | statement.may_change:
+                self._changers[name].append(position)
+        self._last_check.update(dict.fromkeys(statement.checks, position))
+        self._answer_cells[line.cell] |= statement.defines & self.answers
+        if statement.is_star_import:
+            self._stars.append(position)
+
+    def _set_by_calls(self, statement: Statement) -> frozenset[str]:
+        called = (self._binders[name][-1:] for name in statement.reads_now - self.answers)
+        return frozenset().union(*(self[p].sets_when_called for last in called for p in last))
+
+    def definitions(self, name: str) -> list[int]:
+        """Where `name` is defined as something other than an untouched stub."""
+        return [p for p in self._binders[name] if name in self[p].defines and not self[p].is_stub]
+
+    def answer(self, name: str) -> int | None:
+        """The binding that counts: the last, unless that is a stub or a stray after the check."""
+        candidates = [p for p in self._binders[name] if not self[p].is_stub]
+        last_definition = max(self.definitions(name), default=-1)
+        for position in reversed(candidates):
+            stray = position > self._horizon(name, last_definition) and last_definition >= 0
+            if not stray or self._reads_own_function(position):
+                return position
+        return None
+
+    def broken_answer(self, name: str) -> Line | None:
+        broken = (line for line in reversed(self.lines) if line.statement.error)
+        return next((line for line in broken if name in line.statement.binds), None)
+
+    def mentions(self, name: str) -> bool:
+        return bool(self._binders[name]) or self.broken_answer(name) is not None
+
+    def _reads_own_function(self, position: int) -> bool:
+        return any(self.definitions(name) for name in self[position].reads_now)
+
+    def _horizon(self, name: str, position: int) -> int:
+        """Where the student last checked this answer, or else the end of its cell."""
+        if self._last_check.get(name, -1) > position:
+            return self._last_check[name]
+        cell = self.lines[position].cell
+        while position + 1 < len(self.lines) and self.lines[position + 1].cell == cell:
+            position += 1
+        return position
+
+    def readings(self, name: str) -> list[list[Line]]:
+        """What to run for an answer: with its helpers as they stood at its check, and, if some
+        were defined again further down, with those."""
+        root = self.answer(name)
+        if root is None:
+            return []
+        horizon = self._horizon(name, root)
+        roots = list(self._with_fallbacks(name, root))
+        first, second = (self.needs(roots, horizon, latest) for latest in (False, True))
+        return [first] if first == second else [first, second]
+
+    def needs(self, roots: list[int], horizon: int, latest_helpers: bool = False) -> list[Line]:
+        """The roots and all that they rest on, with values as they stood at `horizon`."""
+        chosen: set[int] = set()
+        resolved: set[tuple[str, int]] = set()
+        pending, unbound = list(roots), False
+        while pending:
+            position = pending.pop()
+            if position in chosen:
+                continue
+            chosen.add(position)
+            statement = self[position]
+            wanted = [(name, self._before(name, position)) for name in statement.reads_now]
+            wanted += [(name, None) for name in statement.reads_later]
+            for name, earlier in wanted:
+                binder = self._final(name, horizon, latest_helpers) if earlier is None else earlier
+                if binder is None:
+                    unbound |= not hasattr(builtins, name)
+                elif (name, binder) not in resolved:
+                    resolved.add((name, binder))
+                    pending += self._with_fallbacks(name, binder)
+                    pending += self._changes(name, binder, horizon)
+        # A `*` import further down may supply a missing name, but must not shadow the answer's.
+        late_stars = [p for p in self._stars if p > max(roots) and unbound]
+        chosen.update(p for p in self._stars if p < max(roots))
+        return [self.lines[p] for p in (*late_stars, *sorted(chosen))]
+
+    def _before(self, name: str, position: int) -> int | None:
+        binders = self._binders[name]
+        index = bisect.bisect_left(binders, position) - 1
+        while index >= 0 and self[binders[index]].is_stub and self.definitions(name):
+            index -= 1
+        return binders[index] if index >= 0 else None
+
+    def _final(self, name: str, horizon: int, latest_helpers: bool) -> int | None:
+        """The binding that a function sees when it is called."""
+        if name in self.answers and (answer := self.answer(name)) is not None:
+            return answer
+        if latest_helpers:
+            # A helper in another answer's cell is that answer's, even if it has the same name.
+            later = [p for p in self.definitions(name) if p > horizon]
+            later = [p for p in later if not self._answer_cells[self.lines[p].cell]]
+            if later:
+                return later[-1]
+        binder, binders = self._before(name, horizon + 1), self._binders[name]
+        only_the_courses = binder is None or self.lines[binder].cell is None
+        if only_the_courses and binders and self._is_students_own(name, binders[-1]):
+            return binders[-1]
+        return binder if binder is not None else next(reversed(binders), None)
+
+    def _is_students_own(self, name: str, position: int) -> bool:
+        return name in self[position].defines and self.lines[position].cell is not None
+
+    def _with_fallbacks(self, name: str, binder: int | None) -> Iterator[int]:
+        """A binding, and the earlier ones that stand if it fails or is skipped."""
+        while binder is not None:
+            yield binder
+            statement = self[binder]
+            unsure = statement.is_compound or statement.is_import or name not in statement.binds
+            if not unsure and (name not in self.answers or name in statement.defines):
+                return
+            binder = self._before(name, binder)
+
+    def _changes(self, name: str, binder: int, horizon: int) -> list[int]:
+        """What fills in or alters a value after it is bound. Modules are never altered."""
+        if self[binder].is_import:
+            return []
+        rebound = bisect.bisect_right(self._binders[name], binder)
+        end = min([*self._binders[name][rebound : rebound + 1], len(self.lines)])
+        end = min(end, horizon + 1) if binder <= horizon else end
+        changers = self._changers[name]
+        between = changers[
+            bisect.bisect_right(changers, binder) : bisect.bisect_left(changers, end)
+        ]
+        if name in self[binder].defines:
+            return [p for p in between if name in self[p].stores_into]
+        return between

@@ -1,0 +1,1 @@
+"""Run students' code in confined processes, each forked from one that has only imported MXNet."""

@@ -1,0 +1,86 @@
+"""Confine this process for good: Landlock for files, and seccomp for everything else."""
+
+import ctypes
+import errno
+import fcntl
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+from ...runtime import library_problem
+from .readable import readable_paths
+
+CLONE_THREAD = 0x10000
+PR_SET_PDEATHSIG = 1
+
+# All else fails with EPERM: sockets, new processes, ptrace, chmod, io_uring, setrlimit and so on.
+ALLOWED_CALLS = """
+    read readv pread64 write writev pwrite64 lseek close close_range dup dup2 dup3 pipe pipe2
+    fsync fdatasync ftruncate sendfile poll ppoll select pselect6
+    stat lstat fstat newfstatat statx access faccessat faccessat2 readlink readlinkat getdents64
+    getcwd chdir fchdir umask mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2
+    brk mmap munmap mremap mprotect madvise mbind
+    futex set_robust_list rseq set_tid_address sched_yield sched_getaffinity getcpu membarrier
+    rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall pause
+    alarm setitimer getitimer nanosleep clock_nanosleep clock_gettime clock_getres gettimeofday
+    time times getrusage getrlimit sysinfo uname getrandom
+    getpid getppid gettid getuid geteuid getgid getegid exit exit_group
+"""
+ALLOWED_FCNTL = ("F_DUPFD", "F_DUPFD_CLOEXEC", "F_GETFD", "F_SETFD", "F_GETFL", "F_SETFL")
+
+
+class Confinement:
+    """Made once, before forking. Raises if this machine cannot confine."""
+
+    def __init__(self) -> None:
+        if sys.platform != "linux":
+            raise OSError("Confinement needs Linux.")
+        if problem := library_problem("libseccomp.so.2", "libseccomp2", "libseccomp"):
+            raise OSError(problem)
+        import py_landlock
+
+        py_landlock.get_abi_version()
+        self._readable = readable_paths()
+        self._filter = _build_filter()
+
+    def apply(self, scratch: Path) -> None:
+        import py_landlock
+        import pyseccomp
+
+        # Landlock binds only the thread that asks for it, and those that it starts later.
+        if len(os.listdir("/proc/self/task")) != 1:
+            raise OSError("A library started a thread before the process could be confined.")
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        access = py_landlock.AccessFs
+        rules = py_landlock.Landlock(strict=False)  # seccomp covers what older kernels lack
+        rules.allow_read(*(path for path in self._readable if path.is_dir()))
+        rules.add_path_rule(*(p for p in self._readable if not p.is_dir()), access=access.READ_FILE)
+        rules.add_path_rule(os.devnull, access=access.READ_FILE | access.WRITE_FILE)
+        rules.allow_read_write(scratch).apply()
+        for call in ("kill", "tgkill"):
+            self._filter.add_rule(
+                pyseccomp.ALLOW, call, pyseccomp.Arg(0, pyseccomp.EQ, os.getpid())
+            )
+        self._filter.load()
+
+
+def _build_filter() -> Any:
+    from pyseccomp import ALLOW, EQ, ERRNO, MASKED_EQ, Arch, Arg, SyscallFilter, resolve_syscall
+
+    rules = SyscallFilter(ERRNO(errno.EPERM))
+    for call in ALLOWED_CALLS.split():
+        if resolve_syscall(Arch.NATIVE, call) != -1:  # an older libseccomp knows fewer names
+            rules.add_rule(ALLOW, call)
+    rules.add_rule(ALLOW, "clone", Arg(0, MASKED_EQ, CLONE_THREAD, CLONE_THREAD))
+    rules.add_rule(ERRNO(errno.ENOSYS), "clone3")  # so that libc falls back to clone
+    rules.add_rule(ERRNO(errno.ENOTTY), "ioctl")
+    rules.add_rule(ALLOW, "prlimit64", Arg(0, EQ, 0), Arg(2, EQ, 0))  # to read limits, not set them
+    for command in ALLOWED_FCNTL:  # not F_SETOWN, which has signals sent to another process
+        rules.add_rule(ALLOW, "fcntl", Arg(1, EQ, getattr(fcntl, command)))
+    # Before Linux 6.2, Landlock lets O_RDONLY | O_TRUNC empty a file that is only readable.
+    rules.add_rule(ALLOW, "openat", Arg(2, MASKED_EQ, os.O_TRUNC, 0))
+    for mode in (os.O_WRONLY, os.O_RDWR):
+        rules.add_rule(ALLOW, "openat", Arg(2, MASKED_EQ, os.O_ACCMODE, mode))
+    return rules

@@ -1,0 +1,30 @@
+"""The Python environment: all that confined code may read."""
+
+import site
+import sys
+import sysconfig
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parents[2]
+SYSTEM = [
+    "/lib",
+    "/lib64",
+    "/usr/lib",
+    "/usr/lib64",
+    "/etc/ld.so.cache",
+    "/dev/urandom",
+    "/dev/zero",
+]
+
+
+def package_folders() -> list[str]:
+    """Not all of sys.path: for an editable install, that has the checkout with its solutions."""
+    names = ("site-packages", "dist-packages")
+    return [path for path in [*sys.path, *site.getsitepackages()] if Path(path).name in names]
+
+
+def readable_paths() -> list[Path]:
+    python = [sysconfig.get_path("stdlib"), f"{sys.base_prefix}/lib", *package_folders()]
+    return sorted(
+        {Path(path).resolve() for path in [*python, *SYSTEM, str(PACKAGE)] if Path(path).exists()}
+    )
