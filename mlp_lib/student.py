@@ -67,12 +67,14 @@ def verdict_on(
     seed: int = DEFAULT_SEED,
     limits: Limits = NOTEBOOK_LIMITS,
 ) -> Verdict:
+    stand_ins = exercises.stand_ins_for(exercise.name)
+
     def run(job: Job) -> Transcript:
         drain_errors()  # MXNet would raise a pending error inside fork(), and abort the kernel
         longer = limits.longer(exercise.time_factor)
-        return run_forked(lambda send: observe(function, namespace, job, send), longer)
+        return run_forked(lambda send: observe(function, namespace, stand_ins, job, send), longer)
 
-    return assess(exercise, exercises.siblings_of(exercise), run, seed)
+    return assess(exercise, stand_ins, run, seed)
 
 
 def _exercise_for(function: Any, caller: FrameType) -> Exercise:

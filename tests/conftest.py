@@ -4,6 +4,9 @@ import pytest
 from hypothesis import settings
 from support import ROOT, run
 
+from mlp_lib.checking.limits import Limits
+from mlp_lib.grading.sandbox.client import Sandbox
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -23,3 +26,9 @@ def course(pristine_course, tmp_path):
 @pytest.fixture(scope="module")
 def module_course(pristine_course, tmp_path_factory):
     return shutil.copytree(pristine_course, tmp_path_factory.mktemp("module") / "course")
+
+
+@pytest.fixture(scope="module")
+def sandbox():
+    with Sandbox(1, Limits(), confine=True) as started:
+        yield started

@@ -6,24 +6,42 @@ import pytest
 from support import ANSWERS, IMPORTS, ROOT
 
 from mlp_lib import exercises
+from mlp_lib.grading.answers import grade_answer
+from mlp_lib.grading.program import Line, Program
+from mlp_lib.grading.statements import statements_of
 from mlp_lib.student import verdict_on
 
 MISTAKES = json.loads((ROOT / "tests/expected_mistakes.json").read_text())
 MISTAKES |= {name: answer["mistake"] for name, answer in ANSWERS.items() if "mistake" in answer}
-ON_MANY_SEEDS = {a["id"] for a in json.loads((ROOT / "tests/answers/answers.json").read_text())}
+ON_MANY_SEEDS = [a["id"] for a in json.loads((ROOT / "tests/answers/answers.json").read_text())]
+
+
+def assert_as_labelled(verdict, answer):
+    named = [finding.mistake for finding in verdict.findings]
+    if answer["verdict"] == "right":
+        assert (verdict.state, verdict.points) == ("right", verdict.max_points), verdict
+    elif answer["verdict"] == "builtin":
+        assert (named, verdict.points) == (["builtin"], 0)
+    else:
+        assert named[:1] == [MISTAKES[answer["id"]]], verdict
+        assert verdict.points < verdict.max_points
 
 
 @pytest.mark.parametrize("answer", ANSWERS.values(), ids=ANSWERS)
-def test_verdict_and_diagnosis(answer):
-    exercise, namespace = exercises.by_name()[answer["exercise"]], {"__name__": "__main__"}
+def test_in_the_sandbox(answer, sandbox):
+    exercise = exercises.by_name()[answer["exercise"]]
+    lines = [Line(statement, 0) for statement in statements_of(IMPORTS + answer["source"])]
+    verdict = grade_answer(exercise, Program(lines, [exercise.name]), {}, sandbox, seed=77)
+    assert_as_labelled(verdict, answer)
+
+
+@pytest.mark.parametrize("name", ON_MANY_SEEDS)
+def test_in_a_notebook_on_twenty_seeds(name):
+    answer, namespace = ANSWERS[name], {"__name__": "__main__"}
+    exercise = exercises.by_name()[answer["exercise"]]
     exec(IMPORTS + answer["source"], namespace)
-    expected = {"right": [], "builtin": ["builtin"]}.get(answer["verdict"])
-    for seed in range(20 if answer["id"] in ON_MANY_SEEDS else 1):
-        verdict = verdict_on(exercise, namespace[exercise.name], namespace, seed)
-        named = [finding.mistake for finding in verdict.findings]
-        assert named[:1] == (expected if expected is not None else [MISTAKES[answer["id"]]])
-        assert (verdict.points == exercise.points) == (answer["verdict"] == "right")
-        assert answer["verdict"] != "builtin" or verdict.points == 0
+    for seed in range(20):
+        assert_as_labelled(verdict_on(exercise, namespace[exercise.name], namespace, seed), answer)
 
 
 @pytest.mark.parametrize("name", exercises.by_name())

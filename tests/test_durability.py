@@ -5,7 +5,6 @@ import json
 import subprocess
 
 import psutil
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import (
@@ -23,12 +22,10 @@ from support import (
     submit,
 )
 
-from mlp_lib.checking.limits import Limits
 from mlp_lib.grading.grade import grade
 from mlp_lib.grading.graded_notebook import graded_notebook
 from mlp_lib.grading.lesson import Lesson
 from mlp_lib.grading.reading import Ungradable, parse_notebook
-from mlp_lib.grading.sandbox.client import Sandbox
 from mlp_lib.grading.statements import statements_of
 
 AUTOGRADE = "nbgrader", "autograde", CORE
@@ -111,12 +108,6 @@ def test_a_second_run_waits(course):
 def test_mistakes_on_the_command_line_are_explained(course):
     assert "The lessons are:" in run("nbgrader", "autograde", "02", cwd=course, status=1)
     assert "Nothing has been handed in" in run(*AUTOGRADE, cwd=course, status=1)
-
-
-@pytest.fixture(scope="module")
-def sandbox():
-    with Sandbox(1, Limits(cpu_seconds=3), True) as started:
-        yield started
 
 
 def outcome(data, sandbox):

@@ -1,7 +1,8 @@
 """The three steps of a check. The caller decides where the middle one, observe, runs."""
 
+import itertools
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
@@ -20,21 +21,20 @@ _mxnet_lock = threading.Lock()
 
 
 def assess(
-    exercise: Exercise, siblings: Sequence[Exercise], run: Callable[[Job], Transcript], seed: int
+    exercise: Exercise, siblings: Collection[str], run: Callable[[Job], Transcript], seed: int
 ) -> Verdict:
     """An answer that calls a sibling exercise is not charged for that sibling's mistakes."""
     with _mxnet_lock:
         cases = cases_of(exercise, seed)
-    stand_ins = {other.name: other.stand_in for other in siblings if other.stand_in}
     # The student's random numbers must not be the stream that drew the cases.
     student_seed = int(np.random.default_rng([seed, 1]).integers(2**31))
-    job = Job([case.call for case in cases], student_seed, list(stand_ins))
+    job = Job([case.call for case in cases if not case.same_call], student_seed)
     transcript = run(job)
     verdict = _judge_transcript(exercise, cases, transcript)
-    borrowed = [name for name in stand_ins if name in _borrows(transcript)]
+    borrowed = tuple(name for name in siblings if name in _borrows(transcript))
     if verdict.state != "wrong" or not borrowed:
         return verdict
-    transcript = run(replace(job, stand_ins={name: stand_ins[name] for name in borrowed}))
+    transcript = run(replace(job, replace=borrowed))
     helped = _judge_transcript(exercise, cases, transcript)
     if helped.points < verdict.points or helped == verdict:
         return verdict
@@ -53,12 +53,12 @@ def _judge_transcript(exercise: Exercise, cases: list[Case], transcript: Transcr
     reports = [
         message["observation"] for message in transcript.messages if "observation" in message
     ]
-    if len(reports) > len(cases) or not all(map(_well_formed, reports)):
+    if not all(map(_well_formed, reports)):
         return judge(exercise, cases, [], GARBLED)
+    made = itertools.accumulate(not case.same_call for case in cases)  # calls, up to each case
+    observed = [Observation(**reports[count - 1]) for count in made if count <= len(reports)]
     with _mxnet_lock:
-        return judge(
-            exercise, cases, [Observation(**fields) for fields in reports], transcript.death
-        )
+        return judge(exercise, cases, observed, transcript.death)
 
 
 def _well_formed(fields: Any) -> bool:

@@ -29,8 +29,7 @@ class Call:
 class Job:
     calls: list[Call]
     seed: int
-    siblings: list[str]  # the lesson's other exercises
-    stand_ins: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    replace: tuple[str, ...] = ()  # the sibling exercises to swap for their stand-ins
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ def _always_the_same(trial: Trial) -> bool:
     results = [outcome.seen.result for outcome in trial.outcomes if not outcome.seen.error]
     return (
         len(results) > 3
+        and bool(trial.args)
         and trial.label == "result"
         and all(np.array_equal(result, trial.got) for result in results)
     )

@@ -24,6 +24,10 @@ class Case:
     head: np.ndarray | None = None  # if given: call inside record(), and go backward from this
     gradient: Target | None = None  # of the first argument
     times: int = 1  # how often to call, with the same objects
+    # For what no single value shows, such as a gradient that must match a random result. It gets
+    # the observations so far, this one last, once all else about the case is right.
+    flaw: Callable[[Sequence[Observation]], str | None] | None = None
+    same_call: bool = False  # judge the call of the case before again: for one that is slow
 
     @property
     def call(self) -> Call:

@@ -69,6 +69,9 @@ def _first_failures(
     last_part = list(exercise.parts)[-1]
     for case, seen in zip(cases, observed, strict=False):
         difference = gravest(_differences(case, seen))
+        if case.flaw and (difference is None or difference.slip):
+            flaw = case.flaw(observed[: len(outcomes) + 1])
+            difference = Difference(Fault.PROPERTY, flaw) if flaw else difference
         outcomes.append(Outcome(case, seen, passed=difference is None))
         if difference:
             part = last_part if difference.slip else case.part

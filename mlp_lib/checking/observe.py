@@ -3,7 +3,7 @@
 import contextlib
 import inspect
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from types import CodeType
 from typing import Any
 
@@ -21,10 +21,16 @@ MAX_ITEMS = 1000
 MAX_DEPTH = 3
 
 
-def observe(function: Function, namespace: dict[str, Any], job: Job, send: Send) -> None:
+def observe(
+    function: Function,
+    namespace: dict[str, Any],
+    stand_ins: Mapping[str, Function],
+    job: Job,
+    send: Send,
+) -> None:
     """Send the sibling exercises that `function` uses, then one observation for each call."""
-    send({"borrows": sorted(_names_reached(function, namespace) & set(job.siblings))})
-    namespace.update({name: _unrecorded(stand_in) for name, stand_in in job.stand_ins.items()})
+    send({"borrows": sorted(_names_reached(function, namespace) & set(stand_ins))})
+    namespace.update({name: _unrecorded(stand_ins[name]) for name in job.replace})
     seed_everything(job.seed)
     # All alive at once: an answer that keeps state by id() must not depend on memory being reused.
     arguments = [{k: map_arrays(_to_ndarray, v) for k, v in c.args.items()} for c in job.calls]

@@ -3,6 +3,8 @@
 import functools
 import importlib
 import pkgutil
+from collections.abc import Callable
+from typing import Any
 
 from ..checking import Exercise
 
@@ -14,6 +16,8 @@ def by_name() -> dict[str, Exercise]:
     return {exercise.name: exercise for exercise in found}
 
 
-def siblings_of(exercise: Exercise) -> list[Exercise]:
-    """The other exercises of the same lesson."""
-    return [e for e in by_name().values() if e.lesson == exercise.lesson and e is not exercise]
+def stand_ins_for(name: str) -> dict[str, Callable[..., Any]]:
+    """Working versions of the other exercises in this one's lesson."""
+    lesson = by_name()[name].lesson
+    siblings = [e for e in by_name().values() if e.lesson == lesson and e.name != name]
+    return {sibling.name: sibling.stand_in for sibling in siblings if sibling.stand_in}

@@ -46,7 +46,7 @@ def _grade_reading(
         transcripts.append(runner.run(launch))
         return transcripts[-1]
 
-    verdict = assess(exercise, exercises.siblings_of(exercise), run, seed)
+    verdict = assess(exercise, exercises.stand_ins_for(exercise.name), run, seed)
     if verdict.state == "right":
         return verdict
     reports = runner.reports(transcripts[0])

@@ -10,6 +10,7 @@ import types
 from dataclasses import dataclass
 from typing import Any
 
+from ... import exercises
 from ...checking import capture
 from ...checking.calls import Job
 from ...checking.limits import Limits
@@ -53,7 +54,7 @@ class AnswerTask:
             send({"undefined": True})
         else:
             namespace[self.name] = function
-            observe(function, namespace, self.job, send)
+            observe(function, namespace, exercises.stand_ins_for(self.name), self.job, send)
 
 
 @dataclass(frozen=True)
