@@ -3,13 +3,16 @@ BIN := $(CURDIR)/.venv/bin
 UV := .tools/bin/uv
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint env lessons pins
+.PHONY: demo test handout lint env lessons pins
 
 demo: env
 	$(BIN)/python scripts/demo.py build/demo
 
 test: env
 	$(BIN)/pytest --nbval -n 2 --dist loadfile
+
+handout: env
+	$(BIN)/python scripts/handout.py dist
 
 lint: env
 	$(BIN)/ruff check .

@@ -6,9 +6,8 @@ from pathlib import Path
 import mxnet as mx
 import numpy as np
 
-from .idx import DataError, find_idx, read_idx
+from .idx import MNIST_FOLDER, DataError, read_split
 
-MNIST_FOLDER = Path(__file__).parent / "mnist"
 ROWS_AT_ONCE = 2048
 
 
@@ -34,18 +33,10 @@ class Images:
 def load_mnist(folder: str | Path = MNIST_FOLDER) -> tuple[Images, Images]:
     """The training and the test images: of MNIST, or of another folder of IDX files."""
     folder = Path(folder).expanduser()
-    train, test = _load_images(folder, "train"), _load_images(folder, "t10k")
+    train, test = (Images(*read_split(folder, split)) for split in ("train", "t10k"))
     if train.pixels.shape[1:] != test.pixels.shape[1:]:
         raise DataError(f"The training and test images in {folder} differ in size.")
     return train, test
-
-
-def _load_images(folder: Path, split: str) -> Images:
-    pixels = read_idx(find_idx(folder, f"{split}-images", 3), 3)
-    labels = read_idx(find_idx(folder, f"{split}-labels", 1), 1)
-    if len(pixels) != len(labels):
-        raise DataError(f"{folder} has {len(pixels)} {split} images but {len(labels)} labels.")
-    return Images(pixels, labels)
 
 
 class ImageIter(mx.io.DataIter):

@@ -11,12 +11,22 @@ import numpy as np
 
 from .errors import CourseError
 
+MNIST_FOLDER = Path(__file__).parent / "mnist"
 MAX_BYTES = 2**30
 UNSIGNED_BYTES = 0x08
 
 
 class DataError(CourseError, ValueError):
     """A data file is missing or damaged."""
+
+
+def read_split(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray]:
+    """The images and the labels of `train` or `t10k`."""
+    pixels = read_idx(find_idx(folder, f"{split}-images", 3), 3)
+    labels = read_idx(find_idx(folder, f"{split}-labels", 1), 1)
+    if len(pixels) != len(labels):
+        raise DataError(f"{folder} has {len(pixels)} {split} images but {len(labels)} labels.")
+    return pixels, labels
 
 
 def find_idx(folder: Path, stem: str, dimensions: int) -> Path:

@@ -1,0 +1,1 @@
+"""The student's commands: start, check and doctor."""

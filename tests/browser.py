@@ -1,0 +1,60 @@
+"""A real JupyterLab on loopback, and a real Chromium that can reach nothing else."""
+
+import contextlib
+import json
+import shutil
+import subprocess
+import time
+from urllib.parse import urlsplit
+
+from playwright.sync_api import sync_playwright
+from support import environment
+
+TOKEN = "test"
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+SERVER_OPTIONS = [
+    "--no-browser",
+    "--ip=127.0.0.1",
+    "--port=0",
+    f"--IdentityProvider.token={TOKEN}",
+    "--LabApp.news_url=",
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    "--LabApp.extension_manager=readonly",
+]
+
+
+@contextlib.contextmanager
+def lab(command, cwd, home):
+    """Run a command that starts JupyterLab, and yield its address."""
+    home.mkdir()
+    folders = {f"JUPYTER_{name}_DIR": str(home / name) for name in ("CONFIG", "DATA", "RUNTIME")}
+    with (home / "log").open("w") as log:
+        command = [*map(str, command), *SERVER_OPTIONS]
+        server = subprocess.Popen(
+            command, cwd=cwd, env=environment(**folders), stdout=log, stderr=log
+        )
+    try:
+        deadline = time.monotonic() + 120
+        while not (found := [p for p in home.glob("RUNTIME/jpserver-*.json") if p.stat().st_size]):
+            assert server.poll() is None and time.monotonic() < deadline, (home / "log").read_text()
+            time.sleep(0.2)
+        yield f"http://127.0.0.1:{json.loads(found[0].read_text())['port']}"
+    finally:
+        server.terminate()
+        server.wait()
+
+
+@contextlib.contextmanager
+def browser_page(**options):
+    def only_local(route):
+        address = urlsplit(route.request.url)
+        local = address.scheme == "file" or address.hostname == "127.0.0.1"
+        route.continue_() if local else route.abort()
+
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    assert program, "These tests need a browser: sudo apt-get install chromium"
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program, args=QUIET).new_page(**options)
+        page.set_default_timeout(90_000)
+        page.route("**/*", only_local)
+        yield page
