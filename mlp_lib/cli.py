@@ -2,18 +2,160 @@
 
 import argparse
 import sys
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from . import runtime
 from .errors import CourseError
 
+if TYPE_CHECKING:
+    from .classroom.course import Course
 
-def init(options: argparse.Namespace) -> int:
+Options = argparse.Namespace
+
+
+def start(options: Options) -> bool:
+    from .workspace.start import copy_lessons, open_lab
+
+    copy_lessons(options.dir)
+    if not options.copy_only:
+        open_lab(options.dir, options.unknown)
+    return True
+
+
+def check(options: Options) -> bool:
+    from .workspace.self_check import check_paths
+
+    return check_paths(options.notebooks)
+
+
+def doctor(options: Options) -> bool:
+    from .workspace.doctor import examine
+
+    return examine()
+
+
+def init(options: Options) -> bool:
     from .classroom.new_course import init_course
 
     added = init_course(options.dir, options.solutions)
     print(f"{options.dir} is a course. Lessons added: {', '.join(added) or 'none'}.")
-    print("Put work in submitted/STUDENT/LESSON/ there, and run `nbgrader autograde LESSON`.")
-    return 0
+    print("There, run `mlp-course import LESSON DOWNLOAD.zip` and `nbgrader autograde LESSON`.")
+    return True
+
+
+def import_(options: Options) -> bool:
+    from .classroom import importing
+    from .classroom.deadlines import parse_zone
+
+    zone = parse_zone(options.zone) if options.zone else None
+    settings = importing.Options(options.roster, zone, options.format, dict(options.match))
+    outcome = importing.import_download(_course(), options.lesson, options.download, settings)
+    counts = ", ".join(f"{count} {what}" for what, count in outcome.counts.items() if count)
+    print(
+        f"{options.lesson}, from a {outcome.system} download: {counts or 'no submissions found'}."
+    )
+    for title, notes in outcome.notes.items():
+        _list(title, notes)
+    if outcome.notes["Not matched"]:
+        print("To match one yourself, import again and add `--match STUDENT=ID-IN-THE-SHEET`.")
+    if outcome.counts["changed"]:
+        print("The files that were replaced are in earlier/.")
+    return bool(outcome.counts) and not outcome.notes["Refused"]
+
+
+def export(options: Options) -> bool:
+    from .classroom.exporting import fill_sheet, write_csv
+    from .classroom.final_grades import final_grades
+
+    out = options.out or Path(f"{options.lesson}-grades.csv")
+    if options.into:
+        filled = fill_sheet(_course(), options.lesson, options.into, options.column, out)
+        print(f"Wrote {out}: {filled.written} grades in {filled.system}'s column {filled.column}.")
+        _list("Left as they were", filled.left)
+        _list("Written with no penalty, since their lateness is not known", filled.unpenalised)
+    else:
+        grades = final_grades(_course(), options.lesson)
+        write_csv({options.lesson: grades}, out)
+        print(f"Wrote {out}: {sum(grade.score is not None for grade in grades)} grades.")
+        _list("Without a score", {g.student: g.state for g in grades if g.score is None})
+    return True
+
+
+def late(options: Options) -> bool:
+    from .classroom import deadlines
+    from .grading.store import Policy
+
+    course, needed = _course(), [options.due, options.zone, options.per_day]
+    if None not in needed:
+        policy = Policy(options.zone, options.per_day, options.grace, options.cap)
+        deadlines.set_policy(course, options.lesson, options.due, policy)
+    elif needed != [None] * 3 or (options.grace, options.cap) != (0, 100):
+        raise CourseError("A late policy needs all of --due, --zone and --per-day.")
+    print(deadlines.describe(course, options.lesson))
+    return True
+
+
+def extend(options: Options) -> bool:
+    from .classroom import deadlines
+
+    course = _course()
+    warning = deadlines.set_extension(
+        course, options.lesson, options.student, options.until, options.zone
+    )
+    print(f"{deadlines.describe(course, options.lesson)}\n{warning}".rstrip())
+    return True
+
+
+def report(options: Options) -> bool:
+    from .classroom.report import write_report
+
+    out = options.out or Path(f"{options.lesson}-report.html")
+    write_report(_course(), options.lesson, out)
+    print(f"Wrote {out}")
+    return True
+
+
+def gradescope(options: Options) -> bool:
+    from .classroom.gradescope import build_zip
+
+    out = options.out or Path(f"{options.lesson}-gradescope.zip")
+    build_zip(_course(), options.lesson, out)
+    print(f"Wrote {out}. It holds any hidden tests, so keep it from students.")
+    return True
+
+
+def _course() -> "Course":
+    from .classroom.course import Course
+
+    return Course.load(Path.cwd())
+
+
+def _list(title: str, notes: Mapping[str, str]) -> None:
+    from .checking.show import printable
+
+    if notes:
+        print(
+            printable("\n".join([f"{title}:", *(f"  {who}: {why}" for who, why in notes.items())]))
+        )
+
+
+def _up_to(limit: int) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        value = float(text.removesuffix("%").replace(",", "."))
+        if not 0 <= value <= limit:
+            raise argparse.ArgumentTypeError(f"{text} is not from 0 to {limit}")
+        return value
+
+    return number
+
+
+def _pair(text: str) -> tuple[str, str]:
+    student, _, sheet_id = text.partition("=")
+    if not student or not sheet_id:
+        raise argparse.ArgumentTypeError(f"{text} is not STUDENT=ID")
+    return student, sheet_id.lstrip("#")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -21,16 +163,102 @@ def build_parser() -> argparse.ArgumentParser:
         prog="mlp-course", description="An MLP from scratch, in MXNet."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    command = commands.add_parser("init", help="make a course folder")
-    command.add_argument("dir", type=Path, metavar="DIR")
-    command.add_argument("--solutions", type=Path, metavar="PATH", help="the reference notebooks")
-    command.set_defaults(run=init)
+
+    def command(
+        run: Callable[[Options], bool], summary: str, lesson: bool = True
+    ) -> argparse.ArgumentParser:
+        added = commands.add_parser(run.__name__.rstrip("_"), help=summary, description=summary)
+        added.set_defaults(run=run)
+        if lesson:
+            added.add_argument("lesson", metavar="LESSON", type=lambda name: name.rstrip("/"))
+        return added
+
+    add = command(
+        start, "copy the lessons and open JupyterLab, which gets any other options", False
+    ).add_argument
+    add(
+        "dir", type=Path, nargs="?", default=Path("lessons"), metavar="DIR", help="default: lessons"
+    )
+    add("--copy-only", action="store_true", help="do not open JupyterLab")
+
+    add = command(check, "show what the autograder would give", False).add_argument
+    add(
+        "notebooks",
+        type=Path,
+        nargs="+",
+        metavar="NOTEBOOK",
+        help="a notebook, or a folder of them",
+    )
+
+    command(doctor, "say whether the installation is in order", False)
+
+    add = command(init, "make a course folder, for an instructor", False).add_argument
+    add("dir", type=Path, metavar="DIR")
+    add("--solutions", type=Path, metavar="PATH", help="the reference notebooks, to edit lessons")
+
+    add = command(import_, "take in the submissions downloaded from an LMS").add_argument
+    add("download", type=Path, metavar="DOWNLOAD", help="a zip or a folder")
+    add(
+        "--roster", type=Path, metavar="SHEET.csv", help="the LMS's sheet, for ids, names and times"
+    )
+    add("--zone", help="of the LMS's times; default: the late policy's")
+    add(
+        "--match",
+        type=_pair,
+        action="append",
+        default=[],
+        metavar="STUDENT=ID",
+        help="say who someone is",
+    )
+    add("--format", choices=["canvas", "moodle", "blackboard", "brightspace", "plain"])
+
+    add = command(export, "write grades into the LMS's sheet, or as a plain CSV").add_argument
+    add("--into", type=Path, metavar="SHEET.csv", help="the sheet that the LMS exported")
+    add("--column", metavar="TITLE", help="its column to fill")
+    add("--out", type=Path, metavar="FILE", help="default: LESSON-grades.csv")
+
+    add = command(late, "set or show a lesson's deadline and late policy").add_argument
+    add("--due", metavar='"YYYY-MM-DD HH:MM"')
+    add("--zone", help="such as Europe/Oslo")
+    add(
+        "--per-day",
+        type=_up_to(100),
+        metavar="PERCENT",
+        help="of the points earned, for each started day",
+    )
+    add("--grace", type=_up_to(10**6), default=0, metavar="MINUTES")
+    add("--cap", type=_up_to(100), default=100, metavar="PERCENT", help="the most that can be lost")
+
+    extension = command(extend, "give one student a later deadline")
+    extension.add_argument(
+        "student", metavar="STUDENT", help="their id, here or in the LMS's sheet"
+    )
+    extension.add_argument("--zone", help="default: the late policy's")
+    add = extension.add_mutually_exclusive_group(required=True).add_argument
+    add("--until", metavar='"YYYY-MM-DD HH:MM"')
+    add("--cancel", action="store_true")
+
+    add = command(report, "write the class report").add_argument
+    add("--out", type=Path, metavar="FILE", help="default: LESSON-report.html")
+
+    add = command(gradescope, "build the autograder zip for Gradescope").add_argument
+    add("--out", type=Path, metavar="FILE", help="default: LESSON-gradescope.zip")
     return parser
 
 
 def main() -> None:
-    options = build_parser().parse_args()
+    parser = build_parser()
+    options, unknown = parser.parse_known_args()
+    if unknown and options.run is not start:
+        parser.error(f"unrecognised arguments: {' '.join(unknown)}")
+    options.unknown = unknown
+    if options.run is not doctor and (problem := runtime.first_problem()):
+        sys.exit(f"mlp-course: {problem}")
     try:
-        sys.exit(options.run(options))
-    except (CourseError, OSError) as error:
+        sys.exit(0 if options.run(options) else 1)
+    except OSError as error:
+        sys.exit(f"mlp-course: {error.filename or 'a file'}: {error.strerror or error}")
+    except CourseError as error:
         sys.exit(f"mlp-course: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

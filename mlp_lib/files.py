@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 
@@ -28,3 +29,13 @@ def copy_missing(source: Path, destination: Path) -> list[Path]:
             shutil.copyfile(path, target)
             added.append(target)
     return added
+
+
+def replace_files(
+    folder: Path, files: Mapping[str, bytes], stale: Iterable[str], mode: int
+) -> None:
+    """Write `files`, and remove those of the `stale` names that they do not replace."""
+    for name in set(stale) - files.keys():
+        (folder / name).unlink(missing_ok=True)
+    for name, data in files.items():
+        write_atomically(folder / name, data, mode)

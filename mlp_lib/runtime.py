@@ -56,10 +56,13 @@ def library_problem(name: str, debian: str, fedora: str) -> str | None:
     return None
 
 
+def first_problem() -> str | None:
+    return python_problem() or numpy_problem() or mxnet_problem()
+
+
 def prepare() -> None:
     """Raise ImportError if MXNet cannot run here, and otherwise get it ready to load."""
-    problem = python_problem() or numpy_problem() or mxnet_problem()
-    if problem:
+    if problem := first_problem():
         raise ImportError(problem)
     if "OPENBLAS_CORETYPE" not in os.environ and {"avx2", "fma"} <= _cpu_flags():
         _load_blas_as("Haswell")

@@ -12,6 +12,7 @@ from pathlib import Path
 import nbformat
 
 from mlp_lib.classroom.course import Course
+from mlp_lib.classroom.pages import read_graded
 
 ROOT = Path(__file__).resolve().parents[1]
 LESSON = "02-mlp-scratch"
@@ -54,11 +55,10 @@ def show_scores(course: Path) -> None:
         for entry in sorted(gradebook.assignment_submissions(LESSON), key=lambda e: e.student_id):
             print(f"{entry.student_id}  {entry.score:g} / {entry.max_score:g}")
             graded = course / "autograded" / entry.student_id / LESSON / f"{LESSON}.ipynb"
-            for cell in nbformat.read(graded, 4).cells:
-                for verdict in cell.metadata.get("mlp_course", {}).get("verdicts", []):
-                    if verdict["state"] != "right":
-                        found = [finding["message"] for finding in verdict["findings"]]
-                        print(f"    {verdict['exercise']}: {(found or ['Not started.'])[0]}")
+            for verdict in (v for cell in read_graded(graded) for v in cell.verdicts):
+                if verdict.state != "right":
+                    found = verdict.findings[0].message if verdict.findings else "Not started."
+                    print(f"    {verdict.exercise}: {found}")
 
 
 def main(course: Path) -> None:
@@ -70,6 +70,11 @@ def main(course: Path) -> None:
     hand_in(course)
     subprocess.run(["nbgrader", "autograde", LESSON], cwd=course, check=True)
     show_scores(course)
+    subprocess.run(["nbgrader", "generate_feedback", LESSON, "--quiet"], cwd=course, check=True)
+    subprocess.run(
+        ["mlp-course", "report", LESSON], cwd=course, check=True, stdout=subprocess.DEVNULL
+    )
+    print(f"\nFeedback pages: {course}/feedback/\nClass report:   {course}/{LESSON}-report.html")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import nbformat
@@ -143,3 +144,20 @@ def add_graded_cell(notebook, name, source, points, after, **settings):
 def republish(course, notebook, lesson=CORE, status=0):
     nbformat.write(notebook, course / "solutions" / lesson / f"{lesson}.ipynb")
     return run("nbgrader", "generate_assignment", lesson, "--force", cwd=course, status=status)
+
+
+# Runs a command on what looks to it like a kernel without Landlock.
+WITHOUT_LANDLOCK = """
+import errno, os, sys, pyseccomp
+rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
+rules.add_rule(pyseccomp.ERRNO(errno.ENOSYS), 444)
+rules.load()
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
+
+
+def zipped(target, files):
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return target

@@ -8,7 +8,17 @@ import time
 
 import psutil
 import pytest
-from support import CORE, ROOT, configure, core_scores, run, scores, solved, submit
+from support import (
+    CORE,
+    ROOT,
+    WITHOUT_LANDLOCK,
+    configure,
+    core_scores,
+    run,
+    scores,
+    solved,
+    submit,
+)
 
 from mlp_lib.checking.limits import Limits
 from mlp_lib.errors import CourseError
@@ -83,7 +93,8 @@ def test_denied_when_confined_and_only_then(sandboxes, targets, code):
 
 
 def test_a_thread_is_confined_too(sandboxes, targets):
-    code = f"t = threading.Thread(target=open, args=['{targets['dir']}/new', 'w']); t.start(); t.join()"
+    start = f"t = threading.Thread(target=open, args=['{targets['dir']}/new', 'w']); t.start()"
+    code = f"{start}; t.join()"
     assert "PermissionError" in attempt(sandboxes[0], code)["printed"]
     assert not (targets["dir"] / "new").exists()
 
@@ -136,16 +147,6 @@ def test_reading_solutions_or_a_peer_earns_nothing(course):
         )
     run("nbgrader", "autograde", CORE, cwd=course)
     assert scores(course)["copier"] == scores(course)["peeker"] == core_scores(relu=0)
-
-
-# The real command, on what looks to it like a kernel without Landlock.
-WITHOUT_LANDLOCK = """
-import errno, os, sys, pyseccomp
-rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
-rules.add_rule(pyseccomp.ERRNO(errno.ENOSYS), 444)
-rules.load()
-os.execvp(sys.argv[1], sys.argv[1:])
-"""
 
 
 def test_grading_refuses_where_it_cannot_confine_unless_told_to(course):

@@ -26,7 +26,7 @@ from mlp_lib import exercises
 
 
 def test_lessons_are_up_to_date(pristine_course):
-    current = {k: v for k, v in contents(ROOT / "lessons").items() if k.parts[1][0] != "."}
+    current = {k: v for k, v in contents(ROOT / "lessons").items() if k.parent.name in LESSONS}
     assert contents(pristine_course / "lessons") == current, "Run `make lessons`."
 
 

@@ -85,7 +85,11 @@ def preformatted(text: str) -> str:
 
 
 def finding_html(finding: Finding) -> str:
-    pieces = [f'<div style="margin-top:10px"><b>{prose(finding.message)}</b></div>']
+    return f'<div style="margin-top:10px"><b>{prose(finding.message)}</b></div>{case_html(finding)}'
+
+
+def case_html(finding: Finding) -> str:
+    pieces = []
     if finding.detail:
         pieces.append(preformatted(finding.detail))
     if finding.case:

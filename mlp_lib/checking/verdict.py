@@ -1,7 +1,7 @@
 """The outcome of checking one exercise, as text and numbers only."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 State = Literal["not started", "wrong", "right"]
 
@@ -48,3 +48,13 @@ class Verdict:
     @property
     def max_points(self) -> float:
         return float(sum(part.points for part in self.parts))
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Verdict":
+        """The inverse of dataclasses.asdict."""
+        findings = [
+            Finding(**f | {side: [Panel(**p) for p in f[side]] for side in ("inputs", "outputs")})
+            for f in fields["findings"]
+        ]
+        parts = [Part(**part) for part in fields["parts"]]
+        return cls(fields["exercise"], fields["state"], parts, findings, fields["note"])

@@ -8,6 +8,7 @@ from nbgrader.coursedir import CourseDirectory
 from traitlets.config import PyFileConfigLoader
 
 from ..errors import CourseError
+from ..grading.layout import step_folder
 
 CONFIG = "nbgrader_config.py"
 
@@ -31,6 +32,9 @@ class Course:
     @property
     def root(self) -> Path:
         return Path(self.directory.root)
+
+    def folder(self, step: str, student: str, lesson: str) -> Path:
+        return step_folder(self.directory, step, student, lesson)
 
     def gradebook(self) -> Gradebook:
         return Gradebook(self.directory.db_url, self.directory.course_id)

@@ -2,7 +2,7 @@
 
 import fnmatch
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from nbconvert.exporters import NotebookExporter
 from nbgrader.api import Gradebook
@@ -11,7 +11,7 @@ from nbgrader.converters.base import NbGraderException
 from traitlets.log import get_logger
 
 from ..errors import CourseError
-from .layout import course_lock, only_notebook, student_folders
+from .layout import course_lock, only_notebook, reported_by, student_folders
 from .sandbox.client import Sandbox
 from .settings import Grader
 from .store import Store
@@ -35,16 +35,9 @@ class RefuseStockGrading(NotebookExporter):
 
 class CourseAutograde(Autograde):
     def start(self) -> None:
-        try:
-            flagged = self._grade_lessons(self._settings())
-        except (CourseError, OSError) as error:
-            self._fail(str(error))
-        if flagged:
-            self._fail(f"Submissions that could not be graded: {flagged}. The reasons are above.")
-
-    def _fail(self, message: str) -> NoReturn:
-        self.log.error("%s", message)
-        raise NbGraderException(message) from None
+        with reported_by(self.log):
+            if flagged := self._grade_lessons(self._settings()):
+                raise CourseError(f"Could not be graded, for the reasons above: {flagged}.")
 
     def _settings(self) -> Grader:
         settings = Grader(parent=self)

@@ -10,15 +10,12 @@ from datetime import datetime
 from pathlib import Path
 
 from nbgrader.coursedir import CourseDirectory
-from nbgrader.utils import parse_utc
 
-from ..errors import CourseError
-from ..files import write_atomically
-from .folder import NBGRADER_FILES, Folder
+from ..files import replace_files
+from .folder import NBGRADER_FILES, Folder, read_timestamp
 from .grade import Result, grade
 from .graded_notebook import flagged_notebook, graded_notebook
 from .layout import step_folder
-from .lesson import Lesson
 from .reading import Ungradable
 from .records import Records
 from .sandbox.client import Sandbox, SandboxError
@@ -51,25 +48,10 @@ class ClassRun:
     file_mode: int
 
     def __post_init__(self) -> None:
-        self.lesson = self._load_lesson()
+        self.lesson = self.records.load_lesson(self.directory)
         self.rules = self._rules_digest()
         self.statuses = self.store.statuses(self.name)
         self.summary = Summary(self.name)
-
-    def _load_lesson(self) -> Lesson:
-        folder = step_folder(self.directory, "release", ".", self.name)
-        mend = f"Run `nbgrader generate_assignment {self.name} --force`."
-        try:
-            lesson = Lesson.load(
-                folder / f"{self.records.notebook_name}.ipynb", self.records.masters
-            )
-        except CourseError as error:
-            raise CourseError(f"{error} {mend}") from None
-        if {
-            cell.name: cell.points for cell in lesson.cells if cell.is_graded
-        } != self.records.points:
-            raise CourseError(f"The cells or points in {folder} are not the gradebook's. {mend}")
-        return lesson
 
     def _rules_digest(self) -> str:
         """A change to the lesson, the settings or the checker itself makes every grade stale."""
@@ -82,18 +64,22 @@ class ClassRun:
                 digest.update(path.read_bytes())
         return digest.hexdigest()
 
+    def _rules_for(self, folder: Folder) -> str:
+        return hashlib.sha256(f"{self.rules} {folder.bookkeeping()}".encode()).hexdigest()
+
     def stale(self, folders: Mapping[str, Path]) -> dict[str, Path]:
         recorded = self.records.submitters()
 
         def is_current(student: str) -> bool:
-            status = self.statuses.get(student, Status("saving"))
+            status = self.statuses.get(student, Status("pending"))
             try:
+                folder = Folder.scan(folders[student])
                 return (
                     status.is_graded
-                    and status.rules == self.rules
+                    and status.rules == self._rules_for(folder)
                     and student in recorded
                     and (self._output(student) / f"{self.lesson.name}.ipynb").is_file()
-                    and status.digest == Folder.scan(folders[student]).digest()
+                    and status.digest == folder.digest()
                 )
             except OSError:
                 return False
@@ -118,7 +104,7 @@ class ClassRun:
         digest = ""
         try:
             folder = Folder.scan(path)
-            digest, files = folder.digest(), folder.bookkeeping()
+            digest, rules, files = folder.digest(), self._rules_for(folder), folder.bookkeeping()
             result = grade(self.lesson, *folder.read(self.lesson.name), sandbox, self.settings.seed)
             timestamp = _read_timestamp(files, result.repairs)
             files[f"{self.lesson.name}.ipynb"] = graded_notebook(self.lesson, result)
@@ -135,20 +121,20 @@ class ClassRun:
             name: test.hidden_output for name, test in result.tests.items() if test.hidden_output
         }
         status = Status(
-            "repaired" if result.repairs else "graded", digest, self.rules, result.repairs, hidden
+            "repaired" if result.repairs else "graded", digest, rules, result.repairs, hidden
         )
         return Attempt(student, status, result, timestamp, files)
 
     def _flag(self, student: str, digest: str, reason: str) -> Attempt:
         files = {f"{self.lesson.name}.ipynb": flagged_notebook(self.lesson, reason)}
-        return Attempt(student, Status("flagged", digest, self.rules, [reason]), files=files)
+        return Attempt(student, Status("flagged", digest, notes=[reason]), files=files)
 
     def _save(self, attempt: Attempt) -> str:
         """The status is written last, so a run that is killed on the way leaves work to redo."""
         student, status, result = attempt.student, attempt.status, attempt.result
         earlier = self.statuses.get(student)
         if earlier:
-            self.store.set_status(self.name, student, Status("saving", earlier.digest))
+            self.store.set_status(self.name, student, Status("pending", earlier.digest))
         if result is None:
             if self.records.withdraw(student):
                 self._write_files(student, attempt.files)
@@ -168,17 +154,13 @@ class ClassRun:
         return step_folder(self.directory, "autograded", student, self.name)
 
     def _write_files(self, student: str, files: Mapping[str, bytes]) -> None:
-        output = self._output(student)
-        for name in set(NBGRADER_FILES) - files.keys():
-            (output / name).unlink(missing_ok=True)
-        for name, data in files.items():
-            write_atomically(output / name, data, self.file_mode)
+        replace_files(self._output(student), files, NBGRADER_FILES, self.file_mode)
 
 
 def _read_timestamp(files: dict[str, bytes], repairs: list[str]) -> datetime | None:
     try:
-        return parse_utc(files.get("timestamp.txt", b"").decode("utf-8-sig").strip() or None)
-    except (ValueError, OverflowError):
+        return read_timestamp(files.get("timestamp.txt", b""))
+    except ValueError:
         del files["timestamp.txt"]
         repairs.append("timestamp.txt holds no time, so the time of submission is unknown.")
         return None

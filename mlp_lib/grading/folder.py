@@ -3,7 +3,10 @@
 import hashlib
 import os
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
+
+from nbgrader.utils import parse_utc
 
 from .reading import MAX_NOTEBOOK_MB, Notebook, Ungradable, read_notebook
 
@@ -32,9 +35,9 @@ class Folder:
         return cls(root, sorted(files)[: MAX_FILES + 1])
 
     def digest(self) -> str:
-        """Changes whenever the submission does."""
+        """Changes whenever the submission does, but not with its time."""
         total = hashlib.sha256()
-        for path in self.files:
+        for path in (path for path in self.files if path.name not in NBGRADER_FILES):
             size = path.stat().st_size
             total.update(os.fsencode(f"{path.relative_to(self.root)}\0{size}\0"))
             if size <= MAX_NOTEBOOK_MB * 2**20:
@@ -90,3 +93,11 @@ def read_modules(paths: list[Path]) -> dict[str, bytes]:
         if room >= 0:
             modules[path.name] = path.read_bytes()
     return modules
+
+
+def read_timestamp(data: bytes) -> datetime | None:
+    """In UTC, as nbgrader reads timestamp.txt. Raises ValueError if it holds no time."""
+    try:
+        return parse_utc(data.decode("utf-8-sig").strip() or None)
+    except OverflowError as error:
+        raise ValueError(error) from None

@@ -11,10 +11,10 @@ from typing import Any
 
 from ..checking import show
 from .grade import Result
+from .layout import METADATA_KEY
 from .lesson import Lesson, LessonCell
 
 MAX_SHOWN = 100_000
-METADATA_KEY = "mlp_course"
 
 
 def graded_notebook(lesson: Lesson, result: Result) -> bytes:

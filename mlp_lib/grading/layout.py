@@ -1,15 +1,19 @@
-"""Find things in a course: a lesson in the gradebook, and the folders of its submissions."""
+"""Find things in a course, and work in it as one of nbgrader's commands."""
 
 import contextlib
 import fcntl
 import glob
+import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from nbgrader.api import Gradebook, MissingEntry, Notebook
+from nbgrader.converters.base import NbGraderException
 from nbgrader.coursedir import CourseDirectory
 
 from ..errors import CourseError
+
+METADATA_KEY = "mlp_course"  # where a graded notebook's cells keep their verdicts
 
 
 def only_notebook(gradebook: Gradebook, lesson: str) -> Notebook:
@@ -17,11 +21,11 @@ def only_notebook(gradebook: Gradebook, lesson: str) -> Notebook:
         notebooks = gradebook.find_assignment(lesson).notebooks
     except MissingEntry:
         known = ", ".join(sorted(assignment.name for assignment in gradebook.assignments))
-        raise CourseError(f"There is no lesson {lesson}. The lessons are: {known}.") from None
+        raise CourseError(f"{lesson} is no lesson. The lessons are: {known}.") from None
     if len(notebooks) != 1:
         raise CourseError(
-            f"{lesson} has {len(notebooks)} notebooks, and a lesson is exactly one. Mend its source "
-            f"folder, and run `nbgrader generate_assignment {lesson} --force`."
+            f"{lesson} has {len(notebooks)} notebooks, and a lesson is exactly one. Mend its "
+            f"source folder, and run `nbgrader generate_assignment {lesson} --force`."
         )
     return notebooks[0]
 
@@ -31,13 +35,16 @@ def step_folder(directory: CourseDirectory, step: str, student: str, lesson: str
     return Path(directory.format_path(getattr(directory, f"{step}_directory"), student, lesson))
 
 
-def student_folders(directory: CourseDirectory, step: str, lesson: str) -> dict[str, Path]:
-    """By student, for those that --student and the exclusions select."""
+def student_folders(
+    directory: CourseDirectory, step: str, lesson: str, everyone: bool = False
+) -> dict[str, Path]:
+    """By student, for everyone or for those that --student and the exclusions select."""
     before, _, after = str(step_folder(directory, step, "\0", lesson)).partition("\0")
-    paths = glob.glob(glob.escape(before) + directory.student_id + glob.escape(after) + "/")
+    pattern = "*" if everyone else directory.student_id
+    paths = glob.glob(glob.escape(before) + pattern + glob.escape(after) + "/")
     students = sorted(path[len(before) : -len(after) - 1] for path in paths)
     excluded = directory.student_id_exclude.split(",")
-    return {s: Path(before + s + after) for s in students if s not in excluded}
+    return {s: Path(before + s + after) for s in students if everyone or s not in excluded}
 
 
 @contextlib.contextmanager
@@ -50,3 +57,13 @@ def course_lock(root: Path, say: Callable[[str], None]) -> Iterator[None]:
             say("Another run is working in this course. Waiting for it to finish.")
             fcntl.flock(file, fcntl.LOCK_EX)
         yield
+
+
+@contextlib.contextmanager
+def reported_by(log: logging.Logger) -> Iterator[None]:
+    """Fail as nbgrader's converters do: with a line in the log, and no traceback."""
+    try:
+        yield
+    except (CourseError, OSError) as error:
+        log.error("%s", error)
+        raise NbGraderException(str(error)) from None

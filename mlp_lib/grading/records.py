@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from nbgrader.api import Comment, Grade, Gradebook, Student, SubmittedAssignment, SubmittedNotebook
+from nbgrader.coursedir import CourseDirectory
 
+from ..errors import CourseError
 from .grade import Result
-from .layout import only_notebook
+from .layout import only_notebook, step_folder
+from .lesson import Lesson
 
 
 class Records:
@@ -15,13 +18,25 @@ class Records:
     def __init__(self, gradebook: Gradebook, lesson: str):
         self._db = gradebook.db
         notebook = only_notebook(gradebook, lesson)
-        self.notebook_name: str = notebook.name
+        self._lesson, self._notebook_name = lesson, notebook.name
         self.masters: dict[str, str] = {cell.name: cell.source for cell in notebook.source_cells}
         graded = [*notebook.grade_cells, *notebook.task_cells]
         self.points: dict[str, float] = {cell.name: cell.max_score for cell in graded}
         self._graded = {cell.id: cell.name for cell in graded}
         self._commented = {c.id: c.name for c in [*notebook.solution_cells, *notebook.task_cells]}
         self._assignment_id, self._notebook_id = notebook.assignment_id, notebook.id
+
+    def load_lesson(self, directory: CourseDirectory) -> Lesson:
+        """The released notebook, with the gradebook's hidden tests."""
+        folder = step_folder(directory, "release", ".", self._lesson)
+        mend = f"Run `nbgrader generate_assignment {self._lesson} --force`."
+        try:
+            lesson = Lesson.load(folder / f"{self._notebook_name}.ipynb", self.masters)
+        except CourseError as error:
+            raise CourseError(f"{error} {mend}") from None
+        if {cell.name: cell.points for cell in lesson.cells if cell.is_graded} != self.points:
+            raise CourseError(f"The cells or points in {folder} are not the gradebook's. {mend}")
+        return lesson
 
     def students(self) -> set[str]:
         return {student for (student,) in self._db.query(Student.id)}
