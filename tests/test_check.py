@@ -66,9 +66,10 @@ def test_cause_is_named(body, cause):
     assert result.findings[0].mistake == cause
 
 
-def test_a_wrong_sibling_costs_nothing():
+@pytest.mark.parametrize("sibling", ["return X * 0", "raise NotImplementedError()", "return X.nope"])
+def test_a_wrong_sibling_costs_nothing(sibling):
     source = (
-        "def relu(X): return X * 0\n"
+        f"def relu(X): {sibling}\n"
         "def cross_entropy(p, y): return -(y * nd.log(relu(p) + 1e-9)).sum(axis=1)"
     )
     result = verdict("cross_entropy", source)

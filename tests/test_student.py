@@ -140,9 +140,11 @@ def test_mending_a_softmax_in_jupyterlab(tmp_path):
     with lab(start, tmp_path, tmp_path / "home") as address, browser_page() as page:
         page.goto(f"{address}/?token={TOKEN}")
         page.get_by_role("link", name="02 An MLP from scratch").click()
-        cell_with("from mlp_lib import").wait_for()
-        page.locator(".jp-NotebookPanel:visible [data-status=idle]").wait_for()
-        run_cell("from mlp_lib import")
+        for _ in range(100):  # JupyterLab ignores the key until it has a kernel
+            if "[ ]" not in cell_with("from mlp_lib import").locator(".jp-InputPrompt").inner_text():
+                break
+            run_cell("from mlp_lib import")
+            page.wait_for_timeout(1000)
         run_cell("def softmax", ANSWERS["softmax/axis-zero"]["source"])
         run_cell("check(softmax)")
         page.get_by_text("Your columns sum to 1; each row should.").wait_for()

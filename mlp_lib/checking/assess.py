@@ -32,7 +32,7 @@ def assess(
     transcript = run(job)
     verdict = _judge_transcript(exercise, cases, transcript)
     borrowed = tuple(name for name in siblings if name in _borrows(transcript))
-    if verdict.state != "wrong" or not borrowed:
+    if verdict.state == "right" or not borrowed:
         return verdict
     transcript = run(replace(job, replace=borrowed))
     helped = _judge_transcript(exercise, cases, transcript)

@@ -109,7 +109,7 @@ COMMON_MISTAKES = [
     Mistake(
         "returns-numpy",
         Fault.TYPE,
-        lambda t: t.got == Other("a NumPy array") and isinstance(t.want, np.ndarray),
+        lambda t: t.got == Other("a NumPy array") and "be an NDArray" in t.difference.message,
         "You return a NumPy array, not an NDArray. Compute with `nd`: autograd cannot follow `np`.",
     ),
     Mistake(

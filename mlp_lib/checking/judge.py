@@ -117,7 +117,7 @@ def _diagnose(exercise: Exercise, trial: Trial, death: Death | None) -> Finding:
 
 def _fits(mistake: Mistake, trial: Trial) -> bool:
     # A result can have any shape or type. A symptom that cannot be worked out on it is absent.
-    with contextlib.suppress(ValueError, TypeError, IndexError, AttributeError, ArithmeticError):
+    with contextlib.suppress(Exception):
         return mistake.fault is trial.difference.fault and bool(mistake.symptom(trial))
     return False
 

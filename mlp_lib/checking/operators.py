@@ -29,6 +29,7 @@ def install() -> None:
     _spy(_LIB, "MXImperativeInvokeEx", lambda handle: operator_name(handle.value))
     _spy(_LIB, "MXSymbolCreateAtomicSymbol", lambda handle: operator_name(handle.value))
     _spy(_LIB, "MXAutogradBackwardEx", lambda _: "autograd")
+    _spy(_LIB, "MXExecutorBackwardEx", lambda _: "autograd")
     _spy(_LIB, "MXNDArraySyncCopyToCPU", lambda _: "asnumpy")
     _spy(mx.gluon.loss.Loss, "__call__", lambda _: "gluon.loss")
     _spy(mx.optimizer.Optimizer, "_update_count", lambda _: "mx.optimizer")
