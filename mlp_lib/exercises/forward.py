@@ -20,14 +20,16 @@ def builtin(params: list[nd.NDArray], X: nd.NDArray, between: Activation = nd.re
 
 
 def draw_params(rng: np.random.Generator, X: np.ndarray, sizes: list[int]) -> list[np.ndarray]:
-    """Every layer's outputs have both signs, and none is so near 0 that rounding could flip it."""
+    """A wide layer's outputs have both signs, and none is so near 0 that rounding flips it."""
     params = []
     for rows, columns in pairwise(sizes):
         while True:
             W, b = sample(rng, rows, columns, scale=1.5), sample(rng, columns, scale=1.5)
             out = evaluate(dense, X, W, b)
-            mixed = out.size == 1 or out.min() < 0
-            if mixed and out.max() > 0 and abs(out).min() > 2e-3 * abs(out).max():
+            mixed = columns == 1 or out.min() < 0
+            # Row by row: one that ReLU has emptied holds only the bias, however large the rest.
+            clear = (abs(out).min(axis=1) > 2e-3 * abs(out).max(axis=1)).all()
+            if mixed and clear and out.max() > 0:
                 break
         params += [W, b]
         X = evaluate(nd.relu, out)
