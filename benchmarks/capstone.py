@@ -1,0 +1,53 @@
+"""How far the reference `fit` stays above the capstone's thresholds, and how long it takes.
+
+OMP_NUM_THREADS=1 python benchmarks/capstone.py [--seeds 20]
+"""
+
+import argparse
+import statistics
+import time
+from pathlib import Path
+
+import nbformat
+import numpy as np
+
+from mlp_lib.checking.observe import seed_everything
+from mlp_lib.exercises import fit
+
+LESSON = fit.EXERCISE.lesson
+REFERENCE = Path(__file__).resolve().parents[1] / "solutions" / LESSON / f"{LESSON}.ipynb"
+
+
+def reference_answers() -> dict:
+    """What the notebook's imports and answer cells define."""
+    cells = [c for c in nbformat.read(REFERENCE, as_version=4).cells if c.cell_type == "code"]
+    answers = [c for c in cells if c.metadata.get("nbgrader", {}).get("solution")]
+    namespace: dict = {}
+    for cell in [cells[0], *answers]:
+        exec(cell.source, namespace)
+    return namespace
+
+
+def trial(namespace: dict, seed: int) -> tuple[float, float]:
+    """The accuracy on the images that the checker holds back, and the processor seconds."""
+    train, val, unseen = fit.scrambled_split(np.random.default_rng(seed))
+    seed_everything(seed)
+    start = time.process_time()
+    params = [array.asnumpy() for array in namespace["fit"](*train.arrays(), *val.arrays())]
+    return fit.Exam(unseen).score(params), time.process_time() - start
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=20, help="at least 2")
+    seeds, namespace = parser.parse_args().seeds, reference_answers()
+    scores, seconds = zip(*(trial(namespace, seed) for seed in range(seeds)), strict=True)
+    mean, spread = statistics.mean(scores), statistics.stdev(scores)
+    print(f"Accuracy on {seeds} seeds: min {min(scores):.2%}, mean {mean:.2%}, sd {spread:.2%}")
+    for threshold in fit.THRESHOLDS.values():
+        print(f"{threshold:.0%} is {(mean - threshold) / spread:.1f} sd below the mean")
+    print(f"Processor seconds: median {statistics.median(seconds):.1f}, worst {max(seconds):.1f}")
+
+
+if __name__ == "__main__":
+    main()
