@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON := $(shell command -v python3)
 BIN := $(CURDIR)/.venv/bin
 UV := .tools/bin/uv
 export PATH := $(BIN):$(PATH)

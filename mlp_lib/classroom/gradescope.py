@@ -55,11 +55,8 @@ def build_zip(course: Course, name: str, out: Path) -> None:
 
 def _requirements() -> dict[str, bytes]:
     """What the package needs, held to the versions that are installed here."""
-    pins = {
-        f"{d.name}=={d.version}"
-        for d in importlib.metadata.distributions()
-        if d.name != "mlp-course"
-    }
+    names = {found.name for found in importlib.metadata.distributions()} - {"mlp-course"}
+    pins = {f"{name}=={importlib.metadata.version(name)}" for name in names}
     needs = importlib.metadata.requires("mlp-course") or []
     return {
         "requirements.txt": "\n".join(needs).encode(),

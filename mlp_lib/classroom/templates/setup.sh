@@ -3,14 +3,13 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 
-packages=(libgomp1 libquadmath0 libseccomp2)
-python3 -m pip --version >/dev/null 2>&1 || packages+=(python3-pip)
+packages=(libgomp1 libquadmath0 libseccomp2 python3-pip)
 if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
   apt-get update
   DEBIAN_FRONTEND=noninteractive apt-get install -y "${packages[@]}"
 fi
 
 # The image's own Python is not 3.11, so uv finds or fetches one.
-python3 -m pip install --quiet --upgrade --target .tools uv==0.14.0
+/usr/bin/python3 -m pip install --quiet --upgrade --target .tools uv==0.14.0
 .tools/bin/uv venv --quiet --allow-existing --python 3.11 .venv
 .tools/bin/uv pip install --quiet --python .venv --compile-bytecode -r requirements.txt -c constraints.txt
