@@ -1,5 +1,7 @@
 """The lessons' pictures. Each has alt text, and a white ground that suits either theme."""
 
+import base64
+import html
 import io
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -7,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from cycler import cycler
-from IPython.display import Image, display
+from IPython.display import display
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
@@ -43,7 +45,11 @@ def show(fig: Figure, alt: str) -> None:
     """Display a figure. `alt` says what it shows, for those who cannot see it."""
     png = io.BytesIO()
     fig.savefig(png, format="png", dpi=90, metadata={"Software": None})
-    display(Image(png.getvalue(), alt=alt))
+    data = base64.b64encode(png.getvalue()).decode()
+    # JupyterLab shows alt text only in HTML. The PNG is for viewers that show no HTML.
+    tag = f'<img src="data:image/png;base64,{data}" alt="{html.escape(alt)}">'
+    bundle = {"text/html": tag, "image/png": data}
+    display(bundle, raw=True, metadata={"image/png": {"alt": alt}})
 
 
 def digits(images: Images, captions: Sequence[str] | None = None, title: str = "") -> None:

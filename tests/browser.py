@@ -58,3 +58,10 @@ def browser_page(**options):
         page.set_default_timeout(90_000)
         page.route("**/*", only_local)
         yield page
+
+
+def log_in(page, address):
+    page.goto(f"{address}/login?next=/api")
+    page.locator("#password_input").fill(TOKEN)
+    page.locator("#login_submit").click()
+    page.wait_for_url("**/api")

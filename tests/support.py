@@ -109,7 +109,9 @@ def solution_lines():
     cells = [c for lesson in LESSONS for c in reference(lesson).cells if c.cell_type == "code"]
     regions = [c.source.partition("### BEGIN SOLUTION")[2] for c in cells]
     lines = {line.strip() for region in regions for line in region.splitlines()}
-    return sorted(line for line in lines if len(line) > 22 and not line.startswith(("#", "for ")))
+    return sorted(
+        line for line in lines if len(line) > 22 and not line.startswith(("#", "for ", "with "))
+    )
 
 
 def configure(course, *lines):

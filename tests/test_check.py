@@ -66,7 +66,9 @@ def test_cause_is_named(body, cause):
     assert result.findings[0].mistake == cause
 
 
-@pytest.mark.parametrize("sibling", ["return X * 0", "raise NotImplementedError()", "return X.nope"])
+@pytest.mark.parametrize(
+    "sibling", ["return X * 0", "raise NotImplementedError()", "return X.nope"]
+)
 def test_a_wrong_sibling_costs_nothing(sibling):
     source = (
         f"def relu(X): {sibling}\n"

@@ -56,7 +56,7 @@ def test_canvas(course):
         f"LATE_anon_a1B2c_70005_{NB}": "anonymous",
         "notes.txt": "",
     }
-    outcome = take(course, files, "Student,ID,Section\n  Points Possible,,\n\"One, Sample\",1001,A\n")
+    outcome = take(course, files, 'Student,ID,Section\n  Points Possible,,\n"One, Sample",1001,A\n')
     assert handed_in(course) == {
         f"1001/{NB}": "second",
         f"1002/{NB}": "late",
@@ -74,8 +74,16 @@ def test_canvas(course):
 @pytest.mark.parametrize(
     "header, who, time",
     [
-        ("Identifier,Full name,Email address,Grade,Maximum grade,Last modified (submission)", "Participant ", "Thursday, 1 October 2026, 3:30 PM"),
-        ("ID,Vollständiger Name,E-Mail-Adresse,Bewertung,Bestwertung,Zuletzt geändert (Abgabe)", "Teilnehmer/in", "Donnerstag, 1. Oktober 2026, 15:30"),
+        (
+            "Identifier,Full name,Email address,Grade,Maximum grade,Last modified (submission)",
+            "Participant ",
+            "Thursday, 1 October 2026, 3:30 PM",
+        ),
+        (
+            "ID,Vollständiger Name,E-Mail-Adresse,Bewertung,Bestwertung,Zuletzt geändert (Abgabe)",
+            "Teilnehmer/in",
+            "Donnerstag, 1. Oktober 2026, 15:30",
+        ),
     ],
     ids=["English", "German"],
 )
@@ -124,7 +132,12 @@ def test_plain(course, wrapper):
     inner = zipped(io.BytesIO(), {f"work/{NB}": "c", "timestamp.txt": "2000-01-01"}).getvalue()
     files = {f"a/{NB}": "a", "b.ipynb": "b", "c.zip": inner, f"d/{CORE}/{NB}": "d"}
     take(course, {wrapper + name: data for name, data in files.items()} | {"__MACOSX/._a": ""})
-    assert handed_in(course) == {f"a/{NB}": "a", f"b/{NB}": "b", f"c/work/{NB}": "c", f"d/{NB}": "d"}
+    assert handed_in(course) == {
+        f"a/{NB}": "a",
+        f"b/{NB}": "b",
+        f"c/work/{NB}": "c",
+        f"d/{NB}": "d",
+    }
 
 
 def test_importing_again_keeps_the_earlier_file(course):
@@ -138,7 +151,13 @@ def test_importing_again_keeps_the_earlier_file(course):
 def test_unsafe_entries_are_refused(course):
     link = zipfile.ZipInfo(f"c/{NB}")
     link.external_attr = (stat.S_IFLNK | 0o777) << 16
-    unsafe = {"../out.ipynb": "", "a/../../out.ipynb": "", "..\\out": "", f"{course}/out": "", link: "x"}
+    unsafe = {
+        "../out.ipynb": "",
+        "a/../../out.ipynb": "",
+        "..\\out": "",
+        f"{course}/out": "",
+        link: "x",
+    }
     download = zipped(course / "in.zip", {f"a/{NB}": "a", f"b/{NB}": "b"} | unsafe)
     output = run("mlp-course", "import", CORE, download, cwd=course, status=1)
     assert output.count("leaves the folder") == 4
@@ -164,7 +183,12 @@ def test_oversized_and_damaged_downloads(course, monkeypatch):
     assert handed_in(course) == {}
 
 
-@given(st.datetimes(datetime(2000, 1, 1), datetime(2099, 1, 1)), st.sampled_from(["%b %-d, %Y %-I%M %p", "%A, %-d %B %Y, %-I:%M %p", "%Y-%m-%d %H:%M", "%d %B %Y, %H:%M"]))
+@given(
+    st.datetimes(datetime(2000, 1, 1), datetime(2099, 1, 1)),
+    st.sampled_from(
+        ["%b %-d, %Y %-I%M %p", "%A, %-d %B %Y, %-I:%M %p", "%Y-%m-%d %H:%M", "%d %B %Y, %H:%M"]
+    ),
+)
 def test_times(time, form):
     assert parse_time(time.strftime(form)) == time.replace(second=0, microsecond=0)
     assert parse_time(time.strftime("%d/%m/%Y %H:%M")) is None

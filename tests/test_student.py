@@ -141,7 +141,10 @@ def test_mending_a_softmax_in_jupyterlab(tmp_path):
         page.goto(f"{address}/?token={TOKEN}")
         page.get_by_role("link", name="02 An MLP from scratch").click()
         for _ in range(100):  # JupyterLab ignores the key until it has a kernel
-            if "[ ]" not in cell_with("from mlp_lib import").locator(".jp-InputPrompt").inner_text():
+            if (
+                "[ ]"
+                not in cell_with("from mlp_lib import").locator(".jp-InputPrompt").inner_text()
+            ):
                 break
             run_cell("from mlp_lib import")
             page.wait_for_timeout(1000)

@@ -7,7 +7,7 @@ import random
 from datetime import datetime, timedelta
 
 import pytest
-from browser import TOKEN, browser_page, lab
+from browser import browser_page, lab, log_in
 from support import CORE, cell, gradebook, reference, republish, run, solved, zipped
 
 # What each answer is worth, by the contract's parts.
@@ -32,12 +32,14 @@ def grade_by_hand(course, home):
         submission = book.find_submission_notebook(CORE, CORE, MANUAL).id
     command = "jupyter", "lab", "--allow-root"
     with lab(command, course, home) as address, browser_page() as page:
-        page.goto(f"{address}/formgrader/manage_submissions/{CORE}?token={TOKEN}")
+        log_in(page, address)
+        page.goto(f"{address}/formgrader/manage_submissions/{CORE}")
         row = page.locator("tr", has_text=MANUAL).first
         row.locator(".autograde a").click()
         page.get_by_text("1 graded (0 repaired)").wait_for()
         page.goto(f"{address}/formgrader/submissions/{submission}/?index=0")
-        page.wait_for_function("window.grades?.loaded && window.comments?.loaded || 0")
+        page.locator("input#SGD-check[placeholder]").wait_for()
+        page.wait_for_load_state("networkidle")
         for field, text in [
             ("input#SGD-check", "2.5"),
             ("textarea#SGD-comment", "Nearly <there>."),

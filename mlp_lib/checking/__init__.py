@@ -6,10 +6,11 @@ is kept apart because it loads MXNet.
 
 from .calls import Parameter
 from .exercise import Case, Exercise, Mistake, Trial
-from .targets import Fault, Group, Number, Property, Tensor, close, finite, near
+from .targets import Described, Fault, Group, Number, Property, Tensor, close, finite, near
 
 __all__ = [
     "Case",
+    "Described",
     "Exercise",
     "Fault",
     "Group",

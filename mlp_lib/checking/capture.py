@@ -61,6 +61,8 @@ def describe(error: BaseException) -> tuple[str, str]:
     ]
     kind = type(error).__name__
     message = " ".join(lines).removeprefix(f"{kind}: ")[:MAX_ERROR]
+    # What follows this is advice about retain_graph, which never helps here.
+    message = message.partition(" You need to set is_recording")[0]
     frames = traceback.extract_tb(error.__traceback__)
     own = [
         frame.line for frame in frames if frame.line and not frame.filename.startswith(LIBRARIES)

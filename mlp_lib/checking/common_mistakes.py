@@ -81,6 +81,12 @@ COMMON_MISTAKES = [
         "Tab to see what there is.",
     ),
     Mistake(
+        "matmul-operator",
+        Fault.ERROR,
+        lambda t: t.raised("unsupported operand.* for @"),
+        "NDArrays have no `@`. The matrix product is `nd.dot`.",
+    ),
+    Mistake(
         "pytorch-keyword",
         Fault.ERROR,
         lambda t: t.raised("Cannot find argument '(dim|keepdim)'"),

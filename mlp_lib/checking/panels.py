@@ -16,7 +16,11 @@ def input_panels(case: Case) -> list[Panel]:
     panels = [panel for name, value in case.args.items() for panel in _panels(name, value)]
     if len(panels) > MAX_PANELS:  # keep both ends: a learning rate comes after a long list
         panels = [*panels[: MAX_PANELS - 3], Panel("", [["…"]]), *panels[-2:]]
-    return panels if case.head is None else [*panels, *_panels("head gradient", case.head)]
+    return (
+        panels
+        if case.head is None
+        else [*panels, *_panels("gradient arriving at the result", case.head)]
+    )
 
 
 def output_panels(difference: Difference) -> list[Panel]:

@@ -102,14 +102,18 @@ class Number:
     whole: bool = False
 
     def compare(self, got: Any, label: str) -> Difference | None:
+        slip = False
         if type(got) not in ((int,) if self.whole else (int, float)):
             wanted = "a Python int" if self.whole else "a Python number"
             fault, problem = Fault.TYPE, f"is {kind_of(got)}; it should be {wanted}"
+            # The right number, left inside an NDArray or as a float.
+            alone = isinstance(got, np.ndarray | float) and np.size(got) == 1
+            slip = alone and abs(np.ravel(got).item() - self.value) <= self.atol
         elif not abs(got - self.value) <= self.atol:
             fault, problem = Fault.VALUES, f"is {got:g}; it should be {self.value:g}"
         else:
             return None
-        return Difference(fault, f"Your {label} {problem}.", label, got, self.value)
+        return Difference(fault, f"Your {label} {problem}.", label, got, self.value, slip=slip)
 
 
 @dataclass(frozen=True)
@@ -148,6 +152,18 @@ class Property:
         return (
             Difference(Fault.PROPERTY, message, label, got, self.description) if message else None
         )
+
+
+@dataclass(frozen=True)
+class Described:
+    """A target that is shown in words, because no numbers are the expected ones."""
+
+    description: str
+    form: Target
+
+    def compare(self, got: Any, label: str) -> Difference | None:
+        difference = self.form.compare(got, label)
+        return difference and replace(difference, want=self.description)
 
 
 def finite(*shape: int, dtype: str = "float32") -> Tensor:

@@ -1,26 +1,12 @@
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from ..checking import Case, Exercise, Fault, Mistake, Number, Trial, close
 from ..checking.oracle import sample
-from ..checking.targets import Difference
 
 BLANK_ROW = "one example excites no unit"
 TINY = "tiny activations"
-
-
-@dataclass(frozen=True)
-class Share(Number):
-    """The right number, left inside an NDArray, is only a slip."""
-
-    def compare(self, got: Any, label: str) -> Difference | None:
-        difference = super().compare(got, label)
-        if difference and isinstance(got, np.ndarray) and got.size == 1:
-            return replace(difference, slip=super().compare(got.item(), label) is None)
-        return difference
 
 
 def activations(rng: np.random.Generator, batch: int, units: int, dead: int) -> np.ndarray:
@@ -37,7 +23,7 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
         H = activations(rng, batch, units, dead) * np.float32(scale)
         if about == BLANK_ROW:
             H = np.insert(H, rng.integers(batch), 0, axis=0)
-        return Case(part, about, {"H": H}, Share(dead / units))
+        return Case(part, about, {"H": H}, Number(dead / units))
 
     yield planted("values", "a small layer", 3, 5, 2)
     yield planted("values", BLANK_ROW, 3, 5, int(rng.choice([1, 3])))
@@ -57,7 +43,7 @@ def always(rule: Callable[[Case, np.ndarray, float], float]) -> Callable[[Trial]
     return lambda t: all(
         close(o.seen.result, rule(o.case, o.case.args["H"], o.case.returns.value))
         for o in t.outcomes
-        if o.case.part == "values" and isinstance(o.case.returns, Share)
+        if o.case.part == "values" and isinstance(o.case.returns, Number)
     )
 
 

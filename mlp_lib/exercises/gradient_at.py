@@ -155,7 +155,8 @@ MISTAKES = [
         Fault.ERROR,
         lambda t: t.raised("not in a computational graph|no inputs in computation graph"),
         "Autograd has no record that leads from an attached array to the one you go backward "
-        "from. Attach first, then call f while recording, and stay out of NumPy on the way.",
+        "from. Attach first, and stay out of NumPy. Every step up to that array, a final sum "
+        "too, must be inside record().",
     ),
     Mistake(
         "record-not-called",

@@ -1,6 +1,5 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from statistics import NormalDist
@@ -8,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..checking import Case, Exercise, Fault, Group, Mistake, Trial, close, finite, near
+from ..checking import Case, Described, Exercise, Fault, Group, Mistake, Trial, close, finite, near
 from ..checking.calls import Observation
-from ..checking.targets import Difference, Target
+from ..checking.targets import Target
 
 # Why a right answer fails less than once in a million. Divided by their intended standard
 # deviation, a matrix's n weights are independent, and normal or uniform with mean 0, variance 1.
@@ -53,18 +52,6 @@ def strays(statistic: str, deviation: float, count: int) -> bool:
 
 def same(a: np.ndarray, b: Any) -> bool:
     return a.size >= SHORTEST_COPY and np.array_equal(a, b)
-
-
-@dataclass(frozen=True)
-class Described:
-    """`form`, shown in words: no numbers are the expected ones. A slip stays a slip."""
-
-    description: str
-    form: Target
-
-    def compare(self, got: Any, label: str) -> Difference | None:
-        difference = self.form.compare(got, label)
-        return difference and replace(difference, want=self.description)
 
 
 def layout(sizes: list[int], zero_biases: bool) -> Group:

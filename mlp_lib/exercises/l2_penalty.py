@@ -78,6 +78,12 @@ def counts_biases(t: Trial) -> bool:
 
 MISTAKES = [
     Mistake(
+        "square-of-sum",
+        Fault.VALUES,
+        always(lambda params, strength: penalty([p.sum(keepdims=True) for p in params], strength)),
+        "You square the sum of the weights, in which their signs cancel. Square each weight first.",
+    ),
+    Mistake(
         "no-half",
         Fault.VALUES,
         always(lambda params, strength: 2 * penalty(params, strength)),

@@ -60,6 +60,14 @@ def is_extreme(t: Trial) -> bool:
 
 MISTAKES = [
     Mistake(
+        "brackets",
+        Fault.VALUES,
+        lambda t: (
+            len(t.want) > 1 and close(t.got - t.want, probabilities(t) * (1 - 1 / len(t.want)))
+        ),
+        "Only the labels are divided by the batch size. Check your brackets.",
+    ),
+    Mistake(
         "negated",
         Fault.VALUES,
         lambda t: scaled_by(t, -1),
@@ -133,7 +141,7 @@ MISTAKES = [
     Mistake(
         "rows-merged",
         Fault.SHAPE,
-        lambda t: close(t.got.ravel(), t.want.sum(axis=0)),
+        lambda t: close(t.got.ravel(), t.want.sum(axis=0)) or close(t.got, t.want.mean()),
         "The batch axis is summed or averaged away. Each example keeps its own row of gradients.",
     ),
 ]

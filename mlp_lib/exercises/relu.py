@@ -61,14 +61,16 @@ def is_floored(t: Trial) -> bool:
     return lifted.size > 1 and lifted[0] > 0 and close(lifted, lifted[0], atol=0)
 
 
+MASK_AS_INDEX = Mistake(
+    "mask-as-index",
+    Fault.VALUES,
+    lambda t: not t.got[:2].any() and "_scatter_set_nd" in t.seen.operators,
+    "Whole rows became 0. MXNet has no boolean indexing: in `out[mask] = 0` it reads the "
+    "mask's 0s and 1s as row numbers.",
+)
+
 MISTAKES = [
-    Mistake(
-        "mask-as-index",
-        Fault.VALUES,
-        lambda t: not t.got[:2].any() and "_scatter_set_nd" in t.seen.operators,
-        "Whole rows became 0. MXNet has no boolean indexing: in `out[mask] = 0` it reads the "
-        "mask's 0s and 1s as row numbers.",
-    ),
+    MASK_AS_INDEX,
     Mistake(
         "step-function",
         Fault.VALUES,

@@ -6,6 +6,7 @@ from mxnet import nd
 from ..checking import Case, Exercise, Fault, Mistake, Trial, close, near
 from ..checking.oracle import evaluate, gradient, sample
 from ._backprop import AUTOGRAD, HARD, LESSON, by_autograd
+from .relu import MASK_AS_INDEX
 
 AT_ZERO = "at zero"
 
@@ -55,6 +56,7 @@ def wrong_only_at_zero(t: Trial) -> bool:
 
 
 MISTAKES = [
+    MASK_AS_INDEX,
     Mistake(
         "slope-only",
         Fault.VALUES,

@@ -5,6 +5,7 @@ from mxnet import gluon, nd
 
 from ..checking import Case, Exercise, Fault, Mistake, Trial, close
 from ..checking.oracle import evaluate, gradient, sample
+from ._losses import LOSS_SHAPES
 from ._stability import (
     LESSON,
     PARTS,
@@ -117,36 +118,7 @@ MISTAKES = [
         "and so can log-probabilities.",
     ),
     *SHARED_MISTAKES,
-    Mistake(
-        "batch-mean",
-        Fault.SHAPE,
-        lambda t: t.got.size == 1 and is_about(t, t.want.mean()),
-        "You return the mean over the batch. Return one loss for each row.",
-    ),
-    Mistake(
-        "batch-sum",
-        Fault.SHAPE,
-        lambda t: t.got.size == 1 and is_about(t, t.want.sum()),
-        "You return one total for the batch. Return one loss for each row.",
-    ),
-    Mistake(
-        "per-class",
-        Fault.SHAPE,
-        lambda t: is_about(t, t.want @ t.args["y"]),
-        "You sum down the columns, which gives a loss for each class. Sum along each row.",
-    ),
-    Mistake(
-        "not-summed",
-        Fault.SHAPE,
-        lambda t: t.got.shape == t.args["y"].shape and close(t.got.sum(axis=1), t.want),
-        "You return a term for each class. Add them up within each row.",
-    ),
-    Mistake(
-        "extra-axis",
-        Fault.SHAPE,
-        lambda t: t.got.ndim > 1 and close(t.got.ravel(), t.want),
-        "The losses are right, but have an extra axis. The shape should be (batch,).",
-    ),
+    *LOSS_SHAPES,
     Mistake(
         "constant-sum",
         Fault.GRADIENT,

@@ -7,6 +7,7 @@ from ..checking import Case, Exercise, Fault, Mistake, Trial, close, near
 from ..checking.oracle import evaluate, sample
 
 NARROW = "rows with a small spread"
+FAR = "rows that lie far from 0"
 
 
 def builtin(X: nd.NDArray) -> nd.NDArray:
@@ -36,6 +37,7 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
         "many rows": rows(70, 4),
         "long rows": rows(2, 784),
         NARROW: rows(2, 4) / 16,
+        FAR: rows(3, 4) / 4.1 + 500,
         "rows with a large spread": rows(2, 4) * 1000,
     }
     for about, X in others.items():
@@ -74,6 +76,13 @@ def lost_keepdims(t: Trial) -> bool:
 
 
 MISTAKES = [
+    Mistake(
+        "cancellation",
+        Fault.VALUES,
+        lambda t: t.case.about == FAR,
+        "Rows near 0 are right, but not rows far from it. float32 keeps about 7 digits, so the "
+        "difference of two large squares is mostly rounding. Subtract the mean before you square.",
+    ),
     Mistake(
         "columns",
         Fault.VALUES,

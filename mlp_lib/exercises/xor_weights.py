@@ -71,7 +71,7 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     signs = Property(GOAL, scores_must_be(classified), RoughForm())
     yield Case("signs", about, {}, signs, same_call=True)
     margin = Property(GOAL, scores_must_be(clear_of_zero), FORM)
-    yield Case("margin", about, {}, margin, same_call=True)
+    yield Case("margin and form", about, {}, margin, same_call=True)
 
 
 def never_bends(t: Trial) -> bool:
@@ -169,7 +169,7 @@ MISTAKES = [
 EXERCISE = Exercise(
     name="xor_weights",
     lesson="01-arrays-and-gradients",
-    parts={"classes apart": 3, "signs": 1, "margin": 1},
+    parts={"classes apart": 3, "signs": 1, "margin and form": 1},
     draw_cases=draw_cases,
     mistakes=MISTAKES,
     hints=[
