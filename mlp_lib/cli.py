@@ -48,21 +48,22 @@ def init(options: Options) -> bool:
 def import_(options: Options) -> bool:
     from .classroom import importing
     from .classroom.deadlines import parse_zone
+    from .classroom.intake import KEPT
 
     zone = parse_zone(options.zone) if options.zone else None
-    settings = importing.Options(options.roster, zone, options.format, dict(options.match))
+    settings = importing.Options(
+        options.roster, zone, options.format, dict(options.match), options.force
+    )
     outcome = importing.import_download(_course(), options.lesson, options.download, settings)
     counts = ", ".join(f"{count} {what}" for what, count in outcome.counts.items() if count)
-    print(
-        f"{options.lesson}, from a {outcome.system} download: {counts or 'no submissions found'}."
-    )
+    print(f"{options.lesson}, from a {outcome.system} download: {counts or 'nothing taken'}.")
     for title, notes in outcome.notes.items():
         _list(title, notes)
     if outcome.notes["Not matched"]:
         print("To match one yourself, import again and add `--match STUDENT=ID-IN-THE-SHEET`.")
     if outcome.counts["changed"]:
         print("The files that were replaced are in earlier/.")
-    return bool(outcome.counts) and not outcome.notes["Refused"]
+    return bool(outcome.counts or outcome.notes[KEPT]) and not outcome.notes["Refused"]
 
 
 def export(options: Options) -> bool:
@@ -85,14 +86,11 @@ def export(options: Options) -> bool:
 
 def late(options: Options) -> bool:
     from .classroom import deadlines
-    from .grading.store import Policy
 
-    course, needed = _course(), [options.due, options.zone, options.per_day]
-    if None not in needed:
-        policy = Policy(options.zone, options.per_day, options.grace, options.cap)
-        deadlines.set_policy(course, options.lesson, options.due, policy)
-    elif needed != [None] * 3 or (options.grace, options.cap) != (0, 100):
-        raise CourseError("A late policy needs all of --due, --zone and --per-day.")
+    given = {name: getattr(options, name) for name in ("zone", "per_day", "grace_minutes", "cap")}
+    course, changes = _course(), {name: value for name, value in given.items() if value is not None}
+    if options.due or changes:
+        deadlines.set_policy(course, options.lesson, options.due, **changes)
     print(deadlines.describe(course, options.lesson))
     return True
 
@@ -100,11 +98,11 @@ def late(options: Options) -> bool:
 def extend(options: Options) -> bool:
     from .classroom import deadlines
 
-    course = _course()
-    warning = deadlines.set_extension(
-        course, options.lesson, options.student, options.until, options.zone
-    )
-    print(f"{deadlines.describe(course, options.lesson)}\n{warning}".rstrip())
+    course, student = _course(), options.student.lstrip("#")
+    known = deadlines.set_extension(course, options.lesson, student, options.until, options.zone)
+    print(deadlines.describe(course, options.lesson))
+    if not known:
+        print(f"No student has the id {student} yet. Check its spelling.")
     return True
 
 
@@ -210,6 +208,7 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="STUDENT=ID",
         help="say who someone is",
     )
+    add("--force", action="store_true", help="replace what is in, even if that is the later")
     add("--format", choices=["canvas", "moodle", "blackboard", "brightspace", "plain"])
 
     add = command(export, "write grades into the LMS's sheet, or as a plain CSV").add_argument
@@ -226,8 +225,8 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="PERCENT",
         help="of the points earned, for each started day",
     )
-    add("--grace", type=_up_to(10**6), default=0, metavar="MINUTES")
-    add("--cap", type=_up_to(100), default=100, metavar="PERCENT", help="the most that can be lost")
+    add("--grace", type=_up_to(10**6), dest="grace_minutes", metavar="MINUTES")
+    add("--cap", type=_up_to(100), metavar="PERCENT", help="the most that can be lost")
 
     extension = command(extend, "give one student a later deadline")
     extension.add_argument(

@@ -1,5 +1,6 @@
 """Write files without losing any."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterable, Mapping
@@ -8,6 +9,8 @@ from pathlib import Path
 
 def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
     """A reader, or a run after a crash, sees the old file or the new one, never half of one."""
+    if path.is_dir():
+        raise IsADirectoryError(errno.EISDIR, "it is a folder; name a file", str(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     partial.unlink(missing_ok=True)

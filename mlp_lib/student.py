@@ -44,11 +44,12 @@ def check(function: Callable[..., Any], out_of: float | None = None) -> Score:
     if not callable(function):
         raise CourseError(f"`{exercise.name}` is not a function now. Run the cell that defines it.")
     verdict = verdict_on(exercise, function, getattr(function, "__globals__", caller.f_globals))
+    verdict = verdict if out_of is None else verdict.out_of(out_of)
     if os.environ.get("NBGRADER_VALIDATING") and verdict.state != "right":
         print(show.as_text(verdict), file=sys.stderr)  # all that `nbgrader validate` passes on
     else:
         _show(show.as_text(verdict), show.as_html(verdict))
-    return Score(verdict.points if out_of is None else verdict.points / verdict.max_points * out_of)
+    return Score(verdict.points)
 
 
 def hint(function: Callable[..., Any]) -> None:

@@ -130,6 +130,24 @@ GRADED = {
         add_cell(solved(relu=f"{HELPER}\n{NEEDS_HELPER}"), "def helper(): pass"),
         FULL,
     ),
+    "one-import-fails": (
+        with_first_given("import torch, math", relu_that("return X.clip(0, math.inf)")),
+        FULL,
+    ),
+    "registry": (
+        solved(
+            relu=f"R = {{}}\ndef keep(f): R['f'] = f\n@keep\n{HELPER}\nrelu = lambda X: R['f'](X)"
+        ),
+        FULL,
+    ),
+    "time-inside": (relu_that("%time Y = X * (X > 0)\n    return Y"), FULL),
+    "writefile": (
+        add_cell(
+            solved(relu=f"%run mine.py\n{NEEDS_HELPER}"),
+            "%%writefile mine.py\ndef helper(X): return X * (X > 0)",
+        ),
+        FULL,
+    ),
     "counter": (solved(relu="def relu(X):\n relu.n += 1\n return X * (X > 0)\nrelu.n = 0"), FULL),
     "uses-wrong-relu": (
         solved(relu="relu/step", cross_entropy=NEEDS_EPS.replace("p + EPS", "relu(p) + 1e-9")),
@@ -215,7 +233,7 @@ def graded(module_course):
     for student, name in [("exact-wins", "a"), ("ambiguous", "a"), ("ambiguous", "b")]:
         submit(course, student, blank(), f"{name}.ipynb")
     submit(course, "own-module", solved(relu="from mine import relu"))
-    submit(course, "own-module", b"def relu(X): return X * (X > 0)", "mine.py")
+    submit(course, "own-module", b"def relu(X): return X * (X > 0)", "utils/mine.py")
     link = submit(course, "link", b"")
     link.unlink()
     link.symlink_to(ROOT / "solutions" / CORE / link.name)

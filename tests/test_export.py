@@ -18,7 +18,6 @@ from mlp_lib.classroom.final_grades import final_grades
 from mlp_lib.classroom.importing import Options, import_download
 from mlp_lib.classroom.lms.table import Table
 from mlp_lib.errors import CourseError
-from mlp_lib.grading.store import Policy
 
 NB = f"{CORE}.ipynb"
 # In each sheet, {a} is the cell of the student with 19 of 20, and {b} that of a true 0.
@@ -115,6 +114,30 @@ def test_doubt_stops_the_export(graded, sheet, message):
         fill(graded, sheet)
 
 
+def test_a_manual_score_above_the_maximum_is_held_back(copy):
+    with gradebook(copy) as book:
+        book.find_grade("relu-check", CORE, CORE, "101").manual_score = 8
+        book.db.commit()
+    assert grade_of(copy, "101").state == "needs manual grade"
+
+
+def test_another_assignments_moodle_sheet_gets_no_grade(copy):
+    header = "Identifier,Full name,Email address,Grade\n"
+    (copy / "roster.csv").write_text(f"{header}Participant 7,A,a@example.org,\n")
+    download = zipped(copy / "in.zip", {f"A_7_assignsubmission_file/{NB}": ""})
+    import_download(Course.load(copy), CORE, download, Options(copy / "roster.csv"))
+    with pytest.raises(CourseError, match="No id in"):
+        fill(copy, f"{header}Participant 7,Z,z@example.org,\n".encode())
+
+
+def test_export_overwrites_only_its_own_files(copy):
+    (copy / "sheet.csv").write_text(CANVAS)
+    assert "use --into" in run(
+        "mlp-course", "export", CORE, "--out", "sheet.csv", cwd=copy, status=1
+    )
+    assert "is a folder" in run("mlp-course", "export", CORE, "--out", ".", cwd=copy, status=1)
+
+
 def test_a_changed_submission_is_not_exported_with_its_old_score(copy):
     submit(copy, "101", solved())
     assert (grade_of(copy, "101").state, grade_of(copy, "101").score) == ("not autograded", None)
@@ -128,10 +151,10 @@ def test_plain_csv(copy, command):
     with gradebook(copy) as book:
         book.update_or_create_student("101", last_name='=1+1,"x"', first_name="@a")
         book.add_student("105")
-    run(*command, "out.csv", cwd=copy)
+    run(*command, "plain.csv", cwd=copy)
     rows = {
         row["student_id"]: row
-        for row in csv.DictReader(io.StringIO((copy / "out.csv").read_text()))
+        for row in csv.DictReader(io.StringIO((copy / "plain.csv").read_text()))
     }
     assert (rows["101"]["last_name"], rows["101"]["first_name"]) == ('\'=1+1,"x"', "'@a")
     found = [(rows[s]["score"], rows[s]["status"]) for s in ("101", "102", "103", "105")]
@@ -151,8 +174,14 @@ def test_plain_csv(copy, command):
 def test_late_policy_needs_no_regrade(copy, stamp, score, lateness):
     submit(copy, "101", stamp.encode(), "timestamp.txt")
     deadlines.set_policy(
-        Course.load(copy), CORE, "2026-10-02 00:00", Policy("Europe/Oslo", 10, 10, 50)
+        Course.load(copy),
+        CORE,
+        "2026-10-02 00:00",
+        zone="Europe/Oslo",
+        per_day=10,
+        grace_minutes=10,
     )
+    deadlines.set_policy(Course.load(copy), CORE, None, cap=50)
     grade = grade_of(copy, "101")
     assert (grade.score, str(grade.lateness)) == (pytest.approx(score), lateness)
     deadlines.set_extension(Course.load(copy), CORE, "101", "2026-11-30 19:00", "America/New_York")
@@ -163,7 +192,7 @@ def test_a_canvas_late_mark_has_no_time_and_so_no_penalty(copy):
     files = {f"a_LATE_101_9001_{NB}": json.dumps(solved(softmax="softmax/global-max"))}
     import_download(Course.load(copy), CORE, zipped(copy / "in.zip", files), Options())
     run("nbgrader", "autograde", CORE, "--student", "101", cwd=copy)
-    deadlines.set_policy(Course.load(copy), CORE, "2026-10-02 00:00", Policy("UTC", 10, 0, 100))
+    deadlines.set_policy(Course.load(copy), CORE, "2026-10-02 00:00", zone="UTC", per_day=10)
     written, result = fill(copy, b"Student,ID,Lab (2)\nA,101,\n")
     assert written.endswith(b"101,19\n")
     assert result.unpenalised == {"101 A": "late, by an unknown time"}

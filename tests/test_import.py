@@ -14,6 +14,7 @@ from support import CORE, contents, gradebook, run, zipped
 from mlp_lib.classroom.course import Course
 from mlp_lib.classroom.identity import safe_id
 from mlp_lib.classroom.importing import Options, import_download
+from mlp_lib.classroom.intake import KEPT
 from mlp_lib.classroom.lms import archive
 from mlp_lib.classroom.lms.text import parse_time
 from mlp_lib.errors import CourseError
@@ -116,8 +117,11 @@ def test_brightspace_matches_only_unique_names(course):
     assert found["brightspace-12/timestamp.txt"] == "2026-10-02 00:05:00"
     assert set(outcome.notes["Not matched"]) == {"brightspace-12", "brightspace-13"}
     take(course, BRIGHTSPACE, BRIGHTSPACE_SHEET, matches={"brightspace-13": "twin2"})
+    with pytest.raises(CourseError, match="cannot be both"):
+        take(course, BRIGHTSPACE, matches={"brightspace-12": "twin2"})
+    take(course, BRIGHTSPACE, matches={"brightspace-12": "twin2", "brightspace-13": "twin1"})
     with Store(course) as store:
-        assert store.aliases(CORE)["twin2"] == "brightspace-13"
+        assert store.aliases(CORE)["twin2"] == "brightspace-12"
 
 
 def test_a_roster_given_later_makes_no_second_student(course):
@@ -146,6 +150,23 @@ def test_importing_again_keeps_the_earlier_file(course):
     take(course, {"a/renamed.ipynb": "second"})
     assert handed_in(course) == {"a/renamed.ipynb": "second"}
     assert list(contents(course / "earlier").values()) == [b"first"]
+
+
+@pytest.mark.parametrize("slip", ["notes.pdf", "04-backprop.ipynb", NB])
+def test_a_slip_does_not_displace_work_unless_forced(course, slip):
+    take(course, {f"a/{NB}": "old", "b.ipynb": ""})
+    take(course, {f"a/{NB}": "new", "b.ipynb": ""})
+    assert take(course, {f"a/{slip}": "old", "b.ipynb": ""}).notes[KEPT]
+    assert handed_in(course)[f"a/{NB}"] == "new"
+    take(course, {f"a/{slip}": "old", "b.ipynb": ""}, force=True)
+    assert handed_in(course)[f"a/{slip}"] == "old"
+
+
+def test_a_zone_once_given_is_kept(course):
+    take(course, BRIGHTSPACE)
+    assert take(course, BRIGHTSPACE, zone=ZoneInfo("Asia/Tokyo")).counts["with a new time"] == 3
+    assert take(course, BRIGHTSPACE).counts["unchanged"] == 3
+    assert handed_in(course)["brightspace-11/timestamp.txt"] == "2026-10-01 03:05:00 UTC"
 
 
 def test_unsafe_entries_are_refused(course):

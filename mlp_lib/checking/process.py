@@ -69,14 +69,15 @@ def run_child(work: Work, reports: int, output: int, limits: Limits) -> NoReturn
     try:
         _redirect(output)
         _apply(limits)
-        with open(reports, "wb") as pipe:
+        # Left for the exit to close: the parent takes its end as the moment to ask how it ended.
+        pipe = open(reports, "wb", closefd=False)  # noqa: SIM115
 
-            def send(message: dict[str, Any]) -> None:
-                pipe.write(wire.encode(message))
-                pipe.flush()
+        def send(message: dict[str, Any]) -> None:
+            pipe.write(wire.encode(message))
+            pipe.flush()
 
-            work(send)
-            pipe.write(FINISHED)
+        work(send)
+        send({"finished": True})
         status = 0
     except MemoryError:
         status = OUT_OF_MEMORY

@@ -1,6 +1,6 @@
 """The outcome of checking one exercise, as text and numbers only."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 State = Literal["not started", "wrong", "right"]
@@ -43,11 +43,16 @@ class Verdict:
 
     @property
     def points(self) -> float:
-        return float(sum(part.points for part in self.parts if part.earned))
+        return round(float(sum(part.points for part in self.parts if part.earned)), 6)
 
     @property
     def max_points(self) -> float:
-        return float(sum(part.points for part in self.parts))
+        return round(float(sum(part.points for part in self.parts)), 6)
+
+    def out_of(self, points: float) -> "Verdict":
+        """The same, for a cell that an instructor has made worth `points`."""
+        scale = points / self.max_points if self.max_points else 0
+        return replace(self, parts=[replace(p, points=p.points * scale) for p in self.parts])
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Verdict":

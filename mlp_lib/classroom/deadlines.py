@@ -1,13 +1,16 @@
 """Due dates, late policies and extensions. The due date itself is the gradebook's."""
 
 import re
+from dataclasses import replace
 from datetime import UTC, datetime
+from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from ..errors import CourseError
 from ..grading.layout import only_notebook
 from ..grading.store import Policy, Store
 from .course import Course
+from .lms.text import fold
 
 
 def parse_zone(name: str) -> ZoneInfo:
@@ -38,37 +41,40 @@ def parse_moment(text: str, zone: ZoneInfo) -> datetime:
     return moment.astimezone(UTC)
 
 
-def set_policy(course: Course, lesson: str, due: str, policy: Policy) -> None:
-    moment = parse_moment(due, parse_zone(policy.zone))
+def set_policy(course: Course, lesson: str, due: str | None, **changes: Any) -> None:
+    """`changes` are fields of Policy. What is not given stays as it was."""
     with course.gradebook() as gradebook, Store(course.root) as store:
-        only_notebook(gradebook, lesson).assignment.duedate = moment.replace(tzinfo=None)
+        assignment, earlier = only_notebook(gradebook, lesson).assignment, store.policy(lesson)
+        if not earlier and not (due and {"zone", "per_day"} <= changes.keys()):
+            raise CourseError("A new late policy needs all of --due, --zone and --per-day.")
+        if earlier and not due and changes.get("zone", earlier.zone) != earlier.zone:
+            raise CourseError("With a new --zone, give --due again, as a time in that zone.")
+        policy = replace(earlier, **changes) if earlier else Policy(**changes)
+        zone = parse_zone(policy.zone)
+        if due:
+            assignment.duedate = parse_moment(due, zone).replace(tzinfo=None)
         gradebook.db.commit()
         store.set_policy(lesson, policy)
 
 
 def set_extension(
     course: Course, lesson: str, student: str, until: str | None, zone: str | None
-) -> str:
-    """`until` is None to withdraw one. Returns a warning, if the id is not known yet."""
+) -> bool:
+    """`until` is None to withdraw one. Returns whether any student has this id yet."""
     with course.gradebook() as gradebook, Store(course.root) as store:
-        only_notebook(gradebook, lesson)
-        policy = store.policy(lesson)
-        if policy is None:
-            raise CourseError(
-                f"{lesson} has no deadline to extend. Set one with `mlp-course late`."
-            )
+        due, policy = only_notebook(gradebook, lesson).assignment.duedate, store.policy(lesson)
+        if policy is None or due is None:
+            raise CourseError(f"{lesson} has no deadline yet. Set one with `mlp-course late`.")
         if until is None:
-            store.cancel_extension(lesson, student)
+            store.cancel_extension(lesson, fold(student))
+        elif (moment := parse_moment(until, parse_zone(zone or policy.zone))) > due.replace(
+            tzinfo=UTC
+        ):
+            store.set_extension(lesson, fold(student), moment)
         else:
-            store.set_extension(
-                lesson, student, parse_moment(until, parse_zone(zone or policy.zone))
-            )
+            raise CourseError(f"{until} is no later than the deadline of {lesson}.")
         known = {known.id for known in gradebook.students} | store.aliases(lesson).keys()
-    return (
-        ""
-        if student in known or not until
-        else f"No student has the id {student} yet; check its spelling."
-    )
+    return fold(student) in map(fold, known)
 
 
 def describe(course: Course, lesson: str) -> str:

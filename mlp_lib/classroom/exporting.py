@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,12 +12,11 @@ from nbgrader.plugins import ExportPlugin
 
 from ..errors import CourseError
 from ..files import write_atomically
-from ..grading.store import Store
 from .course import Course
 from .final_grades import FinalGrade, final_grades
-from .identity import Directory
-from .lms.sheets import Column, Person, Sheet, read_sheet
+from .lms.sheets import Column, Sheet, read_sheet
 from .lms.text import fold, parse_number
+from .rows import students_of_rows
 
 # nbgrader's own columns, and then ours.
 HEADER = """
@@ -45,30 +43,29 @@ def fill_sheet(course: Course, lesson: str, into: Path, title: str | None, out: 
     column = _choose_column(sheet, lesson, title)
     maximum, mark = _maximum(column), sheet.table.decimal_mark(list(sheet.table.rows()))
     filled, changes = Filled(sheet.system, column.header), {}
-    students = _identify(course, lesson, sheet, grades)
-    for person, student in zip(sheet.people, students, strict=True):
-        who, cell = (
-            f"{person.keys[0]} {person.name}".strip(),
-            sheet.table.cell(person.row, column.index),
-        )
-        grade = grades.get(student or "")
+    present = {student for student, grade in grades.items() if grade.state != "absent"}
+    rows = students_of_rows(course, lesson, sheet.people, present)
+    for person, students in zip(sheet.people, rows, strict=True):
+        who = f"{person.keys[0]} {person.name}".strip()
+        cell = sheet.table.cell(person.row, column.index)
+        grade = grades[min(students)] if len(students) == 1 else None
         if fold(cell.text) in EXCUSED:
             filled.left[who] = "excused"
         elif grade is None:
-            filled.left[who] = "absent" if student is None else "the id fits more than one student"
+            absent = "absent. No submission has this id."
+            filled.left[who] = "The id fits more than one student." if students else absent
         elif grade.score is None:
-            filled.left[who] = f"{grade.state}. {grade.note}".removesuffix(". ")
+            filled.left[who] = f"{grade.state}. {grade.note}"
         else:
             scale = maximum / grade.max_score if maximum and grade.max_score else 1
             changes[cell] = _number(grade.score * scale).replace(".", mark)
             if grade.lateness and grade.lateness.days is None:
                 filled.unpenalised[who] = str(grade.lateness)
-    for student in sorted(grades.keys() - set(students)):
-        if grades[student].state != "absent":
-            filled.left[f"{student} {grades[student].name}".strip()] = (
-                "handed in, but no row has this id"
-            )
-    if not any(students):
+    for student in sorted(present.difference(*rows)):
+        filled.left[f"{student} {grades[student].name}".strip()] = (
+            "handed in, but no row has this id"
+        )
+    if not any(rows):
         raise CourseError(
             f"No id in {into} belongs to anyone who handed in {lesson}. Is it this assignment's "
             f"sheet? For Brightspace, import again with `--roster {into}`."
@@ -76,44 +73,6 @@ def fill_sheet(course: Course, lesson: str, into: Path, title: str | None, out: 
     write_atomically(out, sheet.table.with_cells(changes))
     filled.written = len(changes)
     return filled
-
-
-def _identify(
-    course: Course, lesson: str, sheet: Sheet, grades: Mapping[str, FinalGrade]
-) -> list[str | None]:
-    """For each row, its student: None if it has none, and "" if that is in doubt."""
-    with Store(course.root) as store, course.gradebook() as gradebook:
-        aliases = list(store.aliases(lesson).items())
-        enrolled = [
-            (key, s.id) for s in gradebook.students for key in (s.lms_user_id, s.email) if key
-        ]
-    present = {student for student, grade in grades.items() if grade.state != "absent"}
-    pairs = [*aliases, *enrolled, *((student, student) for student in present)]
-    directory = Directory.of(pair for pair in pairs if pair[1] in present)
-    found: list[str | None] = [None] * len(sheet.people)
-    # By each row's first id, then its second: one student's number can be another's other number.
-    for rank in range(max((len(person.keys) for person in sheet.people), default=0)):
-        taken = set(found)
-        for index, person in enumerate(sheet.people):
-            if found[index] is None and rank < len(person.keys):
-                students = directory.find(person.keys[rank]) - taken
-                found[index] = None if not students else min(students) if len(students) == 1 else ""
-    return _without_rivals(sheet.people, found, directory)
-
-
-def _without_rivals(
-    people: list[Person], found: list[str | None], directory: Directory
-) -> list[str | None]:
-    """Where rows with different ids (007 and 7) lead to one student, only an exact id stands."""
-    claims = Counter(
-        student for student, _ in {(s, p.keys[0]) for p, s in zip(people, found, strict=True)}
-    )
-    return [
-        student
-        if not student or claims[student] == 1 or student in directory.exact.get(p.keys[0], ())
-        else ""
-        for p, student in zip(people, found, strict=True)
-    ]
 
 
 def _choose_column(sheet: Sheet, lesson: str, title: str | None) -> Column:
@@ -157,6 +116,8 @@ def _number(value: float) -> str:
 
 def write_csv(grades: Mapping[str, list[FinalGrade]], out: Path) -> None:
     """`grades` is by lesson."""
+    if out.is_file() and out.read_bytes()[:12].replace(b'"', b"")[:10] not in (b"assignment", b""):
+        raise CourseError(f"{out} is not an earlier export. To fill in an LMS's sheet, use --into.")
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     writer.writerow(HEADER.split())

@@ -1,6 +1,5 @@
 """`nbgrader generate_feedback`: one page for each student, with no script and no outside file."""
 
-import fnmatch
 from collections import defaultdict
 
 from nbgrader.api import BaseCell, Comment, Gradebook, SubmittedAssignment, SubmittedNotebook
@@ -11,7 +10,13 @@ from nbgrader.utils import temp_attrs
 from ..errors import CourseError
 from ..files import replace_files
 from ..grading.folder import NBGRADER_FILES, Folder
-from ..grading.layout import course_lock, only_notebook, reported_by, student_folders
+from ..grading.layout import (
+    course_lock,
+    lessons_matching,
+    only_notebook,
+    reported_by,
+    student_folders,
+)
 from .course import Course
 from .final_grades import final_grades
 from .pages import read_graded, render
@@ -24,14 +29,9 @@ class CourseFeedback(GenerateFeedback):
         course = Course(self.coursedir)
         with reported_by(self.log), course_lock(course.root, self.log.warning):
             with course.gradebook() as gradebook:
-                names = [assignment.name for assignment in gradebook.assignments]
-            pattern = self.coursedir.assignment_id
-            if not sum(
-                self._write_pages(course, n) for n in fnmatch.filter(names, pattern) or [pattern]
-            ):
-                raise CourseError(
-                    f"No feedback was written. Run `nbgrader autograde {pattern}` first."
-                )
+                lessons = lessons_matching(gradebook, self.coursedir.assignment_id)
+            if not sum(self._write_pages(course, lesson) for lesson in lessons):
+                raise CourseError("No feedback was written. Run `nbgrader autograde` first.")
 
     def _write_pages(self, course: Course, lesson: str) -> int:
         with course.gradebook() as gradebook:

@@ -14,6 +14,7 @@ from ..grading.folder import Folder, read_timestamp
 from ..grading.layout import only_notebook, student_folders
 from ..grading.store import Arrival, Policy, Status, Store
 from .course import Course
+from .lms.text import fold
 
 BARE_CLOCK = re.compile(rb"\s*\d{4}-\d\d-\d\d[ T][\d:.]+\s*")
 State = Literal["graded", "needs manual grade", "not autograded", "flagged", "absent"]
@@ -85,10 +86,10 @@ class _Facts:
         }
         self.policy, self.statuses = store.policy(lesson), store.statuses(lesson)
         self.arrivals = store.arrivals(lesson)
-        aliases = store.aliases(lesson)
-        self.extended = {
-            aliases.get(who, who): until for who, until in store.extensions(lesson).items()
-        }
+        ids = {fold(key): student for key, student in store.aliases(lesson).items()}
+        ids |= {fold(student): student for student in self.people}
+        self.extended = {ids.get(who): until for who, until in store.extensions(lesson).items()}
+        self.worth = {c.name: c.max_score for c in [*notebook.grade_cells, *notebook.task_cells]}
         submissions = query(SubmittedAssignment).filter_by(assignment_id=notebook.assignment_id)
         self.formgrader_extensions = {s.student_id: s.extension for s in submissions if s.extension}
         self.cells: dict[str, dict[str, float | None]] = defaultdict(dict)
@@ -101,7 +102,9 @@ class _Facts:
             .filter(SubmittedNotebook.notebook_id == notebook.id)
         )
         for student, cell, grade in grades:
-            ungraded = grade.manual_score is None and grade.auto_score is None
+            points = grade.auto_score if grade.manual_score is None else grade.manual_score
+            # A manual score above the maximum was given before the cell's points were lowered.
+            ungraded = points is None or points > self.worth[cell]
             self.cells[student][cell] = None if ungraded else grade.score
 
     def final_grade(self, student: str, folder: Folder | None) -> FinalGrade:

@@ -50,8 +50,10 @@ def _loosely(key: str) -> str:
     return number[1] if number else fold(key)
 
 
-def match_roster(senders: Mapping[str, Placed], roster: list[Person]) -> dict[str, Person | str]:
-    """For each sender, their row in the roster, or why there is none."""
+def match_roster(
+    senders: Mapping[str, Placed], roster: list[Person]
+) -> tuple[dict[str, Person], dict[str, str]]:
+    """The senders' rows in the roster, and for the other senders, why there is none."""
     by_key: dict[str, list[Person]] = defaultdict(list)
     by_name: dict[str, list[Person]] = defaultdict(list)
     for rank in range(3):  # a row's first id wins over another row's second
@@ -63,7 +65,7 @@ def match_roster(senders: Mapping[str, Placed], roster: list[Person]) -> dict[st
         by_name[_words(person.name)].append(person)
     namesakes = Counter(_words(sender.name) for sender in senders.values())
     numbered = any(person.participant for person in roster)
-    matches: dict[str, Person | str] = {}
+    matches, doubts = {}, {}
     for key, sender in senders.items():
         if sender.lasting or numbered:
             rows, shared = by_key.get(_loosely(key), []), False
@@ -72,8 +74,9 @@ def match_roster(senders: Mapping[str, Placed], roster: list[Person]) -> dict[st
         if len(rows) == 1 and not shared:
             matches[key] = rows[0]
         else:
-            matches[key] = "could be more than one student" if rows else "is not in the roster"
-    return matches
+            doubt = "could be more than one student" if rows else "is not in the roster"
+            doubts[key] = f"{sender.name or key} {doubt}"
+    return matches, doubts
 
 
 def _words(name: str) -> str:

@@ -1,6 +1,5 @@
 """What runs in place of nbgrader's Autograde, from the command line and from Formgrader."""
 
-import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from nbgrader.converters.base import NbGraderException
 from traitlets.log import get_logger
 
 from ..errors import CourseError
-from .layout import course_lock, only_notebook, reported_by, student_folders
+from .layout import course_lock, lessons_matching, reported_by, student_folders
 from .sandbox.client import Sandbox
 from .settings import Grader
 from .store import Store
@@ -63,11 +62,9 @@ class CourseAutograde(Autograde):
                 settings.workers, settings.limits, settings.confine, self._secrets()
             ) as sandbox,
         ):
-            names = [assignment.name for assignment in gradebook.assignments]
-            lessons = fnmatch.filter(names, directory.assignment_id) or [directory.assignment_id]
-            handed_in = [n for n in sorted(lessons) if student_folders(directory, "submitted", n)]
+            lessons = lessons_matching(gradebook, directory.assignment_id)
+            handed_in = [n for n in lessons if student_folders(directory, "submitted", n)]
             if not handed_in:
-                only_notebook(gradebook, lessons[0])  # which says so, if the name is wrong
                 where = self._format_source(directory.assignment_id, directory.student_id)
                 raise CourseError(f"Nothing has been handed in: there is no {where}.")
             return sum(self._grade(name, settings, gradebook, store, sandbox) for name in handed_in)

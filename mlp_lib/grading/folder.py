@@ -45,6 +45,10 @@ class Folder:
                     total.update(hashlib.file_digest(file, "sha256").digest())
         return total.hexdigest()
 
+    @property
+    def notebooks(self) -> list[Path]:
+        return [path for path in self.files if ".ipynb" in path.name.lower()]
+
     def find_notebook(self, name: str) -> Path:
         """The exact name wins, then that name in a sub-folder, then the only notebook or file."""
         if len(self.files) > MAX_FILES:
@@ -54,7 +58,7 @@ class Folder:
         candidates = (
             [path for path in own if path == self.root / exact]
             or [path for path in own if path.name == exact]
-            or [path for path in own if ".ipynb" in path.name.lower()]
+            or self.notebooks
         )
         if len(candidates) > 1:
             raise Ungradable(
@@ -71,8 +75,10 @@ class Folder:
         notebook = read_notebook(path)
         if path != self.root / f"{name}.ipynb":
             notebook.repairs.insert(0, f"{self._list([path])} was graded as {name}.ipynb.")
-        modules = [p for p in self.files if p.parent == path.parent and p.suffix == ".py"]
-        return notebook, read_modules(modules)
+        if others := [other for other in self.notebooks if other != path]:
+            notebook.repairs.append(f"Other notebooks were not graded: {self._list(others)}.")
+        modules = [p for p in self.files if p.is_relative_to(path.parent) and p.suffix == ".py"]
+        return notebook, read_modules(path.parent, modules)
 
     def bookkeeping(self) -> dict[str, bytes]:
         """The files that nbgrader's exchange needs carried along to the feedback."""
@@ -86,12 +92,12 @@ class Folder:
         return ", ".join(names[:5]) + ", …" * (len(names) > 5)
 
 
-def read_modules(paths: list[Path]) -> dict[str, bytes]:
+def read_modules(folder: Path, paths: list[Path]) -> dict[str, bytes]:
     modules, room = {}, MAX_MODULES_BYTES
     for path in sorted(paths, key=lambda path: path.stat().st_size):
         room -= path.stat().st_size
         if room >= 0:
-            modules[path.name] = path.read_bytes()
+            modules[str(path.relative_to(folder))] = path.read_bytes()
     return modules
 
 

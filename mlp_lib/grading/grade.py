@@ -26,7 +26,7 @@ def grade(
 ) -> Result:
     work = Work(lesson, notebook)
     work.require_this_lesson()
-    files = {**modules, **lesson.support}
+    files = {**modules, **work.written_files(), **lesson.support}
     verdicts = {
         name: grade_answer(exercise, work.program, files, sandbox, seed)
         for name, exercise in lesson.exercises.items()
@@ -36,13 +36,14 @@ def grade(
 
     def score(cell: LessonCell) -> float | None:
         if cell.is_test and cell.is_only_a_check:
-            verdict = verdicts[cell.checked[0].name]
-            return round(cell.points * verdict.points / verdict.max_points, 6)
+            return verdicts[cell.checked[0].name].out_of(cell.points).points
         if cell.is_test:
             return tests[str(cell.name)].points
         return 0.0 if cell.is_answer and answers[str(cell.name)] is None else None
 
     scores = {str(cell.name): score(cell) for cell in lesson.cells if cell.is_graded}
+    for cell in (cell for cell in lesson.cells if cell.is_only_a_check):
+        verdicts[cell.checked[0].name] = verdicts[cell.checked[0].name].out_of(cell.points)
     return Result(verdicts, tests, answers, scores, work.repairs())
 
 

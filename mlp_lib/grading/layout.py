@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import fnmatch
 import glob
 import logging
 from collections.abc import Callable, Iterator
@@ -28,6 +29,12 @@ def only_notebook(gradebook: Gradebook, lesson: str) -> Notebook:
             f"source folder, and run `nbgrader generate_assignment {lesson} --force`."
         )
     return notebooks[0]
+
+
+def lessons_matching(gradebook: Gradebook, pattern: str) -> list[str]:
+    """nbgrader's commands take a pattern, such as `*`. A shell may have added a slash."""
+    names = sorted(assignment.name for assignment in gradebook.assignments)
+    return fnmatch.filter(names, pattern.rstrip("/")) or [only_notebook(gradebook, pattern).name]
 
 
 def step_folder(directory: CourseDirectory, step: str, student: str, lesson: str) -> Path:

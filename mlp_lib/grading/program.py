@@ -40,19 +40,21 @@ class Program:
         statement = line.statement
         if statement.error:
             return
-        for name in statement.binds | self._set_by_calls(statement):
+        called = self._called_by(statement)
+        for name in statement.binds.union(*(function.sets_when_called for function in called)):
             self._binders[name].append(position)
         if not statement.reads_now & self.answers or statement.stores_into & self.answers:
-            for name in statement.stores_into | statement.may_change:
+            for name in statement.may_change.union(*(f.changes_when_called for f in called)):
                 self._changers[name].append(position)
         self._last_check.update(dict.fromkeys(statement.checks, position))
         self._answer_cells[line.cell] |= statement.defines & self.answers
         if statement.is_star_import:
             self._stars.append(position)
 
-    def _set_by_calls(self, statement: Statement) -> frozenset[str]:
-        called = (self._binders[name][-1:] for name in statement.reads_now - self.answers)
-        return frozenset().union(*(self[p].sets_when_called for last in called for p in last))
+    def _called_by(self, statement: Statement) -> list[Statement]:
+        """The notebook's own helpers that a statement may call as it runs."""
+        names = statement.reads_now - self.answers
+        return [self[self._binders[name][-1]] for name in names if self._binders[name]]
 
     def definitions(self, name: str) -> list[int]:
         """Where `name` is defined as something other than an untouched stub."""

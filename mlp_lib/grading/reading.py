@@ -70,6 +70,8 @@ def _why_not_json(data: bytes, error: ValueError) -> str:
         return "The file holds an unresolved merge conflict."
     if text.startswith("<"):
         return "The file is an HTML page, not a notebook."
+    if text.startswith("%PDF"):
+        return "The file is a PDF, not a notebook."
     if not text.startswith("{"):
         return "The file is not a notebook, but a script or some other kind of document."
     if isinstance(error, UnicodeDecodeError):

@@ -1,11 +1,12 @@
 """Split a cell into top-level statements, and work out which names each one binds and reads."""
 
 import ast
+import copy
 import functools
 import re
 import symtable
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from IPython.core.inputtransformer2 import TransformerManager
@@ -14,7 +15,8 @@ Names = frozenset[str]
 UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 # These magics only measure or hide what their code does.
-TRANSPARENT_MAGIC = re.compile(r"\A\s*%%(time|capture|prun)\b.*|^%time +", re.MULTILINE)
+TRANSPARENT_MAGIC = re.compile(r"\A\s*%%(?:time|capture|prun)\b.*|^([ \t]*)%time +", re.MULTILINE)
+RUN_MAGIC = re.compile(r"^%run +(?:-i +)?(?:\./)?(\w+)(?:\.py)? *$", re.MULTILINE)
 STATEMENT_START = re.compile(r"^(?![\s#)\]}]|(?:else|elif|except|finally)\b)", re.MULTILINE)
 MAX_PIECES_IN_A_STATEMENT = 20
 MAX_LINES_FOR_IPYTHON = 500  # its transformer takes quadratic time
@@ -31,8 +33,9 @@ class Statement:
     reads_now: Names = frozenset()
     reads_later: Names = frozenset()  # when a function that it defines is called
     stores_into: Names = frozenset()  # a[0] = ..., a.b = ...
-    may_change: Names = frozenset()  # a.append(...), fill(a)
+    may_change: Names = frozenset()  # those, and a.append(...) or fill(a)
     sets_when_called: Names = frozenset()  # through `global`
+    changes_when_called: Names = frozenset()
     checks: Names = frozenset()  # check(name)
     is_import: bool = False
     is_star_import: bool = False
@@ -50,7 +53,7 @@ class Statement:
 @functools.lru_cache(maxsize=128)  # most cells are the same for the whole class
 def statements_of(cell: str) -> tuple[Statement, ...]:
     """A line that does not parse takes only its own statement with it."""
-    cell = TRANSPARENT_MAGIC.sub("", cell)
+    cell = RUN_MAGIC.sub(r"from \1 import *", TRANSPARENT_MAGIC.sub(r"\1", cell))
     if cell.lstrip().startswith("%%"):
         return ()
     try:
@@ -61,7 +64,7 @@ def statements_of(cell: str) -> tuple[Statement, ...]:
 
 def to_python(source: str) -> str:
     """With IPython's own syntax, such as `!pip`, rewritten as Python."""
-    source = TRANSPARENT_MAGIC.sub("", source)
+    source = TRANSPARENT_MAGIC.sub(r"\1", source)
     if source.count("\n") > MAX_LINES_FOR_IPYTHON:
         return source
     try:
@@ -77,7 +80,23 @@ def _parse(source: str) -> list[Statement]:
         source = to_python(source)
         tree = ast.parse(source)
     lines = source.encode().split(b"\n")
-    return [_analyse(node, _source_of(node, lines)) for node in tree.body]
+    statements = []
+    for node in tree.body:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            statements += [_single_import(node, alias) for alias in node.names]
+        else:
+            statements.append(_analyse(node, _source_of(node, lines)))
+    return statements
+
+
+def _single_import(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> Statement:
+    """Each name on its own, so that `import torch, math` gives math where there is no torch."""
+    single = copy.copy(node)
+    single.names = [alias]
+    names = frozenset([(alias.asname or alias.name).split(".")[0]])
+    return Statement(
+        ast.unparse(single), names - {"*"}, is_import=True, is_star_import="*" in names
+    )
 
 
 def _salvage(cell: str) -> Iterator[Statement]:
@@ -121,9 +140,6 @@ def _source_of(node: ast.stmt, lines: list[bytes]) -> str:
 
 
 def _analyse(node: ast.stmt, source: str) -> Statement:
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        names = frozenset((alias.asname or alias.name).split(".")[0] for alias in node.names)
-        return Statement(source, names - {"*"}, is_import=True, is_star_import="*" in names)
     table = symtable.symtable(source, "<cell>", "exec")
     top, inner = table.get_symbols(), list(_global_symbols(table))
     at_once = list(_run_at_once(node))
@@ -146,8 +162,9 @@ def _analyse(node: ast.stmt, source: str) -> Statement:
         reads_now=frozenset(top_reads | (loads & inner_reads) | _roots(augmented)),
         reads_later=frozenset(inner_reads),
         stores_into=_roots([n for n in stores if not isinstance(n, ast.Name)]),
-        may_change=_roots([part for n in at_once for part in _handed_over(n)]),
+        may_change=_changed(at_once),
         sets_when_called=frozenset(s.get_name() for s in inner if s.is_assigned()),
+        changes_when_called=_changed(ast.walk(node)) & inner_reads,
         checks=frozenset(filter(None, map(checked_name, calls))),
         is_compound=hasattr(node, "body") and not isinstance(node, DEFINITIONS),
         is_stub=isinstance(node, ast.FunctionDef) and all(map(_is_placeholder, node.body)),
@@ -177,6 +194,16 @@ def _run_at_once(node: ast.AST) -> Iterator[ast.AST]:
         yield (current := pending.pop())
         if not isinstance(current, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
             pending += ast.iter_child_nodes(current)
+
+
+def _changed(nodes: Iterable[ast.AST]) -> Names:
+    """The names of all that these nodes store into or may change."""
+    changed: list[ast.AST] = []
+    for node in nodes:
+        changed += _handed_over(node)
+        if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store):
+            changed.append(node)
+    return _roots(changed)
 
 
 def _handed_over(node: ast.AST) -> list[ast.expr]:

@@ -67,8 +67,8 @@ class Arrival:
 class Policy:
     zone: str
     per_day: float  # this and `cap` are percentages of the points earned
-    grace_minutes: float
-    cap: float
+    grace_minutes: float = 0
+    cap: float = 100
 
 
 class Store:
@@ -129,6 +129,8 @@ class Store:
         return dict(self._rows("alias", lesson))
 
     def set_aliases(self, lesson: str, aliases: Mapping[str, str]) -> None:
+        """Replaces them all, in one transaction."""
+        self._db.execute("DELETE FROM alias WHERE lesson = ?", [lesson])
         self._put("alias", *((lesson, *pair) for pair in aliases.items()))
 
     def policy(self, lesson: str) -> Policy | None:

@@ -1,6 +1,7 @@
 """A student's notebook, lined up with the lesson that it answers."""
 
 import functools
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -8,6 +9,8 @@ from .lesson import Lesson, LessonCell
 from .program import Line, Program
 from .reading import Notebook, Ungradable
 from .statements import statements_of
+
+WRITEFILE = re.compile(r"\s*%%(?:write)?file +(\w{1,99}\.py) *\n(.*)", re.DOTALL)
 
 
 class Work:
@@ -43,6 +46,11 @@ class Work:
     def require_this_lesson(self) -> None:
         if not self.likeness and any(cell.is_answer for cell in self.lesson.cells):
             raise Ungradable(f"The notebook has none of the exercises of {self.lesson.name}.")
+
+    def written_files(self) -> dict[str, bytes]:
+        """The modules that cells make with %%writefile."""
+        matches = (WRITEFILE.match(cell.source) for cell in self.cells if cell.is_code)
+        return {match[1]: match[2].encode() for match in matches if match}
 
     def copies_of(self, original: LessonCell) -> list[int]:
         return self._copies.get(id(original), [])
@@ -123,7 +131,7 @@ class Work:
         ]:
             found.append(f"Cells were there more than once: {', '.join(doubled)}.")
         present = {cell.source.strip() for cell in self.cells if cell.is_code}
-        own = [cell for cell in self.lesson.cells if cell.is_code and not cell.is_answer]
+        own = [cell for cell in self.lesson.cells if cell.is_given or cell.is_only_a_check]
         if changed := sum(cell.node.source.strip() not in present for cell in own):
             found.append(
                 f"Given cells were changed or missing ({changed}); the course's were used."

@@ -44,10 +44,10 @@ def kernel_problem() -> str | None:
 
 
 def data_problem() -> str | None:
-    try:
-        from ..idx import MNIST_FOLDER, DataError, read_split
-    except ImportError:
-        return "It cannot be read without NumPy."
+    if runtime.numpy_problem():
+        return "It cannot be read until NumPy is mended."
+    from ..idx import MNIST_FOLDER, DataError, read_split
+
     try:
         for split in ("train", "t10k"):
             read_split(MNIST_FOLDER, split)

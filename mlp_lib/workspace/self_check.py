@@ -54,7 +54,8 @@ def _grade_file(path: Path, lessons: list[Lesson], sandbox: Sandbox) -> tuple[Le
     )
     if not likeness:
         raise NotALesson("It has none of the course's exercises.")
-    modules = read_modules([module for module in path.parent.glob("*.py") if module.is_file()])
+    beside = [*path.parent.glob("*.py"), *path.parent.glob("[!.]*/*.py")]
+    modules = read_modules(path.parent, list(filter(Path.is_file, beside)))
     return lesson, grade(lesson, notebook, modules, sandbox, DEFAULT_SEED)
 
 

@@ -55,6 +55,10 @@ def participant_key(number: str) -> str:
     return f"participant {number}"
 
 
+def is_participant_key(key: str) -> bool:
+    return key.startswith(participant_key(""))
+
+
 def split_name(name: str) -> tuple[str, str]:
     """First and last, from `Last, First` or `First Last`."""
     if "," in name:

@@ -107,7 +107,8 @@ def _move_into(scratch: Path, files: dict[str, bytes]) -> None:
     for name, data in files.items():
         (scratch / name).parent.mkdir(parents=True, exist_ok=True)
         (scratch / name).write_bytes(data)
-    sys.path.append(str(scratch))
+    # The student's own `sys.path.append("utils")` is not among the statements that run.
+    sys.path += sorted({str((scratch / name).parent) for name in [*files, "any"]})
 
 
 def _remove(scratch: Path) -> None:
