@@ -38,6 +38,7 @@ SHEETS = {
         'Student,ID,Lab (2)\nPoints Possible,,"10,00"\nA,101,{a}\nB,102,{b}\n',
         '"9,5"',
     ),
+    "reordered": ("Lab (2),ID,Student\n10,,Mögliche Punkte\n{a},101,A\n{b},102,B\n", "9.5"),
     "resaved": ("Grades,,\n,,\n STUDENT ,id,Lab (2)\nA,101.0,{a}\n,,\nB,0102,{b}\n\n", "19"),
     "blackboard": (
         '"Username"\t"Lab [Total Pts: 100 Score] |9"\n"101"\t"{a}"\n"102"\t"{b}"\n',

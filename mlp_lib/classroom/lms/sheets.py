@@ -88,9 +88,19 @@ class Grid:
     def ids(self, row: Row, *titles: str) -> list[str]:
         return list(filter(None, (self.get(row, title).lstrip("#'") for title in titles)))
 
-    def first_column(self, fits: Callable[[list[str]], object], after: int = -1) -> int | None:
+    def column(
+        self, title: str, fits: Callable[[list[str]], object], after: int = -1
+    ) -> int | None:
+        """The column with this title, or else the first one after `after` whose cells fit."""
+        if (titled := self.find(title)) is not None:
+            return titled
         columns = range(after + 1, len(self.headers))
         return next((i for i in columns if fits([self.at(row, i) for row in self.rows])), None)
+
+    def first_number(self, rows: list[Row], column: int | None) -> str:
+        """The first of these cells with a digit in it, or a spreadsheet's error; or nothing."""
+        cells = (self.at(row, column) for row in rows)
+        return next((cell for cell in cells if re.search(r"\d|^#", cell)), "")
 
     def matching(self, pattern: str) -> list[tuple[int, re.Match[str]]]:
         matches = (re.fullmatch(pattern, header, re.IGNORECASE) for header in self.headers)
@@ -113,9 +123,10 @@ class Grid:
 def _canvas(grid: Grid) -> Sheet | None:
     if grid.find("id") is None or grid.find("student", "lastname") is None:
         return None
-    maxima = [row for row in grid.rows if any(fold(c.text) == "points possible" for c in row[:2])]
+    # The maxima are in a row with no id. Its label, "Points Possible", is not relied on.
+    above = [row for row in grid.rows if not grid.get(row, "id")]
     columns = [
-        Column(i, match[0], match[1], grid.at(maxima[0], i) if maxima else "")
+        Column(i, match[0], match[1], grid.first_number(above, i))
         for i, match in grid.matching(r"(.*?) *\(\d+\)")
     ]
     people = []
@@ -156,17 +167,20 @@ def _moodle(grid: Grid) -> Sheet | None:
         numbered = [PARTICIPANT.fullmatch(row[0].text) for row in grid.rows]
         if not all(numbered) or grid.find("username", "orgdefinedid") is not None:
             return None
-    maximum = grid.find("maximum grade") or grid.first_column(
-        lambda cells: len(set(cells)) == 1 and re.fullmatch(r"[\d.,]+", cells[0]), after=2
+    maximum = grid.column(
+        "maximum grade",
+        lambda cells: len(set(cells)) == 1 and re.fullmatch(r"[\d.,]+", cells[0]),
+        after=2,
     )
     grade = grid.find("grade") or (maximum and maximum - 1)
     if not grade:
         return None
-    time = grid.find("last modified (submission)") or grid.first_column(
-        lambda cells: any(map(parse_time, cells)), after=grade
+    time = grid.column(
+        "last modified (submission)", lambda cells: any(map(parse_time, cells)), after=grade
     )
-    email = grid.first_column(
-        lambda cells: all(re.fullmatch(r"\S+@\S+", c) for c in cells if c) and any(cells)
+    email = grid.column(
+        "email address",
+        lambda cells: all(re.fullmatch(r"\S+@\S+", c) for c in cells if c) and any(cells),
     )
     people = []
     for row in grid.rows:
@@ -178,7 +192,7 @@ def _moodle(grid: Grid) -> Sheet | None:
                     row, ids, *split_name(name), address, number[1], parse_time(grid.at(row, time))
                 )
             )
-    title, stated = grid.headers[grade], grid.at(grid.rows[0], maximum)
+    title, stated = grid.headers[grade], grid.first_number(grid.rows, maximum)
     column = Column(grade, title, title, stated, takes_points=grid.find("scale") is None)
     return Sheet("Moodle", grid.table, people, [column])
 

@@ -12,7 +12,7 @@ MONTH_LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "da", "sv", "nb", "
 CLOCK = r"(?P<hour>\d{1,2})[:.h]?(?P<minute>\d\d)(?::(?P<second>\d\d))?\s*(?P<half>[ap])?"
 MONTH = r"(?P<month>[^\W\d]+)\.?"
 DATES = [
-    rf"(?P<year>\d{{4}})-(?P<month>\d\d)-(?P<day>\d\d)[ t]{CLOCK}(?=m?$)",
+    rf"(?P<year>\d{{4}})[-/](?P<month>\d\d)[-/](?P<day>\d\d)[ t]{CLOCK}(?=m?$)",
     rf"(?P<day>\d{{1,2}})\.?[ -](?:de )?{MONTH}[ -](?:de )?(?P<year>\d{{4}}),? (?:kl\.? )?{CLOCK}",
     rf"{MONTH} (?P<day>\d{{1,2}}),? (?P<year>\d{{4}}),? {CLOCK}",
 ]
@@ -20,6 +20,8 @@ DATES = [
 
 def decode(data: bytes) -> tuple[str, str]:
     """The text, without any BOM, and an encoding that turns it back into the same bytes."""
+    if not data:  # which the library would log as a failure
+        return "", "utf-8"
     found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "iso-8859-1"])
     return found.unicode_markup or "", found.original_encoding or "utf-8"
 
