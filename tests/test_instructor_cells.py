@@ -59,6 +59,7 @@ def graded(module_course):
         },
         "capped": {"relu": "relu/cap-six", "softmax": "softmax/global-max"},
         "loops": {"relu": "def relu(X):\n while True: pass", "own": "answer = 42"},
+        "bare": {"own": "answer = 42"},
         "snoop": {"relu": SNOOP},
     }
     for student, own in answers.items():
@@ -68,6 +69,8 @@ def graded(module_course):
             cell(notebook, name).source = cell(mine, name).source
         for name in own.keys() & {"own", "essay"}:
             cell(notebook, name).source = own[name]
+        for each in notebook.cells if student == "bare" else ():
+            each.update(metadata={}, id="lost")
         submit(course, student, notebook)
     run("nbgrader", "autograde", CORE, cwd=course)
     return course
@@ -78,6 +81,7 @@ def graded(module_course):
     [
         ("right", {"relu-check": 10, "hidden": 3, "visible": 2, "partial": 1.5, "essay": None}),
         ("capped", {"relu-check": 8, "hidden": 0, "visible": 2, "softmax-check": 4, "essay": 0}),
+        ("bare", {"relu-check": 10, "hidden": 3, "partial": 1.5}),
         ("loops", {"relu-check": 0, "hidden": 0, "visible": 0, "partial": 1.5, "softmax-check": 5}),
     ],
 )

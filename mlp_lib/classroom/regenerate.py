@@ -43,11 +43,10 @@ class SaveCells(preprocessors.SaveCells):
         db = self.gradebook.db
         for kind, old, new, tables in kinds:
             for cell in (cell for cell in old if cell.name not in new):
-                for row in (
-                    row for table in tables for row in db.query(table).filter_by(cell_id=cell.id)
-                ):
-                    _refuse_to_lose(row, cell.name)
-                    db.delete(row)
+                for table in tables:
+                    for row in db.query(table).filter_by(cell_id=cell.id):
+                        _refuse_to_lose(row, cell.name)
+                        db.delete(row)
                 db.delete(cell)
             for name in new.keys() - {cell.name for cell in old}:
                 db.add(added := kind(name=name, notebook=notebook, **new[name]))
@@ -58,9 +57,11 @@ class SaveCells(preprocessors.SaveCells):
 
 
 def _refuse_to_lose(row: Grade | Comment, cell: str) -> None:
-    if getattr(row, "manual_score", None) is not None or any(
-        getattr(row, n, None) for n in ("extra_credit", "manual_comment")
-    ):
+    if isinstance(row, Grade):
+        is_manual = row.manual_score is not None or row.extra_credit
+    else:
+        is_manual = row.manual_comment
+    if is_manual:
         raise CourseError(
             f"The cell {cell} has manual grades or comments, which removing or renaming it would "
             "lose. Put it back, or clear them in Formgrader first."

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from .. import exercises
 from .lesson import Lesson, LessonCell
 from .program import Line, Program
 from .reading import Notebook, Ungradable
@@ -44,7 +45,11 @@ class Work:
         return max(len(written), sum(map(self.program.mentions, self.lesson.answer_names)))
 
     def require_this_lesson(self) -> None:
-        if not self.likeness and any(cell.is_answer for cell in self.lesson.cells):
+        """A helper that shares an exercise's name does not make another lesson into this one."""
+        answers = [cell for cell in self.lesson.cells if cell.is_answer]
+        other_lessons = {cell.grade_id for cell in self.cells} & exercises.by_name().keys()
+        is_another = other_lessons and not any(map(self.copies_of, answers))
+        if answers and (is_another or not self.likeness):
             raise Ungradable(f"The notebook has none of the exercises of {self.lesson.name}.")
 
     def written_files(self) -> dict[str, bytes]:
@@ -74,8 +79,18 @@ class Work:
         if index is not None and not set(names) & set(self.lesson.exercises):
             roots = [p for p, line in enumerate(self.program.lines) if line.cell == index]
             lines = (self.program.needs(roots, roots[-1]) if roots else []) + lines
+        elif not names and not self.copies_of(original):
+            lines = self._lines_that_tests_read()
         lines = lines or [Line(statement, None) for statement in original.statements]
         return [line for line in dict.fromkeys(lines) if not self.is_given(line)]
+
+    def _lines_that_tests_read(self) -> list[Line]:
+        """For an answer such as `x = 1` whose cell is lost, the only way to find it."""
+        tests = [s for cell in self.lesson.cells if cell.is_test for s in cell.statements]
+        names = frozenset().union(*(test.reads for test in tests)) - self.lesson.answer_names
+        found = (self.program.readings(name)[:1] for name in sorted(names))
+        lines = [line for readings in found for reading in readings for line in reading]
+        return [line for line in lines if not self.is_given(line)]
 
     def is_given(self, line: Line) -> bool:
         return line.statement.source in self.lesson.given_sources
