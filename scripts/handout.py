@@ -31,6 +31,14 @@ def require_blank_lessons() -> None:
                 sys.exit(f"{path} does not come from solutions/. Move it, and run `make lessons`.")
 
 
+def require_unused(folder: Path) -> None:
+    """The last build is deleted, so nobody may have worked in it."""
+    archive = folder.with_suffix(".zip")
+    for path in folder.rglob("*.ipynb"):
+        if not archive.exists() or path.stat().st_mtime > archive.stat().st_mtime:
+            sys.exit(f"{path} has changed since it was built. Move {folder} away first.")
+
+
 def build(folder: Path) -> None:
     subprocess.run(
         ["uv", "build", "-q", "--wheel", "--no-create-gitignore", "-o", folder, ROOT], check=True
@@ -46,6 +54,7 @@ def build(folder: Path) -> None:
 
 def main(parent: Path) -> None:
     require_blank_lessons()
+    require_unused(parent / NAME)
     shutil.rmtree(parent / NAME, ignore_errors=True)
     build(parent / NAME)
     print(

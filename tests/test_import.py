@@ -144,6 +144,14 @@ def test_plain(course, wrapper):
     }
 
 
+@pytest.mark.parametrize("path", ["a", "class/a", f"class/a/{CORE}", "a/work"])
+def test_a_class_of_one(course, path):
+    with gradebook(course) as book:
+        book.add_student("a" if path == "a/work" else "b")
+    take(course, {f"{path}/{NB}": "mine"})
+    assert [name.split("/")[0] for name in handed_in(course)] == ["a"]
+
+
 def test_importing_again_keeps_the_earlier_file(course):
     take(course, {f"a/{NB}": "first"})
     assert take(course, {f"a/{NB}": "first"}).counts["unchanged"] == 1

@@ -39,6 +39,7 @@ def import_download(course: Course, lesson: str, download: Path, options: Option
     ):
         only_notebook(gradebook, lesson)
         known = {fold(key) for person in roster for key in person.ids}
+        known |= {fold(student.id) for student in gradebook.students}
         system, placed = place(archive.entries, Context(lesson, known), options.system)
         attempts, outcome = latest_attempts(placed), Outcome(system)
         _note_leftovers(outcome, archive, placed, attempts)

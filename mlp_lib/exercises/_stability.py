@@ -7,7 +7,7 @@ import numpy as np
 
 from ..checking import Case, Fault, Mistake, Trial, near
 from ..checking.oracle import sample
-from .softmax import EXP_RANGE, lost_keepdims
+from .softmax import EXP_RANGE, NO_KEEPDIMS
 
 LESSON = "03-numerical-stability"
 # Stability is the exercise, so the formula typed in as it stands earns only the first part.
@@ -138,13 +138,7 @@ SHARED_MISTAKES = [
         "Rows far below the batch's largest logit give inf or NaN. One shift for the whole batch "
         "makes every exp in them 0; each row needs its own.",
     ),
-    Mistake(
-        "no-keepdims",
-        Fault.ERROR,
-        lost_keepdims,
-        "A sum or maximum over each row has shape (batch,), which does not broadcast against "
-        "(batch, classes). Keep it as a column: see `keepdims`.",
-    ),
+    NO_KEEPDIMS,
     Mistake(
         "nan-gradient",
         Fault.GRADIENT,

@@ -89,10 +89,18 @@ def sum_is_constant(t: Trial) -> bool:
 
 
 def lost_keepdims(t: Trial) -> bool:
-    rows, classes = t.args["y_linear"].shape
+    rows, classes = next(iter(t.args.values())).shape
     matrix, vector = rf"\[{rows},{classes}\]", rf"\[{rows}\]"
     return t.raised(f"broadcast together with shapes ({matrix} {vector}|{vector} {matrix})")
 
+
+NO_KEEPDIMS = Mistake(
+    "no-keepdims",
+    Fault.ERROR,
+    lost_keepdims,
+    "A sum or maximum over each row has shape (batch,), which does not broadcast against "
+    "(batch, classes). Keep it as a column: see `keepdims`.",
+)
 
 MISTAKES = [
     Mistake(
@@ -199,13 +207,7 @@ MISTAKES = [
         "Extreme logits come out as ties. Clipping or squashing them stops the overflow, but "
         "loses the differences between them, which are all that softmax depends on.",
     ),
-    Mistake(
-        "no-keepdims",
-        Fault.ERROR,
-        lost_keepdims,
-        "A sum or maximum over each row has shape (batch,), which does not broadcast against "
-        "(batch, classes). Keep it as a column: see `keepdims`.",
-    ),
+    NO_KEEPDIMS,
     Mistake(
         "fixed-class-count",
         Fault.ERROR,

@@ -5,6 +5,7 @@ from mxnet import nd
 
 from ..checking import Case, Exercise, Fault, Mistake, Trial, close, near
 from ..checking.oracle import evaluate, sample
+from .softmax import lost_keepdims
 
 NARROW = "rows with a small spread"
 FAR = "rows that lie far from 0"
@@ -67,12 +68,6 @@ def right_but_for_scale(t: Trial) -> bool:
 
 def is_standard(values: np.ndarray, axis: int | None) -> bool:
     return close(values.mean(axis), 0, atol=1e-3) and close(values.std(axis), 1)
-
-
-def lost_keepdims(t: Trial) -> bool:
-    rows, columns = t.args["X"].shape
-    matrix, vector = rf"\[{rows},{columns}\]", rf"\[{rows}\]"
-    return t.raised(f"broadcast together with shapes ({matrix} {vector}|{vector} {matrix})")
 
 
 MISTAKES = [

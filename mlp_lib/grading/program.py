@@ -115,12 +115,12 @@ class Program:
             wanted += [(name, None) for name in statement.reads_later]
             for name, earlier in wanted:
                 binder = self._final(name, horizon, latest_helpers) if earlier is None else earlier
-                if binder is None:
-                    unbound |= not hasattr(builtins, name)
-                elif (name, binder) not in resolved:
-                    resolved.add((name, binder))
-                    pending += self._with_fallbacks(name, binder)
-                    pending += self._changes(name, binder, horizon)
+                unbound |= binder is None and not hasattr(builtins, name)
+                for binding in self._with_fallbacks(name, binder):
+                    if (name, binding) in resolved:
+                        break
+                    resolved.add((name, binding))
+                    pending += [binding, *self._changes(name, binding, horizon)]
         # A `*` import further down may supply a missing name, but must not shadow the answer's.
         late_stars = [p for p in self._stars if p > max(roots) and unbound]
         chosen.update(p for p in self._stars if p < max(roots))

@@ -164,31 +164,24 @@ def place(entries: list[Entry], context: Context, system: str | None) -> tuple[s
 
 
 def _unwrap(entries: list[Entry], context: Context) -> list[Entry]:
-    """Drop a folder around the whole class, but not the folder of a class of one."""
-    while entries and len({e.parts[0] for e in entries}) == 1 and all(e.parts[1:] for e in entries):
-        outer, inner = entries[0].parts[0], {entry.parts[1] for entry in entries}
-        from_lms = any(
-            p.search(name) for name in inner for p in (BLACKBOARD, MOODLE, BRIGHTSPACE, CANVAS)
-        )
-        hold_work = {e.parts[1] for e in entries if re.search(r"\.(ipynb|zip)", e.parts[-1])}
-        ones_own = (
-            len(hold_work) < 2
-            and not from_lms
-            or inner & {context.lesson, f"{context.lesson}.ipynb"}
-        )
-        if (
-            MOODLE.fullmatch(outer)
-            or BRIGHTSPACE.fullmatch(outer)
-            or (ones_own and not _deep(entries, context))
-        ):
-            break
-        entries = [replace(entry, parts=entry.parts[1:]) for entry in entries]
-    return entries
+    """Drop the folders around the whole class, but not the folder of a class of one."""
+    shared = list(os.path.commonprefix([entry.parts[:-1] for entry in entries]))
+    below = {entry.parts[len(shared)] for entry in entries if _is_work(entry.parts[-1])}
+    named = [i for i, name in enumerate(shared) if _is_sender(name, context)]
+    lessons_own = {context.lesson, f"{context.lesson}.ipynb"}
+    from_lms = any(p.search(n) for n in below for p in (BLACKBOARD, MOODLE, BRIGHTSPACE, CANVAS))
+    if named:
+        depth = named[0]
+    elif from_lms or (len(below) > 1 and not below & lessons_own):
+        depth = len(shared)
+    else:  # one student, whose folder is the innermost that is not the lesson's
+        depth = max(len(shared) - 1 - (shared[-1:] == [context.lesson]), 0)
+    return [replace(entry, parts=entry.parts[depth:]) for entry in entries]
 
 
-def _deep(entries: list[Entry], context: Context) -> bool:
-    """Whether every file is inside yet another folder, which is not the lesson's."""
-    return all(len(entry.parts) > 2 and entry.parts[1] != context.lesson for entry in entries)
+def _is_sender(folder: str, context: Context) -> bool:
+    from_lms = MOODLE.fullmatch(folder) or BRIGHTSPACE.fullmatch(folder)
+    return bool(from_lms) or fold(folder) in context.known_ids
 
 
 def latest_attempts(placed: list[Placed]) -> dict[str, list[Placed]]:
@@ -199,13 +192,14 @@ def latest_attempts(placed: list[Placed]) -> dict[str, list[Placed]]:
             attempts[file.key][file.time or datetime.min].append(file)
     chosen = {}
     for key, by_time in attempts.items():
-        latest = max(by_time, key=lambda time: (any(map(_is_work, by_time[time])), time))
+        with_work = [t for t, files in by_time.items() if any(_is_work(f.path[-1]) for f in files)]
+        latest = max(with_work or by_time)
         chosen[key] = _without_reuploads(by_time[latest])
     return chosen
 
 
-def _is_work(file: Placed) -> bool:
-    return re.search(r"\.(ipynb|zip)", file.path[-1], re.IGNORECASE) is not None
+def _is_work(name: str) -> bool:
+    return re.search(r"\.(ipynb|zip)", name, re.IGNORECASE) is not None
 
 
 def _without_reuploads(files: list[Placed]) -> list[Placed]:
