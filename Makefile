@@ -1,18 +1,30 @@
-PYTHON := $(shell command -v python3)
 BIN := $(CURDIR)/.venv/bin
 UV := .tools/bin/uv
+PYTHON3 := $(shell command -v python3)
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test handout lint env lessons pins
+# The newest Python that the course runs on: on the PATH, or pyenv's, or uv's. With none, uv
+# fetches the first. To choose, `make env PYTHON=3.12`.
+PYTHONS := 3.14 3.13 3.12 3.11
+PYTHON ?= $(shell for v in $(PYTHONS); do \
+	for bin in $${PYENV_ROOT:-~/.pyenv}/versions/$$v.*/bin; do PATH=$$PATH:$$bin; done; \
+	$(UV) python find --system --no-project $$v 2>/dev/null && exit; done; echo $(firstword $(PYTHONS)))
+
+.PHONY: demo test test-platforms handout lint env lessons pins
 
 demo: env
 	$(BIN)/python scripts/demo.py build/demo
 
 test: env
-	$(BIN)/pytest --nbval -n 2 --dist loadfile
+	$(BIN)/pytest --nbval -n 2 --dist loadfile --ignore tests/platforms
 
+# The routes to a student's machine: the start files, Wine, Colab's packages, a hub, pip and conda.
+test-platforms: env
+	$(BIN)/pytest -n 2 --dist loadfile tests/platforms
+
+# With WHEEL_URL=https://..., the lessons fetch the handout's wheel from there on Colab.
 handout: env
-	$(BIN)/python scripts/handout.py dist
+	$(BIN)/python scripts/handout.py dist --wheel-url "$$WHEEL_URL"
 
 lint: env
 	$(BIN)/ruff check .
@@ -26,15 +38,19 @@ lessons: env
 env: .venv/installed
 	@$(BIN)/python scripts/preflight.py
 
+COMPILE := $(UV) pip compile --quiet --python-version 3.11 --universal --no-header --no-annotate \
+	pyproject.toml --constraints scripts/pins/constraints.txt
 pins: $(UV)
-	$(UV) pip compile --quiet --python-version 3.11 --universal --no-header --no-annotate \
-		pyproject.toml --group dev --output-file requirements.txt
+	$(COMPILE) --group dev --output-file requirements.txt
+	$(COMPILE) --overrides scripts/pins/start-overrides.txt \
+		--output-file handout/setup/requirements.txt
 
 .venv/installed: requirements.txt pyproject.toml | $(UV)
-	$(UV) venv --quiet --allow-existing --python 3.11 .venv
-	$(UV) pip install --quiet --python .venv --compile-bytecode -r requirements.txt -e .
+	$(UV) venv --quiet --clear --python "$(PYTHON)" .venv
+	$(UV) pip install --quiet --python .venv --compile-bytecode --no-deps \
+		-r requirements.txt mxnet==1.9.1 -e .
 	touch $@
 
 # --target needs neither the venv module nor the right to change the system's Python.
 $(UV):
-	$(PYTHON) -m pip install --quiet --target .tools uv==0.14.0
+	$(PYTHON3) -m pip install --quiet --target .tools uv==0.14.0

@@ -3,7 +3,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.11
+  - python=3.12  # the last for which pip installs MXNet by itself
   - pip
   - pip:
       - -r requirements.txt

@@ -1,15 +1,14 @@
 """What the lessons import. Names load on first use, so the command line starts without MXNet."""
 
 import importlib
-import os
 import sys
 from typing import Any
 
-from . import runtime
+from . import bridge
 
-# The command reports problems itself: `mlp-course doctor` has to run on a broken install.
-if os.path.basename(sys.argv[0]) != "mlp-course":
-    runtime.prepare()
+__version__ = "0.2.0"
+
+sys.meta_path.insert(0, bridge)
 
 _HOMES = {
     "check": "student",
@@ -20,6 +19,7 @@ _HOMES = {
     "evaluate_accuracy": "evaluation",
     "predict": "evaluation",
     "progress": "progress_bar",
+    "show_progress": "workspace.progress",
 }
 __all__ = list(_HOMES)
 

@@ -1,12 +1,13 @@
 """The `mlp-course` command. Each sub-command imports what it needs, so `--help` is quick."""
 
 import argparse
+import io
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from . import runtime
+from . import __version__, runtime
 from .errors import CourseError
 
 if TYPE_CHECKING:
@@ -16,24 +17,25 @@ Options = argparse.Namespace
 
 
 def start(options: Options) -> bool:
-    from .workspace.start import copy_lessons, open_lab
+    from .workspace.start import copy_lessons, open_lab, split_arguments
 
-    copy_lessons(options.dir)
+    folder, lab_options = split_arguments(options.unknown)
+    copy_lessons(folder)
     if not options.copy_only:
-        open_lab(options.dir, options.unknown)
+        open_lab(folder, lab_options)
     return True
 
 
 def check(options: Options) -> bool:
-    from .workspace.self_check import check_paths
+    from .workspace.check_command import print_json, print_text
 
-    return check_paths(options.notebooks)
+    return (print_json if options.json else print_text)(options.notebooks)
 
 
 def doctor(options: Options) -> bool:
     from .workspace.doctor import examine
 
-    return examine()
+    return examine(options.grading)
 
 
 def init(options: Options) -> bool:
@@ -160,6 +162,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="mlp-course", description="An MLP from scratch, in MXNet."
     )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(
@@ -171,12 +174,12 @@ def build_parser() -> argparse.ArgumentParser:
             added.add_argument("lesson", metavar="LESSON", type=lambda name: name.rstrip("/"))
         return added
 
-    add = command(
-        start, "copy the lessons and open JupyterLab, which gets any other options", False
-    ).add_argument
-    add(
-        "dir", type=Path, nargs="?", default=Path("lessons"), metavar="DIR", help="default: lessons"
-    )
+    # DIR is not declared, or argparse would take the 8812 of `--port 8812` for it.
+    starter = command(start, "copy the lessons into DIR and open JupyterLab", False)
+    starter.usage = "%(prog)s [DIR] [--copy-only] [JUPYTERLAB'S OPTIONS]"
+    starter.epilog = "DIR is the folder of lessons that you are in, or else `lessons`."
+    starter.allow_abbrev = False
+    add = starter.add_argument
     add("--copy-only", action="store_true", help="do not open JupyterLab")
 
     add = command(check, "show what the autograder would give", False).add_argument
@@ -187,8 +190,10 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="NOTEBOOK",
         help="a notebook, or a folder of them",
     )
+    add("--json", action="store_true", help="print each exercise's points and mistakes as JSON")
 
-    command(doctor, "say whether the installation is in order", False)
+    add = command(doctor, "say whether the installation is in order", False).add_argument
+    add("--grading", action="store_true", help="also, whether students' code can be confined")
 
     add = command(init, "make a course folder, for an instructor", False).add_argument
     add("dir", type=Path, metavar="DIR")
@@ -246,14 +251,16 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows has no ✓ in a pipe's or file's encoding
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     parser = build_parser()
     options, unknown = parser.parse_known_args()
     if unknown and options.run is not start:
         parser.error(f"unrecognised arguments: {' '.join(unknown)}")
     options.unknown = unknown
-    if options.run is not doctor and (problem := runtime.first_problem()):
-        sys.exit(f"mlp-course: {problem}")
     try:
+        if options.run is not doctor:
+            runtime.require()
         sys.exit(0 if options.run(options) else 1)
     except OSError as error:
         sys.exit(f"mlp-course: {error.filename or 'a file'}: {error.strerror or error}")

@@ -15,6 +15,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from .data import Images
+from .errors import CourseError
 from .evaluation import confusion_matrix
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart. Lines differ in style too.
@@ -93,13 +94,16 @@ def _draw_network(ax: Axes, sizes: Sequence[int]) -> None:
 
 def learning_curves(losses: Sequence[float], accuracies: Mapping[str, Sequence[float]]) -> None:
     """The training loss, and each named accuracy, after every epoch."""
+    done = min(map(len, [losses, *accuracies.values()]))  # training may have been interrupted
+    if not done:
+        raise CourseError("No epoch has finished, so there is nothing to plot. Train again.")
     fig, (left, right) = figure(2)
-    epochs = range(1, len(losses) + 1)
-    left.plot(epochs, losses, marker="o")
+    epochs = range(1, done + 1)
+    left.plot(epochs, losses[:done], marker="o")
     left.set(title="Training loss", xlabel="epoch", ylabel="mean loss", xticks=epochs)
     left.set_ylim(bottom=0)
     for name, values in accuracies.items():
-        right.plot(epochs, 100 * np.array(values), marker="o", label=name)
+        right.plot(epochs, 100 * np.array(values[:done]), marker="o", label=name)
     right.set(title="Accuracy", xlabel="epoch", ylabel="% right", xticks=epochs)
     right.legend(frameon=False)
     ends = ", ".join(f"{name} {values[-1]:.1%}" for name, values in accuracies.items())

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import importlib.util
 import os
 import sys
+import sysconfig
+from importlib.machinery import PathFinder
 from pathlib import Path
 
-REBUILD = "Build the course's environment with `conda env create -f environment.yml`, and use that."
+from .errors import CourseError
+
+USE_COLAB = "Use Google Colab instead: the handout's README says how."
+MXNET = "mxnet==1.7.0.post2" if sys.platform == "win32" else "mxnet==1.9.1"  # the last of each
 
 # Library: its package on Debian and Ubuntu, and on Fedora.
 SYSTEM_LIBRARIES = {
@@ -18,30 +22,43 @@ SYSTEM_LIBRARIES = {
 }
 
 
+class CannotRun(CourseError, ImportError):
+    pass
+
+
 def python_problem() -> str | None:
     major, minor = sys.version_info[:2]
-    if (major, minor) == (3, 11):
+    if (major, minor) < (3, 11):
+        return f"This is Python {major}.{minor}, and the course needs Python 3.11 or later."
+    # On a Mac, one Python can hold code for both kinds of processor.
+    machine = sysconfig.get_platform() if sys.platform == "win32" else os.uname().machine
+    if machine in ("x86_64", "win-amd64"):
         return None
-    return f"This is Python {major}.{minor}, and the course's MXNet needs Python 3.11. {REBUILD}"
+    rosetta = "The handout's start.command tries it through Rosetta. " * (sys.platform == "darwin")
+    return f"MXNet needs an x86-64 Python, and this one is for {machine}. {rosetta}{USE_COLAB}"
 
 
 def numpy_problem() -> str | None:
-    mend = "Run `python -m pip install numpy==1.23.5`, then restart the kernel."
+    mend = "Run `python -m pip install --upgrade numpy`, then restart the kernel."
     try:
         import numpy
     except ImportError:
         return f"NumPy is not installed. {mend}"
-    if numpy.__version__.startswith("1.23."):
+    if tuple(map(int, numpy.__version__.split(".")[:2])) >= (1, 23):
         return None
-    return f"This is NumPy {numpy.__version__}, and MXNet needs NumPy 1.23. {mend}"
+    return f"This is NumPy {numpy.__version__}, and the course needs 1.23 or later. {mend}"
 
 
 def mxnet_problem() -> str | None:
-    if importlib.util.find_spec("mxnet") is None:
-        return "MXNet is not installed. Run `python -m pip install mxnet==1.9.1 numpy==1.23.5`."
-    if sys.platform != "linux" or os.uname().machine != "x86_64":
+    if (folder := _mxnet_folder()) is None:
+        return f"MXNet is not installed. Run `python -m pip install --no-deps {MXNET}`."
+    if sys.platform != "linux":
         return None
-    problems = [library_problem(name, *packages) for name, packages in SYSTEM_LIBRARIES.items()]
+    # The handout's start file puts a missing one beside MXNet. Once loaded, it is found by name.
+    problems = [
+        library_problem(str(folder / name) if (folder / name).exists() else name, *packages)
+        for name, packages in SYSTEM_LIBRARIES.items()
+    ]
     return " ".join(filter(None, problems)) or None
 
 
@@ -56,16 +73,22 @@ def library_problem(name: str, debian: str, fedora: str) -> str | None:
     return None
 
 
-def first_problem() -> str | None:
-    return python_problem() or numpy_problem() or mxnet_problem()
+def require() -> None:
+    if problem := python_problem() or numpy_problem() or mxnet_problem():
+        raise CannotRun(problem)
 
 
-def prepare() -> None:
-    """Raise ImportError if MXNet cannot run here, and otherwise get it ready to load."""
-    if problem := first_problem():
-        raise ImportError(problem)
-    if "OPENBLAS_CORETYPE" not in os.environ and {"avx2", "fma"} <= _cpu_flags():
+def load_libraries() -> None:
+    """What has to happen just before MXNet loads."""
+    if sys.platform == "win32":
+        os.add_dll_directory(sys.prefix)  # msvc-runtime puts vcomp140.dll there; Windows has none
+    elif "OPENBLAS_CORETYPE" not in os.environ and {"avx2", "fma"} <= _cpu_flags():
         _load_blas_as("Haswell")
+
+
+def _mxnet_folder() -> Path | None:
+    spec = PathFinder.find_spec("mxnet")
+    return Path(spec.origin).parent if spec and spec.origin else None
 
 
 def _cpu_flags() -> set[str]:
@@ -79,11 +102,11 @@ def _load_blas_as(core: str) -> None:
 
     It reads the variable once, on loading, so NumPy and child processes need never see it.
     """
-    spec = importlib.util.find_spec("mxnet")
-    assert spec and spec.origin
+    folder = _mxnet_folder()
+    assert folder
     os.environ["OPENBLAS_CORETYPE"] = core
     try:
-        for library in Path(spec.origin).parent.glob("libopenblas.so*"):
+        for library in folder.glob("libopenblas.so*"):
             ctypes.CDLL(str(library))
     finally:
         del os.environ["OPENBLAS_CORETYPE"]

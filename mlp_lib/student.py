@@ -10,13 +10,14 @@ from typing import Any
 from IPython import get_ipython
 from IPython.display import display
 
-from . import exercises
-from .checking import Exercise, show
+from . import advice, exercises
+from .checking import Exercise, processes, show
 from .checking.assess import DEFAULT_SEED, assess
 from .checking.calls import Job
 from .checking.limits import Limits
 from .checking.observe import drain_errors, observe
-from .checking.process import Transcript, run_forked
+from .checking.processes.carry import Scope
+from .checking.processes.transcript import Transcript
 from .checking.verdict import Verdict
 from .errors import CourseError
 
@@ -26,15 +27,34 @@ HINT_COLOUR = "#0072B2"
 
 _hints_given: Counter[str] = Counter()
 
+if hasattr(get_ipython(), "kernel"):
+    advice.load_ipython_extension(get_ipython())  # Colab's kernel started before the wheel came
+    processes.warm_up()
+
 
 class Score(float):
-    """A cell's last value, which stock nbgrader reads as partial credit."""
+    """A cell's last value, which stock nbgrader reads as partial credit.
+
+    So it has to take a row below the verdict. People are shown what to do next in it.
+    """
+
+    exercise = ""
 
     def _repr_html_(self) -> str:
-        return "<span></span>"  # the verdict above already shows the points
+        return show.prose(f"Stuck? Run `hint({self.exercise})` in a new cell.")
 
 
-def check(function: Callable[..., Any], out_of: float | None = None) -> Score:
+class FullScore(float):
+    def _ipython_display_(self) -> None:
+        """No row: to nbgrader, a cell with no value has full marks."""
+
+
+class Interrupted(KeyboardInterrupt):
+    def _render_traceback_(self) -> list[str]:
+        return ["The check was interrupted. Nothing in your notebook has changed."]
+
+
+def check(function: Callable[..., Any], out_of: float | None = None) -> float:
     """Test your function against its contract, show what is wrong, and return the points.
 
     `out_of` rescales them, for an instructor who has changed what the cell is worth.
@@ -43,13 +63,20 @@ def check(function: Callable[..., Any], out_of: float | None = None) -> Score:
     exercise = _exercise_for(function, caller)
     if not callable(function):
         raise CourseError(f"`{exercise.name}` is not a function now. Run the cell that defines it.")
-    verdict = verdict_on(exercise, function, getattr(function, "__globals__", caller.f_globals))
+    try:
+        verdict = verdict_on(exercise, function, getattr(function, "__globals__", caller.f_globals))
+    except KeyboardInterrupt:
+        raise Interrupted from None
     verdict = verdict if out_of is None else verdict.out_of(out_of)
     if os.environ.get("NBGRADER_VALIDATING") and verdict.state != "right":
         print(show.as_text(verdict), file=sys.stderr)  # all that `nbgrader validate` passes on
     else:
         _show(show.as_text(verdict), show.as_html(verdict))
-    return Score(verdict.points)
+    if verdict.state == "right":
+        return FullScore(verdict.points)
+    score = Score(verdict.points)
+    score.exercise = exercise.name
+    return score
 
 
 def hint(function: Callable[..., Any]) -> None:
@@ -68,12 +95,14 @@ def verdict_on(
     seed: int = DEFAULT_SEED,
     limits: Limits = NOTEBOOK_LIMITS,
 ) -> Verdict:
-    stand_ins = exercises.stand_ins_for(exercise.name)
+    stand_ins, scope = exercises.stand_ins_for(exercise.name), Scope(namespace)
 
     def run(job: Job) -> Transcript:
         drain_errors()  # MXNet would raise a pending error inside fork(), and abort the kernel
-        longer = limits.longer(exercise.time_factor)
-        return run_forked(lambda send: observe(function, namespace, stand_ins, job, send), longer)
+        return processes.run_apart(
+            lambda send: observe(function, scope.names, stand_ins, job, send),
+            limits.longer(exercise.time_factor),
+        )
 
     return assess(exercise, stand_ins, run, seed)
 

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+SETUP_TAG = "colab-setup"  # of the cell that sets a lesson up on Colab
+
 _PACKAGE = Path(__file__).parent
 # A wheel carries lessons/ inside the package; an editable install leaves it beside.
 LESSONS = _PACKAGE / "lessons" if (_PACKAGE / "lessons").is_dir() else _PACKAGE.parent / "lessons"

@@ -10,15 +10,32 @@ from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell, new_markdown_cell
 from nbgrader.coursedir import CourseDirectory
 
 from mlp_lib.classroom.new_course import generate_lesson
+from mlp_lib.syllabus import SETUP_TAG
 
 ROOT = Path(__file__).resolve().parents[1]
+CELLS = ROOT / "scripts/cells"
+
+
+def renew_shared_cells(notebook: nbformat.NotebookNode) -> None:
+    """Every lesson sets Colab up below its title, and ends with how to hand in."""
+    folded = {"cellView": "form", "jupyter": {"source_hidden": True}, "tags": [SETUP_TAG]}
+    setup = new_code_cell(_text_of("colab-setup.py"), id="colab-setup", metadata=folded)
+    hand_in = new_markdown_cell(_text_of("hand-in.md"), id="hand-in")
+    title, *rest = [cell for cell in notebook.cells if cell.id not in (setup.id, hand_in.id)]
+    notebook.cells = [title, nbformat.from_dict(setup), *rest, hand_in]
+
+
+def _text_of(name: str) -> str:
+    return (CELLS / name).read_text(encoding="utf-8").strip()
 
 
 def run_reference(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
+    renew_shared_cells(notebook)
     NotebookClient(notebook, timeout=600, record_timing=False, coalesce_streams=True).execute()
     notebook.metadata.language_info = {"name": "python"}  # no patch version to churn
     nbformat.write(notebook, path)

@@ -2,7 +2,9 @@
 
 import sys
 
+from mlp_lib import runtime
+
 try:
-    import mlp_lib  # noqa: F401
-except ImportError as error:
+    runtime.require()
+except runtime.CannotRun as error:
     sys.exit(str(error))

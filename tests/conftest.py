@@ -32,3 +32,15 @@ def module_course(pristine_course, tmp_path_factory):
 def sandbox():
     with Sandbox(1, Limits(), confine=True) as started:
         yield started
+
+
+@pytest.fixture
+def spawning(monkeypatch):
+    """`check` as on Windows and macOS, here and in every process that the test starts."""
+    monkeypatch.setenv("MLP_COURSE_SPAWN", "1")
+
+
+@pytest.fixture(params=["forked", "spawned"])
+def either_process(request):
+    if request.param == "spawned":
+        request.getfixturevalue("spawning")

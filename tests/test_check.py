@@ -61,7 +61,7 @@ def test_partial_credit(name, source, state, points):
         ("return nd.sin(X)", None),
     ],
 )
-def test_cause_is_named(body, cause):
+def test_cause_is_named(either_process, body, cause):
     result = verdict("relu", f"def relu(X):\n    {body}", cpu_seconds=2, wall_seconds=4)
     assert result.findings[0].mistake == cause
 
@@ -69,7 +69,7 @@ def test_cause_is_named(body, cause):
 @pytest.mark.parametrize(
     "sibling", ["return X * 0", "raise NotImplementedError()", "return X.nope"]
 )
-def test_a_wrong_sibling_costs_nothing(sibling):
+def test_a_wrong_sibling_costs_nothing(either_process, sibling):
     source = (
         f"def relu(X): {sibling}\n"
         "def cross_entropy(p, y): return -(y * nd.log(relu(p) + 1e-9)).sum(axis=1)"
@@ -107,7 +107,7 @@ def test_hints_come_one_at_a_time(capsys):
         assert capsys.readouterr().out.partition(": ")[2] == text + "\n"
 
 
-def test_kernel_survives_and_keeps_its_state():
+def test_kernel_survives_and_keeps_its_state(either_process):
     cells = [
         f"from mlp_lib import check\n{IMPORTS}mx.random.seed(3)",
         ANSWERS["relu/boolean-index"]["source"] + "check(relu)",
@@ -115,12 +115,17 @@ def test_kernel_survives_and_keeps_its_state():
         "pending = nd.random.normal(0, -1, (2, 2))\n"
         "def relu(X):\n    import warnings; warnings.warn('w'); return nd.maximum(X, 0)\n"
         "check(relu)",
-        "nd.ones(2).sum().asscalar()",
+        "float(nd.ones(2).sum().asscalar())",
     ]
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     NotebookClient(notebook).execute()
     outputs = [cell.outputs for cell in notebook.cells[1:]]
-    assert [out[-1].data["text/plain"] for out in outputs] == ["0.0", "0.0", "5.0", "2.0"]
+    assert [out[-1].data["text/plain"] for out in outputs[:2]] == ["0.0", "0.0"]
+    assert "hint(relu)" in outputs[0][-1].data["text/html"]
+    assert [out.data["text/plain"].splitlines()[0] for out in outputs[2]] == [
+        "✓ relu: right, 5 of 5 points"
+    ]
+    assert outputs[3][0].data["text/plain"] == "2.0"
     assert "crashed" in outputs[1][0].data["text/html"]
     assert not [out for out in outputs[2] if out.output_type == "stream"]
 

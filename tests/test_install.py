@@ -88,12 +88,13 @@ def test_a_checkout_can_be_the_course(tmp_path):
 @pytest.mark.parametrize(
     "pretence, advice",
     [
-        ("import numpy; numpy.__version__ = '2.1.0'", "pip install numpy==1.23.5"),
-        ("import sys; sys.version_info = (3, 13, 0)", "needs Python 3.11"),
+        ("import numpy; numpy.__version__ = '1.19.5'", "pip install --upgrade numpy"),
+        ("import sys, mlp_lib; sys.version_info = (3, 9, 0)", "needs Python 3.11 or later"),
+        ("import os; os.uname = lambda: os.uname_result([*'abcd', 'aarch64'])", "Google Colab"),
     ],
 )
-def test_wrong_versions_say_what_to_do(pretence, advice):
-    assert advice in run("python", "-c", f"{pretence}; import mlp_lib", status=1)
+def test_a_machine_that_will_not_do_is_told_what_to_do(pretence, advice):
+    assert advice in run("python", "-c", f"{pretence}; from mlp_lib import check", status=1)
 
 
 def test_a_missing_library_comes_with_its_install_line():
@@ -105,6 +106,7 @@ def test_a_missing_library_comes_with_its_install_line():
     "statement, absent",
     [
         ("from mlp_lib import *; from mlp_lib import plots", "nbgrader"),
+        ("import mlp_lib.advice", "numpy"),
         ("from mlp_lib.cli import build_parser; build_parser().format_help()", "mxnet"),
     ],
 )

@@ -48,7 +48,8 @@ def test_each_exercise_has_a_blank_with_a_contract_and_a_check(lesson):
 def test_reference_is_stored_with_full_marks_and_described_pictures(lesson):
     notebook = reference(lesson)
     for checked in (c for c in notebook.cells if c.source.startswith("check(")):
-        assert float(checked.outputs[-1].data["text/plain"]) == checked.metadata.nbgrader.points
+        points = checked.metadata.nbgrader.points
+        assert f"right, {points} of {points} points" in checked.outputs[-1].data["text/plain"]
     outputs = [output for c in notebook.cells for output in c.get("outputs", [])]
     pictures = [output for output in outputs if "image/png" in output.get("data", {})]
     assert pictures

@@ -11,7 +11,7 @@ import numpy as np
 from .calls import Job, Observation
 from .exercise import Case, Exercise, cases_of
 from .judge import judge
-from .process import GARBLED, Transcript
+from .processes.transcript import GARBLED, Transcript
 from .verdict import Verdict
 
 DEFAULT_SEED = 0

@@ -12,10 +12,9 @@ from pathlib import Path
 
 MAX_PRINTED = 2000
 MAX_ERROR = 400
-LIBRARIES = (
-    sysconfig.get_path("stdlib"),
-    sysconfig.get_path("purelib"),
-    str(Path(__file__).parents[1]),
+LIBRARIES = tuple(
+    os.path.normcase(os.path.join(folder, ""))
+    for folder in (sysconfig.get_path("stdlib"), Path(__file__).parents[1])
 )
 
 
@@ -64,7 +63,10 @@ def describe(error: BaseException) -> tuple[str, str]:
     # What follows this is advice about retain_graph, which never helps here.
     message = message.partition(" You need to set is_recording")[0]
     frames = traceback.extract_tb(error.__traceback__)
-    own = [
-        frame.line for frame in frames if frame.line and not frame.filename.startswith(LIBRARIES)
-    ]
+    own = [frame.line for frame in frames if frame.line and not is_library(frame.filename)]
     return f"{kind}: {message}".removesuffix(": "), own[-1][:MAX_ERROR] if own else ""
+
+
+def is_library(file: str) -> bool:
+    installed = "site-packages" in file or "dist-packages" in file
+    return installed or os.path.normcase(file).startswith(LIBRARIES)

@@ -11,7 +11,7 @@ from .calls import Observation, values_of
 from .common_mistakes import COMMON_MISTAKES
 from .exercise import Case, Exercise, Mistake, Outcome, Trial
 from .panels import input_panels, output_panels
-from .process import GARBLED, Death
+from .processes.transcript import GARBLED, Death
 from .targets import Difference, Fault, gravest
 from .verdict import Finding, Part, Verdict
 

@@ -13,7 +13,7 @@ from mxnet import autograd, nd
 
 from . import capture, operators
 from .calls import Call, Job, Observation, Other, Parameter, leaves, map_arrays, values_of
-from .process import Send
+from .processes.transcript import Send
 
 Function = Callable[..., Any]
 MAX_ELEMENTS = 10_000_000

@@ -10,6 +10,7 @@ import mxnet as mx
 from mxnet.base import _LIB, check_call
 
 _recordings: list[set[str]] = [set()]
+_ever_used: set[str] = set()
 
 
 @contextlib.contextmanager
@@ -20,7 +21,12 @@ def recording() -> Iterator[set[str]]:
     try:
         yield _recordings[-1]
     finally:
-        _recordings.pop()
+        _ever_used.update(_recordings.pop())
+
+
+def ever_used() -> set[str]:
+    """Inside a recording or outside, since this process started."""
+    return _ever_used | _recordings[0]
 
 
 @functools.cache

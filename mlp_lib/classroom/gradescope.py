@@ -4,6 +4,7 @@ import importlib.metadata
 import io
 import json
 import sys
+import sysconfig
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -49,7 +50,7 @@ def build_zip(course: Course, name: str, out: Path) -> None:
     }
     for path in PACKAGE.rglob("*"):
         if path.is_file() and "__pycache__" not in path.parts:
-            files[str(path.relative_to(PACKAGE.parent))] = path.read_bytes()
+            files[path.relative_to(PACKAGE.parent).as_posix()] = path.read_bytes()
     write_atomically(out, _zipped(files))
 
 
@@ -59,7 +60,8 @@ def _requirements() -> dict[str, bytes]:
     pins = {f"{name}=={importlib.metadata.version(name)}" for name in names}
     needs = importlib.metadata.requires("mlp-course") or []
     return {
-        "requirements.txt": "\n".join(needs).encode(),
+        "python-version.txt": sysconfig.get_python_version().encode(),
+        "requirements.txt": "\n".join(n for n in needs if not n.startswith("mxnet")).encode(),
         "constraints.txt": "\n".join(sorted(pins)).encode(),
     }
 

@@ -24,7 +24,7 @@ def builtin(y_linear: nd.NDArray, y: nd.NDArray) -> nd.NDArray:
 def draw_labels(rng: np.random.Generator, logits: np.ndarray) -> np.ndarray:
     """One-hot rows: the least likely class, then the likeliest, then any."""
     rows, classes = logits.shape
-    labels = rng.integers(classes, size=rows)
+    labels: np.ndarray = rng.integers(classes, size=(rows,))
     labels[:1], labels[1:2] = logits[:1].argmin(axis=1), logits[1:2].argmax(axis=1)
     return np.eye(classes, dtype=np.float32)[labels]
 

@@ -8,16 +8,16 @@ from ..checking import Exercise
 from ..checking.assess import assess
 from ..checking.calls import Job
 from ..checking.judge import no_points
-from ..checking.process import Transcript
+from ..checking.processes.transcript import Transcript
 from ..checking.verdict import Finding, Verdict
 from .program import Line, Program
-from .sandbox.client import Sandbox
+from .sandbox import Runner
 from .sandbox.tasks import AnswerTask, Step
 from .steps import StepRunner
 
 
 def grade_answer(
-    exercise: Exercise, program: Program, files: Mapping[str, bytes], sandbox: Sandbox, seed: int
+    exercise: Exercise, program: Program, files: Mapping[str, bytes], sandbox: Runner, seed: int
 ) -> Verdict:
     verdicts = []
     for lines in program.readings(exercise.name):
@@ -33,7 +33,7 @@ def grade_answer(
 
 
 def _grade_reading(
-    exercise: Exercise, lines: list[Line], files: Mapping[str, bytes], sandbox: Sandbox, seed: int
+    exercise: Exercise, lines: list[Line], files: Mapping[str, bytes], sandbox: Runner, seed: int
 ) -> Verdict:
     limits = sandbox.limits.longer(exercise.time_factor)
     runner = StepRunner([Step(line.statement.source, exercise.time_factor) for line in lines])

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from nbgrader.utils import parse_utc
-
 from .reading import MAX_NOTEBOOK_MB, Notebook, Ungradable, read_notebook
 
 MAX_FILES = 1000
@@ -103,6 +101,8 @@ def read_modules(folder: Path, paths: list[Path]) -> dict[str, bytes]:
 
 def read_timestamp(data: bytes) -> datetime | None:
     """In UTC, as nbgrader reads timestamp.txt. Raises ValueError if it holds no time."""
+    from nbgrader.utils import parse_utc  # a notebook's `show_progress` imports this file
+
     try:
         return parse_utc(data.decode("utf-8-sig").strip() or None)
     except OverflowError as error:

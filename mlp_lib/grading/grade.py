@@ -8,7 +8,7 @@ from .answers import grade_answer
 from .instructor_tests import TestResult, run_tests
 from .lesson import Lesson, LessonCell
 from .reading import Notebook
-from .sandbox.client import Sandbox
+from .sandbox import Runner
 from .work import Work
 
 
@@ -22,7 +22,7 @@ class Result:
 
 
 def grade(
-    lesson: Lesson, notebook: Notebook, modules: Mapping[str, bytes], sandbox: Sandbox, seed: int
+    lesson: Lesson, notebook: Notebook, modules: Mapping[str, bytes], sandbox: Runner, seed: int
 ) -> Result:
     work = Work(lesson, notebook)
     work.require_this_lesson()

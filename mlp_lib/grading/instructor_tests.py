@@ -8,12 +8,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from nbformat.v4 import new_code_cell, new_output
-from nbgrader.utils import determine_grade
 
 from ..checking.verdict import Verdict
 from .lesson import LessonCell
 from .reading import Ungradable
-from .sandbox.client import Sandbox
+from .sandbox import Runner
 from .sandbox.tasks import CellsTask, Step
 from .statements import checked_name, to_python
 from .steps import StepRunner
@@ -31,7 +30,7 @@ class TestResult:
 
 
 def run_tests(
-    work: Work, verdicts: Mapping[str, Verdict], files: Mapping[str, bytes], sandbox: Sandbox
+    work: Work, verdicts: Mapping[str, Verdict], files: Mapping[str, bytes], sandbox: Runner
 ) -> dict[str, TestResult]:
     """Hidden tests get a process to themselves: what one holds could otherwise be printed later."""
     tests = [cell for cell in work.lesson.cells if cell.is_test and not cell.is_only_a_check]
@@ -79,7 +78,7 @@ def _with_scores(cell: LessonCell, source: str, verdicts: Mapping[str, Verdict])
     return ast.unparse(Replace().visit(ast.parse(python)))
 
 
-def _run(steps: list[Step], files: Mapping[str, bytes], sandbox: Sandbox) -> dict[int, dict]:
+def _run(steps: list[Step], files: Mapping[str, bytes], sandbox: Runner) -> dict[int, dict]:
     runner, limits = StepRunner(steps), sandbox.limits.longer(WHOLE_RUN_TIME_FACTOR)
     transcript = runner.run(
         lambda live: sandbox.run(CellsTask(live, sandbox.limits), files, limits)
@@ -109,6 +108,8 @@ def _result(cell: LessonCell, report: dict | None, verdicts: Mapping[str, Verdic
 
 
 def _points_for(cell: LessonCell, value: str) -> float:
+    from nbgrader.utils import determine_grade  # a notebook's `show_progress` imports this file
+
     outputs = [new_output("execute_result", {"text/plain": value})] if value else []
     try:
         return determine_grade(new_code_cell(metadata=cell.node.metadata, outputs=outputs))[0]

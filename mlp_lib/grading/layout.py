@@ -1,13 +1,13 @@
 """Find things in a course, and work in it as one of nbgrader's commands."""
 
 import contextlib
-import fcntl
 import fnmatch
 import glob
 import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import filelock
 from nbgrader.api import Gradebook, MissingEntry, Notebook
 from nbgrader.converters.base import NbGraderException
 from nbgrader.coursedir import CourseDirectory
@@ -57,12 +57,13 @@ def student_folders(
 @contextlib.contextmanager
 def course_lock(root: Path, say: Callable[[str], None]) -> Iterator[None]:
     """One writer at a time. The system frees the lock if its holder is killed."""
-    with (root / "mlp-course.lock").open("a") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            say("Another run is working in this course. Waiting for it to finish.")
-            fcntl.flock(file, fcntl.LOCK_EX)
+    lock = filelock.FileLock(root / "mlp-course.lock")
+    try:
+        held = lock.acquire(blocking=False)
+    except filelock.Timeout:
+        say("Another run is working in this course. Waiting for it to finish.")
+        held = lock.acquire()
+    with held:
         yield
 
 

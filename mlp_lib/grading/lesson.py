@@ -13,6 +13,7 @@ from nbformat import NotebookNode
 from .. import exercises
 from ..checking import Exercise
 from ..errors import CourseError
+from ..syllabus import SETUP_TAG
 from .statements import Statement, statements_of
 
 MAX_SUPPORT_MB = 32
@@ -48,7 +49,9 @@ class LessonCell:
 
     @property
     def is_given(self) -> bool:
-        return self.is_code and not self.is_answer and not self.is_graded
+        """Not the set-up for Colab, which differs with each handout and does nothing here."""
+        is_setup = SETUP_TAG in self.node.metadata.get("tags", [])
+        return self.is_code and not (self.is_answer or self.is_graded or is_setup)
 
     @property
     def has_hidden_tests(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ..checking.process import Transcript
+from ..checking.processes.transcript import Transcript
 from .sandbox.tasks import Step
 
 MAX_FATAL_STEPS = 6

@@ -1,1 +1,1 @@
-"""The student's commands: start, check and doctor."""
+"""What a student runs outside a lesson: start, check, doctor, and the index's progress."""

@@ -9,18 +9,35 @@ from pathlib import Path
 from .. import runtime
 
 REINSTALL = "Install the course's wheel again, with `python -m pip install --force-reinstall`."
+WHERE_TO_GRADE = "Grade on an x86-64 machine with Linux 5.13 or later, and Landlock enabled."
+
+# One step of training, against NumPy. A layer this large goes through BLAS and vector instructions.
+SMALL_COMPUTATION = """
+import mlp_lib, numpy as np
+from mxnet import autograd, nd
+x, w = np.random.default_rng(0).normal(size=(2, 200, 200)).astype("float32")
+X, W = nd.array(x), nd.array(w)
+W.attach_grad()
+with autograd.record():
+    total = nd.maximum(nd.dot(X, W), 0) ** 2
+total.backward()
+right = np.allclose(W.grad.asnumpy(), 2 * x.T @ np.maximum(x @ w, 0), rtol=1e-3, atol=0.1)
+assert right, "it computes wrong numbers"
+"""
 
 
 def mxnet_problem() -> str | None:
+    if runtime.python_problem():
+        return "It cannot run on this Python."
     if problem := runtime.mxnet_problem():
         return problem
     # In a process of its own: on the wrong kind of CPU, MXNet crashes rather than raises.
-    code = "import mxnet as mx; assert mx.nd.dot(mx.nd.ones(3), mx.nd.ones(3)).asscalar() == 3"
-    trial = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    command = [sys.executable, "-P", "-c", SMALL_COMPUTATION]
+    trial = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if trial.returncode == 0:
         return None
     last_words = (trial.stderr.strip().splitlines() or [f"exit status {trial.returncode}"])[-1]
-    return f"It does not run ({last_words}). Mend anything above first. Then: {runtime.REBUILD}"
+    return f"It does not run ({last_words}). If nothing above is to mend: {runtime.USE_COLAB}"
 
 
 def kernel_problem() -> str | None:
@@ -35,7 +52,7 @@ def kernel_problem() -> str | None:
     except (KeyError, ValueError, IndexError):
         return f"Jupyter has no usable kernel called python3. {mend}"
     # Jupyter reads these bare names as the Python that it runs on itself.
-    if program in ("python", "python3", "python3.11"):
+    if program in ("python", "python3", f"python3.{sys.version_info.minor}"):
         return None
     found = shutil.which(program)
     if found and Path(found).parent.resolve() == Path(sys.executable).parent.resolve():
@@ -56,6 +73,19 @@ def data_problem() -> str | None:
     return None
 
 
+def confinement_problem() -> str | None:
+    from ..checking.limits import Limits
+    from ..grading.sandbox.client import Sandbox, SandboxError, Unconfinable
+
+    try:
+        with Sandbox(1, Limits(), confine=True) as sandbox:
+            sandbox.require_working()
+    except SandboxError as error:
+        reason = error.reason if isinstance(error, Unconfinable) else str(error)
+        return f"Students' code cannot be confined here. {reason} {WHERE_TO_GRADE}"
+    return None
+
+
 CHECKS: dict[str, Callable[[], str | None]] = {
     "Python": runtime.python_problem,
     "NumPy": runtime.numpy_problem,
@@ -65,9 +95,10 @@ CHECKS: dict[str, Callable[[], str | None]] = {
 }
 
 
-def examine() -> bool:
+def examine(grading: bool) -> bool:
     healthy = True
-    for name, find_problem in CHECKS.items():
+    checks = CHECKS | ({"Confinement": confinement_problem} if grading else {})
+    for name, find_problem in checks.items():
         problem = find_problem()
         print(f"✗ {name}: {problem}" if problem else f"✓ {name}", flush=True)
         healthy &= problem is None

@@ -1,12 +1,46 @@
 """Copy the lessons, never over a student's work, and open JupyterLab on the index."""
 
+import contextlib
 import os
-import sys
+import socket
+import sysconfig
+import webbrowser
 from pathlib import Path
-from typing import NoReturn
+from typing import Any
 
-from ..files import copy_missing
-from ..syllabus import LESSONS
+from ..errors import CourseError
+from ..files import copy_missing, write_atomically
+from ..syllabus import LESSONS, lesson_paths
+from .student_view import student_view
+
+INDEX = "index.ipynb"
+
+
+def split_arguments(words: list[str]) -> tuple[Path, list[str]]:
+    """The folder of lessons, and the options for JupyterLab with their values."""
+    pairs = list(zip(["", *words], words, strict=False))
+    is_folder = [not word.startswith("-") and not _takes_a_value(before) for before, word in pairs]
+    folders = [word for word, chosen in zip(words, is_folder, strict=True) if chosen]
+    if len(folders) > 1:
+        raise CourseError(f"Name one folder, in quotes if it has spaces: not {', '.join(folders)}.")
+    options = [word for word, chosen in zip(words, is_folder, strict=True) if not chosen]
+    return Path(folders[0]) if folders else _default_folder(), options
+
+
+def _takes_a_value(word: str) -> bool:
+    if not word.startswith("-") or "=" in word:
+        return False
+    from jupyterlab.labapp import LabApp
+
+    return word.lstrip("-") not in LabApp.flags
+
+
+def _default_folder() -> Path:
+    """JupyterLab's terminal opens inside the lessons, and a second copy there would hide them."""
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / INDEX).is_file() and any((folder / name).is_dir() for name in lesson_paths()):
+            return folder
+    return Path("lessons")
 
 
 def copy_lessons(folder: Path) -> None:
@@ -14,8 +48,54 @@ def copy_lessons(folder: Path) -> None:
     print(f"The lessons are in {folder}: {len(added)} files added, none overwritten.", flush=True)
 
 
-def open_lab(folder: Path, options: list[str]) -> NoReturn:
+def open_lab(folder: Path, options: list[str]) -> None:
+    from jupyterlab.labapp import LabApp
+
     os.chdir(folder)
-    as_root = ["--allow-root"] if os.geteuid() == 0 else []  # as in most containers
-    index = "--LabApp.default_url=/lab/tree/index.ipynb"
-    os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", index, *as_root, *options])
+    if not options and (server := _server_already_here()):
+        address = f"{server['url']}lab/tree/{INDEX}?token={server['token']}"
+        print(f"JupyterLab is already running, at {address}")
+        webbrowser.open(address)
+        return
+    _fit_index_to_kernel(Path(INDEX))
+    _keep_commands_in_terminals()
+    print("Keep this window open while you work. To stop: File > Shut Down.", flush=True)
+    with student_view() as view:
+        own = [f"--LabApp.default_url=/lab/tree/{INDEX}", "--ServerApp.allow_root=True", *view]
+        given = {option.partition("=")[0] for option in options}
+        LabApp.launch_instance([*(o for o in own if o.partition("=")[0] not in given), *options])
+
+
+def _server_already_here() -> dict[str, Any] | None:
+    """Two servers on the same notebooks would save over each other."""
+    from jupyter_server.serverapp import list_running_servers
+
+    for server in list_running_servers():
+        if Path(server["root_dir"]) == Path.cwd():
+            with socket.socket() as probe:  # the record outlives a crash
+                if probe.connect_ex(("127.0.0.1", server["port"])) == 0:
+                    return server
+    return None
+
+
+def _fit_index_to_kernel(path: Path) -> None:
+    """JupyterLab notes the kernel's version in a notebook, and then asks for that to be saved."""
+    import nbformat
+    from ipykernel.ipkernel import IPythonKernel
+
+    def sources(notebook: nbformat.NotebookNode) -> list[str]:
+        return [cell.source for cell in notebook.cells]
+
+    with contextlib.suppress(OSError, ValueError, AttributeError, nbformat.ValidationError):
+        index = nbformat.read(path, as_version=4)
+        unedited = sources(index) == sources(nbformat.read(LESSONS / INDEX, as_version=4))
+        if unedited and index.metadata.language_info != IPythonKernel.language_info:
+            index.metadata.language_info = IPythonKernel.language_info
+            write_atomically(path, nbformat.writes(index).encode())
+
+
+def _keep_commands_in_terminals() -> None:
+    """conda's hook in a new shell swaps the active environment for `base`, if it knows of one."""
+    for name in [name for name in os.environ if name.startswith(("CONDA_PREFIX", "CONDA_SHLVL"))]:
+        del os.environ[name]
+    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])

@@ -9,7 +9,9 @@ if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
   DEBIAN_FRONTEND=noninteractive apt-get install -y "${packages[@]}"
 fi
 
-# The image's own Python is not 3.11, so uv finds or fetches one.
+# The instructor's own versions, Python's among them. uv finds or fetches it.
 /usr/bin/python3 -m pip install --quiet --upgrade --target .tools uv==0.14.0
-.tools/bin/uv venv --quiet --allow-existing --python 3.11 .venv
+.tools/bin/uv venv --quiet --allow-existing --python "$(cat python-version.txt)" .venv
 .tools/bin/uv pip install --quiet --python .venv --compile-bytecode -r requirements.txt -c constraints.txt
+# On its own: its metadata rules out NumPy 2.
+.tools/bin/uv pip install --quiet --python .venv --compile-bytecode --no-deps mxnet==1.9.1

@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from ...checking.limits import MB, Limits
-from ...checking.process import Death, Exit, Transcript, Work, collect
+from ...checking.processes.forked import Exit, collect
+from ...checking.processes.transcript import Death, Transcript, Work
 from ...errors import CourseError
 from .readable import PACKAGE, package_folders, readable_paths
 
@@ -39,10 +40,12 @@ class SandboxError(CourseError):
 
 class Unconfinable(SandboxError):
     def __init__(self, reason: str):
+        self.reason = f"{reason.rstrip('.')}."
         super().__init__(
-            f"Nothing was graded: students' code cannot be confined here. {reason.rstrip('.')}. "
-            "Grade on Linux 5.13 or later with Landlock enabled. To run their code with your own "
-            "rights instead, set `c.Grader.confine = False` in nbgrader_config.py."
+            f"Nothing was graded: students' code cannot be confined here. {self.reason} "
+            "Grade on Linux 5.13 or later with Landlock enabled: from Windows or a Mac, try the "
+            "course's container. To run their code with your own rights instead, set "
+            "`c.Grader.confine = False` in nbgrader_config.py."
         )
 
 
@@ -50,6 +53,11 @@ class Sandbox:
     """Runs up to `lanes` tasks at once, from as many threads. `secrets` must stay unreadable."""
 
     def __init__(self, lanes: int, limits: Limits, confine: bool, secrets: Iterable[Path] = ()):
+        if sys.platform == "win32":
+            raise SandboxError(
+                "Nothing was graded: students' code cannot be confined on Windows. Grade on Linux, "
+                "or in the course's container (docs/container.md)."
+            )
         self.lanes, self.limits = lanes, limits
         for secret in secrets if confine else ():
             if above := [p for p in readable_paths() if secret.resolve().is_relative_to(p)]:

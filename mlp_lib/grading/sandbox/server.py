@@ -18,8 +18,9 @@ from pathlib import Path
 
 from ... import exercises
 from ...checking import operators
-from ...checking.process import Send, reap, run_child
-from . import tasks  # noqa: F401  (loaded here, so that no child has to)
+from ...checking.processes.forked import reap, run_child
+from ...checking.processes.transcript import Send
+from . import tasks
 from .confine import Confinement
 
 MAX_OPEN_FILES = 64
@@ -104,11 +105,7 @@ def _move_into(scratch: Path, files: dict[str, bytes]) -> None:
     os.chdir(scratch)
     os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = str(scratch)
     resource.setrlimit(resource.RLIMIT_NOFILE, (MAX_OPEN_FILES, MAX_OPEN_FILES))
-    for name, data in files.items():
-        (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-        (scratch / name).write_bytes(data)
-    # The student's own `sys.path.append("utils")` is not among the statements that run.
-    sys.path += sorted({str((scratch / name).parent) for name in [*files, "any"]})
+    tasks.lay_out(files)
 
 
 def _remove(scratch: Path) -> None:

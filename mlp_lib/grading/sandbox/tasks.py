@@ -7,15 +7,19 @@ import linecache
 import signal
 import sys
 import types
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ... import exercises
 from ...checking import capture
 from ...checking.calls import Job
 from ...checking.limits import Limits
 from ...checking.observe import observe, seed_everything
-from ...checking.process import Send
+from ...checking.processes.transcript import Send
 
 MAX_VALUE = 200
 MAX_RETRY_ROUNDS = 10
@@ -74,6 +78,15 @@ class CellsTask:
             _run_step(index, step, namespace, send)
 
 
+def lay_out(files: Mapping[str, bytes]) -> None:
+    """Put the files into the working folder, where a task can import them."""
+    for name, data in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(data)
+    # The student's own `sys.path.append("utils")` is not among the statements that run.
+    sys.path += sorted({str(Path(name).absolute().parent) for name in [*files, "any"]})
+
+
 class _Shell:
     """Takes magics and `!` commands, and does nothing."""
 
@@ -113,4 +126,6 @@ def _execute(source: str, name: str, namespace: dict[str, Any]) -> str:
     if not shown or not isinstance(last, ast.Expr):
         return ""
     value = eval(compile(ast.Expression(last.value), name, "eval"), namespace)
-    return "" if value is None else repr(value)[:MAX_VALUE]
+    # nbgrader would give full marks for NumPy 2's `np.float64(1.5)`, which is no number to it.
+    text = str(value) if isinstance(value, np.number) else repr(value)
+    return "" if value is None else text[:MAX_VALUE]

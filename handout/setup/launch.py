@@ -1,0 +1,162 @@
+"""Set the course up, unless that is done, and open JupyterLab. The start files run this with uv.
+
+python launch.py KIND_OF_PYTHON [OPTIONS FOR mlp-course start]
+"""
+
+import contextlib
+import ctypes
+import hashlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+WINDOWS = sys.platform == "win32"
+HANDOUT = Path(__file__).absolute().parents[1]
+PINS = HANDOUT / "setup" / "requirements.txt"
+UV = os.environ["UV"]
+# Not in the handout, which students move, hand in whole, and keep in folders that are synced.
+HOME = Path(os.environ["MLP_COURSE_HOME"])
+ENV = HOME / "env"
+PYTHON = ENV / ("Scripts/python.exe" if WINDOWS else "bin/python")
+READY = ENV / "ready"  # written last, so a set-up that was cut short is done again
+VERSIONS = ["3.14", "3.13", "3.12", "3.11"]
+DEBIAN_PACKAGES = {"libgomp.so.1": "libgomp1", "libquadmath.so.0": "libquadmath0"}
+
+
+class Failed(Exception):
+    pass
+
+
+def run(*command: str | Path, otherwise: str) -> None:
+    # Names are given from the handout: uv would split a path at a space, or read a # as a comment.
+    if subprocess.run(command, cwd=HANDOUT).returncode:
+        raise Failed(otherwise)
+
+
+def serves(python: str | Path) -> bool:
+    """A Python that someone compiled can lack these, and Jupyter needs them."""
+    try:
+        command = [python, "-I", "-c", "import ctypes, sqlite3, ssl, zlib"]
+        return subprocess.run(command, capture_output=True).returncode == 0
+    except OSError:
+        return False
+
+
+def choose_python(kind: str) -> str:
+    """The newest on this machine that serves, or else the request that has uv fetch one."""
+    for version in VERSIONS:
+        request = f"cpython-{version}-{kind}"
+        command = [UV, "python", "list", "--only-installed", "--output-format=json", request]
+        listing = subprocess.run(command, capture_output=True, cwd=HOME).stdout
+        for found in json.loads(listing or "[]"):
+            if found["variant"] == "default" and serves(HOME / found["path"]):
+                return str(HOME / found["path"])
+    os.environ["UV_MANAGED_PYTHON"] = "1"
+    return f"cpython-{VERSIONS[0]}-{kind}"
+
+
+def set_up(kind: str, wheel: Path) -> None:
+    print("Setting the course up. This takes a few minutes, and only this once.", flush=True)
+    again = "for the reason above. Check your connection and free disk space, and start again."
+    READY.unlink(missing_ok=True)
+    venv = [UV, "venv", "--quiet", "--no-project", "--clear", "--force"]
+    run(
+        *venv,
+        "--python",
+        choose_python(kind),
+        ENV,
+        otherwise=f"Python could not be set up, {again}",
+    )
+    # The pins are complete. Left to their metadata, MXNet would ask for a NumPy from 2019.
+    install = [UV, "pip", "install", "--no-deps", "--only-binary=:all:", "--compile-bytecode"]
+    needs = ["-r", "setup/requirements.txt", f"./{wheel.name}", "--refresh-package=mlp-course"]
+    run(*install, "--python", PYTHON, *needs, otherwise=f"The packages were not installed, {again}")
+    if sys.platform == "linux":
+        add_missing_libraries(next(ENV.glob("lib/*/site-packages/mxnet")))
+    cannot = "The course cannot run here yet. Mend what is marked above, and start again, or use "
+    run(PYTHON, "-P", "-m", "mlp_lib", "doctor", otherwise=f"{cannot}Google Colab: see README.md.")
+
+
+def add_missing_libraries(folder: Path) -> None:
+    """Debian and Ubuntu let anyone download a package. Elsewhere, `doctor` says what to install."""
+    for name, package in DEBIAN_PACKAGES.items():
+        try:
+            ctypes.CDLL(name)
+        except OSError:
+            with contextlib.suppress(OSError, subprocess.CalledProcessError):
+                copy_from_debian(package, name, folder)
+
+
+def copy_from_debian(package: str, name: str, folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        subprocess.run(["apt-get", "-qq", "download", package], cwd=scratch, check=True)
+        subprocess.run(["dpkg-deb", "-x", *Path(scratch).glob("*.deb"), scratch], check=True)
+        for library in Path(scratch).rglob(name):
+            shutil.copyfile(library, folder / name)
+
+
+@contextlib.contextmanager
+def one_at_a_time() -> Iterator[None]:
+    """A second double click must not wipe what the first is installing."""
+    HOME.mkdir(parents=True, exist_ok=True)
+    with (HOME / "lock").open("a") as file:
+        try:
+            if sys.platform == "win32":
+                import msvcrt
+
+                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+            else:
+                import fcntl
+
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            raise Failed("Another window is setting the course up. Wait for that one.") from None
+        yield
+
+
+def ensure_set_up(kind: str) -> None:
+    wheels = sorted(HANDOUT.glob("mlp_course-*-py3-none-any.whl"), key=os.path.getmtime)
+    if not wheels:
+        raise Failed("The handout's .whl file is missing. Copy it here again from the zip.")
+    wanted = hashlib.sha256(PINS.read_bytes() + wheels[-1].read_bytes()).hexdigest()
+    with one_at_a_time():
+        if not (READY.is_file() and READY.read_text() == wanted and serves(PYTHON)):
+            set_up(kind, wheels[-1])
+            READY.write_text(wanted)
+
+
+def open_lab(options: list[str]) -> int:
+    command = [str(PYTHON), "-P", "-m", "mlp_lib", "start", str(HANDOUT / "lessons"), *options]
+    if not WINDOWS:
+        os.execv(PYTHON, command)
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is JupyterLab's to answer
+    if status := subprocess.run(command).returncode:
+        raise Failed("JupyterLab stopped, for the reason above.")
+    return status
+
+
+def main(kind: str, *options: str) -> int:
+    for name in ("PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV"):  # another project's
+        os.environ.pop(name, None)
+    os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # over a kernel that an earlier course installed
+    try:
+        ensure_set_up(kind)
+        return open_lab(list(options))
+    except KeyboardInterrupt:
+        print("\nStopped. Start again to go on.", file=sys.stderr)
+    except (Failed, OSError) as problem:
+        print(f"\n{problem}", file=sys.stderr)
+        if sys.stdin.isatty():  # or the window would close before anyone had read this
+            with contextlib.suppress(EOFError, KeyboardInterrupt):
+                input("Press Enter to close. ")
+    return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,210 @@
+"""Carry work to a spawned process, with all of the notebook that it would find in a forked one.
+
+cloudpickle takes a function along with the globals that it names. This adds what that leaves out.
+"""
+
+import contextlib
+import functools
+import importlib
+import io
+import linecache
+import pickle
+import pkgutil
+import sys
+import threading
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, NoReturn
+
+import cloudpickle
+from mxnet import nd
+
+from ...errors import CourseError
+from ..capture import is_library
+from .transcript import Work
+
+READS_ANY_GLOBAL = {"globals", "eval", "exec"}
+LOCKS = {type(threading.Lock()): threading.Lock, type(threading.RLock()): threading.RLock}
+CACHED_FUNCTION = type(functools.cache(len))
+
+
+class Scope:
+    """A notebook's globals. Carried, they are the very dict that its carried functions use."""
+
+    def __init__(self, names: dict[str, Any]):
+        self._anchor = FunctionType((lambda: None).__code__, names)
+
+    @property
+    def names(self) -> dict[str, Any]:
+        return self._anchor.__globals__
+
+
+class LeftBehind:
+    """Stands for what cannot be copied, and is no trouble until an answer uses it."""
+
+    def __init__(self, kind: str):
+        self.kind = kind
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        self._refuse()
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise RuntimeError(
+            f"On this machine, `check` cannot take a {self.kind} from another cell along with your "
+            "function. Make it inside the function."
+        )
+
+    __call__ = __iter__ = __next__ = __enter__ = __exit__ = __getitem__ = _refuse
+
+
+class CannotCarry(CourseError):
+    def __init__(self, reason: object):
+        super().__init__(
+            "On this machine, `check` runs a copy of your function, and something that it uses "
+            f"from another cell cannot be copied ({reason}). Make that inside the function."
+        )
+
+
+def pack(work: Work) -> bytes:
+    data = io.BytesIO()
+    with contextlib.ExitStack() as undo:
+        packer = _Packer(data, undo)
+        try:
+            packer.dump(work)
+            packer.dump([(Scope(names), _public(names)) for names in packer.open_scopes.values()])
+        except (pickle.PicklingError, TypeError, RecursionError) as error:
+            raise CannotCarry(error) from None
+        # So that an error can quote the student's line.
+        packer.dump({name: linecache.getlines(name) for name in packer.files})
+    return data.getvalue()
+
+
+def unpack(data: bytes) -> Work:
+    loader = pickle.Unpickler(io.BytesIO(data))
+    work, scopes, sources = loader.load(), loader.load(), loader.load()
+    for scope, names in scopes:
+        scope.names.update(names)
+    for name, lines in sources.items():
+        linecache.cache[name] = (0, None, lines, name)
+    return work
+
+
+def is_installed(module: Any) -> bool:
+    """As against a file of the student's own."""
+    file = getattr(module, "__dict__", {}).get("__file__")
+    return not isinstance(file, str) or not file.endswith(".py") or is_library(file)
+
+
+class _Packer(cloudpickle.Pickler):
+    def __init__(self, file: io.BytesIO, undo: contextlib.ExitStack):
+        super().__init__(file)
+        self.files: set[str] = set()
+        self.open_scopes: dict[int, dict[str, Any]] = {}  # where any name may be looked up
+        self._own_modules = _modules_beside_the_notebook()
+        for module in self._own_modules:  # as the kernel has them, whatever the file says by now
+            cloudpickle.register_pickle_by_value(module)
+            undo.callback(cloudpickle.unregister_pickle_by_value, module)
+
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, CodeType):
+            self.files.add(obj.co_filename)
+        if isinstance(obj, ModuleType):
+            return self._reduce_module(obj)
+        reduced = super().reducer_override(obj)
+        if isinstance(obj, FunctionType) and reduced is not NotImplemented:
+            if home := _home_in_mxnet(obj):
+                return pkgutil.resolve_name, (f"{home}:{obj.__name__}",)
+            self._note_scope(obj.__code__, obj.__globals__)
+        if isinstance(obj, type | FunctionType):
+            return reduced
+        return _remake(obj) or (reduced if type(obj) in self.dispatch_table else self._reduce(obj))
+
+    def _note_scope(self, code: CodeType, names: dict[str, Any]) -> None:
+        if READS_ANY_GLOBAL.intersection(code.co_names):
+            self.open_scopes[id(names)] = names
+        for inner in code.co_consts:
+            if isinstance(inner, CodeType):
+                self._note_scope(inner, names)
+
+    def _reduce_module(self, module: ModuleType) -> Any:
+        if module in self._own_modules or sys.modules.get(module.__name__) is not module:
+            names = {name: value for name, value in vars(module).items() if name[:2] != "__"}
+            return ModuleType, (module.__name__,), names
+        if module.__name__ == "__main__":
+            return ModuleType, (module.__name__,), _public(vars(module))
+        extras = {name: value for name, value in _public(vars(module)).items() if _is_extra(value)}
+        return importlib.import_module, (module.__name__,), extras, None, None, _extend
+
+    def _reduce(self, obj: Any) -> Any:
+        try:
+            return _reduce_array(obj) or obj.__reduce_ex__(self.proto)
+        except Exception:  # each type has its own way of refusing
+            return LeftBehind, (type(obj).__name__,)
+
+
+def _home_in_mxnet(function: FunctionType) -> str | None:
+    """Its operators misname their module, and a copy of one holds an address in this process."""
+    if not str(function.__globals__.get("__name__")).startswith("mxnet."):
+        return None
+    modules = [(name, m) for name, m in list(sys.modules.items()) if name.startswith("mxnet.")]
+    return next((name for name, m in modules if vars(m).get(function.__name__) is function), None)
+
+
+def _remake(obj: Any) -> Any:
+    """For what cannot be copied, but of which a new one does as well."""
+    if obj is sys.stdout or obj is sys.stderr:
+        return getattr, (sys, "stdout")
+    if type(obj) in LOCKS:
+        return LOCKS[type(obj)], ()
+    if isinstance(obj, CACHED_FUNCTION) and obj.__module__ == "__main__":
+        return functools.cache, (obj.__wrapped__,)
+    if isinstance(obj, io.TextIOWrapper):
+        if obj.closed or not isinstance(obj.name, str):
+            return LeftBehind, ("closed file",)
+        return open, (obj.name, "a" if obj.writable() else "r", -1, obj.encoding)
+    if (ipython := sys.modules.get("IPython")) and isinstance(obj, ipython.InteractiveShell):
+        return LeftBehind, ("notebook's shell",)
+    return None
+
+
+def _reduce_array(obj: Any) -> Any:
+    """A plain copy would lose `.grad`."""
+    if isinstance(obj, nd.NDArray) and obj.grad is not None:
+        return _attached, (obj.detach(), obj.grad.detach())
+    return None
+
+
+def _attached(array: nd.NDArray, gradient: nd.NDArray) -> nd.NDArray:
+    array.attach_grad()
+    gradient.copyto(array.grad)
+    return array
+
+
+def _is_extra(value: Any) -> bool:
+    """Whether a notebook may have put this into a library, as in `np.EPS = 1e-12`."""
+    from_notebook = isinstance(value, FunctionType) and value.__module__ == "__main__"
+    return from_notebook or type(value) in (int, float)
+
+
+def _extend(module: ModuleType, extras: dict[str, Any]) -> None:
+    for name, value in extras.items():
+        if callable(value) or name not in vars(module):
+            setattr(module, name, value)
+
+
+def _public(names: dict[str, Any]) -> dict[str, Any]:
+    """Without IPython's history, which holds every result so far."""
+    return {k: v for k, v in names.items() if not k.startswith("_") and k not in ("In", "Out")}
+
+
+def _modules_beside_the_notebook() -> list[ModuleType]:
+    here = Path.cwd()
+    return [
+        module
+        for name, module in list(sys.modules.items())
+        if not is_installed(module)
+        and name == module.__name__ != "__main__"
+        and Path(str(module.__file__)).is_relative_to(here)
+    ]

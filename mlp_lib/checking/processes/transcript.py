@@ -1,0 +1,72 @@
+"""What a child process reported, and why it stopped, however it was made."""
+
+import signal
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from .. import wire
+from ..limits import MB, Limits
+
+Send = Callable[[dict[str, Any]], None]
+Work = Callable[[Send], None]
+
+MAX_REPORT_BYTES = 64 * MB
+OUT_OF_MEMORY = 86  # an exit status
+WINDOWS_CRASHES = 0xC0000000  # and all exit statuses above it
+FINISHED = wire.encode({"finished": True})
+
+
+@dataclass(frozen=True)
+class Death:
+    """Why a process stopped early."""
+
+    cause: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Transcript:
+    messages: list[dict[str, Any]]
+    death: Death | None
+
+
+GARBLED = Death("interference", "Your code interfered with the checker's record of its results.")
+
+
+def read_transcript(data: bytes, death: Death | None) -> Transcript:
+    messages = []
+    for line in data.removesuffix(FINISHED).split(b"\n")[:-1]:
+        try:
+            messages.append(wire.decode(line))
+        except ValueError:
+            return Transcript(messages, GARBLED)
+    return Transcript(messages, death)
+
+
+def over_limit(seconds: float, printed: int, reported: int, limits: Limits) -> Death | None:
+    if printed > limits.output_mb * MB:
+        message = f"Your code printed over {limits.output_mb} MB of output, and was stopped."
+        return Death("too-much-output", f"{message} Is there a print in an endless loop?")
+    if reported > MAX_REPORT_BYTES:
+        return Death("too-large", "Your code's results are far too large to be checked.")
+    return timed_out(limits.wall_seconds) if seconds > limits.wall_seconds else None
+
+
+def timed_out(seconds: int) -> Death:
+    message = f"Your code ran past the time limit of {seconds} s. Is there a loop that never ends?"
+    return Death("time-limit", message)
+
+
+def out_of_memory(limits: Limits) -> Death:
+    return Death("memory-limit", f"Your code asked for over {limits.memory_mb} MB of memory.")
+
+
+def explain_exit(status: int, limits: Limits) -> Death:
+    """`status` is negative for a signal."""
+    if status == OUT_OF_MEMORY:
+        return out_of_memory(limits)
+    if 0 <= status < WINDOWS_CRASHES:
+        return Death("exit", f"Your code made its process exit, with status {status}.")
+    how = signal.strsignal(-status) if status < 0 else f"status {status:#x}"
+    return Death("crash", f"Your code crashed its process ({how}).")

@@ -1,0 +1,95 @@
+"""`mlp-course check`. Each form returns whether everything given has full automatic marks."""
+
+import contextlib
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from ..checking import show
+from ..errors import CourseError
+from ..grading.sandbox import Runner
+from . import self_check
+from .self_check import Checked, Unreadable, automatic_points
+
+
+def print_text(paths: list[Path]) -> bool:
+    with _runner_for(paths) as runner:
+        complete = [(_folder if path.is_dir() else _notebook)(path, runner) for path in paths]
+    return all(complete)
+
+
+def print_json(paths: list[Path]) -> bool:
+    outcomes: list[Checked | Unreadable] = []
+    with _runner_for(paths) as runner:
+        for path in paths:
+            if path.is_dir():
+                outcomes += self_check.check_lessons(self_check.notebooks_in(path), runner)
+            else:
+                outcomes.append(self_check.check_notebook(path, runner))
+    print(json.dumps(list(map(_entry, outcomes)), indent=2))
+    return bool(outcomes) and all(outcome.is_complete for outcome in outcomes)
+
+
+def _runner_for(paths: list[Path]) -> contextlib.AbstractContextManager[Runner]:
+    if missing := [path for path in paths if not path.exists()]:
+        raise CourseError(f"There is no {missing[0]}.")
+    return self_check.best_runner(lambda text: print(text, file=sys.stderr))
+
+
+def _entry(outcome: Checked | Unreadable) -> dict[str, Any]:
+    if isinstance(outcome, Unreadable):
+        return {"notebook": str(outcome.path), "exercises": {}, "error": outcome.reason}
+    exercises = {
+        name: {
+            "points": verdict.points,
+            "out_of": verdict.max_points,
+            "mistakes": [finding.mistake for finding in verdict.findings if finding.mistake],
+        }
+        for name, verdict in outcome.result.verdicts.items()
+    }
+    return {"notebook": str(outcome.path), "exercises": exercises}
+
+
+def _written(checked: Checked) -> list[str]:
+    return [
+        f"{name}: {'written' if answered else 'blank'} (graded by your instructor)"
+        for name, answered in checked.written.items()
+    ]
+
+
+def _notebook(path: Path, runner: Runner) -> bool:
+    checked = self_check.check_notebook(path, runner)
+    if isinstance(checked, Unreadable):
+        print(f"{path} cannot be graded. {checked.reason}")
+        return False
+    lesson, result = checked.lesson, checked.result
+    score = f"{checked.points:g} of {automatic_points(lesson):g} automatic points"
+    ending = "\n".join([*result.repairs, *_written(checked), f"{path} ({lesson.name}): {score}"])
+    print(*map(show.as_text, result.verdicts.values()), ending, sep="\n\n")
+    return checked.is_complete
+
+
+def _folder(folder: Path, runner: Runner) -> bool:
+    outcomes = []
+    for outcome in self_check.check_lessons(self_check.notebooks_in(folder), runner):
+        outcomes.append(outcome)
+        _print_briefly(outcome, outcome.path.relative_to(folder))
+    best = self_check.best_of_each_lesson(outcomes)
+    if absent := [lesson.name for lesson in self_check.lessons() if lesson.name not in best]:
+        print(f"No notebook here for: {', '.join(absent)}")
+    print(self_check.course_total(best))
+    complete = all(outcome.is_complete for outcome in outcomes)
+    if not complete:
+        print("Run `mlp-course check NOTEBOOK` to see the mistakes in one.")
+    return complete and bool(best)
+
+
+def _print_briefly(outcome: Checked | Unreadable, name: Path) -> None:
+    if isinstance(outcome, Unreadable):
+        print(f"{name} cannot be graded. {outcome.reason}")
+        return
+    marks = [f"{show.MARKS[v.state]} {v.exercise}" for v in outcome.result.verdicts.values()]
+    print(f"{outcome.points:4g} of {automatic_points(outcome.lesson):g}  {name}")
+    for line in ["  ".join(marks), *_written(outcome)]:
+        print(" " * 12 + line)
