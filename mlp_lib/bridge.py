@@ -1,4 +1,4 @@
-"""Let MXNet, whose last release knew NumPy 1.23, be imported on any later NumPy.
+"""Let MXNet, whose last release knew NumPy 1.23, be imported on any later NumPy and Python.
 
 This module is a finder on `sys.meta_path`. It steps in for `import mxnet`, and for nothing else.
 """
@@ -33,7 +33,7 @@ def find_spec(name: str, *_: Any) -> ModuleSpec | None:
 class _Loader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         runtime.load_libraries()
-        with _removed_names(), warnings.catch_warnings(action="ignore"):
+        with _removed_names(), _removed_distutils(), warnings.catch_warnings(action="ignore"):
             super().exec_module(module)
         for name in ("mxnet._ctypes.ndarray", "mxnet._ctypes.symbol"):
             caller = vars(sys.modules[name])
@@ -61,6 +61,23 @@ def _removed_names() -> Iterator[None]:
         yield
     finally:
         vars(numpy)["__getattr__"] = original
+
+
+@contextlib.contextmanager
+def _removed_distutils() -> Iterator[None]:
+    """Python 3.12 dropped distutils. MXNet only compares NumPy's version with it."""
+
+    def numbers(version: str) -> list[int]:
+        return [int(number) for number in re.findall(r"\d+", version)]
+
+    stand_in = ModuleType("distutils.version")
+    vars(stand_in).update(LooseVersion=numbers, StrictVersion=numbers)
+    sys.modules.setdefault(stand_in.__name__, stand_in)
+    try:
+        yield
+    finally:
+        if sys.modules[stand_in.__name__] is stand_in:
+            del sys.modules[stand_in.__name__]
 
 
 def _removed_function(name: str) -> Callable[..., NoReturn]:

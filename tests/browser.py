@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import shutil
 import subprocess
 import time
@@ -24,17 +25,22 @@ SERVER_OPTIONS = [
 
 
 @contextlib.contextmanager
-def lab(command, cwd, home):
+def lab(command, cwd, home, variables=None):
     """Run a command that starts JupyterLab, and yield its address."""
     home.mkdir()
     folders = {f"JUPYTER_{name}_DIR": str(home / name) for name in ("CONFIG", "DATA", "RUNTIME")}
     with (home / "log").open("w") as log:
         command = [*map(str, command), *SERVER_OPTIONS]
         server = subprocess.Popen(
-            command, cwd=cwd, env=environment(**folders), stdout=log, stderr=log
+            command,
+            cwd=cwd,
+            env=environment(**folders | (variables or {})),
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
         )
     try:
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + 900
         while not (found := [p for p in home.glob("RUNTIME/jpserver-*.json") if p.stat().st_size]):
             assert server.poll() is None and time.monotonic() < deadline, (home / "log").read_text()
             time.sleep(0.2)
@@ -65,3 +71,28 @@ def log_in(page, address):
     page.locator("#password_input").fill(TOKEN)
     page.locator("#login_submit").click()
     page.wait_for_url("**/api")
+
+
+def wait_for_kernel(page, name):
+    """Until the notebook of this name is in front, with an idle kernel."""
+    page.locator(".lm-TabBar-tab.jp-mod-current", has_text=name).wait_for()
+    panel = page.locator(".jp-NotebookPanel:visible")
+    panel.locator(".jp-Toolbar-kernelName", has_text="Python 3").wait_for()
+    panel.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
+    page.locator("#jp-main-statusbar").get_by_text("| Idle").wait_for()
+
+
+def run_all(page):
+    """JupyterLab ignores this while the kernel is starting."""
+    begun = page.locator(".jp-Notebook:visible .jp-InputPrompt", has_text=re.compile(r"[\d*]"))
+    for _ in range(60):
+        choose(page, "Run", "Run All Cells")
+        page.wait_for_timeout(1000)
+        if begun.count():
+            return
+    raise AssertionError("The notebook never ran.")
+
+
+def choose(page, menu, item):
+    page.get_by_role("menuitem", name=menu, exact=True).click()
+    page.locator(".lm-Menu").get_by_text(item, exact=True).click()

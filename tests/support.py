@@ -23,6 +23,19 @@ ANSWERS = {
     for path in sorted(ROOT.glob("tests/answers/*.json"))
     for answer in json.loads(path.read_text())
 }
+MISTAKES = json.loads((ROOT / "tests/expected_mistakes.json").read_text())
+MISTAKES |= {name: answer["mistake"] for name, answer in ANSWERS.items() if "mistake" in answer}
+
+
+def assert_as_labelled(verdict, answer):
+    named = [finding.mistake for finding in verdict.findings]
+    if answer["verdict"] == "right":
+        assert (verdict.state, verdict.points) == ("right", verdict.max_points), verdict
+    elif answer["verdict"] == "builtin":
+        assert (named, verdict.points) == (["builtin"], 0)
+    else:
+        assert named[:1] == [MISTAKES[answer["id"]]], verdict
+        assert verdict.points < verdict.max_points
 
 
 def environment(**more):
@@ -37,8 +50,10 @@ def run(*command, cwd=None, status=0, env=None):
         env=environment(**env or {}),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
+        stdin=subprocess.DEVNULL,
         text=True,
-        timeout=600,
+        errors="replace",
+        timeout=1200,
     )
     assert status is None or result.returncode == status, result.stdout
     return result.stdout

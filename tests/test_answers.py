@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import ANSWERS, IMPORTS, ROOT
+from support import ANSWERS, IMPORTS, MISTAKES, ROOT, assert_as_labelled
 
 from mlp_lib import exercises
 from mlp_lib.grading.answers import grade_answer
@@ -11,20 +11,7 @@ from mlp_lib.grading.program import Line, Program
 from mlp_lib.grading.statements import statements_of
 from mlp_lib.student import verdict_on
 
-MISTAKES = json.loads((ROOT / "tests/expected_mistakes.json").read_text())
-MISTAKES |= {name: answer["mistake"] for name, answer in ANSWERS.items() if "mistake" in answer}
 ON_MANY_SEEDS = [a["id"] for a in json.loads((ROOT / "tests/answers/answers.json").read_text())]
-
-
-def assert_as_labelled(verdict, answer):
-    named = [finding.mistake for finding in verdict.findings]
-    if answer["verdict"] == "right":
-        assert (verdict.state, verdict.points) == ("right", verdict.max_points), verdict
-    elif answer["verdict"] == "builtin":
-        assert (named, verdict.points) == (["builtin"], 0)
-    else:
-        assert named[:1] == [MISTAKES[answer["id"]]], verdict
-        assert verdict.points < verdict.max_points
 
 
 @pytest.mark.parametrize("answer", ANSWERS.values(), ids=ANSWERS)

@@ -3,7 +3,9 @@
 import csv
 import io
 import json
+import os
 import shutil
+import sys
 
 import pytest
 from browser import TOKEN, browser_page, lab
@@ -132,7 +134,8 @@ def autograder(course, tmp_path):
     shutil.unpack_archive(tmp_path / "g.zip", root / "source")
     shutil.copy(root / "source/run_autograder", root)
     (root / "submission").mkdir()
-    run("bash", root / "source/setup.sh")
+    # uv would fetch the instructor's version of Python, if it did not find it.
+    run("bash", root / "source/setup.sh", env={"PATH": f"{sys.base_prefix}/bin:{os.defpath}"})
     return root
 
 

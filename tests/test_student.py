@@ -1,16 +1,24 @@
 """A student's first ten minutes: the handout, the commands, and JupyterLab."""
 
+import ast
+import hashlib
 import json
 import shutil
+import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
-from browser import TOKEN, browser_page, lab
+from browser import TOKEN, browser_page, lab, run_all, wait_for_kernel
+from jupyterlab_server.config import get_static_page_config
+from playwright.sync_api import expect
 from support import (
     ANSWERS,
+    BIN,
     CORE,
     LESSONS,
+    MISTAKES,
     ROOT,
     WITHOUT_LANDLOCK,
     blank,
@@ -22,7 +30,10 @@ from support import (
     solved,
 )
 
-from mlp_lib import exercises
+from mlp_lib import __version__, exercises
+from mlp_lib.errors import CourseError
+from mlp_lib.workspace import student_view
+from mlp_lib.workspace.start import split_arguments
 
 
 def save(path, notebook):
@@ -37,6 +48,71 @@ def test_start_never_overwrites(tmp_path):
     run("mlp-course", "start", "--copy-only", cwd=tmp_path)
     assert mine.read_bytes() == before
     assert contents(tmp_path / "lessons").keys() == contents(ROOT / "lessons").keys()
+
+
+@pytest.mark.parametrize("inside", ["lessons", f"lessons/{CORE}"])
+def test_start_inside_the_lessons_makes_no_second_copy(tmp_path, inside):
+    shutil.copytree(ROOT / "lessons", tmp_path / "lessons")
+    before = contents(tmp_path)
+    run("mlp-course", "start", "--copy-only", cwd=tmp_path / inside)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    "words, folder, options",
+    [
+        ("--port 8812", "lessons", "--port 8812"),
+        ("--port=8812 work", "work", "--port=8812"),
+        ("--no-browser work --ip ::1", "work", "--no-browser --ip ::1"),
+        ("work --ServerApp.port 1 -y", "work", "--ServerApp.port 1 -y"),
+    ],
+)
+def test_start_tells_its_folder_from_an_options_value(words, folder, options):
+    assert split_arguments(words.split()) == (Path(folder), options.split())
+
+
+def test_start_takes_one_folder():
+    with pytest.raises(CourseError, match="in quotes"):
+        split_arguments(["My", "lessons"])
+
+
+def test_assignment_list_is_shown_only_with_an_exchange(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("JUPYTER_CONFIG_PATH", "")
+    (tmp_path / "nbgrader_config.py").write_text(f"c.Exchange.root = {str(tmp_path / 'ex')!r}")
+    for hidden in (True, False):
+        with student_view.student_view():
+            disabled = get_static_page_config(level="all")["disabledExtensions"]
+        assert disabled["@jupyter/nbgrader:formgrader"]
+        assert ("@jupyter/nbgrader:assignment-list" in disabled) == hidden
+        (tmp_path / "ex").mkdir(exist_ok=True)
+
+
+def test_version():
+    assert run("mlp-course", "--version") == f"mlp-course {__version__}\n"
+
+
+def test_check_as_json(tmp_path, either_process):
+    helper = "from mine import floor\ndef relu(X): return nd.maximum(X, floor)"
+    crash = "def SGD(params, lr):\n    import os; os.abort()"
+    path = save(tmp_path / "é.ipynb", solved(relu=helper, softmax="softmax/global-max", SGD=crash))
+    (tmp_path / "mine.py").write_text("floor = 0")
+    (tmp_path / "empty.ipynb").touch()
+    command = [BIN / "mlp-course", "check", "--json", path.name, "empty.ipynb"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True)
+    assert result.returncode == 1
+    assert json.loads(result.stdout) == [
+        {
+            "notebook": "é.ipynb",
+            "exercises": {
+                "relu": {"points": 5, "out_of": 5, "mistakes": []},
+                "softmax": {"points": 4, "out_of": 5, "mistakes": [MISTAKES["softmax/global-max"]]},
+                "cross_entropy": {"points": 5, "out_of": 5, "mistakes": []},
+                "SGD": {"points": 0, "out_of": 5, "mistakes": ["crash"]},
+            },
+        },
+        {"notebook": "empty.ipynb", "exercises": {}, "error": "The file is empty."},
+    ]
 
 
 def test_the_index_lists_every_lesson_and_exercise():
@@ -74,52 +150,47 @@ def test_references_earn_everything_and_blanks_nothing(tmp_path, make, status):
     assert "✗" not in output
 
 
+def test_doctor_says_whether_grading_can_be_confined():
+    assert "✓ Confinement" in run("mlp-course", "doctor", "--grading")
+    command = sys.executable, "-c", WITHOUT_LANDLOCK, "mlp-course", "doctor", "--grading"
+    assert "✗ Confinement: Students' code cannot be confined" in run(*command, status=1)
+
+
 def test_doctor(tmp_path):
     assert run("mlp-course", "doctor").count("✓") == 5
-    (tmp_path / "numpy.py").write_text("__version__ = '2.2.0'")
+    (tmp_path / "numpy.py").write_text("__version__ = '1.2.0'")
     save(
         tmp_path / "kernels/python3/kernel.json",
         {"argv": ["/elsewhere/python"], "display_name": ""},
     )
     broken = {"PYTHONPATH": str(tmp_path), "JUPYTER_PATH": str(tmp_path)}
     output = run("mlp-course", "doctor", env=broken, status=1)
-    assert "pip install numpy==1.23.5" in output
+    assert "pip install --upgrade numpy" in output
     assert "ipykernel install" in output
     assert "✗ MXNet" in output
     assert "Traceback" not in output
 
 
-def test_the_handout_installs_and_holds_no_answer(tmp_path):
-    run("python", ROOT / "scripts/handout.py", tmp_path / "built")
+def test_the_handout_holds_no_answer(tmp_path):
+    address = 'https://example.org/a "b".whl?x=1&y=$z'
+    run("python", ROOT / "scripts/handout.py", tmp_path / "built", "--wheel-url", address)
     shutil.unpack_archive(tmp_path / "built/mlp-course-handout.zip", tmp_path)
     handout = tmp_path / "mlp-course-handout"
     wheel = next(handout.glob("*.whl"))
-    for name in ("environment.yml", ".devcontainer/Dockerfile"):
+    for name in ("README.md", "environment.yml", ".devcontainer/Dockerfile"):
         assert wheel.name in (handout / name).read_text()
+    call = ast.parse(read(handout / "lessons" / CORE / f"{CORE}.ipynb").cells[1].source).body[-1]
+    assert [keyword.value.value for keyword in call.value.keywords] == [
+        "https://example.org/a%20%22b%22.whl?x=1&y=$z",
+        hashlib.sha256(wheel.read_bytes()).hexdigest(),
+    ]
     with zipfile.ZipFile(wheel) as archive:
-        files = [*contents(handout).values(), *map(archive.read, archive.namelist())]
-    text = b"\n".join(files).decode(errors="ignore").replace('\\"', '"')
+        files = contents(handout) | {Path(name): archive.read(name) for name in archive.namelist()}
+    plain = [data for path, data in files.items() if path.suffix not in (".exe", ".gz", ".whl")]
+    text = b"\n".join(plain).decode().replace('\\"', '"').replace(r"### BEGIN SOLUTION\n\1", "")
     bodies = [answer["source"].strip().partition("\n")[2].strip() for answer in ANSWERS.values()]
     secrets = [*solution_lines(), "BEGIN SOLUTION\\n", *(body for body in bodies if len(body) > 45)]
-    assert [s for s in secrets if s in text.replace(r"### BEGIN SOLUTION\n\1", "")] == []
-    run("uv", "venv", "--python", sys.executable, tmp_path / "env")
-    run(
-        "uv",
-        "pip",
-        "install",
-        "--python",
-        tmp_path / "env",
-        "-c",
-        "constraints.txt",
-        wheel,
-        cwd=handout,
-    )
-    run(
-        tmp_path / "env/bin/mlp-course",
-        "check",
-        save(tmp_path / "mine.ipynb", solved()),
-        cwd=handout,
-    )
+    assert [secret for secret in secrets if secret in text] == []
 
 
 def test_mending_a_softmax_in_jupyterlab(tmp_path):
@@ -137,17 +208,19 @@ def test_mending_a_softmax_in_jupyterlab(tmp_path):
     settings = tmp_path / "settings/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
     save(settings, {"windowingMode": "none"})  # so that cells out of view are on the page too
     start = "mlp-course", "start", "work", f"--LabApp.user_settings_dir={tmp_path / 'settings'}"
+    same_user = {"JUPYTER_RUNTIME_DIR": str(tmp_path / "home/RUNTIME"), "BROWSER": "true"}
     with lab(start, tmp_path, tmp_path / "home") as address, browser_page() as page:
         page.goto(f"{address}/?token={TOKEN}")
+        wait_for_kernel(page, "index")
+        page.wait_for_timeout(1000)
+        assert page.locator(".jp-mod-dirty").count() == 0
+        assert page.get_by_role("menuitem", name="Nbgrader").count() == 0
+        assert page.locator("[title='nbgrader Create Assignment']").count() == 0
         page.get_by_role("link", name="02 An MLP from scratch").click()
-        for _ in range(100):  # JupyterLab ignores the key until it has a kernel
-            if (
-                "[ ]"
-                not in cell_with("from mlp_lib import").locator(".jp-InputPrompt").inner_text()
-            ):
-                break
-            run_cell("from mlp_lib import")
-            page.wait_for_timeout(1000)
+        wait_for_kernel(page, CORE)
+        run_all(page)
+        expect(page.get_by_text("Finish relu first")).to_be_in_viewport(timeout=90_000)
+        page.wait_for_timeout(1000)
         run_cell("def softmax", ANSWERS["softmax/axis-zero"]["source"])
         run_cell("check(softmax)")
         page.get_by_text("Your columns sum to 1; each row should.").wait_for()
@@ -160,3 +233,13 @@ def test_mending_a_softmax_in_jupyterlab(tmp_path):
         run_cell("check(softmax)")
         page.get_by_text("softmax: right, 5 of 5 points").wait_for()
         assert page.get_by_text("Your columns sum to 1").count() == 0
+        with page.expect_response(
+            lambda response: response.request.method == "PUT" and CORE in response.url
+        ):
+            page.keyboard.press("Control+s")
+        page.locator(".lm-DockPanel-tabBar .lm-TabBar-tab", has_text="index").click()
+        run_cell("show_progress()")
+        page.get_by_text("The course: 5 of 125").wait_for()
+        row = page.locator(".jp-OutputArea:visible tr", has_text=CORE).inner_text()
+        assert "✓ softmax" in " ".join(row.split())
+        assert "already running" in run("mlp-course", "start", "work", cwd=tmp_path, env=same_user)

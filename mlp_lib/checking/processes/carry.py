@@ -8,6 +8,7 @@ import functools
 import importlib
 import io
 import linecache
+import marshal
 import pickle
 import pkgutil
 import sys
@@ -108,8 +109,9 @@ class _Packer(cloudpickle.Pickler):
             undo.callback(cloudpickle.unregister_pickle_by_value, module)
 
     def reducer_override(self, obj: Any) -> Any:
-        if isinstance(obj, CodeType):
+        if isinstance(obj, CodeType):  # cloudpickle would drop its file's name
             self.files.add(obj.co_filename)
+            return marshal.loads, (marshal.dumps(obj),)
         if isinstance(obj, ModuleType):
             return self._reduce_module(obj)
         reduced = super().reducer_override(obj)

@@ -1,6 +1,7 @@
 """Run work in a copy of this process."""
 
 import contextlib
+import ctypes
 import os
 import selectors
 import signal
@@ -29,6 +30,7 @@ if sys.platform != "win32":
     import resource
 
 POLL_SECONDS = 0.2
+PR_SET_PDEATHSIG = 1
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,8 @@ def _apply(limits: Limits) -> None:
     _lower(resource.RLIMIT_CORE, 0)
     _lower(resource.RLIMIT_CPU, limits.cpu_seconds)
     _lower(resource.RLIMIT_FSIZE, limits.file_mb * MB)
-    if sys.platform == "linux":  # macOS does not enforce this one
+    if sys.platform == "linux":  # macOS has neither of these
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # to die with the parent
         _lower(resource.RLIMIT_AS, psutil.Process().memory_info().vms + limits.memory_mb * MB)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.alarm(limits.wall_seconds + 5)  # in case the parent is gone

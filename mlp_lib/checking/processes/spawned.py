@@ -160,7 +160,8 @@ class _Worker:
             times, memory = self._python.cpu_times(), self._python.memory_info()
         except psutil.Error:
             return 0, 0
-        return times.user + times.system, getattr(memory, "private", memory.rss)
+        # What was asked for, used or not. macOS counts much in that which no program asked for.
+        return times.user + times.system, memory.rss if sys.platform == "darwin" else memory.vms
 
     def _line_within(self, seconds: float) -> bytes | None:
         """Empty at the end of the reports. Waits in short steps, or Windows would not interrupt."""

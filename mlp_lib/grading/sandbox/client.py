@@ -56,7 +56,7 @@ class Sandbox:
         if sys.platform == "win32":
             raise SandboxError(
                 "Nothing was graded: students' code cannot be confined on Windows. Grade on Linux, "
-                "or in the course's container (docs/container.md)."
+                "or in the course's container."
             )
         self.lanes, self.limits = lanes, limits
         for secret in secrets if confine else ():

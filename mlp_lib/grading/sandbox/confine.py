@@ -1,10 +1,8 @@
 """Confine this process for good: Landlock for files, and seccomp for everything else."""
 
-import ctypes
 import errno
 import fcntl
 import os
-import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -13,7 +11,6 @@ from ...runtime import library_problem
 from .readable import readable_paths
 
 CLONE_THREAD = 0x10000
-PR_SET_PDEATHSIG = 1
 
 # All else fails with EPERM: sockets, new processes, ptrace, chmod, io_uring, setrlimit and so on.
 ALLOWED_CALLS = """
@@ -52,7 +49,6 @@ class Confinement:
         # Landlock binds only the thread that asks for it, and those that it starts later.
         if len(os.listdir("/proc/self/task")) != 1:
             raise OSError("A library started a thread before the process could be confined.")
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
         access = py_landlock.AccessFs
         rules = py_landlock.Landlock(strict=False)  # seccomp covers what older kernels lack
         rules.allow_read(*(path for path in self._readable if path.is_dir()))

@@ -1,0 +1,83 @@
+"""Native Windows, under Wine: start.bat, JupyterLab, and `check` with no fork."""
+
+import json
+import urllib.request
+
+import pytest
+from browser import TOKEN, browser_page, lab
+from routes import (
+    LESSON,
+    assert_checked_and_trained,
+    assert_graded_in_full,
+    installed_version,
+    offer_python,
+    work_the_lesson,
+)
+from support import CORE, ROOT, run, solved
+from wine import windows, windows_path, windows_python
+
+HOME = "C:/users/Zoë Ann/mlp-course"
+
+
+@pytest.fixture(scope="module")
+def machine(tmp_path_factory, web):
+    root = tmp_path_factory.mktemp("windows")
+    python = windows_python(root / "python")
+    offered = offer_python(web, python, installed_version(python), "windows", "none")
+    with windows(root) as variables:
+        yield (
+            variables
+            | offered
+            | {"MLP_COURSE_HOME": HOME.replace("/", "\\"), "UV_LINK_MODE": "copy"}
+        )
+
+
+@pytest.fixture(scope="module")
+def set_up(machine, handout):
+    """What the first start printed."""
+    return run("wine", "cmd", "/c", "start.bat", "--copy-only", cwd=handout, env=machine)
+
+
+def program(name):
+    return f"{HOME}/env/Scripts/{name}.exe"
+
+
+def test_the_first_start_fetches_python(set_up):
+    assert "Fetching Python" in set_up
+    assert "✓ MXNet" in set_up
+
+
+def test_lesson_02_in_jupyterlab(set_up, machine, handout, course, tmp_path):
+    offline = machine | {"UV_OFFLINE": "1"}
+    command = "wine", "cmd", "/c", "start.bat"
+    with lab(command, handout, tmp_path / "home", offline) as address, browser_page() as page:
+        page.goto(f"{address}/?token={TOKEN}")
+        work_the_lesson(page)
+        urllib.request.urlopen(f"{address}/api/shutdown?token={TOKEN}", b"")
+    assert "Setting the course up" not in (tmp_path / "home/log").read_text(errors="replace")
+    assert_checked_and_trained(handout / "lessons" / LESSON)
+    assert_graded_in_full(handout / "lessons" / LESSON, course)
+
+
+def test_the_commands(set_up, machine, tmp_path):
+    def command(*words, status=0):
+        return run("wine", program("mlp-course"), *words, cwd=tmp_path, env=machine, status=status)
+
+    (tmp_path / "é.ipynb").write_text(json.dumps(solved(softmax="softmax/axis-zero")))
+    checked = command("check", "é.ipynb", status=1)
+    assert "Your columns sum to 1" in checked
+    assert f"({CORE}): 15 of 20" in checked
+    assert "container" in command("doctor", "--grading", status=1)
+
+
+def test_check_in_a_kernel(set_up, machine, tmp_path):
+    """The same file runs on the Windows and macOS machines of the GitHub workflow."""
+    test = windows_path(ROOT / "tests/portable/test_any_system.py")
+    options = (
+        "-q",
+        "--noconftest",
+        "-p",
+        "no:cacheprovider",
+        f"--basetemp={windows_path(tmp_path / 't')}",
+    )
+    run("wine", program("python"), "-B", "-m", "pytest", *options, test, cwd=tmp_path, env=machine)

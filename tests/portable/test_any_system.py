@@ -1,0 +1,79 @@
+"""`check` and `hint` in a real kernel. Runs in the handout's own environment, on any system.
+
+python -m pytest --noconftest tests/portable
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+from kernels import kernel, shown, still_running
+
+TESTS = Path(__file__).parents[1]
+ANSWERS = [
+    answer
+    for name in ("answers", "core-from-contract")
+    for answer in json.loads((TESTS / f"answers/{name}.json").read_bytes())
+]
+MISTAKES = json.loads((TESTS / "expected_mistakes.json").read_bytes())
+IMPORTS = """
+from mlp_lib import check, exercises, hint, student
+import mxnet as mx
+import numpy as np
+from mxnet import autograd, nd
+ctx = mx.cpu()
+"""
+RIGHT = "def relu(X):\n    return nd.maximum(X, 0)\ncheck(relu)"
+
+
+@pytest.fixture(scope="module")
+def notebook(tmp_path_factory):
+    with kernel(tmp_path_factory.mktemp("lessons é"), MLP_COURSE_SPAWN="1") as started:
+        yield started
+
+
+def afresh(notebook, source):
+    notebook.run("%reset -f")
+    return shown(notebook.run(f"{IMPORTS}\n{source}"))
+
+
+@pytest.mark.parametrize("answer", ANSWERS, ids=[answer["id"] for answer in ANSWERS])
+def test_the_labelled_answers_of_lesson_02(notebook, answer):
+    name = answer["exercise"]
+    afresh(notebook, answer["source"])
+    verdict = f"v = student.verdict_on(exercises.by_name()[{name!r}], {name}, globals())"
+    found = shown(notebook.run(f"{verdict}; print(v.state, *[f.mistake for f in v.findings[:1]])"))
+    mistake = answer.get("mistake") or MISTAKES.get(answer["id"])
+    labels = {"right": "right", "builtin": "wrong builtin", "wrong": f"wrong {mistake}"}
+    assert found.strip() == labels[answer["verdict"]]
+
+
+@pytest.mark.parametrize(
+    "body, told",
+    [
+        ("while True: pass", "time limit"),
+        ("hoard = [bytearray(10**8) for _ in range(99)]", "MB of memory"),
+        ("import os; os.abort()", "its process"),
+    ],
+)
+def test_a_runaway_answer_costs_only_its_check(notebook, body, told):
+    limits = "student.verdict_on.__defaults__ = (0, student.Limits(wall_seconds=6, memory_mb=300))"
+    assert told in afresh(notebook, f"{limits}\ndef relu(X):\n    {body}\ncheck(relu)")
+    assert "relu: right" in shown(notebook.run(RIGHT))
+
+
+def test_hint(notebook):
+    assert "Hint 1 of" in afresh(notebook, "def softmax(z): ...\nhint(softmax)")
+
+
+def test_interrupt_and_then_a_killed_kernel(tmp_path):
+    with kernel(tmp_path, MLP_COURSE_SPAWN="1") as notebook:
+        stuck = "def relu(X):\n    open({!r}, 'w')\n    return 10 ** 10 ** 10\ncheck(relu)".format
+        notebook.run(IMPORTS)
+        assert "interrupted" in shown(notebook.run(stuck("one"), (tmp_path / "one").exists))
+        assert "relu: right" in shown(notebook.run(RIGHT))
+        notebook.start(stuck("two"), until=(tmp_path / "two").exists)
+        left = notebook.process.children(recursive=True)
+        notebook.process.kill()
+        assert left
+        assert not still_running(left)
