@@ -34,7 +34,9 @@ def python_problem() -> str | None:
     machine = sysconfig.get_platform() if sys.platform == "win32" else os.uname().machine
     if machine in ("x86_64", "win-amd64"):
         return None
-    rosetta = "The handout's start.command tries it through Rosetta. " * (sys.platform == "darwin")
+    rosetta = "The handout's start-mac.command tries it through Rosetta. " * (
+        sys.platform == "darwin"
+    )
     return f"MXNet needs an x86-64 Python, and this one is for {machine}. {rosetta}{USE_COLAB}"
 
 

@@ -77,8 +77,8 @@ def wait_for_kernel(page, name):
     """Until the notebook of this name is in front, with an idle kernel."""
     page.locator(".lm-TabBar-tab.jp-mod-current", has_text=name).wait_for()
     panel = page.locator(".jp-NotebookPanel:visible")
-    panel.locator(".jp-Toolbar-kernelName", has_text="Python 3").wait_for()
-    panel.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
+    panel.locator(".jp-Toolbar-kernelName:visible", has_text="Python 3").first.wait_for()
+    panel.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]:visible").first.wait_for()
     page.locator("#jp-main-statusbar").get_by_text("| Idle").wait_for()
 
 

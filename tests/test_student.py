@@ -150,10 +150,12 @@ def test_references_earn_everything_and_blanks_nothing(tmp_path, make, status):
     assert "✗" not in output
 
 
-def test_doctor_says_whether_grading_can_be_confined():
-    assert "✓ Confinement" in run("mlp-course", "doctor", "--grading")
-    command = sys.executable, "-c", WITHOUT_LANDLOCK, "mlp-course", "doctor", "--grading"
-    assert "✗ Confinement: Students' code cannot be confined" in run(*command, status=1)
+def test_the_container_runs_a_command_only_where_it_can_confine():
+    command = "sh", ROOT / "container/entrypoint.sh", "echo", "it ran"
+    assert run(*command) == "it ran\n"
+    refusal = run(sys.executable, "-c", WITHOUT_LANDLOCK, *command, status=1)
+    assert "✗ Confinement: Students' code cannot be confined" in refusal
+    assert "it ran" not in refusal
 
 
 def test_doctor(tmp_path):

@@ -9,6 +9,7 @@ import time
 
 import pytest
 from browser import browser_page, choose, wait_for_kernel
+from nbgrader.utils import get_username
 from routes import LESSON, assert_checked_and_trained, conda, work_the_lesson
 from support import CORE, ROOT, core_scores, environment, run, scores
 
@@ -108,7 +109,7 @@ def test_release_fetch_work_submit_grade_and_feedback(hub, tmp_path):
 
         for command in ("collect", "autograde", "generate_feedback", "release_feedback"):
             as_teacher("nbgrader", command, CORE)
-        assert scores(tmp_path / "home/teacher/course") == {"s1": core_scores()}
+        assert scores(tmp_path / "home/teacher/course") == {get_username(): core_scores()}
         page.get_by_role("button", name="Fetch Feedback").click()
         page.get_by_text("view feedback").wait_for()
         assert "20 of 20" in next(tmp_path.glob("home/s1/*/feedback/*/*.html")).read_text()

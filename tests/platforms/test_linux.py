@@ -38,7 +38,7 @@ def machine(tmp_path_factory, web):
 
 
 def start(handout, machine, *options, status=0):
-    return run("sh", handout / "start.sh", *options, env=machine, status=status)
+    return run("sh", handout / "start-linux.sh", *options, env=machine, status=status)
 
 
 def test_from_nothing_to_a_graded_lesson(handout, machine, web, course, tmp_path):
@@ -51,7 +51,7 @@ def test_from_nothing_to_a_graded_lesson(handout, machine, web, course, tmp_path
     assert "The packages were not installed" in failed
     assert "Traceback" not in failed
 
-    command = "sh", handout / "start.sh"
+    command = "sh", handout / "start-linux.sh"
     with lab(command, tmp_path, tmp_path / "home", machine) as address, browser_page() as page:
         page.goto(f"{address}/?token={TOKEN}")
         work_the_lesson(page)
@@ -90,13 +90,13 @@ def test_other_processors_are_sent_to_colab(handout, tmp_path, system, processor
         (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
         (tmp_path / name).chmod(0o755)
     fake = {"PATH": f"{tmp_path}:{os.defpath}"}
-    output = run("sh", handout / "start.command", env=fake, status=1)
+    output = run("sh", handout / "start-mac.command", env=fake, status=1)
     assert advice in output
     assert "Colab" in output
 
 
 def test_started_from_inside_the_zip(handout, tmp_path):
-    alone = shutil.copy(handout / "start.sh", tmp_path)
+    alone = shutil.copy(handout / "start-linux.sh", tmp_path)
     assert "Unzip the whole handout" in run("sh", alone, status=1)
 
 

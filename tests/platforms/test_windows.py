@@ -1,4 +1,4 @@
-"""Native Windows, under Wine: start.bat, JupyterLab, and `check` with no fork."""
+"""Native Windows, under Wine: start-windows.bat, JupyterLab, and `check` with no fork."""
 
 import json
 import urllib.request
@@ -16,6 +16,8 @@ from routes import (
 from support import CORE, ROOT, run, solved
 from wine import windows, windows_path, windows_python
 
+# Through a pipe: Wine cannot hand a Linux file on to a child process as its output.
+START = "bash", "-o", "pipefail", "-c", r"wine cmd /c .\\start-windows.bat $* 2>&1 | cat", "start"
 HOME = "C:/users/Zoë Ann/mlp-course"
 
 
@@ -35,7 +37,7 @@ def machine(tmp_path_factory, web):
 @pytest.fixture(scope="module")
 def set_up(machine, handout):
     """What the first start printed."""
-    return run("wine", "cmd", "/c", "start.bat", "--copy-only", cwd=handout, env=machine)
+    return run(*START, "--copy-only", cwd=handout, env=machine)
 
 
 def program(name):
@@ -49,8 +51,7 @@ def test_the_first_start_fetches_python(set_up):
 
 def test_lesson_02_in_jupyterlab(set_up, machine, handout, course, tmp_path):
     offline = machine | {"UV_OFFLINE": "1"}
-    command = "wine", "cmd", "/c", "start.bat"
-    with lab(command, handout, tmp_path / "home", offline) as address, browser_page() as page:
+    with lab(START, handout, tmp_path / "home", offline) as address, browser_page() as page:
         page.goto(f"{address}/?token={TOKEN}")
         work_the_lesson(page)
         urllib.request.urlopen(f"{address}/api/shutdown?token={TOKEN}", b"")

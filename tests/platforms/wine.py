@@ -22,7 +22,8 @@ def windows(root):
         "WINEPREFIX": str(root / "wine"),
         "WINEDEBUG": "-all",
         # Windows has no vcomp140.dll, so Wine's own must not stand in for the one we install.
-        "WINEDLLOVERRIDES": "mscoree,mshtml,winedbg.exe,winemenubuilder.exe=d;vcomp140=n",
+        # Its ucrtbase.dll lacks functions that NumPy calls; Microsoft's lies beside python.exe.
+        "WINEDLLOVERRIDES": "mscoree,mshtml,winedbg.exe,winemenubuilder.exe=d;vcomp140=n;ucrtbase=n,b",
         "LC_ALL": "C.UTF-8",
         "VIRTUAL_ENV": "",
     }

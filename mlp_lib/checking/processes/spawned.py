@@ -34,8 +34,9 @@ from .transcript import (
 
 POLL_SECONDS = 0.05
 START_SECONDS = 300  # a virus scanner can hold up the first load of MXNet for minutes
-# As in grading. An error then comes from the line that caused it, and never in the next work.
-ENVIRONMENT = {"MXNET_ENGINE_TYPE": "NaiveEngine", "OMP_NUM_THREADS": "1", "MPLBACKEND": "Agg"}
+# One thread, as in a fork. Not grading's NaiveEngine: with that, on Windows, an overflow in one
+# operator makes MXNet refuse `inf` as an argument of the next.
+ENVIRONMENT = {"OMP_NUM_THREADS": "1", "MPLBACKEND": "Agg"}
 
 
 class Spawner:

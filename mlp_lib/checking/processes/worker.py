@@ -21,7 +21,7 @@ import mxnet as mx
 import numpy as np
 import psutil
 
-from .. import capture, operators, wire
+from .. import capture, observe, operators, wire
 from . import carry
 from .child import leave_the_notebook, perform
 from .transcript import Send
@@ -46,6 +46,7 @@ def main() -> None:
         packed, folder, path = pickle.load(requests)
         with _visiting(folder, path):
             perform(functools.partial(_unpack_and_do, packed), reports)
+        observe.drain_errors()
         gc.collect()
     os._exit(0)
 

@@ -1,3 +1,3 @@
 #!/bin/sh
 # What a Mac opens on a double click.
-exec sh "$(dirname "$0")/start.sh" "$@"
+exec sh "$(dirname "$0")/start-linux.sh" "$@"
