@@ -21,7 +21,7 @@ _HOMES = {
     "progress": "progress_bar",
     "show_progress": "workspace.progress",
 }
-__all__ = list(_HOMES)
+__all__ = [name for name in _HOMES if name != "show_progress"]  # which loads the grader
 
 
 def __getattr__(name: str) -> Any:

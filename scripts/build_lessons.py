@@ -21,12 +21,16 @@ CELLS = ROOT / "scripts/cells"
 
 
 def renew_shared_cells(notebook: nbformat.NotebookNode) -> None:
-    """Every lesson sets Colab up below its title, and ends with how to hand in."""
+    """Every lesson says how to resume, sets Colab up, and ends with how to hand in."""
     folded = {"cellView": "form", "jupyter": {"source_hidden": True}, "tags": [SETUP_TAG]}
     setup = new_code_cell(_text_of("colab-setup.py"), id="colab-setup", metadata=folded)
-    hand_in = new_markdown_cell(_text_of("hand-in.md"), id="hand-in")
-    title, *rest = [cell for cell in notebook.cells if cell.id not in (setup.id, hand_in.id)]
-    notebook.cells = [title, nbformat.from_dict(setup), *rest, hand_in]
+    back, hand_in = (
+        new_markdown_cell(_text_of(f"{n}.md"), id=n) for n in ("coming-back", "hand-in")
+    )
+    title, *rest = [
+        cell for cell in notebook.cells if cell.id not in (back.id, setup.id, hand_in.id)
+    ]
+    notebook.cells = [title, back, nbformat.from_dict(setup), *rest, hand_in]
 
 
 def _text_of(name: str) -> str:

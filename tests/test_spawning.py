@@ -7,6 +7,7 @@ from support import ANSWERS, IMPORTS, assert_as_labelled
 
 from mlp_lib import exercises
 from mlp_lib.checking.processes import spawned
+from mlp_lib.errors import CourseError
 from mlp_lib.student import verdict_on
 
 RIGHT = "def relu(X):\n    return nd.maximum(X, 0)"
@@ -103,10 +104,10 @@ def test_what_cannot_be_copied_is_named(spawning):
 
 def test_a_well_behaved_answer_leaves_the_process_warm(spawning):
     verdict(RIGHT)
-    worker = spawned.shared()._worker
+    worker = spawned.shared().warm_worker()
     for source in ("def relu(X): return X.nope", "def relu(X): return X", RIGHT):
         verdict(source)
-    assert spawned.shared()._worker is worker
+    assert spawned.shared().warm_worker() is worker
 
 
 @pytest.mark.parametrize(
@@ -123,7 +124,7 @@ def test_a_well_behaved_answer_leaves_the_process_warm(spawning):
 )
 def test_no_answer_meets_what_an_earlier_one_did(spawning, damage):
     verdict(RIGHT)
-    worker = spawned.shared()._worker
+    worker = spawned.shared().warm_worker()
     verdict(f"def relu(X):\n    {damage}\n    return X")
     assert not worker.alive
     assert verdict(RIGHT).state == "right"
@@ -144,7 +145,7 @@ def test_an_edited_module_is_read_again(spawning, tmp_path, monkeypatch):
 
 def test_a_worker_killed_while_idle_costs_nothing(spawning):
     verdict(RIGHT)
-    spawned.shared()._worker._child.kill()
+    spawned.shared().warm_worker()._child.kill()
     assert verdict(RIGHT).state == "right"
 
 
@@ -159,3 +160,14 @@ def test_no_process_outlives_a_killed_kernel(tmp_path, spawn):
         notebook.process.kill()
         assert left
         assert not still_running(left)
+
+
+def test_a_worker_that_cannot_start_says_why(tmp_path, monkeypatch):
+    (tmp_path / "cloudpickle.py").write_text("raise ImportError('it is broken')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    spawner = spawned.Spawner()
+    with pytest.raises(CourseError, match="did not start. ImportError: it is broken"):
+        spawner.warm_worker()
+    monkeypatch.undo()
+    assert spawner.warm_worker().alive
+    spawner.close()

@@ -70,12 +70,12 @@ def packages(env):
 
 def set_up_only(handout):
     notebook = read(handout / "lessons" / LESSON)
-    notebook.cells = notebook.cells[:2]
+    notebook.cells = notebook.cells[:3]
     return notebook
 
 
 def said(path):
-    outputs = read(path).cells[1].outputs
+    outputs = read(path).cells[2].outputs
     return "".join(output.get("text") or "\n".join(output.traceback) for output in outputs)
 
 

@@ -7,6 +7,7 @@ import selectors
 import signal
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NoReturn
@@ -41,7 +42,9 @@ class Exit:
 
 def run_forked(work: Work, limits: Limits) -> Transcript:
     (reports, child_reports), (output, child_output) = os.pipe(), os.pipe()
-    pid = os.fork()
+    # Python warns of forking with threads. To stock nbgrader, a warning is a cell that failed.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        pid = os.fork()
     if pid == 0:
         os.setsid()
         run_child(work, child_reports, child_output, limits)

@@ -58,20 +58,24 @@ class Spawner:
         request = pickle.dumps((pack(work), str(folder or Path.cwd()), sys.path))
         was_used = self._worker.used
         transcript = self._attempt(request, limits)
-        if was_used and transcript.death and transcript.death.cause == "crash":
+        death = transcript.death
+        if was_used and death and (death.cause == "crash" or not transcript.messages):
             transcript = self._attempt(request, limits)  # earlier work may be to blame
         if reason := next(iter(transcript.messages), {}).get("unpacking failed"):
             raise CannotCarry(reason)
         return transcript
 
-    def _attempt(self, request: bytes, limits: Limits) -> Transcript:
+    def warm_worker(self) -> "_Worker":
         if not self._worker.alive:
             self._replace_worker()
         self._worker.wait_until_ready()
-        reusable = False
+        return self._worker
+
+    def _attempt(self, request: bytes, limits: Limits) -> Transcript:
+        worker, reusable = self.warm_worker(), False
         try:
-            transcript = self._worker.run(request, limits)
-            reusable = transcript.death is None and self._worker.offers_more()
+            transcript = worker.run(request, limits)
+            reusable = transcript.death is None and worker.offers_more()
         finally:
             if not reusable:
                 self._replace_worker()
@@ -100,8 +104,9 @@ class _Worker:
         self._python: psutil.Process | None = None  # on Windows, the child only launches it
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._printed, self._last_words = 0, b""
-        for reader in (self._read_reports, self._read_output):
-            threading.Thread(target=reader, daemon=True).start()
+        threading.Thread(target=self._read_reports, daemon=True).start()
+        self._output_reader = threading.Thread(target=self._read_output, daemon=True)
+        self._output_reader.start()
 
     @property
     def alive(self) -> bool:
@@ -119,7 +124,8 @@ class _Worker:
         if self._python:
             return
         if not (line := self._line_within(START_SECONDS)):
-            self.stop()
+            self._child.kill()
+            self._output_reader.join(1)
             reason = self._last_words.decode(errors="replace").strip().rpartition("\n")[2]
             raise CourseError(f"The process that runs your answer did not start. {reason}")
         self._python = psutil.Process(wire.decode(line)["ready"])
