@@ -16,7 +16,8 @@ demo: env
 	$(BIN)/python scripts/demo.py build/demo
 
 test: env
-	$(BIN)/pytest --nbval -n 2 --dist loadfile --ignore tests/platforms --ignore tests/portable
+	$(BIN)/pytest --nbval -n 2 --dist loadfile --no-loadscope-reorder \
+		--ignore tests/platforms --ignore tests/portable
 
 # The routes to a student's machine: the start files, Wine, Colab's packages, a hub, pip and conda.
 test-platforms: env

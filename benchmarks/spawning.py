@@ -33,10 +33,9 @@ def main(files: list[str]) -> None:
             starts.append(time.perf_counter() - start)
     print(f"The same verdict, word for word: {same} of {len(answers)}")
     for name, times in [("Forked", forks), ("Spawned, warm", spawns)]:
-        ratio = statistics.median(times) / statistics.median(forks)
-        print(
-            f"{name}: median {statistics.median(times):.3f} s ({ratio:.2f}), worst {max(times):.3f} s"
-        )
+        median = statistics.median(times)
+        ratio = median / statistics.median(forks)
+        print(f"{name}: median {median:.3f} s ({ratio:.2f} of a fork), worst {max(times):.3f} s")
     print(f"Workers replaced: {len(starts)}, each ready in {max(starts, default=0):.1f} s or less")
 
 

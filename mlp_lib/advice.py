@@ -1,4 +1,4 @@
-"""A sentence in place of a traceback, for errors that only mean that a step was skipped.
+"""A sentence in place of a traceback, for errors that only mean a step skipped or stopped.
 
 The wheel has every kernel load this, since a student who resumes mid-lesson has imported nothing.
 """
@@ -30,19 +30,30 @@ for (const wait of [0, 200, 600]) setTimeout(() => here?.scrollIntoView({block: 
 
 def load_ipython_extension(shell: Any) -> None:
     if not shell.custom_exceptions:  # IPython has room for one handler, and another's comes first
-        shell.set_custom_exc((NameError, NotImplementedError), _show)
+        shell.set_custom_exc((NameError, NotImplementedError, KeyboardInterrupt), _show)
 
 
-def _show(shell: Any, kind: type, error: Exception, stack: TracebackType, **_: Any) -> None:
+def _show(shell: Any, kind: type, error: BaseException, stack: TracebackType, **_: Any) -> None:
+    frames, step = traceback.extract_tb(stack), None
     if isinstance(error, NameError):
         cause, step = _skipped_cell(error, shell.history_manager.input_hist_raw[-1]), RUN_ABOVE
+    elif isinstance(error, NotImplementedError):
+        cause, step = _blank_answer(frames[-1]), FILL_IN
     else:
-        cause, step = _blank_answer(traceback.extract_tb(stack)[-1]), FILL_IN
-    if cause:
+        cause = _interrupted(frames)
+    if cause and not hasattr(error, "_render_traceback_"):
         vars(error)["_render_traceback_"] = cause.splitlines
     shell.showtraceback((kind, error, stack), running_compiled_code=True)
-    if cause:
+    if cause and step:
         display({"text/plain": step, "text/html": f"<p>{step}</p>{COME_HERE}"}, raw=True)
+
+
+def _interrupted(frames: traceback.StackSummary) -> str | None:
+    """Where the notebook's own code stood, without the depths of MXNet below it."""
+    if not (capture := sys.modules.get("mlp_lib.checking.capture")):
+        return None
+    lines = [f"  {frame.line}" for frame in frames if not capture.is_library(frame.filename)]
+    return "\n".join(["Interrupted, so this cell did not finish. It was at:", *lines[-5:]])
 
 
 def _blank_answer(frame: traceback.FrameSummary) -> str | None:

@@ -16,13 +16,14 @@ from .checking.assess import DEFAULT_SEED, assess
 from .checking.calls import Job
 from .checking.limits import Limits
 from .checking.observe import drain_errors, observe
-from .checking.processes.carry import Scope
+from .checking.processes.carry import CannotCarry, Scope
 from .checking.processes.transcript import Transcript
 from .checking.verdict import Verdict
 from .errors import CourseError
 
 # A stuck answer is stopped, and told so, before stock nbgrader gives up on the cell at 30 s.
 NOTEBOOK_LIMITS = Limits(wall_seconds=20)
+AT_LINE = "\nat: "  # in a finding, between an error and the line that raised it
 HINT_COLOUR = "#0072B2"
 
 _hints_given: Counter[str] = Counter()
@@ -64,7 +65,9 @@ def check(function: Callable[..., Any], out_of: float | None = None) -> float:
     if not callable(function):
         raise CourseError(f"`{exercise.name}` is not a function now. Run the cell that defines it.")
     try:
-        verdict = verdict_on(exercise, function, getattr(function, "__globals__", caller.f_globals))
+        verdict = _in_notebook(
+            exercise, function, getattr(function, "__globals__", caller.f_globals)
+        )
     except KeyboardInterrupt:
         raise Interrupted from None
     verdict = verdict if out_of is None else verdict.out_of(out_of)
@@ -105,6 +108,27 @@ def verdict_on(
         )
 
     return assess(exercise, stand_ins, run, seed)
+
+
+def _in_notebook(
+    exercise: Exercise, function: Callable[..., Any], namespace: dict[str, Any]
+) -> Verdict:
+    """Where the answer is copied rather than forked, an error may be the copy's fault."""
+    shell = get_ipython()
+    if processes.forks() or shell is None:
+        return verdict_on(exercise, function, namespace)
+    from .workspace.replay import replay
+
+    cells = shell.history_manager.input_hist_raw
+    try:
+        verdict = verdict_on(exercise, function, namespace)
+    except CannotCarry:
+        if (verdict := replay(exercise, cells, NOTEBOOK_LIMITS)).state == "not started":
+            raise
+        return verdict
+    if not any(AT_LINE in finding.detail for finding in verdict.findings):
+        return verdict
+    return max(verdict, replay(exercise, cells, NOTEBOOK_LIMITS), key=lambda one: one.points)
 
 
 def _exercise_for(function: Any, caller: FrameType) -> Exercise:

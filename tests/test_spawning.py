@@ -50,6 +50,18 @@ NOTEBOOKS = {
         "open('mine.py', 'w').write('Z = 5\\ndef z(): return Z')\nimport mine\nmine.Z = 0\n"
         "def relu(X): return nd.maximum(X, mine.z())"
     ),
+    "own module, changed in memory and imported inside": (
+        "open('cfg.py', 'w').write('Z = 1')\nimport cfg\ncfg.Z = 0\n"
+        "def relu(X):\n    from cfg import Z\n    return nd.maximum(X, Z)"
+    ),
+    "method given to NDArray": "nd.NDArray.up = lambda s: nd.maximum(s, 0)\nrelu = lambda X: X.up()",
+    "variable": "import os\nos.environ['Z'] = '0'\nrelu = lambda X: nd.maximum(X, int(os.environ['Z']))",
+    "private name looked up late": "_low = 0\ndef relu(X): return nd.maximum(X, globals()['_low'])",
+    "generator": "steps = (0 for _ in range(999))\ndef relu(X): return nd.maximum(X, next(steps))",
+    "magic": "def relu(X):\n    %time z = 0\n    return nd.maximum(X, 0)",
+    "copy that will not load": (
+        "info = np.finfo(np.float32)\ndef relu(X): return nd.maximum(X, 0 * float(info.eps))"
+    ),
     "own module, imported inside": (
         "open('late.py', 'w').write('Z = 0')\n"
         "def relu(X):\n    import late\n    return nd.maximum(X, late.Z)"

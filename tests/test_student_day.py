@@ -59,7 +59,9 @@ def test_the_plot_after_an_interrupted_epoch(lesson):
     training = next(i for i, source in enumerate(sources) if "for epoch in" in source)
     assert first_error(lesson, [s for s in sources[:training] if "check(" not in s]) is None
     (lesson.folder / "go").touch()
-    lesson.run(sources[training], interrupt_when=(lesson.folder / "begun").exists)
+    stopped = lesson.run(sources[training], interrupt_when=(lesson.folder / "begun").exists)
+    assert stopped[-1].traceback[0].startswith("Interrupted, so this cell did not finish")
+    assert len(stopped[-1].traceback) <= 6
     assert first_error(lesson, sources[training + 1 :]) == (
         "No epoch has finished, so there is nothing to plot. Train again."
     )

@@ -145,6 +145,7 @@ def main(kind: str, *options: str) -> int:
     for name in ("PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV"):  # another project's
         os.environ.pop(name, None)
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # over a kernel that an earlier course installed
+    os.environ["PYTHONUTF8"] = "1"  # or on Windows, nbgrader fails on a verdict's ✗
     try:
         ensure_set_up(kind)
         return open_lab(list(options))

@@ -90,6 +90,12 @@ class Folder:
         return ", ".join(names[:5]) + ", …" * (len(names) > 5)
 
 
+def modules_in(folder: Path) -> dict[str, bytes]:
+    """For a student's own folder, which may hold much else."""
+    near = [*folder.glob("*.py"), *folder.glob("[!.]*/*.py")]
+    return read_modules(folder, list(filter(Path.is_file, near)))
+
+
 def read_modules(folder: Path, paths: list[Path]) -> dict[str, bytes]:
     modules, room = {}, MAX_MODULES_BYTES
     for path in sorted(paths, key=lambda path: path.stat().st_size):

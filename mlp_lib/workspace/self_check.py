@@ -9,7 +9,7 @@ from pathlib import Path
 from ..checking import processes
 from ..checking.assess import DEFAULT_SEED
 from ..checking.limits import Limits
-from ..grading.folder import read_modules
+from ..grading.folder import modules_in
 from ..grading.grade import Result, grade
 from ..grading.lesson import Lesson
 from ..grading.reading import Ungradable, read_notebook
@@ -19,7 +19,7 @@ from ..grading.sandbox.spawning import SpawningRunner
 from ..grading.work import Work
 from ..syllabus import lesson_paths
 
-UNCONFINED = "This machine cannot confine code, so the notebook runs with your own rights."
+UNCONFINED = "This machine cannot confine code, so the notebook runs as it does in Jupyter."
 NOT_A_LESSON = "It has none of the course's exercises."
 
 
@@ -87,8 +87,7 @@ def check_notebook(path: Path, runner: Runner) -> Checked | Unreadable:
         )
         if not likeness:
             return Unreadable(path, NOT_A_LESSON)
-        beside = [*path.parent.glob("*.py"), *path.parent.glob("[!.]*/*.py")]
-        modules = read_modules(path.parent, list(filter(Path.is_file, beside)))
+        modules = modules_in(path.parent)
         return Checked(path, lesson, grade(lesson, notebook, modules, runner, DEFAULT_SEED))
     except Ungradable as reason:
         return Unreadable(path, str(reason))

@@ -11,6 +11,7 @@ import linecache
 import marshal
 import pickle
 import pkgutil
+import re
 import sys
 import threading
 from pathlib import Path
@@ -25,6 +26,8 @@ from ..capture import is_library
 from .transcript import Work
 
 READS_ANY_GLOBAL = {"globals", "eval", "exec"}
+LOADING = {"__builtins__", "__loader__", "__spec__"}
+IPYTHONS = re.compile(r"In|Out|_+|_i+|_i?\d+|_[iod]h|__\w+__")  # its history holds every result
 LOCKS = {type(threading.Lock()): threading.Lock, type(threading.RLock()): threading.RLock}
 CACHED_FUNCTION = type(functools.cache(len))
 
@@ -74,8 +77,10 @@ def pack(work: Work) -> bytes:
         packer = _Packer(data, undo)
         try:
             packer.dump(work)
-            packer.dump([(Scope(names), _public(names)) for names in packer.open_scopes.values()])
-        except (pickle.PicklingError, TypeError, RecursionError) as error:
+            packer.dump([(Scope(names), _own(names)) for names in packer.open_scopes.values()])
+            packer.dump(packer.modules_named())
+            packer.dump(_extras(nd.NDArray))
+        except Exception as error:  # pickling runs the notebook's own classes
             raise CannotCarry(error) from None
         # So that an error can quote the student's line.
         packer.dump({name: linecache.getlines(name) for name in packer.files})
@@ -84,7 +89,9 @@ def pack(work: Work) -> bytes:
 
 def unpack(data: bytes) -> Work:
     loader = pickle.Unpickler(io.BytesIO(data))
-    work, scopes, sources = loader.load(), loader.load(), loader.load()
+    work, scopes, modules, methods, sources = (loader.load() for _ in range(5))
+    sys.modules.update(modules)
+    _extend(nd.NDArray, methods)
     for scope, names in scopes:
         scope.names.update(names)
     for name, lines in sources.items():
@@ -102,6 +109,7 @@ class _Packer(cloudpickle.Pickler):
     def __init__(self, file: io.BytesIO, undo: contextlib.ExitStack):
         super().__init__(file)
         self.files: set[str] = set()
+        self._names: set[str] = set()  # all that the carried code mentions
         self.open_scopes: dict[int, dict[str, Any]] = {}  # where any name may be looked up
         self._own_modules = _modules_beside_the_notebook()
         for module in self._own_modules:  # as the kernel has them, whatever the file says by now
@@ -123,7 +131,13 @@ class _Packer(cloudpickle.Pickler):
             return reduced
         return _remake(obj) or (reduced if type(obj) in self.dispatch_table else self._reduce(obj))
 
+    def modules_named(self) -> dict[str, ModuleType]:
+        """For an `import` inside a function."""
+        own = {module.__name__: module for module in self._own_modules}
+        return {name: own[name] for name in own if name.partition(".")[0] in self._names}
+
     def _note_scope(self, code: CodeType, names: dict[str, Any]) -> None:
+        self._names.update(name.partition(".")[0] for name in code.co_names)
         if READS_ANY_GLOBAL.intersection(code.co_names):
             self.open_scopes[id(names)] = names
         for inner in code.co_consts:
@@ -132,12 +146,11 @@ class _Packer(cloudpickle.Pickler):
 
     def _reduce_module(self, module: ModuleType) -> Any:
         if module in self._own_modules or sys.modules.get(module.__name__) is not module:
-            names = {name: value for name, value in vars(module).items() if name[:2] != "__"}
+            names = {name: value for name, value in vars(module).items() if name not in LOADING}
             return ModuleType, (module.__name__,), names
         if module.__name__ == "__main__":
-            return ModuleType, (module.__name__,), _public(vars(module))
-        extras = {name: value for name, value in _public(vars(module)).items() if _is_extra(value)}
-        return importlib.import_module, (module.__name__,), extras, None, None, _extend
+            return ModuleType, (module.__name__,), _own(vars(module))
+        return importlib.import_module, (module.__name__,), _extras(module), None, None, _extend
 
     def _reduce(self, obj: Any) -> Any:
         try:
@@ -184,21 +197,24 @@ def _attached(array: nd.NDArray, gradient: nd.NDArray) -> nd.NDArray:
     return array
 
 
-def _is_extra(value: Any) -> bool:
-    """Whether a notebook may have put this into a library, as in `np.EPS = 1e-12`."""
-    from_notebook = isinstance(value, FunctionType) and value.__module__ == "__main__"
-    return from_notebook or type(value) in (int, float)
+def _extras(library: ModuleType | type) -> dict[str, Any]:
+    """What a notebook may have put there, as in `np.EPS = 1e-12`."""
+    return {
+        name: value
+        for name, value in vars(library).items()
+        if (type(value) is FunctionType and value.__module__ == "__main__")
+        or (type(value) in (int, float) and not name.startswith("_"))
+    }
 
 
-def _extend(module: ModuleType, extras: dict[str, Any]) -> None:
+def _extend(library: ModuleType | type, extras: dict[str, Any]) -> None:
     for name, value in extras.items():
-        if callable(value) or name not in vars(module):
-            setattr(module, name, value)
+        if callable(value) or name not in vars(library):
+            setattr(library, name, value)
 
 
-def _public(names: dict[str, Any]) -> dict[str, Any]:
-    """Without IPython's history, which holds every result so far."""
-    return {k: v for k, v in names.items() if not k.startswith("_") and k not in ("In", "Out")}
+def _own(names: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in names.items() if not IPYTHONS.fullmatch(name)}
 
 
 def _modules_beside_the_notebook() -> list[ModuleType]:

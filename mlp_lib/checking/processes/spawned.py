@@ -55,7 +55,8 @@ class Spawner:
             pack,
         )  # it loads MXNet, and every nbgrader command imports this file
 
-        request = pickle.dumps((pack(work), str(folder or Path.cwd()), sys.path))
+        setting = str(folder or Path.cwd()), sys.path, dict(os.environ), sys.getrecursionlimit()
+        request = pickle.dumps((pack(work), setting))
         was_used = self._worker.used
         transcript = self._attempt(request, limits)
         death = transcript.death

@@ -43,8 +43,8 @@ def main() -> None:
     while new.still_holds():
         reports.write(wire.encode({"ready": os.getpid()}))
         reports.flush()
-        packed, folder, path = pickle.load(requests)
-        with _visiting(folder, path):
+        packed, setting = pickle.load(requests)
+        with _visiting(*setting):
             perform(functools.partial(_unpack_and_do, packed), reports)
         observe.drain_errors()
         gc.collect()
@@ -61,10 +61,14 @@ def _unpack_and_do(packed: bytes, send: Send) -> None:
 
 
 @contextlib.contextmanager
-def _visiting(folder: str, path: list[str]) -> Iterator[None]:
-    """Afterwards a student's own modules are forgotten: they may be edited before the next work."""
+def _visiting(
+    folder: str, path: list[str], variables: dict[str, str], depth: int
+) -> Iterator[None]:
+    """Be set up as the kernel is. Afterwards, forget the student's modules: they may be edited."""
     known = set(sys.modules)
     os.chdir(folder)
+    os.environ.update(variables)
+    sys.setrecursionlimit(depth)
     sys.path[:] = path
     sys.path_importer_cache.pop("", None)
     importlib.invalidate_caches()
@@ -113,7 +117,6 @@ def _settings() -> list[Any]:
         mx.util.is_np_array(),
         mx.util.is_np_shape(),
         np.geterr(),
-        sys.getrecursionlimit(),
         threading.active_count(),
         psutil.Process().children(),
     ]

@@ -1,0 +1,24 @@
+"""Check an answer by running again what it needs of this kernel's cells, as the grader would.
+
+For Windows and macOS, where `check` works on a copy, and some things cannot be copied.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..checking import Exercise
+from ..checking.assess import DEFAULT_SEED
+from ..checking.limits import Limits
+from ..checking.verdict import Verdict
+from ..grading.answers import grade_answer
+from ..grading.folder import modules_in
+from ..grading.program import Line, Program
+from ..grading.sandbox.spawning import SpawningRunner
+from ..grading.statements import statements_of
+
+
+def replay(exercise: Exercise, cells: Iterable[str], limits: Limits) -> Verdict:
+    """In a scratch folder: a statement that is run again must not write over a student's file."""
+    lines = [Line(s, index) for index, cell in enumerate(cells) for s in statements_of(cell)]
+    program, runner = Program(lines, [exercise.name]), SpawningRunner(limits)
+    return grade_answer(exercise, program, modules_in(Path.cwd()), runner, DEFAULT_SEED)
