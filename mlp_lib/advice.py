@@ -16,7 +16,8 @@ from typing import Any
 from IPython.display import display
 
 RUN_ABOVE = (
-    "Click on this cell, choose Run → Run All Above Selected Cell (on Colab, Runtime → Run "
+    "Python forgets everything when its kernel starts, and a cell that was stopped does not "
+    "count. Click on this cell, choose Run → Run All Above Selected Cell (on Colab, Runtime → Run "
     "before), and then run this one again."
 )
 FILL_IN = "Put your code in place of its raise NotImplementedError(), run that cell, and go on."
@@ -68,10 +69,7 @@ def _skipped_cell(error: NameError, running: str) -> str | None:
     cells = [source for source in _lesson_cells() if source.strip() != running.strip()]
     if not any(error.name in _names_bound(source) for source in cells):
         return None
-    return (
-        f"NameError: {error.name} is not defined yet. The cell that defines it has not run to its "
-        "end since the kernel started."
-    )
+    return f"NameError: {error.name} is not defined yet: the cell that makes it has not run."
 
 
 def _lesson_cells() -> list[str]:

@@ -2,7 +2,9 @@
 
 import argparse
 import io
+import os
 import sys
+import sysconfig
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -253,6 +255,8 @@ def build_parser() -> argparse.ArgumentParser:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows has no ✓ in a pipe's or file's encoding
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    # As if the environment were active: nbgrader runs `alembic`, and students run `mlp-course`.
+    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     parser = build_parser()
     options, unknown = parser.parse_known_args()
     if unknown and options.run is not start:

@@ -44,7 +44,7 @@ def graded(module_course):
     add_graded_cell(
         source, "own", OWN_EXERCISE, 0, "visible", grade=False, locked=False, solution=True
     )
-    add_graded_cell(source, "partial", "answer / 42 * 1.5", 2, "own")
+    add_graded_cell(source, "partial", "np.float64(answer) / 42 * 1.5", 2, "own")
     add_graded_cell(source, "essay", "", 4, "partial", locked=False, solution=True)
     essay = cell(source, "essay")
     source.cells[source.cells.index(essay)] = nbformat.v4.new_markdown_cell(

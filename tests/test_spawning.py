@@ -56,7 +56,7 @@ NOTEBOOKS = {
     ),
     "method given to NDArray": "nd.NDArray.up = lambda s: nd.maximum(s, 0)\nrelu = lambda X: X.up()",
     "variable": "import os\nos.environ['Z'] = '0'\nrelu = lambda X: nd.maximum(X, int(os.environ['Z']))",
-    "private name looked up late": "_low = 0\ndef relu(X): return nd.maximum(X, globals()['_low'])",
+    "private name looked up late": "unused = np.finfo('f'); _low = 0\ndef relu(X): return nd.maximum(X, globals()['_low'])",
     "generator": "steps = (0 for _ in range(999))\ndef relu(X): return nd.maximum(X, next(steps))",
     "magic": "def relu(X):\n    %time z = 0\n    return nd.maximum(X, 0)",
     "copy that will not load": (

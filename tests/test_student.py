@@ -210,7 +210,7 @@ def test_mending_a_softmax_in_jupyterlab(tmp_path):
     settings = tmp_path / "settings/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
     save(settings, {"windowingMode": "none"})  # so that cells out of view are on the page too
     start = "mlp-course", "start", "work", f"--LabApp.user_settings_dir={tmp_path / 'settings'}"
-    same_user = {"JUPYTER_RUNTIME_DIR": str(tmp_path / "home/RUNTIME"), "BROWSER": "true"}
+    same_user = {"JUPYTER_RUNTIME_DIR": str(tmp_path / "home/RUNTIME"), "BROWSER": "echo"}
     with lab(start, tmp_path, tmp_path / "home") as address, browser_page() as page:
         page.goto(f"{address}/?token={TOKEN}")
         wait_for_kernel(page, "index")
@@ -244,4 +244,7 @@ def test_mending_a_softmax_in_jupyterlab(tmp_path):
         page.get_by_text("The course: 5 of 125").wait_for()
         row = page.locator(".jp-OutputArea:visible tr", has_text=CORE).inner_text()
         assert "✓ softmax" in " ".join(row.split())
-        assert "already running" in run("mlp-course", "start", "work", cwd=tmp_path, env=same_user)
+        again = run("mlp-course", "start", "work", cwd=tmp_path, env=same_user)
+        assert "already running" in again
+        page.goto(again.split()[-1])  # what the browser was asked to open
+        wait_for_kernel(page, "index")

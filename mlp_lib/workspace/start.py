@@ -3,7 +3,6 @@
 import contextlib
 import os
 import socket
-import sysconfig
 import webbrowser
 from pathlib import Path
 from typing import Any
@@ -49,13 +48,14 @@ def copy_lessons(folder: Path) -> None:
 
 
 def open_lab(folder: Path, options: list[str]) -> None:
+    from jupyter_core.paths import jupyter_runtime_dir
     from jupyterlab.labapp import LabApp
 
     os.chdir(folder)
     if not options and (server := _server_already_here()):
-        address = f"{server['url']}lab/tree/{INDEX}?token={server['token']}"
-        print(f"JupyterLab is already running, at {address}")
-        webbrowser.open(address)
+        print(f"JupyterLab is already running, at {server['url']}?token={server['token']}")
+        # Jupyter's own way in, which keeps the token off the browser's command line.
+        webbrowser.open(Path(jupyter_runtime_dir(), f"jpserver-{server['pid']}-open.html").as_uri())
         return
     _fit_index_to_kernel(Path(INDEX))
     _keep_commands_in_terminals()
@@ -98,4 +98,3 @@ def _keep_commands_in_terminals() -> None:
     """conda's hook in a new shell swaps the active environment for `base`, if it knows of one."""
     for name in [name for name in os.environ if name.startswith(("CONDA_PREFIX", "CONDA_SHLVL"))]:
         del os.environ[name]
-    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])

@@ -68,6 +68,7 @@ def test_the_commands(set_up, machine, tmp_path):
     checked = command("check", "é.ipynb", status=1)
     assert "Your columns sum to 1" in checked
     assert f"({CORE}): 15 of 20" in checked
+    assert CORE in command("init", "course")
     assert "container" in command("doctor", "--grading", status=1)
 
 

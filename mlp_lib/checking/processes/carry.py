@@ -14,6 +14,7 @@ import pkgutil
 import re
 import sys
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NoReturn
@@ -72,31 +73,53 @@ class CannotCarry(CourseError):
 
 
 def pack(work: Work) -> bytes:
-    data = io.BytesIO()
-    with contextlib.ExitStack() as undo:
-        packer = _Packer(data, undo)
+    with _carried_whole(_modules_beside_the_notebook()) as modules:
+        packer = _Packer(modules)
         try:
             packer.dump(work)
-            packer.dump([(Scope(names), _own(names)) for names in packer.open_scopes.values()])
-            packer.dump(packer.modules_named())
-            packer.dump(_extras(nd.NDArray))
+            packer.dump((packer.modules_named(), _extras(nd.NDArray)))
+            scopes = packer.open_scopes.values()
+            packer.dump([(Scope(names), _pack_each(_own(names), modules)) for names in scopes])
         except Exception as error:  # pickling runs the notebook's own classes
             raise CannotCarry(error) from None
         # So that an error can quote the student's line.
         packer.dump({name: linecache.getlines(name) for name in packer.files})
-    return data.getvalue()
+    return packer.data.getvalue()
 
 
 def unpack(data: bytes) -> Work:
     loader = pickle.Unpickler(io.BytesIO(data))
-    work, scopes, modules, methods, sources = (loader.load() for _ in range(5))
+    work, (modules, methods), scopes, sources = (loader.load() for _ in range(4))
     sys.modules.update(modules)
     _extend(nd.NDArray, methods)
-    for scope, names in scopes:
-        scope.names.update(names)
+    for scope, packed in scopes:
+        for name in packed.keys() - scope.names.keys():
+            with contextlib.suppress(Exception):
+                scope.names[name] = pickle.loads(packed[name])
     for name, lines in sources.items():
         linecache.cache[name] = (0, None, lines, name)
     return work
+
+
+def _pack_each(names: dict[str, Any], modules: list[ModuleType]) -> dict[str, bytes]:
+    """For `globals()` and `eval`. Most of these are never used, so none may spoil the rest."""
+    packed = {}
+    for name, value in names.items():
+        with contextlib.suppress(Exception):
+            packer = _Packer(modules)
+            packer.dump(value)
+            packed[name] = packer.data.getvalue()
+    return packed
+
+
+@contextlib.contextmanager
+def _carried_whole(modules: list[ModuleType]) -> Iterator[list[ModuleType]]:
+    """As the kernel has them, whatever their files say by now."""
+    with contextlib.ExitStack() as undo:
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
+            undo.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield modules
 
 
 def is_installed(module: Any) -> bool:
@@ -106,15 +129,13 @@ def is_installed(module: Any) -> bool:
 
 
 class _Packer(cloudpickle.Pickler):
-    def __init__(self, file: io.BytesIO, undo: contextlib.ExitStack):
-        super().__init__(file)
+    def __init__(self, own_modules: list[ModuleType]):
+        self.data = io.BytesIO()
+        super().__init__(self.data)
         self.files: set[str] = set()
         self._names: set[str] = set()  # all that the carried code mentions
         self.open_scopes: dict[int, dict[str, Any]] = {}  # where any name may be looked up
-        self._own_modules = _modules_beside_the_notebook()
-        for module in self._own_modules:  # as the kernel has them, whatever the file says by now
-            cloudpickle.register_pickle_by_value(module)
-            undo.callback(cloudpickle.unregister_pickle_by_value, module)
+        self._own_modules = own_modules
 
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, CodeType):  # cloudpickle would drop its file's name
