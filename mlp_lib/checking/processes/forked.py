@@ -68,19 +68,21 @@ def run_child(work: Work, reports: int, output: int, limits: Limits) -> NoReturn
 
 def _apply(limits: Limits) -> None:
     _lower(resource.RLIMIT_CORE, 0)
-    _lower(resource.RLIMIT_CPU, limits.cpu_seconds)
+    # SIGXCPU says why the process ended. SIGKILL follows, for one that ignores it.
+    _lower(resource.RLIMIT_CPU, limits.cpu_seconds, grace=1)
     _lower(resource.RLIMIT_FSIZE, limits.file_mb * MB)
     if sys.platform == "linux":  # macOS has neither of these
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # to die with the parent
         _lower(resource.RLIMIT_AS, psutil.Process().memory_info().vms + limits.memory_mb * MB)
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    for number in (signal.SIGALRM, signal.SIGXCPU):
+        signal.signal(number, signal.SIG_DFL)
     signal.alarm(limits.wall_seconds + 5)  # in case the parent is gone
 
 
-def _lower(kind: int, value: int) -> None:
+def _lower(kind: int, value: int, grace: int = 0) -> None:
     ceiling = resource.getrlimit(kind)[1]
-    value = value if ceiling == resource.RLIM_INFINITY else min(value, ceiling)
-    resource.setrlimit(kind, (value, value))
+    hard = value + grace if ceiling == resource.RLIM_INFINITY else min(value + grace, ceiling)
+    resource.setrlimit(kind, (min(value, hard), hard))
 
 
 def reap(pid: int) -> Exit:
@@ -136,7 +138,8 @@ def _read(
 
 
 def _explain(ending: Exit, limits: Limits) -> Death:
-    if ending.code == -signal.SIGKILL and ending.cpu_seconds > 0.9 * limits.cpu_seconds:
+    killed = ending.code == -signal.SIGKILL and ending.cpu_seconds > 0.9 * limits.cpu_seconds
+    if killed or ending.code == -signal.SIGXCPU:
         return timed_out(limits.cpu_seconds)
     if -ending.code in (signal.SIGPROF, signal.SIGALRM):
         return Death("time-limit", "This cell ran past its time limit.")
