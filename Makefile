@@ -20,8 +20,10 @@ test: env
 		--ignore tests/platforms --ignore tests/portable
 
 # The routes to a student's machine: the start files, Wine, Colab's packages, a hub, pip and conda.
+SLOWEST := tests/platforms/test_windows.py
 test-platforms: env
-	$(BIN)/pytest -n 2 --dist loadfile tests/platforms
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder \
+		$(SLOWEST) $(filter-out $(SLOWEST),$(wildcard tests/platforms/test_*.py))
 
 # With WHEEL_URL=https://..., the lessons fetch the handout's wheel from there on Colab.
 handout: env

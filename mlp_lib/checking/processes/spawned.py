@@ -126,6 +126,7 @@ class _Worker:
             return
         if not (line := self._line_within(START_SECONDS)):
             self._child.kill()
+            self._child.wait()
             self._output_reader.join(1)
             reason = self._last_words.decode(errors="replace").strip().rpartition("\n")[2]
             raise CourseError(f"The process that runs your answer did not start. {reason}")
