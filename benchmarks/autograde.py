@@ -19,7 +19,7 @@ AUTOGRADE = ["nbgrader", "autograde", LESSON]
 
 def stock_course(root: Path) -> Path:
     notebook = nbformat.read(ROOT / "solutions" / FILE, 4)
-    imports = next(cell for cell in notebook.cells if cell.cell_type == "code")
+    imports = next(cell for cell in notebook.cells if cell.source.startswith("from mlp_lib"))
     imports.source = imports.source.replace(" plots,", "")
     notebook.cells = [imports, *(cell for cell in notebook.cells if "nbgrader" in cell.metadata)]
     (root / "source" / LESSON).mkdir(parents=True)

@@ -23,7 +23,8 @@ def reference_answers() -> dict:
     cells = [c for c in nbformat.read(REFERENCE, as_version=4).cells if c.cell_type == "code"]
     answers = [c for c in cells if c.metadata.get("nbgrader", {}).get("solution")]
     namespace: dict = {}
-    for cell in [cells[0], *answers]:
+    imports = next(c for c in cells if c.source.startswith("from mlp_lib"))
+    for cell in [imports, *answers]:
         exec(cell.source, namespace)
     return namespace
 
