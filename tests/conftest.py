@@ -5,7 +5,7 @@ from hypothesis import settings
 from support import ROOT, run
 
 from mlp_lib.checking.limits import Limits
-from mlp_lib.grading.sandbox.client import Sandbox
+from mlp_lib.grading.run.sandbox.client import Sandbox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -6,9 +6,9 @@ import pytest
 from support import ANSWERS, IMPORTS, MISTAKES, ROOT, assert_as_labelled
 
 from mlp_lib import exercises
-from mlp_lib.grading.answers import grade_answer
-from mlp_lib.grading.program import Line, Program
-from mlp_lib.grading.statements import statements_of
+from mlp_lib.grading.read.picker import Line, Program
+from mlp_lib.grading.read.statements import statements_of
+from mlp_lib.grading.score.guess import grade_answer
 from mlp_lib.student import verdict_on
 
 ON_MANY_SEEDS = [a["id"] for a in json.loads((ROOT / "tests/answers/answers.json").read_text())]

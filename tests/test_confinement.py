@@ -22,9 +22,9 @@ from support import (
 
 from mlp_lib.checking.limits import Limits
 from mlp_lib.errors import CourseError
-from mlp_lib.grading.sandbox.client import Sandbox
-from mlp_lib.grading.sandbox.readable import PACKAGE
-from mlp_lib.grading.sandbox.tasks import CellsTask, Step
+from mlp_lib.grading.run.sandbox.client import Sandbox
+from mlp_lib.grading.run.sandbox.readable import PACKAGE
+from mlp_lib.grading.run.tasks import CellsTask, Step
 
 LIMITS = Limits(cpu_seconds=5, file_mb=1)
 IMPORTS = "import fcntl, os, resource, socket, subprocess, threading, time\n"

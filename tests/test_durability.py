@@ -22,11 +22,11 @@ from support import (
     submit,
 )
 
-from mlp_lib.grading.grade import grade
-from mlp_lib.grading.graded_notebook import graded_notebook
-from mlp_lib.grading.lesson import Lesson
-from mlp_lib.grading.reading import Ungradable, parse_notebook
-from mlp_lib.grading.statements import statements_of
+from mlp_lib.grading.in_nbgrader.graded_notebook import graded_notebook
+from mlp_lib.grading.read.lesson import Lesson
+from mlp_lib.grading.read.notebook import Ungradable, parse_notebook
+from mlp_lib.grading.read.statements import statements_of
+from mlp_lib.grading.score.grade import grade
 
 AUTOGRADE = "nbgrader", "autograde", CORE
 LESSON = Lesson.load(ROOT / "lessons" / CORE / f"{CORE}.ipynb")
@@ -63,7 +63,7 @@ def test_killed_between_the_gradebook_and_the_status(course):
     run(*AUTOGRADE, cwd=course)
     submit(course, "a", blank())
     die = (
-        "import os, nbgrader.apps.nbgraderapp as app, mlp_lib.grading.summary as summary\n"
+        "import os, nbgrader.apps.nbgraderapp as app, mlp_lib.grading.in_nbgrader.summary as summary\n"
         "summary.Summary.note_scores = lambda *_: os.kill(os.getpid(), 9)\napp.main()"
     )
     run("python", "-c", die, *AUTOGRADE[1:], cwd=course, status=-9)

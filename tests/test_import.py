@@ -18,7 +18,7 @@ from mlp_lib.classroom.intake import KEPT
 from mlp_lib.classroom.lms import archive
 from mlp_lib.classroom.lms.text import parse_time
 from mlp_lib.errors import CourseError
-from mlp_lib.grading.store import Store
+from mlp_lib.grading.in_nbgrader.store import Store
 
 NB = f"{CORE}.ipynb"
 BRIGHTSPACE = {

@@ -8,7 +8,7 @@ from nbgrader.coursedir import CourseDirectory
 from traitlets.config import PyFileConfigLoader
 
 from ..errors import CourseError
-from ..grading.layout import step_folder
+from ..grading.in_nbgrader.layout import step_folder
 
 CONFIG = "nbgrader_config.py"
 

@@ -7,8 +7,8 @@ from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from ..errors import CourseError
-from ..grading.layout import only_notebook
-from ..grading.store import Policy, Store
+from ..grading.in_nbgrader.layout import only_notebook
+from ..grading.in_nbgrader.store import Policy, Store
 from .course import Course
 from .lms.text import fold
 

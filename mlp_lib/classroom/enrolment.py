@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from nbgrader.api import Gradebook, Student
 
 from ..errors import CourseError
-from ..grading.store import Store
+from ..grading.in_nbgrader.store import Store
 from .identity import Directory, safe_id, safe_name
 from .lms.downloads import Placed
 from .lms.sheets import Person, is_participant_key, split_name

@@ -9,14 +9,14 @@ from nbgrader.utils import temp_attrs
 
 from ..errors import CourseError
 from ..files import replace_files
-from ..grading.folder import NBGRADER_FILES, Folder
-from ..grading.layout import (
+from ..grading.in_nbgrader.layout import (
     course_lock,
     lessons_matching,
     only_notebook,
     reported_by,
     student_folders,
 )
+from ..grading.read.folder import NBGRADER_FILES, Folder
 from .course import Course
 from .final_grades import final_grades
 from .pages import read_graded, render

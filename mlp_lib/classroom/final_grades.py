@@ -10,9 +10,9 @@ from zoneinfo import ZoneInfo
 
 from nbgrader.api import BaseCell, Grade, Gradebook, Student, SubmittedAssignment, SubmittedNotebook
 
-from ..grading.folder import Folder, read_timestamp
-from ..grading.layout import only_notebook, student_folders
-from ..grading.store import Arrival, Policy, Status, Store
+from ..grading.in_nbgrader.layout import only_notebook, student_folders
+from ..grading.in_nbgrader.store import Arrival, Policy, Status, Store
+from ..grading.read.folder import Folder, read_timestamp
 from .course import Course
 from .lms.text import fold
 

@@ -13,14 +13,14 @@ from typing import Any
 from ..checking import show
 from ..checking.limits import Limits
 from ..files import write_atomically
-from ..grading.folder import Folder
-from ..grading.grade import Result, grade
-from ..grading.lesson import Lesson, LessonCell
-from ..grading.reading import Ungradable
-from ..grading.records import Records
-from ..grading.sandbox.client import Sandbox, SandboxError
-from ..grading.sandbox.readable import PACKAGE
-from ..grading.settings import Grader
+from ..grading.in_nbgrader.gradebook import Records
+from ..grading.in_nbgrader.settings import Grader
+from ..grading.read.folder import Folder
+from ..grading.read.lesson import Lesson, LessonCell
+from ..grading.read.notebook import Ungradable
+from ..grading.run.sandbox.client import Sandbox, SandboxError
+from ..grading.run.sandbox.readable import PACKAGE
+from ..grading.score.grade import Result, grade
 from .course import Course
 from .pages import TEMPLATES
 

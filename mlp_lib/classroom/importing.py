@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from ..grading.layout import course_lock, only_notebook
-from ..grading.store import Store
+from ..grading.in_nbgrader.layout import course_lock, only_notebook
+from ..grading.in_nbgrader.store import Store
 from .course import Course
 from .enrolment import Enrolment
 from .identity import match_roster

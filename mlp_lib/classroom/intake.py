@@ -10,8 +10,8 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from ..files import write_atomically
-from ..grading.folder import NBGRADER_FILES, Folder
-from ..grading.store import Arrival, Store
+from ..grading.in_nbgrader.store import Arrival, Store
+from ..grading.read.folder import NBGRADER_FILES, Folder
 from .course import Course
 from .lms.archive import UNREADABLE, Archive
 from .lms.downloads import Placed

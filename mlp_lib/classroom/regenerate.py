@@ -16,8 +16,8 @@ from traitlets import default
 
 from ..errors import CourseError
 from ..files import write_atomically
-from ..grading.layout import course_lock, reported_by
-from ..grading.store import Store
+from ..grading.in_nbgrader.layout import course_lock, reported_by
+from ..grading.in_nbgrader.store import Store
 from .course import Course
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ..checking.verdict import Finding
 from ..files import write_atomically
-from ..grading.layout import only_notebook
-from ..grading.store import Store
+from ..grading.in_nbgrader.layout import only_notebook
+from ..grading.in_nbgrader.store import Store
 from .course import Course
 from .final_grades import FinalGrade, final_grades
 from .pages import GradedCell, read_graded, render

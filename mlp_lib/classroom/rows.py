@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 
-from ..grading.store import Store
+from ..grading.in_nbgrader.store import Store
 from .course import Course
 from .identity import Directory
 from .lms.sheets import Person, is_participant_key

@@ -1,1 +1,1 @@
-"""Inside nbgrader: read a submission, confine it, score it."""
+"""Read a submission, run it confined, and score it."""

@@ -10,10 +10,10 @@ from nbgrader.converters.base import NbGraderException
 from traitlets.log import get_logger
 
 from ..errors import CourseError
-from .layout import course_lock, lessons_matching, reported_by, student_folders
-from .sandbox.client import Sandbox
-from .settings import Grader
-from .store import Store
+from .in_nbgrader.layout import course_lock, lessons_matching, reported_by, student_folders
+from .in_nbgrader.settings import Grader
+from .in_nbgrader.store import Store
+from .run.sandbox.client import Sandbox
 
 CONFIG_FAILED = (
     "Nothing was graded: nbgrader_config.py did not load in full, or sets no c.Grader.seed. Mend "
@@ -78,8 +78,8 @@ class CourseAutograde(Autograde):
         self, name: str, settings: Grader, gradebook: Gradebook, store: Store, sandbox: Sandbox
     ) -> int:
         # Not at the top: every nbgrader command imports this file, and these import MXNet.
-        from .class_run import ClassRun
-        from .records import Records
+        from .in_nbgrader.class_run import ClassRun
+        from .in_nbgrader.gradebook import Records
 
         records, mode = Records(gradebook, name), int(str(self.permissions), 8)
         run = ClassRun(name, self.coursedir, settings, records, store, self.log, mode)

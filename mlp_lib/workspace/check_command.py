@@ -8,7 +8,7 @@ from typing import Any
 
 from ..checking import show
 from ..errors import CourseError
-from ..grading.sandbox import Runner
+from ..grading.run.sandbox import Runner
 from . import self_check
 from .self_check import Checked, Unreadable, automatic_points
 

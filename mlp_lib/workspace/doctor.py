@@ -75,7 +75,7 @@ def data_problem() -> str | None:
 
 def confinement_problem() -> str | None:
     from ..checking.limits import Limits
-    from ..grading.sandbox.client import Sandbox, SandboxError, Unconfinable
+    from ..grading.run.sandbox.client import Sandbox, SandboxError, Unconfinable
 
     try:
         with Sandbox(1, Limits(), confine=True) as sandbox:

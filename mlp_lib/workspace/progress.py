@@ -9,7 +9,7 @@ from IPython.display import display
 
 from ..checking import show
 from ..checking.verdict import State
-from ..grading.lesson import Lesson
+from ..grading.read.lesson import Lesson
 from . import self_check
 from .self_check import Checked, Unreadable, automatic_points
 

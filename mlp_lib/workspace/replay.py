@@ -10,11 +10,11 @@ from ..checking import Exercise
 from ..checking.assess import DEFAULT_SEED
 from ..checking.limits import Limits
 from ..checking.verdict import Verdict
-from ..grading.answers import grade_answer
-from ..grading.folder import modules_in
-from ..grading.program import Line, Program
-from ..grading.sandbox.spawning import SpawningRunner
-from ..grading.statements import statements_of
+from ..grading.read.folder import modules_in
+from ..grading.read.picker import Line, Program
+from ..grading.read.statements import statements_of
+from ..grading.run.spawning import SpawningRunner
+from ..grading.score.guess import grade_answer
 
 
 def replay(exercise: Exercise, cells: Iterable[str], limits: Limits) -> Verdict:

@@ -9,14 +9,14 @@ from pathlib import Path
 from ..checking import processes
 from ..checking.assess import DEFAULT_SEED
 from ..checking.limits import Limits
-from ..grading.folder import modules_in
-from ..grading.grade import Result, grade
-from ..grading.lesson import Lesson
-from ..grading.reading import Ungradable, read_notebook
-from ..grading.sandbox import Runner
-from ..grading.sandbox.client import Sandbox, Unconfinable
-from ..grading.sandbox.spawning import SpawningRunner
-from ..grading.work import Work
+from ..grading.read.folder import modules_in
+from ..grading.read.lesson import Lesson
+from ..grading.read.notebook import Ungradable, read_notebook
+from ..grading.read.student_copy import Work
+from ..grading.run.sandbox import Runner
+from ..grading.run.sandbox.client import Sandbox, Unconfinable
+from ..grading.run.spawning import SpawningRunner
+from ..grading.score.grade import Result, grade
 from ..syllabus import lesson_paths
 
 UNCONFINED = "This machine cannot confine code, so the notebook runs as it does in Jupyter."

@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...errors import CourseError
-from ...grading.folder import CLUTTER
-from ...grading.reading import MAX_NOTEBOOK_MB
+from ...grading.read.folder import CLUTTER
+from ...grading.read.notebook import MAX_NOTEBOOK_MB
 from .text import decode
 
 MAX_TOTAL_GB = 4

@@ -5,7 +5,7 @@ import os
 from traitlets import Bool, Integer, default
 from traitlets.config import Configurable
 
-from ..checking.limits import Limits
+from ...checking.limits import Limits
 
 
 class Grader(Configurable):

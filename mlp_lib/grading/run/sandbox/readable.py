@@ -5,7 +5,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-PACKAGE = Path(__file__).resolve().parents[2]
+PACKAGE = Path(__file__).resolve().parents[3]
 SYSTEM = [
     "/lib",
     "/lib64",

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..checking.verdict import Verdict
-from .answers import grade_answer
+from ...checking.verdict import Verdict
+from ..read.lesson import Lesson, LessonCell
+from ..read.notebook import Notebook
+from ..read.student_copy import Work
+from ..run.sandbox import Runner
+from .guess import grade_answer
 from .instructor_tests import TestResult, run_tests
-from .lesson import Lesson, LessonCell
-from .reading import Notebook
-from .sandbox import Runner
-from .work import Work
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ...checking.limits import MB, Limits
-from ...checking.processes.forked import Exit, collect
-from ...checking.processes.transcript import Death, Transcript, Work
-from ...errors import CourseError
+from ....checking.limits import MB, Limits
+from ....checking.processes.forked import Exit, collect
+from ....checking.processes.transcript import Death, Transcript, Work
+from ....errors import CourseError
 from .readable import PACKAGE, package_folders, readable_paths
 
 MAX_SCRATCH_FILES = 2000

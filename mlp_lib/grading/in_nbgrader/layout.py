@@ -12,7 +12,7 @@ from nbgrader.api import Gradebook, MissingEntry, Notebook
 from nbgrader.converters.base import NbGraderException
 from nbgrader.coursedir import CourseDirectory
 
-from ..errors import CourseError
+from ...errors import CourseError
 
 METADATA_KEY = "mlp_course"  # where a graded notebook's cells keep their verdicts
 

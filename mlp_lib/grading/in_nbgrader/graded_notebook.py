@@ -9,10 +9,10 @@ import re
 from dataclasses import asdict
 from typing import Any
 
-from ..checking import show
-from .grade import Result
+from ...checking import show
+from ..read.lesson import Lesson, LessonCell
+from ..score.grade import Result
 from .layout import METADATA_KEY
-from .lesson import Lesson, LessonCell
 
 MAX_SHOWN = 100_000
 

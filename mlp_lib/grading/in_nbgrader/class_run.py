@@ -11,19 +11,19 @@ from pathlib import Path
 
 from nbgrader.coursedir import CourseDirectory
 
-from ..files import replace_files
-from .folder import NBGRADER_FILES, Folder, read_timestamp
-from .grade import Result, grade
+from ...files import replace_files
+from ..read.folder import NBGRADER_FILES, Folder, read_timestamp
+from ..read.notebook import Ungradable
+from ..run.sandbox.client import Sandbox, SandboxError
+from ..score.grade import Result, grade
+from .gradebook import Records
 from .graded_notebook import flagged_notebook, graded_notebook
 from .layout import step_folder
-from .reading import Ungradable
-from .records import Records
-from .sandbox.client import Sandbox, SandboxError
 from .settings import Grader
 from .store import Status, Store
 from .summary import Summary
 
-PACKAGE = Path(__file__).parents[1]
+PACKAGE = Path(__file__).parents[2]
 
 
 @dataclass(frozen=True)

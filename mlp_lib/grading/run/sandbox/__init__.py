@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from ...checking.limits import Limits
-from ...checking.processes.transcript import Transcript, Work
+from ....checking.limits import Limits
+from ....checking.processes.transcript import Transcript, Work
 
 
 class Runner(Protocol):

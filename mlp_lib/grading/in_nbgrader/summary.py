@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ..checking.show import printable
+from ...checking.show import printable
 from .store import Status
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from .reading import MAX_NOTEBOOK_MB, Notebook, Ungradable, read_notebook
+from .notebook import MAX_NOTEBOOK_MB, Notebook, Ungradable, read_notebook
 
 MAX_FILES = 1000
 MAX_MODULES_BYTES = 2**20

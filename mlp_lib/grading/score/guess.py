@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from .. import exercises
-from ..checking import Exercise
-from ..checking.assess import assess
-from ..checking.calls import Job
-from ..checking.judge import no_points
-from ..checking.processes.transcript import Transcript
-from ..checking.verdict import Finding, Verdict
-from .program import Line, Program
-from .sandbox import Runner
-from .sandbox.tasks import AnswerTask, Step
-from .steps import StepRunner
+from ... import exercises
+from ...checking import Exercise
+from ...checking.assess import assess
+from ...checking.calls import Job
+from ...checking.judge import no_points
+from ...checking.processes.transcript import Transcript
+from ...checking.verdict import Finding, Verdict
+from ..read.picker import Line, Program
+from ..run.fatal_steps import StepRunner
+from ..run.sandbox import Runner
+from ..run.tasks import AnswerTask, Step
 
 
 def grade_answer(

@@ -6,10 +6,10 @@ from datetime import datetime
 from nbgrader.api import Comment, Grade, Gradebook, Student, SubmittedAssignment, SubmittedNotebook
 from nbgrader.coursedir import CourseDirectory
 
-from ..errors import CourseError
-from .grade import Result
+from ...errors import CourseError
+from ..read.lesson import Lesson
+from ..score.grade import Result
 from .layout import only_notebook, step_folder
-from .lesson import Lesson
 
 
 class Records:

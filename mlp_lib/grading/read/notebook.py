@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import CourseError
+from ...errors import CourseError
 
 MAX_NOTEBOOK_MB = 100
 MAX_NESTING = 100

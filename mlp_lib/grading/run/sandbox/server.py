@@ -16,11 +16,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from ... import exercises
-from ...checking import operators
-from ...checking.processes.forked import reap, run_child
-from ...checking.processes.transcript import Send
-from . import tasks
+from .... import exercises
+from ....checking import operators
+from ....checking.processes.forked import reap, run_child
+from ....checking.processes.transcript import Send
+from .. import tasks
 from .confine import Confinement
 
 MAX_OPEN_FILES = 64

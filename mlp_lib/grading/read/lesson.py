@@ -10,10 +10,10 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from .. import exercises
-from ..checking import Exercise
-from ..errors import CourseError
-from ..syllabus import SETUP_TAG
+from ... import exercises
+from ...checking import Exercise
+from ...errors import CourseError
+from ...syllabus import SETUP_TAG
 from .statements import Statement, statements_of
 
 MAX_SUPPORT_MB = 32

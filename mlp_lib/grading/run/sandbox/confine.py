@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ...runtime import library_problem
+from ....runtime import library_problem
 from .readable import readable_paths
 
 CLONE_THREAD = 0x10000

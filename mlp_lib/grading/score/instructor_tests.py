@@ -9,14 +9,14 @@ from dataclasses import dataclass
 
 from nbformat.v4 import new_code_cell, new_output
 
-from ..checking.verdict import Verdict
-from .lesson import LessonCell
-from .reading import Ungradable
-from .sandbox import Runner
-from .sandbox.tasks import CellsTask, Step
-from .statements import checked_name, to_python
-from .steps import StepRunner
-from .work import Work
+from ...checking.verdict import Verdict
+from ..read.lesson import LessonCell
+from ..read.notebook import Ungradable
+from ..read.statements import checked_name, to_python
+from ..read.student_copy import Work
+from ..run.fatal_steps import StepRunner
+from ..run.sandbox import Runner
+from ..run.tasks import CellsTask, Step
 
 GIVEN_CELL_TIME_FACTOR = 6  # one of them may be a training loop
 WHOLE_RUN_TIME_FACTOR = 30

@@ -11,7 +11,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from ..errors import CourseError
+from ...errors import CourseError
 
 FILE_NAME = "mlp-course.db"
 VERSION = 1

@@ -5,10 +5,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from .. import exercises
+from ... import exercises
 from .lesson import Lesson, LessonCell
-from .program import Line, Program
-from .reading import Notebook, Ungradable
+from .notebook import Notebook, Ungradable
+from .picker import Line, Program
 from .statements import statements_of
 
 WRITEFILE = re.compile(r"\s*%%(?:write)?file +(\w{1,99}\.py) *\n(.*)", re.DOTALL)

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ..checking.processes.transcript import Transcript
-from .sandbox.tasks import Step
+from ...checking.processes.transcript import Transcript
+from .tasks import Step
 
 MAX_FATAL_STEPS = 6
 

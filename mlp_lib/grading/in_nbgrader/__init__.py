@@ -1,0 +1,1 @@
+"""All of grading that touches nbgrader: its settings, its folders and its gradebook."""

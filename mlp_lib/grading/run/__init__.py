@@ -1,0 +1,1 @@
+"""Run what a submission holds, in another process."""

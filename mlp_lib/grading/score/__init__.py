@@ -1,0 +1,1 @@
+"""Score a submission, and say what a person has to look at."""
