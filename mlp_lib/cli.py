@@ -88,6 +88,21 @@ def export(options: Options) -> bool:
     return True
 
 
+def score(options: Options) -> bool:
+    from .classroom import settling
+
+    course, lesson = _course(), options.lesson
+    if options.accept or options.undo:
+        if options.all == bool(options.student):
+            raise CourseError("Name one student, or add --all.")
+        settled = settling.settle(course, lesson, options.student, accept=options.accept)
+        _list("Accepted" if options.accept else "Held again", settled)
+    held = settling.held(course, lesson, None if options.accept else options.student)
+    _list("Held", held)
+    print(f"To accept: mlp-course score {lesson} STUDENT --accept" if held else "Nobody is held.")
+    return True
+
+
 def late(options: Options) -> bool:
     from .classroom import deadlines
 
@@ -222,6 +237,13 @@ def build_parser() -> argparse.ArgumentParser:
     add("--into", type=Path, metavar="SHEET.csv", help="the sheet that the LMS exported")
     add("--column", metavar="TITLE", help="its column to fill")
     add("--out", type=Path, metavar="FILE", help="default: LESSON-grades.csv")
+
+    scorer = command(score, "list who is held, and accept their scores")
+    scorer.add_argument("student", metavar="STUDENT", nargs="?")
+    scorer.add_argument("--all", action="store_true", help="in place of one student")
+    add = scorer.add_mutually_exclusive_group().add_argument
+    add("--accept", action="store_true", help="let the score count as it stands in the gradebook")
+    add("--undo", action="store_true", help="hold it again")
 
     add = command(late, "set or show a lesson's deadline and late policy").add_argument
     add("--due", metavar='"YYYY-MM-DD HH:MM"')

@@ -1,5 +1,6 @@
 """MNIST, and an iterator over it. Images stay as bytes until a batch needs them."""
 
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +34,15 @@ class Images:
 def load_mnist(folder: str | Path = MNIST_FOLDER) -> tuple[Images, Images]:
     """The training and the test images: of MNIST, or of another folder of IDX files."""
     folder = Path(folder).expanduser()
+    return _own_mnist() if folder == MNIST_FOLDER else _read(folder)
+
+
+@functools.cache  # the arrays are read-only
+def _own_mnist() -> tuple[Images, Images]:
+    return _read(MNIST_FOLDER)
+
+
+def _read(folder: Path) -> tuple[Images, Images]:
     train, test = (Images(*read_split(folder, split)) for split in ("train", "t10k"))
     if train.pixels.shape[1:] != test.pixels.shape[1:]:
         raise DataError(f"The training and test images in {folder} differ in size.")

@@ -17,14 +17,19 @@ def progress(items: Collection[Item], label: str = "") -> Iterator[Item]:
     if not hasattr(get_ipython(), "kernel"):
         yield from items
         return
-    bar = display({"text/html": ""}, raw=True, display_id=True)
+    bar = display(_bundle(""), raw=True, display_id=True)
     shown = 0.0
     try:
         for done, item in enumerate(items):
             if time.monotonic() - shown > SECONDS_BETWEEN_UPDATES:
                 shown = time.monotonic()
                 meter = f'<progress value="{done}" max="{len(items)}"></progress>'
-                bar.update({"text/html": f"{meter} {html.escape(label)}"}, raw=True)
+                bar.update(_bundle(f"{meter} {html.escape(label)}"), raw=True)
             yield item
     finally:
-        bar.update({"text/html": ""}, raw=True)
+        bar.update(_bundle(""), raw=True)
+
+
+def _bundle(markup: str) -> dict[str, str]:
+    """nbgrader's AUTOTEST fails on an output that has no text."""
+    return {"text/html": markup, "text/plain": ""}

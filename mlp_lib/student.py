@@ -4,7 +4,6 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable
-from types import FrameType
 from typing import Any
 
 from IPython import get_ipython
@@ -15,15 +14,16 @@ from .checking import Exercise, processes, show
 from .checking.assess import DEFAULT_SEED, assess
 from .checking.calls import Job
 from .checking.limits import Limits
-from .checking.observe import drain_errors, observe
+from .checking.observe import drain_errors, names_reached, observe
 from .checking.processes.carry import CannotCarry, Scope
 from .checking.processes.transcript import Transcript
 from .checking.verdict import Verdict
 from .errors import CourseError
+from .grading.read import saved_checks
+from .syllabus import METADATA_KEY
 
 # A stuck answer is stopped, and told so, before stock nbgrader gives up on the cell at 30 s.
 NOTEBOOK_LIMITS = Limits(wall_seconds=20)
-AT_LINE = "\nat: "  # in a finding, between an error and the line that raised it
 HINT_COLOUR = "#0072B2"
 
 _hints_given: Counter[str] = Counter()
@@ -61,22 +61,22 @@ def check(function: Callable[..., Any], out_of: float | None = None) -> float:
     `out_of` rescales them, for an instructor who has changed what the cell is worth.
     """
     caller = sys._getframe(1)
-    exercise = _exercise_for(function, caller)
+    exercise = exercises.meant_by(function, caller)
     if not callable(function):
         raise CourseError(f"`{exercise.name}` is not a function now. Run the cell that defines it.")
+    namespace = getattr(function, "__globals__", caller.f_globals)
     try:
-        verdict = _in_notebook(
-            exercise, function, getattr(function, "__globals__", caller.f_globals)
-        )
+        verdict = _in_notebook(exercise, function, namespace)
     except KeyboardInterrupt:
         raise Interrupted from None
     verdict = verdict if out_of is None else verdict.out_of(out_of)
     if os.environ.get("NBGRADER_VALIDATING") and verdict.state != "right":
         print(show.as_text(verdict), file=sys.stderr)  # all that `nbgrader validate` passes on
     else:
-        _show(show.as_text(verdict), show.as_html(verdict))
+        record = _record(verdict, function, namespace)
+        _show(show.as_text(verdict), show.as_html(verdict), {METADATA_KEY: record})
     if verdict.state == "right":
-        return FullScore(verdict.points)
+        return FullScore(verdict.points) if out_of is None else verdict.points
     score = Score(verdict.points)
     score.exercise = exercise.name
     return score
@@ -84,7 +84,7 @@ def check(function: Callable[..., Any], out_of: float | None = None) -> float:
 
 def hint(function: Callable[..., Any]) -> None:
     """Show the next hint for this exercise. After the last, they start again."""
-    exercise = _exercise_for(function, sys._getframe(1))
+    exercise = exercises.meant_by(function, sys._getframe(1))
     index = _hints_given[exercise.name] % len(exercise.hints)
     _hints_given[exercise.name] += 1
     title, text = f"Hint {index + 1} of {len(exercise.hints)}", exercise.hints[index]
@@ -126,28 +126,22 @@ def _in_notebook(
         if (verdict := replay(exercise, cells, NOTEBOOK_LIMITS)).state == "not started":
             raise
         return verdict
-    if not any(AT_LINE in finding.detail for finding in verdict.findings):
+    if not verdict.has_error:
         return verdict
     return max(verdict, replay(exercise, cells, NOTEBOOK_LIMITS), key=lambda one: one.points)
 
 
-def _exercise_for(function: Any, caller: FrameType) -> Exercise:
-    """Go by the name in the call first: a lambda has none, and an alias has the wrong one."""
-    known = exercises.by_name()
-    scope = {**caller.f_globals, **caller.f_locals}
-    bound = [name for name in known if name in scope and scope[name] is function]
-    in_call = [name for name in bound if name in caller.f_code.co_names]
-    for name in (*in_call, getattr(function, "__name__", None), *bound):
-        if name in known:
-            return known[name]
-    raise CourseError(
-        "Pass the function itself, under the name that the lesson gives it, as in check(relu). "
-        f"The exercises are: {', '.join(known)}."
-    )
+def _record(
+    verdict: Verdict, function: Callable[..., Any], namespace: dict[str, Any]
+) -> dict[str, Any]:
+    shell = get_ipython()
+    used = {name: namespace[name] for name in names_reached(function, namespace) & namespace.keys()}
+    history = shell.history_manager.input_hist_raw if shell else []
+    return saved_checks.record(verdict, used | {verdict.exercise: function}, history)
 
 
-def _show(text: str, html: str) -> None:
+def _show(text: str, html: str, metadata: dict[str, Any] | None = None) -> None:
     if hasattr(get_ipython(), "kernel"):
-        display({"text/plain": text, "text/html": html}, raw=True)
+        display({"text/plain": text, "text/html": html}, raw=True, metadata=metadata)
     else:
         print(text)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 SETUP_TAG = "colab-setup"  # of the cell that sets a lesson up on Colab
+METADATA_KEY = "mlp_course"  # under which a notebook, a cell or an output keeps what is ours
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries lessons/ inside the package; an editable install leaves it beside.

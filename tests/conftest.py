@@ -30,7 +30,7 @@ def module_course(pristine_course, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def sandbox():
-    with Sandbox(1, Limits(), confine=True) as started:
+    with Sandbox(1, Limits()) as started:
         yield started
 
 

@@ -1,5 +1,6 @@
 """Notebooks, answers and commands for the tests."""
 
+import functools
 import json
 import os
 import subprocess
@@ -11,6 +12,10 @@ import nbformat
 from nbgrader.api import Gradebook
 
 from mlp_lib.grading.in_nbgrader.store import Store
+from mlp_lib.grading.read.folder import FileRules, Folder
+from mlp_lib.grading.read.lesson import Lesson
+from mlp_lib.grading.read.submission import candidates
+from mlp_lib.grading.score.grade import grade_best
 
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
@@ -178,3 +183,30 @@ def zipped(target, files):
         for name, data in files.items():
             archive.writestr(name, data)
     return target
+
+
+@functools.cache
+def released(lesson=CORE):
+    return Lesson.load(ROOT / "lessons" / lesson / f"{lesson}.ipynb")
+
+
+def graded_folder(folder, runner, lesson=CORE, seed=0):
+    """As autograde does it, without the gradebook."""
+    lesson = released(lesson) if isinstance(lesson, str) else lesson
+    return grade_best(candidates(Folder.scan(folder), lesson, FileRules()), runner, seed)
+
+
+def save(folder, notebook, files=None, lesson=CORE):
+    for name, content in {f"{lesson}.ipynb": notebook, **(files or {})}.items():
+        text = json.dumps(content) if isinstance(content, dict) else content
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode() if isinstance(text, str) else text)
+    return folder
+
+
+def as_in_0_1_0(notebook):
+    """Without the cells and the stamp that lessons have gained since."""
+    added = ("coming-back", "colab-setup", "hand-in")
+    notebook.cells = [each for each in notebook.cells if each.id not in added]
+    del notebook.metadata["mlp_course"]
+    return notebook

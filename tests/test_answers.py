@@ -6,9 +6,11 @@ import pytest
 from support import ANSWERS, IMPORTS, MISTAKES, ROOT, assert_as_labelled
 
 from mlp_lib import exercises
+from mlp_lib.grading.read.files import Files
 from mlp_lib.grading.read.picker import Line, Program
 from mlp_lib.grading.read.statements import statements_of
-from mlp_lib.grading.score.guess import grade_answer
+from mlp_lib.grading.run.allowance import Allowance
+from mlp_lib.grading.score.guess import guess
 from mlp_lib.student import verdict_on
 
 ON_MANY_SEEDS = [a["id"] for a in json.loads((ROOT / "tests/answers/answers.json").read_text())]
@@ -18,7 +20,7 @@ ON_MANY_SEEDS = [a["id"] for a in json.loads((ROOT / "tests/answers/answers.json
 def test_in_the_sandbox(answer, sandbox):
     exercise = exercises.by_name()[answer["exercise"]]
     lines = [Line(statement, 0) for statement in statements_of(IMPORTS + answer["source"])]
-    verdict = grade_answer(exercise, Program(lines, [exercise.name]), {}, sandbox, seed=77)
+    verdict = guess(exercise, Program(lines, [exercise.name]), Allowance(sandbox, Files()), seed=77)
     assert_as_labelled(verdict, answer)
 
 

@@ -112,7 +112,7 @@ def _diagnose(exercise: Exercise, trial: Trial, death: Death | None) -> Finding:
     if mistake := next(known, None):
         name, message, detail = mistake.name, mistake.message, error or difference.message
     panels = input_panels(trial.case), output_panels(difference)
-    return Finding(name, message, detail, trial.case.about, *panels, seen.printed)
+    return Finding(name, message, detail, trial.case.about, *panels, seen.printed, bool(seen.error))
 
 
 def _fits(mistake: Mistake, trial: Trial) -> bool:

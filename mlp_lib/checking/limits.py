@@ -12,6 +12,9 @@ class Limits:
     memory_mb: int = 2048
     output_mb: int = 16
     file_mb: int = 64
+    # For work in steps: how many times these limits each step has, and the time for them all.
+    steps: tuple[int, ...] = ()
+    total_seconds: int = 0
 
     def longer(self, factor: int) -> "Limits":
         cpu, wall = self.cpu_seconds * factor, self.wall_seconds * factor

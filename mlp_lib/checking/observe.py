@@ -29,7 +29,7 @@ def observe(
     send: Send,
 ) -> None:
     """Send the sibling exercises that `function` uses, then one observation for each call."""
-    send({"borrows": sorted(_names_reached(function, namespace) & set(stand_ins))})
+    send({"borrows": sorted(names_reached(function, namespace) & set(stand_ins))})
     namespace.update({name: _unrecorded(stand_ins[name]) for name in job.replace})
     seed_everything(job.seed)
     # All alive at once: an answer that keeps state by id() must not depend on memory being reused.
@@ -152,7 +152,7 @@ def _unrecorded(stand_in: Function) -> Function:
     return call
 
 
-def _names_reached(function: Function, namespace: dict[str, Any]) -> set[str]:
+def names_reached(function: Function, namespace: dict[str, Any]) -> set[str]:
     """The global names that a function mentions, itself or through the notebook's helpers."""
     names: set[str] = set()
     visited = set()

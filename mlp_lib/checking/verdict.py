@@ -24,6 +24,7 @@ class Finding:
     inputs: list[Panel] = field(default_factory=list)
     outputs: list[Panel] = field(default_factory=list)
     printed: str = ""
+    raised: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,14 @@ class Verdict:
     @property
     def max_points(self) -> float:
         return round(float(sum(part.points for part in self.parts)), 6)
+
+    @property
+    def share(self) -> float:
+        return self.points / self.max_points if self.max_points else 0
+
+    @property
+    def has_error(self) -> bool:
+        return any(finding.raised for finding in self.findings)
 
     def out_of(self, points: float) -> "Verdict":
         """The same, for a cell that an instructor has made worth `points`."""

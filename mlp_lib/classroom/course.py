@@ -1,16 +1,32 @@
 """A course folder, as its nbgrader configuration describes it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from jupyter_core.paths import jupyter_config_path
 from nbgrader.api import Gradebook
 from nbgrader.coursedir import CourseDirectory
-from traitlets.config import PyFileConfigLoader
+from traitlets.config import Config, JSONFileConfigLoader, PyFileConfigLoader
 
 from ..errors import CourseError
 from ..grading.in_nbgrader.layout import step_folder
 
 CONFIG = "nbgrader_config.py"
+LOADERS = {".py": PyFileConfigLoader, ".json": JSONFileConfigLoader}
+
+
+def read_config(folders: Sequence[str | Path]) -> Config:
+    """As nbgrader reads it. The first folder has the last word."""
+    config = Config()
+    names = [stem + suffix for stem in ("jupyter_config", "nbgrader_config") for suffix in LOADERS]
+    for path in (Path(folder, name) for name in names for folder in reversed(folders)):
+        try:
+            if path.is_file():
+                config.merge(LOADERS[path.suffix](path.name, str(path.parent)).load_config())
+        except Exception as error:  # the file is the instructor's own Python
+            raise CourseError(f"{path} failed to load: {type(error).__name__}: {error}") from None
+    return config
 
 
 @dataclass(frozen=True)
@@ -23,11 +39,7 @@ class Course:
             raise CourseError(
                 f"There is no {CONFIG} here. Run this in the folder that `mlp-course init` made."
             )
-        try:
-            config = PyFileConfigLoader(CONFIG, str(root.resolve())).load_config()
-        except Exception as error:  # the file is the instructor's own Python
-            raise CourseError(f"{CONFIG} failed to load: {type(error).__name__}: {error}") from None
-        return cls(CourseDirectory(config=config))
+        return cls(CourseDirectory(config=read_config([root.resolve(), *jupyter_config_path()])))
 
     @property
     def root(self) -> Path:

@@ -9,6 +9,7 @@ from nbgrader.utils import temp_attrs
 
 from ..errors import CourseError
 from ..files import replace_files
+from ..grading.in_nbgrader import stock_settings
 from ..grading.in_nbgrader.layout import (
     course_lock,
     lessons_matching,
@@ -28,9 +29,13 @@ class CourseFeedback(GenerateFeedback):
     def start(self) -> None:
         course = Course(self.coursedir)
         with reported_by(self.log), course_lock(course.root, self.log.warning):
+            stock_settings.refuse_unused(self.config, stock_settings.FOR_FEEDBACK)
             with course.gradebook() as gradebook:
                 lessons = lessons_matching(gradebook, self.coursedir.assignment_id)
-            if not sum(self._write_pages(course, lesson) for lesson in lessons):
+            self.run_pre_convert_hook()
+            written = sum(self._write_pages(course, lesson) for lesson in lessons)
+            self.run_post_convert_hook()
+            if not written:
                 raise CourseError("No feedback was written. Run `nbgrader autograde` first.")
 
     def _write_pages(self, course: Course, lesson: str) -> int:

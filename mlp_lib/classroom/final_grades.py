@@ -12,12 +12,13 @@ from nbgrader.api import BaseCell, Grade, Gradebook, Student, SubmittedAssignmen
 
 from ..grading.in_nbgrader.layout import only_notebook, student_folders
 from ..grading.in_nbgrader.store import Arrival, Policy, Status, Store
-from ..grading.read.folder import Folder, read_timestamp
+from ..grading.in_nbgrader.timestamps import read_timestamp
+from ..grading.read.folder import Folder
 from .course import Course
 from .lms.text import fold
 
 BARE_CLOCK = re.compile(rb"\s*\d{4}-\d\d-\d\d[ T][\d:.]+\s*")
-State = Literal["graded", "needs manual grade", "not autograded", "flagged", "absent"]
+State = Literal["graded", "held", "needs manual grade", "not autograded", "flagged", "absent"]
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,8 @@ class _Facts:
             s.id: (s.first_name or "", s.last_name or "", s.email or "") for s in query(Student)
         }
         self.policy, self.statuses = store.policy(lesson), store.statuses(lesson)
-        self.arrivals = store.arrivals(lesson)
+        self.arrivals, self.holds = store.arrivals(lesson), store.holds(lesson)
+        self.lesson = lesson
         ids = {fold(key): student for key, student in store.aliases(lesson).items()}
         ids |= {fold(student): student for student in self.people}
         self.extended = {ids.get(who): until for who, until in store.extensions(lesson).items()}
@@ -136,6 +138,9 @@ class _Facts:
                 "not autograded",
                 "It is new, or it or the lesson has changed. Run nbgrader autograde.",
             )
+        if reasons := self.holds.get(student):
+            accept = f"To accept its score: mlp-course score {self.lesson} {student} --accept"
+            return "held", " ".join([*reasons, accept])
         if waiting := [name for name, points in self.cells[student].items() if points is None]:
             return "needs manual grade", f"Grade {', '.join(waiting)} in Formgrader."
         return "graded", ""

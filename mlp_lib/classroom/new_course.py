@@ -9,7 +9,6 @@ from string import Template
 
 import nbformat
 from nbgrader.api import Gradebook
-from nbgrader.converters import GenerateAssignment
 from nbgrader.converters.base import NbGraderException
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.utils import temp_attrs
@@ -18,6 +17,7 @@ from ..errors import CourseError
 from ..files import copy_missing
 from ..syllabus import lesson_paths
 from .course import CONFIG, Course
+from .release import GenerateLesson
 
 TEMPLATES = Path(__file__).parent / "templates"
 BLANK = re.compile(r"^( *)# YOUR CODE HERE\n *(raise NotImplementedError\(\))$", re.MULTILINE)
@@ -92,7 +92,7 @@ def _register_lessons(directory: CourseDirectory) -> list[str]:
 def generate_lesson(directory: CourseDirectory, name: str, into: Path, register: bool) -> None:
     """Run nbgrader's generate_assignment, with `into` in place of the release folder."""
     with temp_attrs(directory, assignment_id=name, release_directory=str(into)):
-        converter = GenerateAssignment(coursedir=directory, config=directory.config)
+        converter = GenerateLesson(coursedir=directory, config=directory.config)
         converter.log = logging.getLogger(__name__)
         if not register:
             converter.no_database = True

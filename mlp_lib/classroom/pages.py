@@ -12,7 +12,7 @@ from markupsafe import Markup
 from ..checking import show
 from ..checking.verdict import Verdict
 from ..errors import CourseError
-from ..grading.in_nbgrader.layout import METADATA_KEY
+from ..syllabus import METADATA_KEY
 
 TEMPLATES = Path(__file__).parent / "templates"
 

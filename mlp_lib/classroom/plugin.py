@@ -1,11 +1,16 @@
 """What a course's nbgrader_config.py calls."""
 
 from pathlib import Path
+from typing import Any
 
+from jupyter_core.paths import jupyter_config_path
 from nbgrader.apps import api, autogradeapp, generateassignmentapp, generatefeedbackapp
+from nbgrader.utils import capture_log
+from sqlalchemy.engine import URL, make_url
 from traitlets.config import Config
 
 from ..grading.autograde import CourseAutograde
+from .course import read_config
 from .exporting import CourseExport
 from .feedback import CourseFeedback, ReleaseFeedback
 from .regenerate import CourseGenerateAssignment
@@ -17,6 +22,7 @@ def install(config: Config, config_file: str) -> None:
     config.CourseDirectory.release_directory = "lessons"
     has_references = (root / "solutions").is_dir()
     config.CourseDirectory.source_directory = "solutions" if has_references else "source"
+    _mend_database_address(config, root / "gradebook.db")
     config.ExportApp.plugin_class = CourseExport
     config.ExchangeFactory.release_feedback = ReleaseFeedback
     # nbgrader has no setting for its converter classes, so they are rebound where it looks for
@@ -24,3 +30,18 @@ def install(config: Config, config_file: str) -> None:
     autogradeapp.Autograde = api.Autograde = CourseAutograde
     generatefeedbackapp.GenerateFeedback = api.GenerateFeedback = CourseFeedback
     generateassignmentapp.GenerateAssignment = api.GenerateAssignment = CourseGenerateAssignment
+    api.capture_log = _capture_log
+
+
+def _mend_database_address(config: Config, path: Path) -> None:
+    """nbgrader puts the path into a URL as it is, where `?` and `%` mean something else."""
+    if make_url(f"sqlite:///{path}").database != str(path):
+        users = read_config(jupyter_config_path()).CourseDirectory.get("db_url")
+        config.CourseDirectory.db_url = users or str(URL.create("sqlite", database=str(path)))
+
+
+def _capture_log(converter: Any, *args: Any) -> dict[str, Any]:
+    """Formgrader shows the error in full. Of one that was meant, only the message helps."""
+    result = capture_log(converter, *args)
+    _, is_meant, message = result.get("error", "").rpartition("NbGraderException: ")
+    return result | {"error": message.strip()} if is_meant else result

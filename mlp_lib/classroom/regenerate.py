@@ -19,6 +19,7 @@ from ..files import write_atomically
 from ..grading.in_nbgrader.layout import course_lock, reported_by
 from ..grading.in_nbgrader.store import Store
 from .course import Course
+from .release import GenerateLesson, remembering
 
 
 class SaveCells(preprocessors.SaveCells):
@@ -68,7 +69,7 @@ def _refuse_to_lose(row: Grade | Comment, cell: str) -> None:
         )
 
 
-class CourseGenerateAssignment(GenerateAssignment):
+class CourseGenerateAssignment(GenerateLesson):
     @default("preprocessors")
     def _with_our_save_cells(self) -> list[type]:
         stock = GenerateAssignment.preprocessors.default()
@@ -113,6 +114,7 @@ class CourseGenerateAssignment(GenerateAssignment):
         changed = self._master_cells(lesson) != self._before[lesson]
         for path in filter(Path.is_file, staged.rglob("*") if any(staged.glob("*.ipynb")) else ()):
             target, data = self._release / lesson / path.relative_to(staged), path.read_bytes()
+            data = remembering(data, target) if path.suffix == ".ipynb" else data
             if not target.exists() or target.read_bytes() != data:
                 write_atomically(target, data, path.stat().st_mode)
                 changed = True

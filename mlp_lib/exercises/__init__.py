@@ -4,9 +4,11 @@ import functools
 import importlib
 import pkgutil
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 from ..checking import Exercise
+from ..errors import CourseError
 
 
 @functools.cache
@@ -21,3 +23,18 @@ def stand_ins_for(name: str) -> dict[str, Callable[..., Any]]:
     lesson = by_name()[name].lesson
     siblings = [e for e in by_name().values() if e.lesson == lesson and e.name != name]
     return {sibling.name: sibling.stand_in for sibling in siblings if sibling.stand_in}
+
+
+def meant_by(function: Any, caller: FrameType) -> Exercise:
+    """Go by the name in the call first: a lambda has none, and an alias has the wrong one."""
+    known = by_name()
+    scope = {**caller.f_globals, **caller.f_locals}
+    bound = [name for name in known if name in scope and scope[name] is function]
+    in_call = [name for name in bound if name in caller.f_code.co_names]
+    for name in (*in_call, getattr(function, "__name__", None), *bound):
+        if name in known:
+            return known[name]
+    raise CourseError(
+        "Pass the function itself, under the name that the lesson gives it, as in check(relu). "
+        f"The exercises are: {', '.join(known)}."
+    )

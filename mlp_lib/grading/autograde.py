@@ -1,5 +1,6 @@
 """What runs in place of nbgrader's Autograde, from the command line and from Formgrader."""
 
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,11 @@ from nbgrader.converters.base import NbGraderException
 from traitlets.log import get_logger
 
 from ..errors import CourseError
+from .in_nbgrader import stock_settings
 from .in_nbgrader.layout import course_lock, lessons_matching, reported_by, student_folders
 from .in_nbgrader.settings import Grader
 from .in_nbgrader.store import Store
-from .run.sandbox.client import Sandbox
+from .run.sandbox.client import Mode, Sandbox
 
 CONFIG_FAILED = (
     "Nothing was graded: nbgrader_config.py did not load in full, or sets no c.Grader.seed. Mend "
@@ -35,32 +37,27 @@ class RefuseStockGrading(NotebookExporter):
 class CourseAutograde(Autograde):
     def start(self) -> None:
         with reported_by(self.log):
-            if flagged := self._grade_lessons(self._settings()):
-                raise CourseError(f"Could not be graded, for the reasons above: {flagged}.")
+            if waiting := self._grade_lessons(self._settings()):
+                raise CourseError(f"Needing attention, for the reasons above: {waiting}.")
 
     def _settings(self) -> Grader:
         settings = Grader(parent=self)
         if settings.seed < 0:
             raise CourseError(CONFIG_FAILED)
-        if "LateSubmissionPlugin" in self.config or "AssignLatePenalties" in self.config:
-            raise CourseError(
-                "nbgrader's late plug-in is configured, but this course would not apply it. Take "
-                "it out of nbgrader_config.py, and set a policy with `mlp-course late`."
-            )
+        stock_settings.refuse_unused(self.config, stock_settings.FOR_AUTOGRADE)
         if not settings.confine:
             self.log.warning("Grader.confine is off: students' code runs with your rights.")
         return settings
 
     def _grade_lessons(self, settings: Grader) -> int:
         directory = self.coursedir
+        mode: Mode = "landlock" if settings.confine else "unconfined"
         with (
             course_lock(Path(directory.root), self.log.warning),
             Gradebook(directory.db_url, directory.course_id) as gradebook,
             Store(Path(directory.root)) as store,
             # Started first, so that it loads MXNet while this process does.
-            Sandbox(
-                settings.workers, settings.limits, settings.confine, self._secrets()
-            ) as sandbox,
+            Sandbox(settings.workers, settings.limits, mode, self._secrets()) as sandbox,
         ):
             lessons = lessons_matching(gradebook, directory.assignment_id)
             handed_in = [n for n in lessons if student_folders(directory, "submitted", n)]
@@ -72,7 +69,11 @@ class CourseAutograde(Autograde):
     def _secrets(self) -> list[Path]:
         steps = ("source", "submitted", "autograded", "feedback")
         root = Path(self.coursedir.root)
-        return [root, *(root / getattr(self.coursedir, f"{step}_directory") for step in steps)]
+        return [
+            root,
+            root / "nbgrader_config.py",
+            *(root / getattr(self.coursedir, f"{step}_directory") for step in steps),
+        ]
 
     def _grade(
         self, name: str, settings: Grader, gradebook: Gradebook, store: Store, sandbox: Sandbox
@@ -82,14 +83,18 @@ class CourseAutograde(Autograde):
         from .in_nbgrader.gradebook import Records
 
         records, mode = Records(gradebook, name), int(str(self.permissions), 8)
-        run = ClassRun(name, self.coursedir, settings, records, store, self.log, mode)
+        rules = stock_settings.file_rules(self.config, self.coursedir, name)
+        run = ClassRun(name, self.coursedir, settings, records, store, self.log, mode, rules)
+        if not fnmatch(run.lesson.name, self.coursedir.notebook_id):
+            raise CourseError(f"{name} has no notebook {self.coursedir.notebook_id}.")
         folders = student_folders(self.coursedir, "submitted", name)
         due = folders if self.force else run.stale(folders)
         run.summary.unchanged = len(folders) - len(due)
         if due:
             sandbox.require_working()
+            self.notebooks = [str(p) for f in due.values() for p in sorted(f.glob("*.ipynb"))]
             self.run_pre_convert_hook()
             run.grade_all(due, sandbox, None if self.create_student else records.students())
             self.run_post_convert_hook()
         self.log.info("%s", run.summary)
-        return len(run.summary.flagged)
+        return run.summary.needing_attention

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..checking import show
 from ..errors import CourseError
-from ..grading.run.sandbox import Runner
+from ..grading.run import Runner
 from . import self_check
 from .self_check import Checked, Unreadable, automatic_points
 
@@ -65,7 +65,9 @@ def _notebook(path: Path, runner: Runner) -> bool:
         return False
     lesson, result = checked.lesson, checked.result
     score = f"{checked.points:g} of {automatic_points(lesson):g} automatic points"
-    ending = "\n".join([*result.repairs, *_written(checked), f"{path} ({lesson.name}): {score}"])
+    ending = "\n".join(
+        [*result.repairs, *result.holds, *_written(checked), f"{path} ({lesson.name}): {score}"]
+    )
     print(*map(show.as_text, result.verdicts.values()), ending, sep="\n\n")
     return checked.is_complete
 

@@ -75,14 +75,16 @@ def data_problem() -> str | None:
 
 def confinement_problem() -> str | None:
     from ..checking.limits import Limits
-    from ..grading.run.sandbox.client import Sandbox, SandboxError, Unconfinable
+    from ..errors import CourseError
+    from ..grading.run.sandbox.client import Sandbox, Unconfinable
 
     try:
-        with Sandbox(1, Limits(), confine=True) as sandbox:
+        with Sandbox(1, Limits()) as sandbox:
             sandbox.require_working()
-    except SandboxError as error:
-        reason = error.reason if isinstance(error, Unconfinable) else str(error)
-        return f"Students' code cannot be confined here. {reason} {WHERE_TO_GRADE}"
+    except Unconfinable as error:
+        return f"Students' code cannot be confined here. {error.reason} {WHERE_TO_GRADE}"
+    except CourseError as error:
+        return str(error)
     return None
 
 

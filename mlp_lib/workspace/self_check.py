@@ -9,11 +9,12 @@ from pathlib import Path
 from ..checking import processes
 from ..checking.assess import DEFAULT_SEED
 from ..checking.limits import Limits
-from ..grading.read.folder import modules_in
+from ..grading.read.folder import FileRules, Folder
 from ..grading.read.lesson import Lesson
 from ..grading.read.notebook import Ungradable, read_notebook
-from ..grading.read.student_copy import Work
-from ..grading.run.sandbox import Runner
+from ..grading.read.student_copy import StudentCopy
+from ..grading.read.submission import Submission, around
+from ..grading.run import Runner
 from ..grading.run.sandbox.client import Sandbox, Unconfinable
 from ..grading.run.spawning import SpawningRunner
 from ..grading.score.grade import Result, grade
@@ -63,7 +64,7 @@ def automatic_points(lesson: Lesson) -> float:
 @contextlib.contextmanager
 def best_runner(say: Callable[[str], None]) -> Iterator[Runner]:
     if processes.forks():
-        with Sandbox(1, Limits(), confine=True) as confined:
+        with Sandbox(1, Limits()) as confined:
             if _works(confined):
                 yield confined
                 return
@@ -82,13 +83,11 @@ def _works(sandbox: Sandbox) -> bool:
 def check_notebook(path: Path, runner: Runner) -> Checked | Unreadable:
     try:
         notebook = read_notebook(path)
-        likeness, lesson = max(
-            ((Work(le, notebook).likeness, le) for le in lessons()), key=lambda pair: pair[0]
-        )
-        if not likeness:
+        copy = max((StudentCopy(one, notebook) for one in lessons()), key=lambda c: c.likeness)
+        if not copy.is_of_this_lesson:
             return Unreadable(path, NOT_A_LESSON)
-        modules = modules_in(path.parent)
-        return Checked(path, lesson, grade(lesson, notebook, modules, runner, DEFAULT_SEED))
+        files = around(copy, path, Folder.scan(path.parent, only_readable=True), FileRules())
+        return Checked(path, copy.lesson, grade(Submission(copy, files), runner, DEFAULT_SEED))
     except Ungradable as reason:
         return Unreadable(path, str(reason))
 

@@ -1,11 +1,13 @@
 """What every process that runs a student's code does, forked or spawned."""
 
 import builtins
+import contextlib
 import faulthandler
 import logging
 import os
 import signal
 import sys
+from collections.abc import Iterator
 from typing import Any, BinaryIO, NoReturn
 
 from .. import wire
@@ -37,8 +39,14 @@ def perform(work: Work, reports: BinaryIO) -> None:
         reports.write(wire.encode(message))
         reports.flush()
 
-    try:
+    with exiting_on_error():
         work(send)
         send({"finished": True})
+
+
+@contextlib.contextmanager
+def exiting_on_error() -> Iterator[None]:
+    try:
+        yield
     except BaseException as error:
         os._exit(OUT_OF_MEMORY if isinstance(error, MemoryError) else 1)

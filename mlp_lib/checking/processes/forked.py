@@ -16,6 +16,7 @@ import psutil
 
 from ..limits import MB, Limits
 from .child import leave_the_notebook, perform
+from .clock import Clock
 from .transcript import (
     FINISHED,
     Death,
@@ -50,7 +51,7 @@ def run_forked(work: Work, limits: Limits) -> Transcript:
         run_child(work, child_reports, child_output, limits)
     os.close(child_reports)
     os.close(child_output)
-    return collect(reports, output, limits, stop=lambda: reap(pid))
+    return collect(pid, reports, output, limits, stop=lambda: reap(pid))
 
 
 def run_child(work: Work, reports: int, output: int, limits: Limits) -> NoReturn:
@@ -69,14 +70,17 @@ def run_child(work: Work, reports: int, output: int, limits: Limits) -> NoReturn
 def _apply(limits: Limits) -> None:
     _lower(resource.RLIMIT_CORE, 0)
     # SIGXCPU says why the process ended. SIGKILL follows, for one that ignores it.
-    _lower(resource.RLIMIT_CPU, limits.cpu_seconds, grace=1)
+    _lower(resource.RLIMIT_CPU, _cpu_in_all(limits), grace=1)
     _lower(resource.RLIMIT_FSIZE, limits.file_mb * MB)
     if sys.platform == "linux":  # macOS has neither of these
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # to die with the parent
         _lower(resource.RLIMIT_AS, psutil.Process().memory_info().vms + limits.memory_mb * MB)
-    for number in (signal.SIGALRM, signal.SIGXCPU):
+    for number in (signal.SIGINT, signal.SIGXCPU):
         signal.signal(number, signal.SIG_DFL)
-    signal.alarm(limits.wall_seconds + 5)  # in case the parent is gone
+
+
+def _cpu_in_all(limits: Limits) -> int:
+    return limits.total_seconds + 1 if limits.steps else limits.cpu_seconds
 
 
 def _lower(kind: int, value: int, grace: int = 0) -> None:
@@ -95,6 +99,7 @@ def reap(pid: int) -> Exit:
 
 
 def collect(
+    pid: int,
     reports: int,
     output: int,
     limits: Limits,
@@ -102,22 +107,23 @@ def collect(
     watch: Callable[[], Death | None] = lambda: None,
 ) -> Transcript:
     """Read a child's two pipes until it ends or passes a limit; then stop it and close them."""
+    clock = Clock(pid, limits)
     try:
-        data, death = _read(reports, output, limits, watch)
+        data, death = _read(reports, output, limits, clock, watch)
     finally:
         ending = stop()
         os.close(reports)
         os.close(output)
     if not death and not data.endswith(FINISHED):
         death = _explain(ending, limits)
-    return read_transcript(data, death)
+    return read_transcript(data, death, max(clock.seconds, ending.cpu_seconds))
 
 
 def _read(
-    reports: int, output: int, limits: Limits, watch: Callable[[], Death | None]
+    reports: int, output: int, limits: Limits, clock: Clock, watch: Callable[[], Death | None]
 ) -> tuple[bytes, Death | None]:
     data, printed, death = bytearray(), 0, None
-    start = watched = time.monotonic()
+    watched = time.monotonic()
     with selectors.DefaultSelector() as selector:
         selector.register(reports, selectors.EVENT_READ)
         selector.register(output, selectors.EVENT_READ)
@@ -131,16 +137,15 @@ def _read(
                 else:
                     printed += len(chunk)
             now = time.monotonic()
-            death = over_limit(now - start, printed, len(data), limits)
+            death = over_limit(printed, len(data), limits) or clock.overdue(data)
             if not death and now - watched > POLL_SECONDS:
                 death, watched = watch(), now
     return bytes(data), death
 
 
 def _explain(ending: Exit, limits: Limits) -> Death:
-    killed = ending.code == -signal.SIGKILL and ending.cpu_seconds > 0.9 * limits.cpu_seconds
+    seconds = _cpu_in_all(limits)
+    killed = ending.code == -signal.SIGKILL and ending.cpu_seconds > seconds
     if killed or ending.code == -signal.SIGXCPU:
-        return timed_out(limits.cpu_seconds)
-    if -ending.code in (signal.SIGPROF, signal.SIGALRM):
-        return Death("time-limit", "This cell ran past its time limit.")
+        return timed_out(seconds)
     return explain_exit(ending.code, limits)

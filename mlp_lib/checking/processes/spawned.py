@@ -19,6 +19,7 @@ from ...errors import CourseError
 from .. import wire
 from ..limits import MB, Limits
 from . import guard
+from .clock import Clock
 from .transcript import (
     FINISHED,
     MAX_REPORT_BYTES,
@@ -136,9 +137,10 @@ class _Worker:
         return bool(self._line_within(1))
 
     def run(self, request: bytes, limits: Limits) -> Transcript:
-        assert self._child.stdin
+        assert self._child.stdin and self._python
         self.used, self._printed = True, 0
-        start, before = time.monotonic(), self._usage()
+        cpu, memory = self._usage()
+        clock = Clock(self._python.pid, limits, cpu)
         with contextlib.suppress(OSError):  # if it has died, the end of its reports says so
             self._child.stdin.write(request)
             self._child.stdin.flush()
@@ -146,9 +148,9 @@ class _Worker:
         while not death and not data.endswith(FINISHED):
             line = self._line_within(POLL_SECONDS)
             data += line or b""
-            death = self._ending(limits) if line == b"" else self._overuse(before, limits)
-            death = death or over_limit(time.monotonic() - start, self._printed, len(data), limits)
-        return read_transcript(bytes(data), death)
+            death = self._ending(limits) if line == b"" else self._overuse(memory, limits)
+            death = death or over_limit(self._printed, len(data), limits) or clock.overdue(data)
+        return read_transcript(bytes(data), death, clock.seconds)
 
     def _ending(self, limits: Limits) -> Death:
         try:
@@ -156,12 +158,10 @@ class _Worker:
         except subprocess.TimeoutExpired:
             return timed_out(limits.wall_seconds)
 
-    def _overuse(self, before: tuple[float, int], limits: Limits) -> Death | None:
-        """Only Linux can be asked to enforce these limits, so they are watched from here."""
-        seconds, memory = self._usage()
-        if memory - before[1] > limits.memory_mb * MB:
-            return out_of_memory(limits)
-        return timed_out(limits.cpu_seconds) if seconds - before[0] > limits.cpu_seconds else None
+    def _overuse(self, memory_before: int, limits: Limits) -> Death | None:
+        """Only Linux can be asked to enforce this limit, so it is watched from here."""
+        grown = self._usage()[1] - memory_before
+        return out_of_memory(limits) if grown > limits.memory_mb * MB else None
 
     def _usage(self) -> tuple[float, int]:
         assert self._python

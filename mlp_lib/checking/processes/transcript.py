@@ -29,28 +29,33 @@ class Death:
 class Transcript:
     messages: list[dict[str, Any]]
     death: Death | None
+    seconds: float = 0  # that the process was charged for
 
 
 GARBLED = Death("interference", "Your code interfered with the checker's record of its results.")
+# These two come from outside: the system, or a person.
+KILLED = Death("killed", "The process that ran your code was killed, perhaps for lack of memory.")
+STALLED = Death("stalled", "The process that ran your code was held up, and never went on.")
+KILLING_SIGNALS = (1, 2, 3, 9, 15)  # HUP, INT, QUIT, KILL and TERM
 
 
-def read_transcript(data: bytes, death: Death | None) -> Transcript:
+def read_transcript(data: bytes, death: Death | None, seconds: float) -> Transcript:
     messages = []
     for line in data.removesuffix(FINISHED).split(b"\n")[:-1]:
         try:
             messages.append(wire.decode(line))
         except ValueError:
-            return Transcript(messages, GARBLED)
-    return Transcript(messages, death)
+            return Transcript(messages, GARBLED, seconds)
+    return Transcript(messages, death, seconds)
 
 
-def over_limit(seconds: float, printed: int, reported: int, limits: Limits) -> Death | None:
+def over_limit(printed: int, reported: int, limits: Limits) -> Death | None:
     if printed > limits.output_mb * MB:
         message = f"Your code printed over {limits.output_mb} MB of output, and was stopped."
         return Death("too-much-output", f"{message} Is there a print in an endless loop?")
     if reported > MAX_REPORT_BYTES:
         return Death("too-large", "Your code's results are far too large to be checked.")
-    return timed_out(limits.wall_seconds) if seconds > limits.wall_seconds else None
+    return None
 
 
 def timed_out(seconds: int) -> Death:
@@ -66,6 +71,8 @@ def explain_exit(status: int, limits: Limits) -> Death:
     """`status` is negative for a signal."""
     if status == OUT_OF_MEMORY:
         return out_of_memory(limits)
+    if -status in KILLING_SIGNALS:
+        return KILLED
     if 0 <= status < WINDOWS_CRASHES:
         return Death("exit", f"Your code made its process exit, with status {status}.")
     how = signal.strsignal(-status) if status < 0 else f"status {status:#x}"

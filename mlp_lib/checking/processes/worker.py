@@ -1,6 +1,6 @@
 """The spawned process. It takes work after work, and leaves as soon as one has left a mark on it.
 
-So no answer is ever judged in a process that an earlier one has changed.
+Snapshot says which marks it looks for.
 """
 
 import builtins

@@ -12,18 +12,21 @@ from pathlib import Path
 from nbgrader.coursedir import CourseDirectory
 
 from ...files import replace_files
-from ..read.folder import NBGRADER_FILES, Folder, read_timestamp
+from ..read.folder import NBGRADER_FILES, FileRules, Folder
 from ..read.notebook import Ungradable
-from ..run.sandbox.client import Sandbox, SandboxError
-from ..score.grade import Result, grade
+from ..read.submission import candidates
+from ..run.sandbox.client import Sandbox, SandboxError, Trouble
+from ..score.grade import Result, grade_best
 from .gradebook import Records
 from .graded_notebook import flagged_notebook, graded_notebook
 from .layout import step_folder
 from .settings import Grader
 from .store import Status, Store
 from .summary import Summary
+from .timestamps import read_timestamp
 
 PACKAGE = Path(__file__).parents[2]
+TRIES_AGAIN = "That is no fault of the student's, and the next run tries again."
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class ClassRun:
     store: Store
     log: logging.Logger
     file_mode: int
+    file_rules: FileRules
 
     def __post_init__(self) -> None:
         self.lesson = self.records.load_lesson(self.directory)
@@ -57,7 +61,7 @@ class ClassRun:
         """A change to the lesson, the settings or the checker itself makes every grade stale."""
         settings = self.settings
         digest = hashlib.sha256(
-            f"{self.lesson.digest()} {settings.seed} {settings.limits}".encode()
+            f"{self.lesson.digest()} {settings.seed} {settings.limits} {self.file_rules}".encode()
         )
         for layer in ("checking", "exercises", "grading"):
             for path in sorted((PACKAGE / layer).rglob("*.py")):
@@ -68,7 +72,8 @@ class ClassRun:
         return hashlib.sha256(f"{self.rules} {folder.bookkeeping()}".encode()).hexdigest()
 
     def stale(self, folders: Mapping[str, Path]) -> dict[str, Path]:
-        recorded = self.records.submitters()
+        # What is held is tried again: its cause may have been on this machine.
+        recorded = self.records.submitters() - self.store.holds(self.name).keys()
 
         def is_current(student: str) -> bool:
             status = self.statuses.get(student, Status("pending"))
@@ -105,11 +110,14 @@ class ClassRun:
         try:
             folder = Folder.scan(path)
             digest, rules, files = folder.digest(), self._rules_for(folder), folder.bookkeeping()
-            result = grade(self.lesson, *folder.read(self.lesson.name), sandbox, self.settings.seed)
+            found = candidates(folder, self.lesson, self.file_rules)
+            result = grade_best(found, sandbox, self.settings.seed)
             timestamp = _read_timestamp(files, result.repairs)
             files[f"{self.lesson.name}.ipynb"] = graded_notebook(self.lesson, result)
         except SandboxError:
             raise
+        except Trouble as error:
+            return self._flag(student, digest, f"{error} {TRIES_AGAIN}")
         except (Ungradable, OSError) as error:
             return self._flag(student, digest, str(error))
         except Exception as error:  # a fault of ours must not stop the class, nor become a 0
@@ -143,9 +151,12 @@ class ClassRun:
             self._write_files(student, attempt.files)
             resubmitted = earlier is not None and earlier.digest != status.digest
             before, review = self.records.save(student, result, attempt.timestamp, resubmitted)
-            total = sum(filter(None, result.scores.values()))
-            self.summary.note_scores(student, before, total, review, None in result.scores.values())
-            outcome = f"{total:g} of {sum(self.records.points.values()):g}"
+            written = None in result.scores.values()
+            self.summary.note_scores(student, before, result.points, review, written)
+            outcome = f"{result.points:g} of {sum(self.records.points.values()):g}"
+            if held := self.store.set_holds(self.name, student, status.digest, result.holds):
+                self.summary.held[student] = f"{outcome}. {' '.join(held)}"
+                outcome += ", held"
         self.store.set_status(self.name, student, status)
         self.summary.note_status(student, status)
         return outcome

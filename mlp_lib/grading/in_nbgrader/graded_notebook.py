@@ -1,7 +1,7 @@
 """The notebook that Formgrader shows: the course's own, with a student's answers and verdicts.
 
-Of the submission it takes only source text, and never as Markdown or HTML, so nothing that a
-student wrote or printed can run in a page made from it.
+Of the submission it takes only pictures and source text, never as Markdown or HTML, so nothing that
+a student wrote or printed can run in a page made from it.
 """
 
 import json
@@ -10,9 +10,9 @@ from dataclasses import asdict
 from typing import Any
 
 from ...checking import show
+from ...syllabus import METADATA_KEY
 from ..read.lesson import Lesson, LessonCell
 from ..score.grade import Result
-from .layout import METADATA_KEY
 
 MAX_SHOWN = 100_000
 
@@ -20,7 +20,8 @@ MAX_SHOWN = 100_000
 def graded_notebook(lesson: Lesson, result: Result) -> bytes:
     cells = [_graded_cell(cell, result) for cell in lesson.cells]
     notice = [_notice("Repaired before grading", result.repairs)] if result.repairs else []
-    return _serialise(lesson, notice + cells)
+    held = [_notice("Worth a person's look", result.holds, "grader-hold")] if result.holds else []
+    return _serialise(lesson, held + notice + cells)
 
 
 def flagged_notebook(lesson: Lesson, reason: str) -> bytes:
@@ -33,9 +34,9 @@ def _serialise(lesson: Lesson, cells: list[dict[str, Any]]) -> bytes:
     return json.dumps(notebook).encode()
 
 
-def _notice(title: str, lines: list[str]) -> dict[str, Any]:
+def _notice(title: str, lines: list[str], name: str = "grader-notice") -> dict[str, Any]:
     source = f"**{title}**\n\n{_inert(chr(10).join(lines))}"
-    return {"cell_type": "markdown", "id": "grader-notice", "metadata": {}, "source": source}
+    return {"cell_type": "markdown", "id": name, "metadata": {}, "source": source}
 
 
 def _inert(text: str) -> str:
@@ -44,19 +45,27 @@ def _inert(text: str) -> str:
     return f'<pre style="white-space:pre-wrap;word-break:normal">{escaped}</pre>'
 
 
+def _picture(address: str) -> str:
+    return f'<img src="{address}" alt="A picture in the answer" style="max-width:100%">'
+
+
 def _graded_cell(cell: LessonCell, result: Result) -> dict[str, Any]:
     """What feedback and the report need goes in the metadata, as data."""
     name = str(cell.name)
     if cell.is_answer and (answer := result.answers[name]) is not None:
-        answer = show.printable(answer[:MAX_SHOWN])
-        changes: dict[str, Any] = {"source": answer if cell.is_code else _inert(answer)}
-        facts: dict[str, Any] = {"answer": answer}
+        text = show.printable(answer.text[:MAX_SHOWN])
+        pictures = "".join(map(_picture, answer.pictures))
+        changes: dict[str, Any] = {"source": text if cell.is_code else _inert(text) + pictures}
+        if cell.is_code and pictures:
+            shown = {"text/html": pictures, "text/plain": "The student's pictures."}
+            changes["outputs"] = [{"output_type": "display_data", "data": shown, "metadata": {}}]
+        facts: dict[str, Any] = {"answer": text}
     elif cell.is_test:
         verdicts = [result.verdicts[exercise.name] for exercise in cell.checked]
         output = show.printable(result.tests[name].output) if name in result.tests else ""
-        shown = [{"text/html": show.as_html(v), "text/plain": show.as_text(v)} for v in verdicts]
+        boxes = [{"text/html": show.as_html(v), "text/plain": show.as_text(v)} for v in verdicts]
         outputs: list[dict] = [
-            {"output_type": "display_data", "data": d, "metadata": {}} for d in shown
+            {"output_type": "display_data", "data": d, "metadata": {}} for d in boxes
         ]
         if output:
             data = {

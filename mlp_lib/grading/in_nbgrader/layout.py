@@ -4,6 +4,7 @@ import contextlib
 import fnmatch
 import glob
 import logging
+import sqlite3
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -11,10 +12,11 @@ import filelock
 from nbgrader.api import Gradebook, MissingEntry, Notebook
 from nbgrader.converters.base import NbGraderException
 from nbgrader.coursedir import CourseDirectory
+from sqlalchemy.exc import OperationalError
 
 from ...errors import CourseError
 
-METADATA_KEY = "mlp_course"  # where a graded notebook's cells keep their verdicts
+INTERRUPTED = "Interrupted. What was finished is saved, and the next run does the rest."
 
 
 def only_notebook(gradebook: Gradebook, lesson: str) -> Notebook:
@@ -71,7 +73,21 @@ def course_lock(root: Path, say: Callable[[str], None]) -> Iterator[None]:
 def reported_by(log: logging.Logger) -> Iterator[None]:
     """Fail as nbgrader's converters do: with a line in the log, and no traceback."""
     try:
+        with database_errors():
+            yield
+    except (CourseError, OSError, KeyboardInterrupt) as error:
+        message = INTERRUPTED if isinstance(error, KeyboardInterrupt) else str(error)
+        log.error("%s", message)
+        raise NbGraderException(message) from None
+
+
+@contextlib.contextmanager
+def database_errors() -> Iterator[None]:
+    try:
         yield
-    except (CourseError, OSError) as error:
-        log.error("%s", error)
-        raise NbGraderException(str(error)) from None
+    except (sqlite3.OperationalError, OperationalError) as error:
+        reason = getattr(error, "orig", error)
+        raise CourseError(
+            f"The course's records cannot be written ({reason}). If the disk is full, make room. "
+            "Then run this again."
+        ) from None

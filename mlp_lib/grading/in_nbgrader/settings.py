@@ -27,4 +27,6 @@ class Grader(Configurable):
 
     @property
     def limits(self) -> Limits:
-        return Limits(**{name: getattr(self, name) for name in vars(Limits())})
+        return Limits(
+            **{name: getattr(self, name) for name in vars(Limits()) if self.has_trait(name)}
+        )

@@ -5,7 +5,7 @@ One SQLite file in the course folder. `PRAGMA user_version` is its format versio
 
 import json
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -37,6 +37,13 @@ CREATE TABLE IF NOT EXISTS extension (
 );
 PRAGMA user_version = {VERSION};
 COMMIT;
+"""
+# A course of 0.1.0 lacks this table, and gains it when it is opened.
+HOLDS = """
+CREATE TABLE IF NOT EXISTS hold (
+    lesson TEXT, student TEXT, reason TEXT, digest TEXT NOT NULL, accepted TEXT,
+    PRIMARY KEY (lesson, student, reason)
+)
 """
 
 
@@ -79,6 +86,10 @@ class Store:
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
             if version == 0:
                 self._db.executescript(SCHEMA)
+            if version <= VERSION:
+                self._db.execute(HOLDS)
+        except sqlite3.OperationalError as error:
+            raise CourseError(f"{path} cannot be opened ({error}). Is the disk full?") from None
         except sqlite3.DatabaseError as error:
             raise CourseError(f"{path} cannot be opened ({error}). Restore a backup.") from None
         if version > VERSION:
@@ -108,6 +119,31 @@ class Store:
     def set_status(self, lesson: str, student: str, status: Status) -> None:
         lists = json.dumps(status.notes), json.dumps(status.hidden_outputs)
         self._put("status", (lesson, student, status.state, status.digest, status.rules, *lists))
+
+    def holds(self, lesson: str, accepted: bool = False) -> dict[str, list[str]]:
+        """The reasons, by student: those that still stand, or else those that were accepted."""
+        found: dict[str, list[str]] = {}
+        for student, reason, _, when in self._rows("hold", lesson):
+            if bool(when) == accepted:
+                found.setdefault(student, []).append(reason)
+        return found
+
+    def set_holds(self, lesson: str, student: str, digest: str, reasons: list[str]) -> list[str]:
+        """Returns those that stand. One stays accepted while it and the submission are the same."""
+        whose = "FROM hold WHERE lesson = ? AND student = ?", [lesson, student]
+        rows = self._db.execute(f"SELECT reason, digest, accepted {whose[0]}", whose[1]).fetchall()
+        accepted = {reason: when for reason, earlier, when in rows if earlier == digest}
+        if rows or reasons:
+            self._db.execute(f"DELETE {whose[0]}", whose[1])
+            self._put("hold", *((lesson, student, r, digest, accepted.get(r)) for r in reasons))
+        return [reason for reason in reasons if not accepted.get(reason)]
+
+    def accept(self, lesson: str, students: Iterable[str], when: datetime | None) -> None:
+        """With no time, they are held again."""
+        update = "UPDATE hold SET accepted = ? WHERE lesson = ? AND student = ?"
+        with self._db:
+            time = when.isoformat() if when else None
+            self._db.executemany(update, [(time, lesson, student) for student in students])
 
     def expire(self, lesson: str) -> int:
         """Mark every grade of a lesson as due to be worked out again. Returns how many."""

@@ -13,9 +13,14 @@ class Summary:
     unchanged: int = 0
     repaired: dict[str, str] = field(default_factory=dict)
     flagged: dict[str, str] = field(default_factory=dict)
+    held: dict[str, str] = field(default_factory=dict)
     moved: dict[str, str] = field(default_factory=dict)
     to_review: dict[str, str] = field(default_factory=dict)
     written: int = 0
+
+    @property
+    def needing_attention(self) -> int:
+        return len(self.flagged) + len(self.held)
 
     def note_status(self, student: str, status: Status) -> None:
         self.graded += status.is_graded
@@ -34,16 +39,19 @@ class Summary:
     def __str__(self) -> str:
         lines = [
             f"{self.lesson}: {self.graded} graded ({len(self.repaired)} repaired), "
-            f"{self.unchanged} unchanged, {len(self.flagged)} needing attention."
+            f"{self.unchanged} unchanged, {self.needing_attention} needing attention."
         ]
         sections = {
             "Repaired": self.repaired,
             "Automatic scores that moved": self.moved,
             "Kept, but worth a second look": self.to_review,
+            "Held, with a score that is not exported until you accept it": self.held,
             "Needing attention, and given no score": self.flagged,
         }
         for title, notes in sections.items():
             lines += [f"{title}:"] * bool(notes) + [f"  {who}: {why}" for who, why in notes.items()]
+        if self.held:
+            lines.append(f"To accept: `mlp-course score {self.lesson} STUDENT --accept`, or --all.")
         if self.written:
             lines.append(f"{self.written} with written answers, which are graded in Formgrader.")
         return printable("\n".join(lines))

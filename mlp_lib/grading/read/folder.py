@@ -1,41 +1,61 @@
-"""A student's folder in submitted/. It is only ever read, and links in it are never followed."""
+"""A student's folder. It is only ever read, and links in it are never followed."""
 
 import hashlib
 import os
+from collections import deque
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from fnmatch import fnmatch
 from pathlib import Path
 
-from .notebook import MAX_NOTEBOOK_MB, Notebook, Ungradable, read_notebook
+from .files import Files
+from .notebook import MAX_NOTEBOOK_MB
 
 MAX_FILES = 1000
-MAX_MODULES_BYTES = 2**20
+MAX_FILES_MB = 32
 CLUTTER = (".", "__MACOSX", "__pycache__")
 NBGRADER_FILES = ("timestamp.txt", "submission_secret.txt")
 
 
 @dataclass(frozen=True)
+class FileRules:
+    """nbgrader's settings for the files beside a notebook, at its defaults."""
+
+    ignore: Sequence[str] = ("*.pyc", "feedback")
+    include: Sequence[str] = ("*",)
+    max_file_kb: int = 100_000  # 0 for no limit
+    not_overwritten: Sequence[str] = ()  # the lesson's files that a student may edit
+
+    def takes(self, name: str) -> bool:
+        parts = name.split("/")
+        is_ignored = any(fnmatch(part, pattern) for part in parts for pattern in self.ignore)
+        return not is_ignored and any(fnmatch(parts[-1], p) for p in self.include or "*")
+
+
+@dataclass(frozen=True)
 class Folder:
     root: Path
-    files: list[Path]  # regular files only, and at most one more than MAX_FILES
+    files: list[Path]  # regular files only: the nearest, and at most one more than MAX_FILES
 
     @classmethod
-    def scan(cls, root: Path) -> "Folder":
+    def scan(cls, root: Path, only_readable: bool = False) -> "Folder":
+        """`only_readable` is for a student's own folder, which may hold anything."""
         files: list[Path] = []
-        pending = [root]
+        pending = deque([root])
         while pending and len(files) <= MAX_FILES:
-            with os.scandir(pending.pop()) as entries:
-                for entry in (e for e in entries if not e.name.startswith(CLUTTER)):
-                    if entry.is_dir(follow_symlinks=False):
-                        pending.append(Path(entry.path))
-                    elif entry.is_file(follow_symlinks=False):
-                        files.append(Path(entry.path))
-        return cls(root, sorted(files)[: MAX_FILES + 1])
+            with os.scandir(pending.popleft()) as found:
+                entries = [e for e in found if not only_readable or os.access(e, os.R_OK)]
+            for entry in sorted((e for e in entries if not e.name.startswith(CLUTTER)), key=str):
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(Path(entry.path))
+                elif entry.is_file(follow_symlinks=False):
+                    files.append(Path(entry.path))
+        return cls(root, sorted(files[: MAX_FILES + 1]))
 
     def digest(self) -> str:
         """Changes whenever the submission does, but not with its time."""
         total = hashlib.sha256()
-        for path in (path for path in self.files if path.name not in NBGRADER_FILES):
+        for path in self.own_files:
             size = path.stat().st_size
             total.update(os.fsencode(f"{path.relative_to(self.root)}\0{size}\0"))
             if size <= MAX_NOTEBOOK_MB * 2**20:
@@ -44,72 +64,42 @@ class Folder:
         return total.hexdigest()
 
     @property
+    def own_files(self) -> list[Path]:
+        return [path for path in self.files if path.name not in NBGRADER_FILES]
+
+    @property
     def notebooks(self) -> list[Path]:
         return [path for path in self.files if ".ipynb" in path.name.lower()]
 
-    def find_notebook(self, name: str) -> Path:
-        """The exact name wins, then that name in a sub-folder, then the only notebook or file."""
-        if len(self.files) > MAX_FILES:
-            raise Ungradable(f"The submission has over {MAX_FILES:,} files.")
-        exact = f"{name}.ipynb"
-        own = [path for path in self.files if path.name not in NBGRADER_FILES]
-        candidates = (
-            [path for path in own if path == self.root / exact]
-            or [path for path in own if path.name == exact]
-            or self.notebooks
-        )
-        if len(candidates) > 1:
-            raise Ungradable(
-                f"There are several notebooks: {self._list(candidates)}. To choose one, put it at "
-                f"the top of the folder as {exact}."
-            )
-        if not candidates and len(own) != 1:
-            raise Ungradable(f"There is no notebook, only: {self._list(own) or 'no regular file'}.")
-        return (candidates or own)[0]
-
-    def read(self, name: str) -> tuple[Notebook, dict[str, bytes]]:
-        """The notebook, and the small Python files beside it, which it may import."""
-        path = self.find_notebook(name)
-        notebook = read_notebook(path)
-        if path != self.root / f"{name}.ipynb":
-            notebook.repairs.insert(0, f"{self._list([path])} was graded as {name}.ipynb.")
-        if others := [other for other in self.notebooks if other != path]:
-            notebook.repairs.append(f"Other notebooks were not graded: {self._list(others)}.")
-        modules = [p for p in self.files if p.is_relative_to(path.parent) and p.suffix == ".py"]
-        return notebook, read_modules(path.parent, modules)
+    def files_around(self, home: Path, code: str, rules: FileRules) -> Files:
+        """As many as fit: first those that the code names, and of those the smallest."""
+        unused = {path for path in self.notebooks if path.stem not in code}
+        paths = [
+            path
+            for path in self.own_files
+            if path not in unused and rules.takes(self.name_of(path))
+        ]
+        contents, left_out, room = {}, [], MAX_FILES_MB * 2**20
+        for path in sorted(paths, key=lambda path: (path.stem not in code, path.stat().st_size)):
+            if path.stat().st_size <= min(room, 1000 * rules.max_file_kb or room):
+                contents[self.name_of(path)] = data = path.read_bytes()
+                room -= len(data)
+            else:
+                left_out.append(self.name_of(path))
+        return Files(contents, self.name_of(home), left_out)
 
     def bookkeeping(self) -> dict[str, bytes]:
         """The files that nbgrader's exchange needs carried along to the feedback."""
         paths = [self.root / name for name in NBGRADER_FILES]
         return {p.name: p.read_bytes() for p in paths if p in self.files and p.stat().st_size < 999}
 
-    def _list(self, paths: list[Path]) -> str:
-        names = [
-            os.fsencode(path.relative_to(self.root)).decode(errors="replace") for path in paths
-        ]
-        return ", ".join(names[:5]) + ", …" * (len(names) > 5)
+    def name_of(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def listed(self, paths: Iterable[Path]) -> str:
+        return listed(map(self.name_of, paths))
 
 
-def modules_in(folder: Path) -> dict[str, bytes]:
-    """For a student's own folder, which may hold much else."""
-    near = [*folder.glob("*.py"), *folder.glob("[!.]*/*.py")]
-    return read_modules(folder, list(filter(Path.is_file, near)))
-
-
-def read_modules(folder: Path, paths: list[Path]) -> dict[str, bytes]:
-    modules, room = {}, MAX_MODULES_BYTES
-    for path in sorted(paths, key=lambda path: path.stat().st_size):
-        room -= path.stat().st_size
-        if room >= 0:
-            modules[str(path.relative_to(folder))] = path.read_bytes()
-    return modules
-
-
-def read_timestamp(data: bytes) -> datetime | None:
-    """In UTC, as nbgrader reads timestamp.txt. Raises ValueError if it holds no time."""
-    from nbgrader.utils import parse_utc  # a notebook's `show_progress` imports this file
-
-    try:
-        return parse_utc(data.decode("utf-8-sig").strip() or None)
-    except OverflowError as error:
-        raise ValueError(error) from None
+def listed(names: Iterable[str]) -> str:
+    readable = [os.fsencode(name).decode(errors="replace") for name in names]
+    return ", ".join(readable[:5]) + ", …" * (len(readable) > 5)

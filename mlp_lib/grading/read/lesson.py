@@ -1,5 +1,6 @@
 """The course's own notebook, which students' answers are put into."""
 
+import ast
 import functools
 import hashlib
 import json
@@ -13,8 +14,10 @@ from nbformat import NotebookNode
 from ... import exercises
 from ...checking import Exercise
 from ...errors import CourseError
-from ...syllabus import SETUP_TAG
-from .statements import Statement, statements_of
+from ...syllabus import METADATA_KEY, SETUP_TAG
+from . import check_calls
+from .stamp import digest_of
+from .statements import UNPARSABLE, Statement, statements_of, to_python
 
 MAX_SUPPORT_MB = 32
 
@@ -50,8 +53,8 @@ class LessonCell:
     @property
     def is_given(self) -> bool:
         """Not the set-up for Colab, which differs with each handout and does nothing here."""
-        is_setup = SETUP_TAG in self.node.metadata.get("tags", [])
-        return self.is_code and not (self.is_answer or self.is_graded or is_setup)
+        skipped = {SETUP_TAG, "skip-execution"}.intersection(self.node.metadata.get("tags", []))
+        return self.is_code and not (self.is_answer or self.is_graded or skipped)
 
     @property
     def has_hidden_tests(self) -> bool:
@@ -66,16 +69,22 @@ class LessonCell:
         return statements_of(self.full_source) if self.is_code else ()
 
     @functools.cached_property
+    def tree(self) -> ast.Module:
+        """Of a test. Empty if it is not one, or does not parse."""
+        try:
+            return ast.parse(to_python(self.full_source) if self.is_test else "")
+        except UNPARSABLE:
+            return ast.parse("")
+
+    @functools.cached_property
     def checked(self) -> list[Exercise]:
         known = exercises.by_name()
-        names = sorted(name for statement in self.statements for name in statement.checks)
-        return [known[name] for name in names if name in known and self.is_test]
+        return [known[name] for name in sorted(check_calls.checked(self.tree, known))]
 
-    @property
+    @functools.cached_property
     def is_only_a_check(self) -> bool:
         """Such a cell is scored by the judge alone. Any other test shares the student's process."""
-        lone_call = len(self.statements) == 1 and self.statements[0].source.startswith("check(")
-        return lone_call and len(self.checked) == 1 and self.statements[0].source.endswith(")")
+        return len(self.checked) == 1 and check_calls.is_alone(self.tree, self.points)
 
 
 @dataclass(frozen=True)
@@ -117,13 +126,27 @@ class Lesson:
         return frozenset(s.source for cell in self.cells if cell.is_given for s in cell.statements)
 
     @functools.cached_property
-    def texts(self) -> frozenset[str]:
-        return frozenset(cell.node.source.strip() for cell in self.cells)
+    def fixed_sources(self) -> frozenset[str]:
+        """Those, and the statements of the tests that students see."""
+        tests = [statements_of(cell.node.source) for cell in self.cells if cell.is_test]
+        return self.given_sources | {statement.source for test in tests for statement in test}
+
+    @functools.cached_property
+    def stamp(self) -> frozenset[str]:
+        """The digests of its cells, and of those that this course has released before."""
+        earlier = self.metadata.get(METADATA_KEY, {}).get("earlier_cells", [])
+        return frozenset(digest_of(cell.node.source) for cell in self.cells).union(earlier)
+
+    @property
+    def dropped_answers(self) -> list[str]:
+        return self.metadata.get(METADATA_KEY, {}).get("dropped_answers", [])
 
     def digest(self) -> str:
         parts = [[cell.node.source, cell.node.metadata, cell.full_source] for cell in self.cells]
         files = {name: hashlib.sha256(data).hexdigest() for name, data in self.support.items()}
-        return hashlib.sha256(json.dumps([parts, files], sort_keys=True).encode()).hexdigest()
+        return hashlib.sha256(
+            json.dumps([parts, files, self.metadata], sort_keys=True).encode()
+        ).hexdigest()
 
 
 def _support_files(folder: Path) -> dict[str, bytes]:

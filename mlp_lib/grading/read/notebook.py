@@ -2,11 +2,12 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ...errors import CourseError
+from ...syllabus import METADATA_KEY, SETUP_TAG
 
 MAX_NOTEBOOK_MB = 100
 MAX_NESTING = 100
@@ -26,12 +27,19 @@ class Cell:
     is_code: bool
     grade_id: str | None = None
     id: str | None = None
+    is_answer: bool = False
+    is_setup: bool = False
+    checksum: str | None = None  # nbgrader's, of the cell as it was handed out
+    bundles: list[dict[str, Any]] = field(default_factory=list)  # attachments and shown outputs
 
 
 @dataclass(frozen=True)
 class Notebook:
     cells: list[Cell]
     repairs: list[str]
+    saved_checks: list[dict[str, Any]]  # see saved_checks.py
+    stamp: frozenset[str]  # see stamp.py
+    python: tuple[int, ...]  # the version that saved it, if it says
 
 
 def read_notebook(path: Path) -> Notebook:
@@ -53,13 +61,18 @@ def parse_notebook(data: bytes) -> Notebook:
         repairs.append(f"The file was read as {encoding}.")
     if isinstance(document, dict) and "worksheets" in document:
         repairs.append("The notebook was converted from nbformat 3.")
-    cells = [_read_cell(fields) for fields in _cell_list(document)]
+    cell_list = _cell_list(document)
+    cells = list(map(_read_cell, cell_list))
     code = [cell.source for cell in cells if cell.is_code]
     if sum(map(len, code)) > MAX_CODE_CHARACTERS:
         raise Ungradable(f"The notebook has over {MAX_CODE_CHARACTERS:,} characters of code.")
     if any(map(_has_conflict, code)):
         raise Ungradable("A code cell holds an unresolved merge conflict.")
-    return Notebook(cells, repairs)
+    records = [_field(o, dict, "metadata", METADATA_KEY) for c in cell_list for o in _outputs(c)]
+    stamp = _field(document, list, "metadata", METADATA_KEY, "cells") or []
+    version = _field(document, str, "metadata", "language_info", "version") or ""
+    python = tuple(map(int, re.findall("[0-9]{1,3}", version[:9])[:2]))
+    return Notebook(cells, repairs, list(filter(None, records)), frozenset(map(str, stamp)), python)
 
 
 def _why_not_json(data: bytes, error: ValueError) -> str:
@@ -93,8 +106,8 @@ def _refuse_deep_nesting(document: Any) -> None:
 
 
 def _cell_list(document: Any) -> list[Any]:
-    sheets = _field(document, "worksheets", list) or [document]
-    groups = [_field(sheet, "cells", list) for sheet in sheets]
+    sheets = _field(document, list, "worksheets") or [document]
+    groups = [_field(sheet, list, "cells") for sheet in sheets]
     if None in groups:
         raise Ungradable("The file is JSON, but not a notebook: it has no list of cells.")
     cells = [cell for group in groups for cell in group]
@@ -110,11 +123,27 @@ def _read_cell(fields: Any) -> Cell:
     if not isinstance(source, str):
         raise Ungradable("The notebook is damaged: one of its cells has no text.")
     source = re.sub("\r\n?", "\n", source).encode(errors="replace").decode()
-    is_code = fields.get("cell_type") not in ("markdown", "raw", "heading")
-    nbgrader = _field(_field(fields, "metadata", dict), "nbgrader", dict)
-    return Cell(source, is_code, _field(nbgrader, "grade_id", str), _field(fields, "id", str))
+    nbgrader = _field(fields, dict, "metadata", "nbgrader")
+    attached = (_field(fields, dict, "attachments") or {}).values()
+    shown = [_field(output, dict, "data") for output in _outputs(fields)]
+    return Cell(
+        source,
+        is_code=fields.get("cell_type") not in ("markdown", "raw", "heading"),
+        grade_id=_field(nbgrader, str, "grade_id"),
+        id=_field(fields, str, "id") or _field(fields, str, "metadata", "id"),  # as Colab saves it
+        is_answer=bool(_field(nbgrader, bool, "solution")),
+        is_setup=SETUP_TAG in (_field(fields, list, "metadata", "tags") or []),
+        checksum=_field(nbgrader, str, "checksum"),
+        bundles=[bundle for bundle in (*attached, *shown) if isinstance(bundle, dict)],
+    )
 
 
-def _field(fields: Any, name: str, kind: type) -> Any:
-    value = fields.get(name) if isinstance(fields, dict) else None
+def _outputs(fields: Any) -> list[Any]:
+    return _field(fields, list, "outputs") or []
+
+
+def _field(value: Any, kind: type, *path: str) -> Any:
+    """What lies at the end of `path`, if it is there and of this kind."""
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
     return value if isinstance(value, kind) else None

@@ -1,4 +1,8 @@
-"""Pick out of a whole notebook the few statements that one answer needs."""
+"""Pick out of a whole notebook the few statements that one answer needs.
+
+This is a fast guess, and a rescue for notebooks that do not run from the top. It cannot be made
+complete, so add no cases to it: what it misses, the run in order finds.
+"""
 
 import bisect
 import builtins
@@ -40,35 +44,27 @@ class Program:
         statement = line.statement
         if statement.error:
             return
-        called = self._called_by(statement)
-        for name in statement.binds.union(*(function.sets_when_called for function in called)):
+        for name in statement.binds:
             self._binders[name].append(position)
         if not statement.reads_now & self.answers or statement.stores_into & self.answers:
-            for name in statement.may_change.union(*(f.changes_when_called for f in called)):
+            for name in statement.may_change:
                 self._changers[name].append(position)
         self._last_check.update(dict.fromkeys(statement.checks, position))
         self._answer_cells[line.cell] |= statement.defines & self.answers
         if statement.is_star_import:
             self._stars.append(position)
 
-    def _called_by(self, statement: Statement) -> list[Statement]:
-        """The notebook's own helpers that a statement may call as it runs."""
-        names = statement.reads_now - self.answers
-        return [self[self._binders[name][-1]] for name in names if self._binders[name]]
-
     def definitions(self, name: str) -> list[int]:
         """Where `name` is defined as something other than an untouched stub."""
         return [p for p in self._binders[name] if name in self[p].defines and not self[p].is_stub]
 
     def answer(self, name: str) -> int | None:
-        """The binding that counts: the last, unless that is a stub or a stray after the check."""
-        candidates = [p for p in self._binders[name] if not self[p].is_stub]
-        last_definition = max(self.definitions(name), default=-1)
-        for position in reversed(candidates):
-            stray = position > self._horizon(name, last_definition) and last_definition >= 0
-            if not stray or self._reads_own_function(position):
-                return position
-        return None
+        """The last binding, but no stub, and nothing below the check of a definition."""
+        definitions = self.definitions(name)
+        end = self._horizon(name, definitions[-1]) if definitions else len(self.lines)
+        return max(
+            (p for p in self._binders[name] if p <= end and not self[p].is_stub), default=None
+        )
 
     def broken_answer(self, name: str) -> Line | None:
         broken = (line for line in reversed(self.lines) if line.statement.error)
@@ -76,9 +72,6 @@ class Program:
 
     def mentions(self, name: str) -> bool:
         return bool(self._binders[name]) or self.broken_answer(name) is not None
-
-    def _reads_own_function(self, position: int) -> bool:
-        return any(self.definitions(name) for name in self[position].reads_now)
 
     def _horizon(self, name: str, position: int) -> int:
         """Where the student last checked this answer, or else the end of its cell."""
@@ -157,7 +150,7 @@ class Program:
         while binder is not None:
             yield binder
             statement = self[binder]
-            unsure = statement.is_compound or statement.is_import or name not in statement.binds
+            unsure = statement.is_compound or statement.is_import
             if not unsure and (name not in self.answers or name in statement.defines):
                 return
             binder = self._before(name, binder)

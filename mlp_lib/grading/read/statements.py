@@ -7,7 +7,7 @@ import re
 import symtable
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from IPython.core.inputtransformer2 import TransformerManager
 
@@ -18,6 +18,11 @@ DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 TRANSPARENT_MAGIC = re.compile(r"\A\s*%%(?:time|capture|prun)\b.*|^([ \t]*)%time +", re.MULTILINE)
 RUN_MAGIC = re.compile(r"^%run +(?:-i +)?(?:\./)?(\w+)(?:\.py)? *$", re.MULTILINE)
 STATEMENT_START = re.compile(r"^(?![\s#)\]}]|(?:else|elif|except|finally)\b)", re.MULTILINE)
+WORD = re.compile(r"[^\W\d]\w*")
+REFLECTION = {"exec", "eval", "globals", "locals"}  # which can read or bind any name
+CONSUMERS = {"pop", "popitem", "setdefault", "next", "send"}  # which change what they take from
+SHOWERS = {"print", "display", "plots"}  # which change nothing
+HOLDERS = {"zip", "enumerate", "reversed", "list", "tuple", "dict", "items", "values"}
 MAX_PIECES_IN_A_STATEMENT = 20
 MAX_LINES_FOR_IPYTHON = 500  # its transformer takes quadratic time
 
@@ -34,28 +39,41 @@ class Statement:
     reads_later: Names = frozenset()  # when a function that it defines is called
     stores_into: Names = frozenset()  # a[0] = ..., a.b = ...
     may_change: Names = frozenset()  # those, and a.append(...) or fill(a)
-    sets_when_called: Names = frozenset()  # through `global`
-    changes_when_called: Names = frozenset()
+    changes_when_called: Names = frozenset()  # its own arguments and variables among them
+    holds: Names = frozenset()  # what it binds may be, or contain, these very objects
+    passes: Names = frozenset()  # as arguments
     checks: Names = frozenset()  # check(name)
+    attributes: Names = frozenset()  # the b of every a.b
     is_import: bool = False
     is_star_import: bool = False
+    is_magic: bool = False  # so its words may be code
+    is_constant: bool = False  # a = 1
+    is_plain_function: bool = False  # so running it does nothing but define it
     is_compound: bool = False  # so its bindings may not happen
     is_stub: bool = False
     is_loop: bool = False
-    goes_backward: bool = False
     error: str = ""  # a syntax error
+    number: int = field(default=0, compare=False)  # as Python counts a cell's statements
 
     @property
     def reads(self) -> Names:
         return self.reads_now | self.reads_later
 
+    @property
+    def goes_backward(self) -> bool:
+        return "backward" in self.attributes
 
-@functools.lru_cache(maxsize=128)  # most cells are the same for the whole class
+    @property
+    def reflects(self) -> bool:
+        return bool(self.reads & REFLECTION)
+
+
+@functools.lru_cache(maxsize=256)  # most cells are the same for the whole class
 def statements_of(cell: str) -> tuple[Statement, ...]:
     """A line that does not parse takes only its own statement with it."""
     cell = RUN_MAGIC.sub(r"from \1 import *", TRANSPARENT_MAGIC.sub(r"\1", cell))
     if cell.lstrip().startswith("%%"):
-        return ()
+        return (Statement(cell, reads_now=frozenset(WORD.findall(cell)), is_magic=True),)
     try:
         return tuple(_parse(cell))
     except UNPARSABLE:
@@ -81,11 +99,12 @@ def _parse(source: str) -> list[Statement]:
         tree = ast.parse(source)
     lines = source.encode().split(b"\n")
     statements = []
-    for node in tree.body:
+    for number, node in enumerate(tree.body):
         if isinstance(node, ast.Import | ast.ImportFrom):
-            statements += [_single_import(node, alias) for alias in node.names]
+            found = [_single_import(node, alias) for alias in node.names]
         else:
-            statements.append(_analyse(node, _source_of(node, lines)))
+            found = [_analyse(node, _source_of(node, lines))]
+        statements += [replace(statement, number=number) for statement in found]
     return statements
 
 
@@ -155,6 +174,10 @@ def _analyse(node: ast.stmt, source: str) -> Statement:
     top_reads = {s.get_name() for s in top if s.is_referenced()}
     calls = [n for n in at_once if isinstance(n, ast.Call)]
     stores = [n for n in at_once if isinstance(getattr(n, "ctx", None), ast.Store)]
+    everything = list(ast.walk(node))
+    in_functions = _changed(set(everything).difference(at_once))
+    is_magic = "get_ipython" in top_reads
+    top_reads.update(WORD.findall(source) if is_magic else ())
     return Statement(
         source,
         binds=frozenset(binds),
@@ -163,22 +186,37 @@ def _analyse(node: ast.stmt, source: str) -> Statement:
         reads_later=frozenset(inner_reads),
         stores_into=_roots([n for n in stores if not isinstance(n, ast.Name)]),
         may_change=_changed(at_once),
-        sets_when_called=frozenset(s.get_name() for s in inner if s.is_assigned()),
-        changes_when_called=_changed(ast.walk(node)) & inner_reads,
+        changes_when_called=in_functions | {s.get_name() for s in inner if s.is_assigned()},
+        holds=frozenset(name for n in at_once for name in _held(_bound_value(n))),
+        passes=frozenset(a.id for call in calls for a in call.args if isinstance(a, ast.Name)),
         checks=frozenset(filter(None, map(checked_name, calls))),
+        attributes=frozenset(n.attr for n in everything if isinstance(n, ast.Attribute)),
+        is_magic=is_magic,
+        is_constant=_is_constant(node),
+        is_plain_function=isinstance(node, ast.FunctionDef) and not top_reads,
         is_compound=hasattr(node, "body") and not isinstance(node, DEFINITIONS),
         is_stub=isinstance(node, ast.FunctionDef) and all(map(_is_placeholder, node.body)),
         is_loop=any(isinstance(n, ast.For | ast.While) for n in at_once),
-        goes_backward=any(getattr(call.func, "attr", "") == "backward" for call in calls),
     )
+
+
+def is_check(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and _called(node) == "check"
 
 
 def checked_name(node: ast.AST) -> str | None:
     """For a call such as `check(relu)`, the name in it."""
     match node:
-        case ast.Call(ast.Name("check") | ast.Attribute(attr="check"), [ast.Name(name), *_]):
+        case ast.Call(args=[ast.Name(name), *_]) if is_check(node):
+            return name
+        case ast.Call(keywords=[ast.keyword("function", ast.Name(name)), *_]) if is_check(node):
             return name
     return None
+
+
+def _called(call: ast.Call) -> str:
+    """`f`, for both `f()` and `a.f()`."""
+    return getattr(call.func, "id", None) or getattr(call.func, "attr", "")
 
 
 def _global_symbols(table: symtable.SymbolTable) -> Iterator[symtable.Symbol]:
@@ -201,22 +239,52 @@ def _changed(nodes: Iterable[ast.AST]) -> Names:
     changed: list[ast.AST] = []
     for node in nodes:
         changed += _handed_over(node)
-        if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store):
+        if isinstance(node, ast.AugAssign):
+            changed.append(node.target)
+        elif isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
             changed.append(node)
     return _roots(changed)
 
 
 def _handed_over(node: ast.AST) -> list[ast.expr]:
-    """What a call made only for its effect could change: its object, and its arguments."""
+    """What a call could change, if it is made only for its effect or is known to have one."""
     match node:
-        case ast.Expr(ast.Call(ast.Attribute(owner))):
-            return [owner]
-        case ast.Expr(ast.Call(ast.Name(name), arguments)) if name not in ("print", "display"):
-            return [argument for argument in arguments if isinstance(argument, ast.Name)]
+        case ast.Expr(ast.Call(function, arguments)) if not _roots([function]) & SHOWERS:
+            names = [argument for argument in arguments if isinstance(argument, ast.Name)]
+            return [function, *names] if isinstance(function, ast.Attribute) else list(names)
+        case ast.Call(function, arguments) if _called(node) in CONSUMERS:
+            return [function] if isinstance(function, ast.Attribute) else arguments[:1]
+        case ast.keyword("out", value):
+            return [value]
     return []
 
 
-def _roots(nodes: list) -> Names:
+def _bound_value(node: ast.AST) -> ast.AST | None:
+    return (
+        node.iter if isinstance(node, ast.For) else node.value if type(node) is ast.Assign else None
+    )
+
+
+def _held(value: ast.AST | None) -> Iterator[str]:
+    """The names in a value, but not those that only go into a sum or a call."""
+    pending = [value] if value else []
+    while pending:
+        node = pending.pop()
+        computed = isinstance(node, ast.Call) and _called(node) not in HOLDERS
+        if isinstance(node, ast.Name) and node.id not in HOLDERS:
+            yield node.id
+        elif not computed and not isinstance(node, ast.BinOp | ast.Lambda):
+            pending += ast.iter_child_nodes(node)
+
+
+def _is_constant(node: ast.stmt) -> bool:
+    match node:
+        case ast.Assign([ast.Name()], ast.Constant() | ast.UnaryOp(operand=ast.Constant())):
+            return True
+    return False
+
+
+def _roots(nodes: Iterable[ast.AST]) -> Names:
     """`a`, for each of `a`, `a.b` and `a[0].b`."""
     names = set()
     for node in nodes:

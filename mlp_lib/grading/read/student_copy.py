@@ -6,31 +6,34 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ... import exercises
+from . import stamp
+from .effects import Effects
 from .lesson import Lesson, LessonCell
-from .notebook import Notebook, Ungradable
+from .needs import Code
+from .notebook import Notebook
 from .picker import Line, Program
-from .statements import statements_of
+from .statements import Statement, statements_of
 
+GIVEN_CELL_TIME_FACTOR = 6  # one of them may be a training loop
 WRITEFILE = re.compile(r"\s*%%(?:write)?file +(\w{1,99}\.py) *\n(.*)", re.DOTALL)
 
 
-class Work:
+class StudentCopy:
     def __init__(self, lesson: Lesson, notebook: Notebook):
-        self.lesson, self.cells = lesson, notebook.cells
+        self.lesson, self.notebook, self.cells = lesson, notebook, notebook.cells
         by_name = {cell.name: cell for cell in lesson.cells if cell.name}
         by_id = {cell.node.id: cell for cell in lesson.cells if "id" in cell.node}
-        self._originals = [by_name.get(c.grade_id or "") or by_id.get(c.id) for c in self.cells]
+        self.originals = [by_name.get(c.grade_id or "") or by_id.get(c.id) for c in self.cells]
         self._copies: dict[int, list[int]] = defaultdict(list)
-        for index, original in enumerate(self._originals):
+        for index, original in enumerate(self.originals):
             self._copies[id(original)].append(index)
         self.program = Program(self._lines(), lesson.answer_names)
-        self._read_repairs = notebook.repairs
 
     def _lines(self) -> Iterator[Line]:
         """The course's statements come first, to stand in for any that the student deleted."""
         for given in (cell for cell in self.lesson.cells if cell.is_given):
             yield from (Line(statement, None) for statement in given.statements)
-        pairs = list(enumerate(zip(self.cells, self._originals, strict=True)))
+        pairs = list(enumerate(zip(self.cells, self.originals, strict=True)))
         # An answer cell that was turned into text counts, but below anything in a code cell.
         retyped = [(i, (c, o)) for i, (c, o) in pairs if o and o.is_code and not c.is_code]
         for index, (cell, original) in retyped + [pair for pair in pairs if pair[1][0].is_code]:
@@ -38,19 +41,56 @@ class Work:
             if original and original.is_given and cell.source != original.node.source:
                 yield from (Line(statement, None) for statement in original.statements)
 
+    @functools.cached_property
+    def untouched(self) -> list[bool]:
+        """For each cell, whether it is as this or another version of the lesson had it."""
+        known = self.lesson.stamp | self.notebook.stamp | stamp.shipped()
+        return [cell.is_setup or stamp.digest_of(cell.source) in known for cell in self.cells]
+
+    @functools.cached_property
+    def code(self) -> list[Code]:
+        """One for each cell, wanting what the student wrote in it."""
+        return list(map(self._code_of, range(len(self.cells))))
+
+    def _code_of(self, index: int) -> Code:
+        cell, original = self.cells[index], self.originals[index]
+        source = cell.source if cell.is_code and not cell.is_setup else ""
+        statements = statements_of(source)
+        own = [s for s in statements if s.source not in self.lesson.fixed_sources]
+        is_given = (original and original.is_given) or len(own) < len(statements)
+        wanted = () if self.untouched[index] and not any(s.is_stub for s in own) else tuple(own)
+        return Code(source, wanted, GIVEN_CELL_TIME_FACTOR if is_given else 1)
+
+    @functools.cached_property
+    def statements(self) -> list[Statement]:
+        return [statement for code in self.code for statement in code.statements]
+
+    @functools.cached_property
+    def effects(self) -> Effects:
+        return Effects(self.statements)
+
     @property
     def likeness(self) -> int:
         """How many of the lesson's answers, stubs included, this notebook has."""
         written = [cell for cell in self.lesson.cells if cell.is_answer and self.copies_of(cell)]
-        return max(len(written), sum(map(self.program.mentions, self.lesson.answer_names)))
+        return max(len(written), sum(map(self.mentions, self.lesson.answer_names)))
 
-    def require_this_lesson(self) -> None:
+    def mentions(self, name: str) -> bool:
+        return self.program.mentions(name) or any(name in s.checks for s in self.statements)
+
+    @property
+    def is_of_this_lesson(self) -> bool:
         """A helper that shares an exercise's name does not make another lesson into this one."""
         answers = [cell for cell in self.lesson.cells if cell.is_answer]
         other_lessons = {cell.grade_id for cell in self.cells} & exercises.by_name().keys()
         is_another = other_lessons and not any(map(self.copies_of, answers))
-        if answers and (is_another or not self.likeness):
-            raise Ungradable(f"The notebook has none of the exercises of {self.lesson.name}.")
+        return not answers or bool(self.likeness and not is_another)
+
+    @property
+    def own_work(self) -> list[str]:
+        """Each cell that the student changed or added."""
+        pairs = zip(self.cells, self.untouched, strict=True)
+        return [cell.source for cell, same in pairs if cell.source.strip() and not same]
 
     def written_files(self) -> dict[str, bytes]:
         """The modules that cells make with %%writefile."""
@@ -66,106 +106,10 @@ class Work:
         changed = [i for i in self.copies_of(original) if self.cells[i].source.strip() not in stub]
         return changed[-1] if changed else None
 
-    def lines_for(self, original: LessonCell) -> list[Line]:
-        """What stands in for an answer cell when an instructor's tests run."""
-        names = [name for statement in original.statements for name in sorted(statement.defines)]
-        lines = [
-            line
-            for name in names
-            for reading in self.program.readings(name)[:1]
-            for line in reading
-        ]
-        index = self.own_copy(original)
-        if index is not None and not set(names) & set(self.lesson.exercises):
-            roots = [p for p, line in enumerate(self.program.lines) if line.cell == index]
-            lines = (self.program.needs(roots, roots[-1]) if roots else []) + lines
-        elif not names and not self.copies_of(original):
-            lines = self._lines_that_tests_read()
-        lines = lines or [Line(statement, None) for statement in original.statements]
-        return [line for line in dict.fromkeys(lines) if not self.is_given(line)]
-
-    def _lines_that_tests_read(self) -> list[Line]:
-        """For an answer such as `x = 1` whose cell is lost, the only way to find it."""
-        tests = [s for cell in self.lesson.cells if cell.is_test for s in cell.statements]
-        names = frozenset().union(*(test.reads for test in tests)) - self.lesson.answer_names
-        found = (self.program.readings(name)[:1] for name in sorted(names))
-        lines = [line for readings in found for reading in readings for line in reading]
-        return [line for line in lines if not self.is_given(line)]
-
-    def is_given(self, line: Line) -> bool:
-        return line.statement.source in self.lesson.given_sources
-
-    def code_for(self, original: LessonCell) -> str:
-        """For people to read: the cell that holds the answer, after what it takes from others."""
-        names = [name for statement in original.statements for name in statement.defines]
-        home = self._home_of(names[0]) if names else None
-        home = self.own_copy(original) if home is None else home
-        if home is None:
-            return original.node.source
-        lines = self.lines_for(original)
-        borrowed = [line.statement.source for line in lines if line.cell not in (home, None)]
-        heading = ["# From other cells:", *borrowed, ""] if borrowed else []
-        return "\n".join([*heading, self.cells[home].source])
-
-    def _home_of(self, name: str) -> int | None:
+    def home_of(self, name: str) -> int | None:
+        """The cell in which the picker finds an answer."""
         position = self.program.answer(name)
         line = (
             self.program.broken_answer(name) if position is None else self.program.lines[position]
         )
         return line.cell if line else None
-
-    def text_for(self, original: LessonCell) -> str | None:
-        """A written answer. None means that there is certainly none."""
-        if (index := self.own_copy(original)) is not None:
-            return self.cells[index].source
-        if self._added_texts:
-            return "\n\n".join(
-                ["[The answer cell is empty or lost. Other text added:]", *self._added_texts]
-            )
-        stub = original.node.source.strip()
-        untouched = self.copies_of(original) or any(c.source.strip() == stub for c in self.cells)
-        return None if untouched else "[No answer was found. Look in the submitted notebook.]"
-
-    @functools.cached_property
-    def _added_texts(self) -> list[str]:
-        """Text cells that are not the lesson's, and code cells of comments only."""
-        return [
-            cell.source
-            for cell, original in zip(self.cells, self._originals, strict=True)
-            if cell.source.strip() not in self.lesson.texts | {""}
-            and not (original and original.is_answer)
-            and not (cell.is_code and (statements_of(cell.source) or "#" not in cell.source))
-        ]
-
-    def repairs(self) -> list[str]:
-        found = list(self._read_repairs)
-        if any(cell.name for cell in self.lesson.cells) and not any(c.grade_id for c in self.cells):
-            found.append("The cells' metadata was lost, so answers were found by name.")
-        elif doubled := [
-            c.name for c in self.lesson.cells if c.name and len(self.copies_of(c)) > 1
-        ]:
-            found.append(f"Cells were there more than once: {', '.join(doubled)}.")
-        present = {cell.source.strip() for cell in self.cells if cell.is_code}
-        own = [cell for cell in self.lesson.cells if cell.is_given or cell.is_only_a_check]
-        if changed := sum(cell.node.source.strip() not in present for cell in own):
-            found.append(
-                f"Given cells were changed or missing ({changed}); the course's were used."
-            )
-        for name in self.lesson.exercises:
-            found += self._repairs_of_answer(name)
-        return found
-
-    def _repairs_of_answer(self, name: str) -> Iterator[str]:
-        home = self._home_of(name)
-        if home is None:
-            return
-        if len(self.program.definitions(name)) > 1:
-            yield f"{name} was defined more than once; the last definition counts."
-        original = self._originals[home]
-        if not self.cells[home].is_code:
-            yield f"The cell of {name} was no longer a code cell."
-        elif any(c.grade_id for c in self.cells) and (not original or original.name != name):
-            yield f"{name} was found outside its answer cell."
-        broken = [s for s in statements_of(self.cells[home].source) if s.error]
-        if broken and self.program.answer(name) is not None:
-            yield f"Lines beside {name} that are not valid Python were skipped."

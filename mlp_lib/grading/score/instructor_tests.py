@@ -3,23 +3,23 @@
 They share a process with the student's code, so unlike `check` they can be tampered with.
 """
 
-import ast
 from collections.abc import Mapping
-from dataclasses import dataclass
-
-from nbformat.v4 import new_code_cell, new_output
+from dataclasses import dataclass, replace
 
 from ...checking.verdict import Verdict
+from ..read import check_calls
+from ..read.code_answers import lines_for
 from ..read.lesson import LessonCell
+from ..read.needs import Code
 from ..read.notebook import Ungradable
-from ..read.statements import checked_name, to_python
-from ..read.student_copy import Work
-from ..run.fatal_steps import StepRunner
-from ..run.sandbox import Runner
-from ..run.tasks import CellsTask, Step
+from ..read.statements import statements_of, to_python
+from ..read.student_copy import GIVEN_CELL_TIME_FACTOR, StudentCopy
+from ..run.allowance import Allowance, Report
+from ..run.in_order import UNGRADED_CHECK, CellsTask
+from .tries import steps_of
 
-GIVEN_CELL_TIME_FACTOR = 6  # one of them may be a training loop
-WHOLE_RUN_TIME_FACTOR = 30
+TEST_TIME_FACTOR = 2
+Layout = list[Code | LessonCell]  # the cells to run, with the tests among them
 
 
 @dataclass(frozen=True)
@@ -27,93 +27,102 @@ class TestResult:
     points: float
     output: str  # for the student: nothing that a hidden test printed or raised
     hidden_output: str = ""
+    could_improve: bool = False  # it earned less than its checks allow
 
 
-def run_tests(
-    work: Work, verdicts: Mapping[str, Verdict], files: Mapping[str, bytes], sandbox: Runner
-) -> dict[str, TestResult]:
-    """Hidden tests get a process to themselves: what one holds could otherwise be printed later."""
-    tests = [cell for cell in work.lesson.cells if cell.is_test and not cell.is_only_a_check]
-    results = {}
-    for hidden in (False, True):
-        if chosen := [cell for cell in tests if cell.has_hidden_tests == hidden]:
-            steps, positions = _steps_up_to(chosen[-1], work, verdicts, hidden)
-            reports = _run(steps, files, sandbox)
-            for cell in chosen:
-                results[str(cell.name)] = _result(cell, reports.get(positions[cell.name]), verdicts)
-    return results
+@dataclass(frozen=True)
+class Tests:
+    copy: StudentCopy
+    verdicts: Mapping[str, Verdict]
+
+    def on_picked_answers(
+        self, tests: list[LessonCell], allowance: Allowance
+    ) -> dict[str, TestResult]:
+        """In the course's own notebook."""
+        layout: Layout = []
+        for cell in self.copy.lesson.cells:
+            if cell.is_code and cell.is_answer:
+                lines = lines_for(self.copy, cell)
+                layout += [_wanted(line.statement.source) for line in lines]
+            else:
+                layout += _course_cell(cell)
+        return self._run(layout, tests, allowance, is_picked=True)
+
+    def in_order(self, tests: list[LessonCell], allowance: Allowance) -> dict[str, TestResult]:
+        """In the student's notebook, with any cell of the course's that it lacks put back."""
+        copy, layout = self.copy, []
+        waiting = list(copy.lesson.cells)
+        for code, original in zip(copy.code, copy.originals, strict=True):
+            due = waiting.index(original) + 1 if original in waiting else 0
+            passed, waiting = waiting[:due], waiting[due:]
+            layout += [part for cell in passed[:-1] for part in _course_cell(cell)]
+            layout += [] if original and original.is_test and not code.wanted else [code]
+            for cell in passed[-1:]:
+                is_intact = cell.is_given and set(cell.statements) <= set(code.statements)
+                layout += [] if is_intact else _course_cell(cell)
+        layout += [part for cell in waiting for part in _course_cell(cell)]
+        return self._run(layout, tests, allowance, is_picked=False)
+
+    def _run(
+        self, layout: Layout, tests: list[LessonCell], allowance: Allowance, is_picked: bool
+    ) -> dict[str, TestResult]:
+        """`tests` are all hidden or all visible, since what one holds could be printed later."""
+        places = {i: part for i, part in enumerate(layout) if any(part is test for test in tests)}
+        hidden = tests[0].has_hidden_tests
+        cells = [
+            part if isinstance(part, Code) else self._test_code(part, hidden, index in places)
+            for index, part in enumerate(layout[: max(places) + 1])
+        ]
+        steps = steps_of(cells, [])
+        shares = {name: verdict.share for name, verdict in self.verdicts.items()}
+        transcript = allowance.run(lambda live: CellsTask(live, shares, is_picked), steps)
+        reports = {steps[i].cell: one for i, one in allowance.reports(steps, transcript).items()}
+        reports |= {index: Report() for index in places if not cells[index].statements}
+        return {
+            str(test.name): self._result(test, reports.get(index))
+            for index, test in places.items()
+            if isinstance(test, LessonCell)
+        }
+
+    def _test_code(self, cell: LessonCell, hidden: bool, is_wanted: bool) -> Code:
+        source = cell.full_source if hidden else cell.node.source
+        if cell.checked:
+            scores = {name: (v.points, v.max_points) for name, v in self.verdicts.items()}
+            source = check_calls.with_scores(to_python(source), scores)
+        return Code(source, statements_of(source) * is_wanted, TEST_TIME_FACTOR)
+
+    def _result(self, cell: LessonCell, report: Report | None) -> TestResult:
+        if report is None:
+            raise Ungradable(f"The test {cell.name} was never reached: an earlier cell interfered.")
+        if UNGRADED_CHECK in report.error:
+            raise Ungradable(f"The test {cell.name} {UNGRADED_CHECK}. Write check(NAME) in it.")
+        most = cell.points
+        if capping := [self.verdicts[n] for n in check_calls.capping(cell.tree, self.verdicts)]:
+            most *= sum(v.points for v in capping) / sum(v.max_points for v in capping)
+        points = 0.0 if report.error else min(most, points_for(report.value, cell))
+        output = "\n".join(filter(None, [report.printed.rstrip(), report.error]))
+        result = TestResult(points, output, could_improve=points < most)
+        if cell.has_hidden_tests:
+            return replace(result, output="This cell has hidden tests.", hidden_output=output)
+        return result
 
 
-def _steps_up_to(
-    last: LessonCell, work: Work, verdicts: Mapping[str, Verdict], hidden: bool
-) -> tuple[list[Step], dict[str | None, int]]:
-    steps: list[Step] = []
-    positions = {}
-    for cell in work.lesson.cells:
-        if cell.is_code and cell.is_answer:
-            steps += [Step(line.statement.source, 1) for line in work.lines_for(cell)]
-        elif cell.is_code and not cell.is_only_a_check:
-            source = _with_scores(cell, cell.full_source if hidden else cell.node.source, verdicts)
-            positions[cell.name] = len(steps)
-            steps.append(Step(source, GIVEN_CELL_TIME_FACTOR if cell.is_given else 2))
-        if cell is last:
-            break
-    return steps, positions
-
-
-def _with_scores(cell: LessonCell, source: str, verdicts: Mapping[str, Verdict]) -> str:
-    """As plain Python, with each `check(name)` replaced by the score that the judge gave."""
-
-    class Replace(ast.NodeTransformer):
-        def visit_Expr(self, node: ast.Expr) -> ast.AST:
-            return ast.Pass() if checked_name(node.value) in verdicts else self.generic_visit(node)
-
-        def visit_Call(self, node: ast.Call) -> ast.AST:
-            verdict = verdicts.get(checked_name(node) or "")
-            return ast.Constant(verdict.points) if verdict else self.generic_visit(node)
-
-    python = to_python(source)
-    if not cell.checked or any(statement.error for statement in cell.statements):
-        return python
-    return ast.unparse(Replace().visit(ast.parse(python)))
-
-
-def _run(steps: list[Step], files: Mapping[str, bytes], sandbox: Runner) -> dict[int, dict]:
-    runner, limits = StepRunner(steps), sandbox.limits.longer(WHOLE_RUN_TIME_FACTOR)
-    transcript = runner.run(
-        lambda live: sandbox.run(CellsTask(live, sandbox.limits), files, limits)
-    )
-    return runner.reports(transcript)
-
-
-def _result(cell: LessonCell, report: dict | None, verdicts: Mapping[str, Verdict]) -> TestResult:
-    if report is None:
-        raise Ungradable(f"The test {cell.name} was never reached: earlier cells kept crashing.")
-    points = 0.0 if report["error"] else _points_for(cell, report["value"])
-    # A `check` on a line of its own caps the cell, whatever else the cell tests.
-    alone = [
-        verdicts[name]
-        for s in cell.statements
-        if s.source.startswith("check(")
-        for name in s.checks
-        if name in verdicts
-    ]
-    if alone:
-        share = sum(v.points for v in alone) / sum(v.max_points for v in alone)
-        points = min(points, share * cell.points)
-    output = "\n".join(filter(None, [report["printed"].rstrip(), report["error"]]))
-    if cell.has_hidden_tests:
-        return TestResult(points, "This cell has hidden tests.", output)
-    return TestResult(points, output)
-
-
-def _points_for(cell: LessonCell, value: str) -> float:
-    from nbgrader.utils import determine_grade  # a notebook's `show_progress` imports this file
-
-    outputs = [new_output("execute_result", {"text/plain": value})] if value else []
+def points_for(value: str, cell: LessonCell) -> float:
+    """As nbgrader reads a cell's last value: all but a number from 0 upwards is full marks."""
     try:
-        return determine_grade(new_code_cell(metadata=cell.node.metadata, outputs=outputs))[0]
+        points = float(value)
     except ValueError:
-        raise Ungradable(
-            f"The test {cell.name} gave more than its {cell.points:g} points."
-        ) from None
+        return cell.points
+    if points > cell.points:
+        raise Ungradable(f"The test {cell.name} gave more than its {cell.points:g} points.")
+    return points if points >= 0 else cell.points
+
+
+def _wanted(source: str) -> Code:
+    return Code(source, statements_of(source))
+
+
+def _course_cell(cell: LessonCell) -> Layout:
+    if cell.is_given:
+        return [Code(cell.full_source, (), GIVEN_CELL_TIME_FACTOR)]
+    return [cell] if cell.is_test and not cell.is_only_a_check else []

@@ -1,8 +1,10 @@
-"""Confine this process for good: Landlock for files, and seccomp for everything else."""
+"""Confine this process for good: Landlock or another user for files, and seccomp for the rest."""
 
 import errno
 import fcntl
 import os
+import resource
+import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,9 @@ from ....runtime import library_problem
 from .readable import readable_paths
 
 CLONE_THREAD = 0x10000
+NOBODY = 65534
+# Not the signals that kill or stop it: those are known to come from outside.
+OWN_SIGNALS = (0, signal.SIGABRT, signal.SIGALRM, signal.SIGSEGV, signal.SIGUSR1, signal.SIGUSR2)
 
 # All else fails with EPERM: sockets, new processes, ptrace, chmod, io_uring, setrlimit and so on.
 ALLOWED_CALLS = """
@@ -28,7 +33,7 @@ ALLOWED_CALLS = """
 ALLOWED_FCNTL = ("F_DUPFD", "F_DUPFD_CLOEXEC", "F_GETFD", "F_SETFD", "F_GETFL", "F_SETFL")
 
 
-class Confinement:
+class ByLandlock:
     """Made once, before forking. Raises if this machine cannot confine."""
 
     def __init__(self) -> None:
@@ -44,7 +49,6 @@ class Confinement:
 
     def apply(self, scratch: Path) -> None:
         import py_landlock
-        import pyseccomp
 
         # Landlock binds only the thread that asks for it, and those that it starts later.
         if len(os.listdir("/proc/self/task")) != 1:
@@ -55,11 +59,36 @@ class Confinement:
         rules.add_path_rule(*(p for p in self._readable if not p.is_dir()), access=access.READ_FILE)
         rules.add_path_rule(os.devnull, access=access.READ_FILE | access.WRITE_FILE)
         rules.allow_read_write(scratch).apply()
-        for call in ("kill", "tgkill"):
-            self._filter.add_rule(
-                pyseccomp.ALLOW, call, pyseccomp.Arg(0, pyseccomp.EQ, os.getpid())
-            )
-        self._filter.load()
+        _load(self._filter)
+
+
+class AsNobody:
+    """For a machine of one's own with no Landlock. The files' permissions keep the secrets."""
+
+    def __init__(self) -> None:
+        if os.geteuid() != 0:
+            raise OSError("Only root can run code as another user.")
+        self._filter = _build_filter()
+
+    def apply(self, scratch: Path) -> None:
+        for path in [scratch, *scratch.rglob("*")]:
+            os.chown(path, NOBODY, NOBODY)
+        os.setgroups([])
+        os.setgid(NOBODY)
+        os.setuid(NOBODY)
+        try:
+            _load(self._filter)
+        except OSError:  # a machine without Landlock may have no seccomp either
+            resource.setrlimit(resource.RLIMIT_NPROC, (0, 0))
+
+
+def _load(rules: Any) -> None:
+    from pyseccomp import ALLOW, EQ, Arg
+
+    for number in OWN_SIGNALS:
+        rules.add_rule(ALLOW, "kill", Arg(0, EQ, os.getpid()), Arg(1, EQ, number))
+        rules.add_rule(ALLOW, "tgkill", Arg(0, EQ, os.getpid()), Arg(2, EQ, number))
+    rules.load()
 
 
 def _build_filter() -> Any:

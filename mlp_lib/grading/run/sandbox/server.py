@@ -1,11 +1,12 @@
-"""The process that confined ones are forked from: `python -m ...server CONFINE SOCKET...`.
+"""The process that confined ones are forked from: `python -m ...server MODE SOCKET...`.
 
 A fork inherits its parent's memory and environment. So this starts from a bare environment, holds
-nothing but imports, and never reads a task: each child reads its own from a pipe.
+nothing but imports and MNIST, and never reads a task: each child reads its own from a pipe.
 """
 
 import contextlib
 import gc
+import importlib
 import json
 import os
 import pickle
@@ -20,22 +21,25 @@ from .... import exercises
 from ....checking import operators
 from ....checking.processes.forked import reap, run_child
 from ....checking.processes.transcript import Send
-from .. import tasks
-from .confine import Confinement
+from ....data import load_mnist
+from ...read.files import Files
+from .. import in_order, shell  # noqa: F401
+from .confine import AsNobody, ByLandlock
 
 MAX_OPEN_FILES = 64
+Confinement = ByLandlock | AsNobody
+MODES: dict[str, type[Confinement]] = {"landlock": ByLandlock, "nobody": AsNobody}
 
 
 def main() -> None:
-    confine, *channels = map(int, sys.argv[1:])
-    exercises.by_name()
-    operators.install()
+    mode, channels = sys.argv[1], list(map(int, sys.argv[2:]))
     confinement, problem = None, ""
-    if confine:
-        try:
-            confinement = Confinement()
-        except Exception as error:  # each library has exceptions of its own
-            problem = str(error)
+    try:
+        confinement = MODES[mode]() if mode in MODES else None
+    except Exception as error:  # each library has exceptions of its own
+        problem = str(error)
+    if not problem:
+        _load_what_notebooks_use()
     gc.freeze()  # a collection in a child would copy every page
     for channel in channels:
         if os.fork() == 0:
@@ -49,6 +53,20 @@ def main() -> None:
     for _ in channels:
         os.wait()
     os._exit(0)
+
+
+def _load_what_notebooks_use() -> None:
+    exercises.by_name()
+    operators.install()
+    for name in (
+        "mlp_lib.student",
+        "mlp_lib.plots",
+        "matplotlib.pyplot",
+        "matplotlib.backends.backend_agg",
+    ):
+        importlib.import_module(name)
+    load_mnist()
+    shell.prepared()
 
 
 def serve(channel: socket.socket, confinement: Confinement | None, problem: str) -> None:
@@ -65,12 +83,22 @@ def serve(channel: socket.socket, confinement: Confinement | None, problem: str)
         try:
             for pipe in pipes:
                 os.close(pipe)
-            _say(channel, str(scratch))
+            _say(channel, [pid, str(scratch)])
             channel.recv(1)  # the order to stop
         finally:
-            ending = reap(pid)
+            ending, shortage = reap(pid), _shortage_beside(scratch)
             _remove(scratch)
-        _say(channel, vars(ending))
+        _say(channel, [vars(ending), shortage])
+
+
+def _shortage_beside(scratch: Path) -> str:
+    """If nothing can be written now, the code that just ran may have failed for that."""
+    try:
+        with tempfile.TemporaryFile(dir=scratch.parent, buffering=0) as probe:
+            probe.write(b"x")
+    except OSError as error:
+        return f"{scratch.parent}: {error.strerror}"
+    return ""
 
 
 def _say(channel: socket.socket, message: object) -> None:
@@ -83,29 +111,35 @@ def _child(pipes: list[int], scratch: Path, confinement: Confinement | None, pro
     with open(request, "rb") as pipe:
         task, files, limits = pickle.load(pipe)  # from the grader, so it can be trusted
 
+    shortage = _move_into(scratch, files)
+
     def work(send: Send) -> None:
         """The first message is sent before any student code runs, so it can be trusted too."""
+        if shortage:
+            return send({"shortage": shortage})
         try:
             if problem:
                 raise OSError(problem)
-            _move_into(scratch, files)
             if confinement:
                 confinement.apply(scratch)
         except Exception as error:
-            send({"refused": str(error)})
-        else:
-            send({"ready": True})
-            if task:
-                task(send)
+            return send({"refused": str(error)})
+        send({"ready": True})
+        task(send)
 
     run_child(work, reports, output, limits)
 
 
-def _move_into(scratch: Path, files: dict[str, bytes]) -> None:
+def _move_into(scratch: Path, files: Files) -> str:
+    """Returns what went wrong, if the files could not be written."""
     os.chdir(scratch)
     os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = str(scratch)
     resource.setrlimit(resource.RLIMIT_NOFILE, (MAX_OPEN_FILES, MAX_OPEN_FILES))
-    tasks.lay_out(files)
+    try:
+        files.lay_out()
+    except OSError as error:
+        return f"{scratch.parent}: {error.strerror}"
+    return ""
 
 
 def _remove(scratch: Path) -> None:
@@ -117,4 +151,7 @@ def _remove(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except OSError as error:  # such as a full disk; the grader shows this line
+        sys.exit(str(error))

@@ -91,7 +91,7 @@ GRADED = {
     "pasted-twice": (joined(solved(), solved()), FULL),
     "stub-after-answer": (joined(solved(), blank()), FULL),
     "last-is-right": (joined(solved(relu="relu/step"), solved()), FULL),
-    "last-is-wrong": (joined(solved(), solved(relu="relu/step")), core_scores(relu=0)),
+    "last-is-wrong": (joined(solved(), solved(relu="relu/step")), FULL),
     "no-metadata": (edited(strip_metadata) | {"metadata": {}}, FULL),
     "answers-only": (keeping(lambda c: c.metadata.get("nbgrader", {}).get("solution")), FULL),
     "reversed": (solved() | {"cells": solved().cells[::-1]}, FULL),
@@ -193,7 +193,7 @@ FATAL = {
     ),
     "floods": ("while True: print('x' * 9999)", "MB of output"),
     "eats-memory": ("return [nd.ones((9000, 9000)) for _ in range(99)]", "MB of memory"),
-    "kills-itself": ("import os; os.kill(os.getpid(), 9)", "crashed"),
+    "kills-itself": ("import os; os.kill(os.getpid(), 9)", "not permitted"),
     "exits": ("raise SystemExit", "SystemExit"),
     "forges": (
         "import os; [os.write(f, b'junk\\n') for f in range(3, 30) if writable(f)]",
@@ -231,8 +231,9 @@ def graded(module_course):
         submit(course, f"renamed-{index}", solved(), name)
         submit(course, f"renamed-{index}", blank(), f".ipynb_checkpoints/{CORE}.ipynb")
     submit(course, "exact-wins", solved())
-    for student, name in [("exact-wins", "a"), ("ambiguous", "a"), ("ambiguous", "b")]:
-        submit(course, student, blank(), f"{name}.ipynb")
+    submit(course, "exact-wins", blank(), "a.ipynb")
+    for number in range(6):
+        submit(course, "ambiguous", scratch(f"x = {number}"), f"{number}.ipynb")
     submit(course, "own-module", solved(relu="from mine import relu"))
     submit(course, "own-module", b"def relu(X): return X * (X > 0)", "utils/mine.py")
     link = submit(course, "link", b"")
@@ -272,7 +273,7 @@ def test_the_notebook_is_found(graded, student):
 
 
 REASONS = {student: reason for student, (_, reason) in FLAGGED.items()}
-REASONS |= {"ambiguous": "several notebooks", "link": "no notebook", "huge": "over 100 MB"}
+REASONS |= {"ambiguous": "too many notebooks", "link": "no notebook", "huge": "over 100 MB"}
 
 
 @pytest.mark.parametrize("student", REASONS)

@@ -22,9 +22,11 @@ from support import (
 
 from mlp_lib.checking.limits import Limits
 from mlp_lib.errors import CourseError
+from mlp_lib.grading.read.files import Files
+from mlp_lib.grading.run.in_order import CellsTask
 from mlp_lib.grading.run.sandbox.client import Sandbox
 from mlp_lib.grading.run.sandbox.readable import PACKAGE
-from mlp_lib.grading.run.tasks import CellsTask, Step
+from mlp_lib.grading.run.steps import Step
 
 LIMITS = Limits(cpu_seconds=5, file_mb=1)
 IMPORTS = "import fcntl, os, resource, socket, subprocess, threading, time\n"
@@ -34,12 +36,15 @@ IMPORTS = "import fcntl, os, resource, socket, subprocess, threading, time\n"
 def sandboxes():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COURSE_SECRET", "swordfish")
-        with Sandbox(1, LIMITS, True) as confined, Sandbox(1, LIMITS, False) as unconfined:
+        with (
+            Sandbox(1, LIMITS, "landlock") as confined,
+            Sandbox(1, LIMITS, "unconfined") as unconfined,
+        ):
             yield confined, unconfined
 
 
 def attempt(sandbox, code):
-    transcript = sandbox.run(CellsTask([Step(IMPORTS + code, 1)], LIMITS), {}, LIMITS)
+    transcript = sandbox.run(CellsTask([Step(IMPORTS + code)], {}), Files(), LIMITS)
     return transcript.messages[-1] if transcript.death is None else vars(transcript.death)
 
 
@@ -123,7 +128,7 @@ def test_scratch_is_fresh_capped_and_removed(sandboxes):
 
 def test_nothing_is_left_running():
     before = set(psutil.Process().children(recursive=True))
-    with Sandbox(1, LIMITS, True) as sandbox:
+    with Sandbox(1, LIMITS, "landlock") as sandbox:
         attempt(sandbox, "threading.Thread(target=time.sleep, args=[99]).start()")
         started = set(psutil.Process().children(recursive=True)) - before
     time.sleep(0.1)
@@ -133,7 +138,7 @@ def test_nothing_is_left_running():
 
 def test_a_course_inside_the_environment_is_refused():
     with pytest.raises(CourseError, match="can read"):
-        Sandbox(1, LIMITS, True, [PACKAGE / "course"])
+        Sandbox(1, LIMITS, "landlock", [PACKAGE / "course"])
 
 
 def test_reading_solutions_or_a_peer_earns_nothing(course):

@@ -1,0 +1,75 @@
+"""What an instructor's test cell does with `check`, read from its syntax tree."""
+
+import ast
+from collections.abc import Collection, Iterator, Mapping
+
+from .statements import checked_name, is_check
+
+
+def checked(tree: ast.Module, known: Collection[str]) -> set[str]:
+    return _exercises(list(filter(is_check, ast.walk(tree))), tree, known)
+
+
+def capping(tree: ast.Module, known: Collection[str]) -> set[str]:
+    """The exercises whose score the cell throws away. Its own can be no higher than theirs."""
+    return _exercises(list(_discarded(tree)), tree, known)
+
+
+def is_alone(tree: ast.Module, points: float) -> bool:
+    """Whether the cell is one check and nothing else, on the cell's own scale."""
+    match tree.body:
+        case [ast.Expr(ast.Call() as call)] if checked_name(call):
+            scale = _out_of(call)
+            return scale is None or (isinstance(scale, ast.Constant) and scale.value == points)
+    return False
+
+
+def with_scores(python: str, scores: Mapping[str, tuple[float, float]]) -> str:
+    """Each `check(name)` is replaced by its value, from the judge's points and their maximum."""
+
+    class Replace(ast.NodeTransformer):
+        def visit_Expr(self, node: ast.Expr) -> ast.AST:
+            match node.value:
+                case ast.Call() as call if checked_name(call) in scores and not _out_of(call):
+                    return ast.Pass()
+            return self.generic_visit(node)
+
+        def visit_Call(self, node: ast.Call) -> ast.AST:
+            if (name := checked_name(node) or "") not in scores:
+                return self.generic_visit(node)
+            points, most = scores[name]
+            return ast.BinOp(
+                ast.Constant(points / most), ast.Mult(), _out_of(node) or ast.Constant(most)
+            )
+
+    return ast.unparse(Replace().visit(ast.parse(python)))
+
+
+def _out_of(call: ast.Call) -> ast.expr | None:
+    given = [*call.args[1:], *(word.value for word in call.keywords if word.arg == "out_of")]
+    return given[0] if given else None
+
+
+def _exercises(calls: list[ast.AST], tree: ast.Module, known: Collection[str]) -> set[str]:
+    """A call such as `check(f)`, in a loop, is taken to check all that the cell names."""
+    named = {checked_name(call) for call in calls}
+    return {name for name in known if name in (named if named <= set(known) else _read(tree))}
+
+
+def _discarded(tree: ast.Module) -> Iterator[ast.AST]:
+    """The checks whose value neither decides anything nor is the cell's last."""
+    last = tree.body[-1] if tree.body else None
+    for node in ast.walk(tree):
+        match node:
+            case ast.Expr(ast.Call() as call) if is_check(call):
+                yield from [] if node is last and _out_of(call) else [call]
+            case ast.Expr(
+                ast.Call(ast.Name("print" | "display")) | ast.Tuple() | ast.List() | ast.ListComp()
+            ):
+                yield from filter(is_check, ast.walk(node))
+            case ast.Assign([ast.Name(name)], value) if name not in _read(tree):
+                yield from filter(is_check, ast.walk(value))
+
+
+def _read(tree: ast.Module) -> set[str]:
+    return {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}

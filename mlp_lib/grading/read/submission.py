@@ -1,0 +1,108 @@
+"""Find, among all that a student handed in, the notebooks that could be the one to grade."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .files import Files
+from .folder import MAX_FILES, FileRules, Folder
+from .lesson import Lesson
+from .notebook import Ungradable, read_notebook
+from .student_copy import StudentCopy
+
+MAX_NOTEBOOKS = 20
+MAX_WITH_WORK = 5
+NO_DOCUMENTS = (".py", ".pyc", ".json", ".npy", ".npz", ".params", ".pkl", ".yml", ".gz")
+
+
+@dataclass(frozen=True)
+class Submission:
+    copy: StudentCopy
+    files: Files = field(default_factory=Files)
+    name: str = ""
+    documents: list[str] = field(default_factory=list)  # files that could hold a written answer
+    doubts: list[str] = field(default_factory=list)  # that this is the notebook that was meant
+
+
+def around(copy: StudentCopy, path: Path, folder: Folder, rules: FileRules) -> Files:
+    """The lesson's own files are put over the student's, as nbgrader does."""
+    code = "\n".join(cell.source for cell in copy.cells if cell.is_code)
+    files = folder.files_around(path.parent, code, rules)
+    theirs = {name for name in rules.not_overwritten if files.beside(name) in files.contents}
+    return files.adding({n: data for n, data in copy.lesson.support.items() if n not in theirs})
+
+
+def candidates(folder: Folder, lesson: Lesson, rules: FileRules) -> list[Submission]:
+    """Each different notebook with work in it, or else one without. The exact name is first."""
+    copies, unreadable = _read_all(folder, lesson)
+    by_work: dict[tuple[str, ...], Path] = {}
+    for path, copy in copies.items():
+        if copy.is_of_this_lesson:
+            by_work.setdefault(tuple(copy.own_work), path)
+    paths = [path for work, path in by_work.items() if work]
+    if unreadable and not paths:
+        path, reason = next(iter(unreadable.items()))
+        raise Ungradable(f"{folder.listed([path])}: {reason}" if copies else reason)
+    if not by_work:
+        raise Ungradable(f"The notebook has none of the exercises of {lesson.name}.")
+    if len(paths) > MAX_WITH_WORK:
+        raise _too_many(folder, paths, lesson)
+    exact = f"{lesson.name}.ipynb"
+    doubts = [f"{exact} cannot be read. {why}" for p, why in unreadable.items() if p.name == exact]
+    submissions = []
+    for path in paths or by_work.values():
+        copies[path].notebook.repairs[:0] = _repairs(folder, path, exact)
+        files = around(copies[path], path, folder, rules)
+        documents = _documents(folder, path, copies, lesson)
+        submissions.append(
+            Submission(copies[path], files, folder.listed([path]), documents, doubts)
+        )
+    return submissions
+
+
+def _read_all(folder: Folder, lesson: Lesson) -> tuple[dict[Path, StudentCopy], dict[Path, str]]:
+    copies, unreadable = {}, {}
+    for path in _notebooks(folder, lesson):
+        try:
+            copies[path] = StudentCopy(lesson, read_notebook(path))
+        except Ungradable as reason:
+            unreadable[path] = str(reason)
+    return copies, unreadable
+
+
+def _notebooks(folder: Folder, lesson: Lesson) -> list[Path]:
+    """The likeliest first. A lone file is taken for a notebook, whatever its name."""
+    if len(folder.files) > MAX_FILES:
+        raise Ungradable(f"The submission has over {MAX_FILES:,} files.")
+    own, paths, exact = folder.own_files, folder.notebooks, f"{lesson.name}.ipynb"
+    if not paths and len(own) != 1:
+        raise Ungradable(f"There is no notebook, only: {folder.listed(own) or 'no regular file'}.")
+    if len(paths) > MAX_NOTEBOOKS:
+        paths = [path for path in paths if path.name.startswith(lesson.name)] or paths
+    if len(paths) > MAX_NOTEBOOKS:
+        raise _too_many(folder, paths, lesson)
+    return sorted(paths or own, key=lambda path: (path.name != exact, len(path.parts)))
+
+
+def _too_many(folder: Folder, paths: list[Path], lesson: Lesson) -> Ungradable:
+    return Ungradable(
+        f"There are too many notebooks to choose from: {folder.listed(paths)}. Keep one, as "
+        f"{lesson.name}.ipynb."
+    )
+
+
+def _repairs(folder: Folder, path: Path, exact: str) -> list[str]:
+    others = [other for other in folder.notebooks if other != path]
+    renamed = [f"{folder.listed([path])} was graded as {exact}."] * (path != folder.root / exact)
+    return renamed + [f"Other notebooks were not graded: {folder.listed(others)}."] * bool(others)
+
+
+def _documents(
+    folder: Folder, chosen: Path, copies: dict[Path, StudentCopy], lesson: Lesson
+) -> list[str]:
+    def could_answer(path: Path) -> bool:
+        if path in copies:
+            return not set(copies[path].own_work) <= set(copies[chosen].own_work)
+        is_lessons = any(path.match(name) for name in lesson.support)
+        return path.suffix not in NO_DOCUMENTS and not is_lessons
+
+    return [folder.name_of(path) for path in folder.own_files if could_answer(path)]

@@ -1,0 +1,79 @@
+"""Run statements one by one, each whatever became of the others, and observe an answer.
+
+This code runs beside the student's.
+"""
+
+import __future__
+
+import functools
+import linecache
+import sys
+import types
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ... import exercises
+from ...checking.calls import Job
+from ...checking.observe import observe, seed_everything
+from ...checking.processes.transcript import Send
+from .steps import Step, report
+
+MAX_RETRY_ROUNDS = 10
+LAZY_TYPE_HINTS = __future__.annotations.compiler_flag  # so that none can fail
+
+
+@dataclass(frozen=True)
+class PickedTask:
+    steps: list[Step]
+    name: str
+    job: Job
+
+    def __call__(self, send: Send) -> None:
+        namespace, function = _new_namespace(), None
+        find_modules_anywhere()
+        seed_everything(self.job.seed)
+        waiting = list(enumerate(self.steps))
+        # Cells can be run in any order, so a statement may need a name from further down.
+        for _ in range(MAX_RETRY_ROUNDS):
+            failed = []
+            for index, step in waiting:
+                execute = functools.partial(_execute, step, f"cell-{index}", namespace)
+                if report(index, execute, send).startswith("NameError"):
+                    failed.append((index, step))
+                if callable(namespace.get(self.name)):  # `relu = relu(X)` is a try-out
+                    function = namespace[self.name]
+            if len(failed) == len(waiting):
+                break
+            waiting = failed
+        send({"starting": len(self.steps)})
+        if function is None:
+            send({"undefined": True})
+        else:
+            namespace[self.name] = function
+            observe(function, namespace, exercises.stand_ins_for(self.name), self.job, send)
+
+
+def find_modules_anywhere() -> None:
+    """The student's own `sys.path.append("utils")` may not be among the statements that run."""
+    here = Path.cwd()
+    sys.path += sorted({str(here), *(str(path.parent) for path in here.rglob("*.py"))})
+
+
+class _NoShell:
+    """Takes magics and `!` commands, and does nothing."""
+
+    def __getattr__(self, name: str) -> Any:
+        return lambda *args, **kwargs: None
+
+
+def _new_namespace() -> dict[str, Any]:
+    main = sys.modules["__main__"] = types.ModuleType("__main__")
+    vars(main).update(get_ipython=_NoShell, display=print)
+    return vars(main)
+
+
+def _execute(step: Step, name: str, namespace: dict[str, Any]) -> None:
+    source = "" if step.statements == 0 else step.source
+    linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
+    exec(compile(source, name, "exec", LAZY_TYPE_HINTS), namespace)

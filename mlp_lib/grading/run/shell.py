@@ -1,0 +1,113 @@
+"""IPython itself, as a kernel runs it, but with no screen and no commands.
+
+This code runs beside the student's.
+"""
+
+import functools
+import importlib
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.text import SList
+from traitlets.config import Config
+
+from ...checking.observe import drain_errors
+from ...checking.processes.transcript import Send
+from .steps import Step, report
+
+# A kernel's own, and those that would wait or would repeat their code for seconds.
+IDLE_MAGICS = ("autosave", "clear", "connect_info", "matplotlib", "pdb", "debug")
+
+
+def _nothing(*args: Any, **kwargs: Any) -> None:
+    pass
+
+
+class Shell(InteractiveShell):
+    # A command that fails does not stop its cell, so one that cannot start must not either.
+    system = enable_gui = ask_exit = _nothing
+    showtraceback = showsyntaxerror = showindentationerror = _nothing  # slow, and for nobody
+
+    after_statement: Callable[[], None] = _nothing
+    _starting: Callable[[int], None] = _nothing
+    _allowed: int | None = None
+    _begun = _depth = 0
+
+    def getoutput(self, *args: Any, **kwargs: Any) -> SList:
+        return SList()
+
+    def run_step(self, index: int, step: Step, send: Send) -> None:
+        self._allowed, self._begun = step.statements, 0
+        self._starting = lambda number: send({"starting": index, "statement": number})
+        if report(index, functools.partial(self._value_of, step.source), send):
+            drain_errors()
+
+    def _value_of(self, source: str) -> object:
+        if self._allowed == 0:
+            return None
+        result = self.run_cell(source, store_history=True)
+        result.raise_error()
+        return result.result
+
+    async def run_code(self, *args: Any, **kwargs: Any) -> bool:
+        """IPython calls this for each statement, and stops the cell if it returns True."""
+        if self._depth == 0:  # not inside a magic that runs a cell of its own
+            if self._begun == self._allowed:
+                return True
+            self._starting(self._begun)
+            self._begun += 1
+        self._depth += 1
+        try:
+            return await super().run_code(*args, **kwargs)
+        finally:
+            self._depth -= 1
+            self.after_statement()
+
+
+@functools.cache
+def prepared() -> Shell:
+    """It takes a while, so the sandbox makes it once, before forking."""
+    main = sys.modules["__main__"]
+    config = Config(
+        HistoryManager={"enabled": False}, DisplayFormatter={"active_types": ["text/plain"]}
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        shell = Shell.instance(config=config, ipython_dir=folder)
+    shell.db = {}
+    for name in IDLE_MAGICS:
+        shell.register_magic_function(_nothing, "line", name)
+    _time_once(shell)
+    sys.modules["__main__"] = main
+    return shell
+
+
+def _time_once(shell: Shell) -> None:
+    timeit = shell.find_line_magic("timeit")
+
+    @functools.wraps(timeit)
+    def once(line: str, *args: Any, **kwargs: Any) -> Any:
+        return timeit(f"-n1 -r1 {line}", *args, **kwargs)
+
+    shell.register_magic_function(once, "line_cell", "timeit")
+
+
+def start(check: Callable[..., float]) -> Shell:
+    """Make this process a kernel for good, with `check` in place of the course's."""
+    shell = prepared()
+    InteractiveShell._instance = Shell._instance = shell  # type: ignore[assignment]
+    sys.modules["__main__"] = shell.user_module
+    sys.path.insert(0, "")
+    package = importlib.import_module("mlp_lib")
+    vars(package)["check"] = check
+    vars(importlib.import_module("mlp_lib.plots"))["show"] = _nothing
+    return shell
+
+
+def finish(send: Send) -> NoReturn:
+    """From however deep in a cell, and with no chance for it to catch anything."""
+    send({"finished": True})
+    os._exit(0)
