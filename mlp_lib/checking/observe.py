@@ -103,9 +103,16 @@ def _run(function: Function, args: dict[str, Any], seen: Observation) -> Any:
 
 def _to_ndarray(spec: np.ndarray | Parameter) -> nd.NDArray:
     values = values_of(spec)
-    array = nd.array(values, dtype=values.dtype)
+    array = _copy_in(values)
     if isinstance(spec, Parameter):
         array.attach_grad()
+    return array
+
+
+def _copy_in(values: np.ndarray) -> nd.NDArray:
+    """As nd.array, without the indexing that takes it most of its time."""
+    array = nd.empty(values.shape, dtype=values.dtype)
+    array._sync_copyfrom(values)
     return array
 
 
@@ -117,7 +124,7 @@ def _fill_gradients(parameters: list[tuple[nd.NDArray, np.ndarray]]) -> None:
     if parameters:
         with autograd.record():
             outputs = [nd.identity(array) for array, _ in parameters]
-        autograd.backward(outputs, [nd.array(grad, dtype=grad.dtype) for _, grad in parameters])
+        autograd.backward(outputs, [_copy_in(grad) for _, grad in parameters])
 
 
 def _plain(value: Any, depth: int = 0) -> Any:

@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from .effects import Effects
 from .statements import Statement, statements_of
 
+MAX_STATEMENTS = 2000  # past this, working it out could take longer than running them all
+
 
 @dataclass(frozen=True)
 class Code:
     """A cell to run."""
 
     source: str
-    wanted: tuple[Statement, ...]  # the rest runs only if something needs it
+    own: frozenset[Statement] = frozenset()  # the student's: these always run
+    goals: frozenset[Statement] = frozenset()  # what the run is for
     time_factor: int = 1
 
     @property
@@ -23,28 +26,58 @@ class Code:
 
 def needed(cells: Sequence[Code], at_the_end: Iterable[str] = ()) -> list[int]:
     """For each cell, how many of its statements must run, counting from its top."""
-    effects = Effects(statement for cell in cells for statement in cell.statements)
-    wanted = {statement for cell in cells for statement in cell.wanted}
-    # A function can be called at any time, so what it reads is always needed.
-    always = effects.called([*at_the_end, *(name for s in wanted for name in s.reads_later)])
-    live, counts, everything = set(always), [], False
-    for cell in reversed(cells):
-        count = 0
+    statements = [statement for cell in cells for statement in cell.statements]
+    if len(statements) > MAX_STATEMENTS:
+        return [len(cell.statements) for cell in cells]
+    needs = _Needs(Effects(statements), at_the_end, (s for cell in cells for s in cell.own))
+    return [needs.count_in(cell) for cell in reversed(cells)][::-1]
+
+
+class _Needs:
+    """Goes up the notebook. A goal needs values as they would be: the weights, trained.
+
+    The student's other code only needs its names to exist, which takes no training.
+    """
+
+    def __init__(self, effects: Effects, at_the_end: Iterable[str], own: Iterable[Statement]):
+        self.effects = effects
+        self.exact = set(effects.called(at_the_end))
+        self.in_functions = effects.called(name for s in own for name in s.reads_later)
+        self.present = set(self.in_functions)
+        self.everything = False
+
+    def count_in(self, cell: Code) -> int:
+        """A statement runs only if those above it in its cell did, so it needs them too."""
+        count, is_exact = 0, False
         for statement in reversed(cell.statements):
-            if count or everything or statement in wanted or _matters(statement, live, effects):
+            is_exact = is_exact or statement in cell.goals or self._matters(statement, cell)
+            if count or is_exact or statement in cell.own or self._provides(statement):
                 count = count or statement.number + 1
-                everything |= statement.reflects
-                live -= set() if statement.is_compound else statement.binds - always
-                live |= effects.called(statement.reads_now - always)
-        counts.append(count)
-    return counts[::-1]
+                self._take(statement, is_exact)
+        return count
 
+    def _matters(self, statement: Statement, cell: Code) -> bool:
+        changed = self.effects.changed_by([statement])
+        if statement in cell.own:  # which may change a module, too
+            changed |= statement.stores_into | statement.may_change
+        return self.everything or not self.exact.isdisjoint(changed) or statement.reflects
 
-def _matters(statement: Statement, live: set[str], effects: Effects) -> bool:
-    return _sets_up(statement, effects) or not live.isdisjoint(effects.changed_by([statement]))
+    def _provides(self, statement: Statement) -> bool:
+        """A name that is wanted, an import, or a line such as `mx.random.seed(1)`."""
+        if statement.binds:
+            return statement.is_import or bool(
+                statement.binds & self.present and not statement.is_loop
+            )
+        data = [
+            name for name in statement.reads - self.effects.imported if name not in vars(builtins)
+        ]
+        return not data and "plots" not in statement.reads
 
-
-def _sets_up(statement: Statement, effects: Effects) -> bool:
-    """An import, or a line such as `mx.random.seed(1)`."""
-    data = {name for name in statement.reads - effects.imported if not hasattr(builtins, name)}
-    return statement.is_import or not (data or statement.binds or "plots" in statement.reads)
+    def _take(self, statement: Statement, is_exact: bool) -> None:
+        bound = set() if statement.is_compound else statement.binds - self.in_functions
+        self.present -= bound
+        self.present |= self.effects.called(statement.reads_now)
+        if is_exact:
+            self.exact -= bound
+            self.exact |= self.effects.called(statement.reads)
+            self.everything |= statement.reflects

@@ -20,9 +20,9 @@ def cells_for(copy: StudentCopy, name: str, files: Files) -> list[Code]:
     )
     cells, end = [], 0
     for index, code in enumerate(copy.code):
-        reaching = tuple(s for s in code.statements if _could_reach(s, name))
-        cells.append(replace(code, wanted=code.wanted + reaching))
-        end = index + 1 if reaching or (everywhere and code.wanted) else end
+        reaching = frozenset(s for s in code.statements if _could_reach(s, name))
+        cells.append(replace(code, goals=reaching))
+        end = index + 1 if reaching or (everywhere and code.own) else end
     if end and [s.source for s in cells[end - 1].statements] == [f"check({name})"]:
         end -= 1
     return cells[:end]
@@ -51,17 +51,15 @@ def _names_check(statement: Statement) -> bool:
 def is_all_picked(copy: StudentCopy, name: str, cells: list[Code]) -> bool:
     """Whether running these cells could do nothing but what the picked statements did."""
     lines = next(iter(copy.program.readings(name)), [])
-    picked = list(dict.fromkeys(line.statement for line in lines))
-    own = [s for code in cells for s in dict.fromkeys(code.wanted)]
+    picked = {line.statement for line in lines}
+    own = [statement for code in cells for statement in code.own | code.goals]
     others = {f"check({other})" for other in exercises.by_name() if other != name}
     left_out = [s for s in own if s not in picked and s.source not in others]
-    bound = Counter(n for s in [*own, *(s for s in picked if s not in own)] for n in s.binds)
+    borrowed = picked.difference(own)
+    bound = Counter(bound for statement in [*own, *borrowed] for bound in statement.binds)
     read = {name}.union(*(statement.reads for statement in picked))
-    only_the_courses_besides = all(
-        s in own or s.source in copy.lesson.given_sources for s in picked
-    )
     return (
-        only_the_courses_besides
+        all(statement.source in copy.lesson.given_sources for statement in borrowed)
         and all((s.is_plain_function or s.is_constant) and not s.binds & read for s in left_out)
         and all(bound[n] <= 1 for n in read)
         and not any(s.is_compound or s.is_magic or s.is_star_import or s.checks for s in picked)

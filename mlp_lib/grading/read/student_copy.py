@@ -49,7 +49,7 @@ class StudentCopy:
 
     @functools.cached_property
     def code(self) -> list[Code]:
-        """One for each cell, wanting what the student wrote in it."""
+        """One for each cell, with what the student wrote in it."""
         return list(map(self._code_of, range(len(self.cells))))
 
     def _code_of(self, index: int) -> Code:
@@ -58,8 +58,9 @@ class StudentCopy:
         statements = statements_of(source)
         own = [s for s in statements if s.source not in self.lesson.fixed_sources]
         is_given = (original and original.is_given) or len(own) < len(statements)
-        wanted = () if self.untouched[index] and not any(s.is_stub for s in own) else tuple(own)
-        return Code(source, wanted, GIVEN_CELL_TIME_FACTOR if is_given else 1)
+        is_own = not self.untouched[index] or any(statement.is_stub for statement in own)
+        time_factor = GIVEN_CELL_TIME_FACTOR if is_given else 1
+        return Code(source, frozenset(own if is_own else ()), time_factor=time_factor)
 
     @functools.cached_property
     def statements(self) -> list[Statement]:

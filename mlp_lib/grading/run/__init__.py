@@ -8,7 +8,10 @@ from ..read.files import Files
 
 
 class Runner(Protocol):
-    """What grading needs: a Sandbox, or a SpawningRunner where none can be had."""
+    """What grading needs: a Sandbox, or a SpawningRunner where none can be had.
+
+    A task starts among its files, with every random generator seeded.
+    """
 
     limits: Limits
 

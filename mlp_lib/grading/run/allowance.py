@@ -23,6 +23,15 @@ class Fatal:
     statement: int  # its number in the cell
     death: Death
 
+    @property
+    def is_limit(self) -> bool:
+        return self.death.cause not in ("crash", "exit")
+
+    @property
+    def kept(self) -> int:
+        """As an interrupt would, keep what a cell did before it got stuck, but not a crash."""
+        return self.statement if self.is_limit else 0
+
 
 @dataclass(frozen=True)
 class Report:
@@ -64,13 +73,10 @@ class Allowance:
         return self.fatal.get((step.source, step.cell))
 
     def _cut(self, step: Step) -> Step:
-        """As an interrupt would, keep what a cell did before it got stuck, but not a crash."""
         if not (fatal := self.fatal_in(step)):
             return step
-        kept = 0 if fatal.death.cause in ("crash", "exit") else fatal.statement
-        return replace(
-            step, statements=kept if step.statements is None else min(kept, step.statements)
-        )
+        is_shorter = step.statements is not None and step.statements < fatal.kept
+        return step if is_shorter else replace(step, statements=fatal.kept)
 
     def _note(self, steps: Sequence[Step], transcript: Transcript) -> bool:
         """Whether a step was to blame."""

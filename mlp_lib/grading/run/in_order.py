@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from ... import exercises
 from ...checking.calls import Job
-from ...checking.observe import drain_errors, observe, seed_everything
+from ...checking.observe import drain_errors, observe
 from ...checking.processes.child import exiting_on_error
 from ...checking.processes.transcript import Send
 from . import shell
@@ -47,7 +47,6 @@ class _Run:
         self.step = self.moments = 0
 
     def run(self) -> None:
-        seed_everything(self.task.job.seed)
         for self.step, step in enumerate(self.task.steps):  # noqa: B020
             known = len(self.functions)
             self.shell.run_step(self.step, step, self.send)
@@ -110,7 +109,6 @@ class CellsTask:
         if self.is_picked:
             find_modules_anywhere()
             kernel.compile.flags |= LAZY_TYPE_HINTS
-        seed_everything(0)
         for index, step in enumerate(self.steps):
             kernel.run_step(index, step, send)
         shell.finish(send)

@@ -15,7 +15,7 @@ from typing import Any
 
 from ... import exercises
 from ...checking.calls import Job
-from ...checking.observe import observe, seed_everything
+from ...checking.observe import observe
 from ...checking.processes.transcript import Send
 from .steps import Step, report
 
@@ -32,7 +32,6 @@ class PickedTask:
     def __call__(self, send: Send) -> None:
         namespace, function = _new_namespace(), None
         find_modules_anywhere()
-        seed_everything(self.job.seed)
         waiting = list(enumerate(self.steps))
         # Cells can be run in any order, so a statement may need a name from further down.
         for _ in range(MAX_RETRY_ROUNDS):

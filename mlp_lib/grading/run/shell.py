@@ -19,8 +19,8 @@ from ...checking.observe import drain_errors
 from ...checking.processes.transcript import Send
 from .steps import Step, report
 
-# A kernel's own, and those that would wait or would repeat their code for seconds.
-IDLE_MAGICS = ("autosave", "clear", "connect_info", "matplotlib", "pdb", "debug")
+# A kernel's own, and those that only show something or would wait.
+IDLE_MAGICS = ("autosave", "clear", "connect_info", "matplotlib", "pdb", "debug", "pinfo", "pinfo2")
 
 
 def _nothing(*args: Any, **kwargs: Any) -> None:
@@ -76,7 +76,7 @@ def prepared() -> Shell:
         HistoryManager={"enabled": False}, DisplayFormatter={"active_types": ["text/plain"]}
     )
     with tempfile.TemporaryDirectory() as folder:
-        shell = Shell.instance(config=config, ipython_dir=folder)
+        shell = Shell.instance(config=config, ipython_dir=folder, xmode="Minimal")
     shell.db = {}
     for name in IDLE_MAGICS:
         shell.register_magic_function(_nothing, "line", name)

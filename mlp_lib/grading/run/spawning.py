@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...checking.limits import Limits
+from ...checking.observe import seed_everything
 from ...checking.processes import spawned
 from ...checking.processes.transcript import Send, Transcript, Work
 from ..read.files import Files
@@ -46,6 +47,7 @@ class _Guarded:
         _scratch.append(Path.cwd().resolve())
         try:
             self.files.lay_out()
+            seed_everything(0)
             self.task(send)
         finally:
             _scratch.clear()

@@ -43,7 +43,7 @@ class Tests:
         for cell in self.copy.lesson.cells:
             if cell.is_code and cell.is_answer:
                 lines = lines_for(self.copy, cell)
-                layout += [_wanted(line.statement.source) for line in lines]
+                layout += [_own(line.statement.source) for line in lines]
             else:
                 layout += _course_cell(cell)
         return self._run(layout, tests, allowance, is_picked=True)
@@ -56,7 +56,7 @@ class Tests:
             due = waiting.index(original) + 1 if original in waiting else 0
             passed, waiting = waiting[:due], waiting[due:]
             layout += [part for cell in passed[:-1] for part in _course_cell(cell)]
-            layout += [] if original and original.is_test and not code.wanted else [code]
+            layout += [] if original and original.is_test and not code.own else [code]
             for cell in passed[-1:]:
                 is_intact = cell.is_given and set(cell.statements) <= set(code.statements)
                 layout += [] if is_intact else _course_cell(cell)
@@ -89,7 +89,9 @@ class Tests:
         if cell.checked:
             scores = {name: (v.points, v.max_points) for name, v in self.verdicts.items()}
             source = check_calls.with_scores(to_python(source), scores)
-        return Code(source, statements_of(source) * is_wanted, TEST_TIME_FACTOR)
+        return Code(
+            source, goals=frozenset(statements_of(source) * is_wanted), time_factor=TEST_TIME_FACTOR
+        )
 
     def _result(self, cell: LessonCell, report: Report | None) -> TestResult:
         if report is None:
@@ -118,11 +120,11 @@ def points_for(value: str, cell: LessonCell) -> float:
     return points if points >= 0 else cell.points
 
 
-def _wanted(source: str) -> Code:
-    return Code(source, statements_of(source))
+def _own(source: str) -> Code:
+    return Code(source, own=frozenset(statements_of(source)))
 
 
 def _course_cell(cell: LessonCell) -> Layout:
     if cell.is_given:
-        return [Code(cell.full_source, (), GIVEN_CELL_TIME_FACTOR)]
+        return [Code(cell.full_source, time_factor=GIVEN_CELL_TIME_FACTOR)]
     return [cell] if cell.is_test and not cell.is_only_a_check else []

@@ -50,16 +50,16 @@ class Tries:
     def of(self, cells: list[Code]) -> Iterator[Try]:
         steps = steps_of(cells, [self.exercise.name])
         yield from self._at_each_moment(steps)
-        stopped = [i for i, report in self._reports.items() if self._loses(steps[i], report)]
+        unrun = {i: self._unrun(steps[i], report) for i, report in self._reports.items()}
         fatal = {i: f for i, step in enumerate(steps) if (f := self.allowance.fatal_in(step))}
-        if any(one.statement for one in fatal.values()):
-            yield from self._at_each_moment([s for i, s in enumerate(steps) if i not in fatal])
-        if stopped:
-            yield self._statement_by_statement([s for i, s in enumerate(steps) if i not in fatal])
-        for index in stopped:
-            if index in fatal and fatal[index].death.cause not in ("crash", "exit"):
-                first_line = steps[index].source.strip().partition("\n")[0][:60]
-                raise PastLimit(f"has a cell that passed a limit, and may be needed: {first_line}")
+        safe = [step for index, step in enumerate(steps) if index not in fatal]
+        if any(one.kept for one in fatal.values()):
+            yield from self._at_each_moment(safe)
+        if self._matter([s for index in unrun.keys() - fatal.keys() for s in unrun[index]]):
+            yield self._statement_by_statement(safe)
+        for index in (i for i, one in fatal.items() if one.is_limit and self._matter(unrun[i])):
+            first_line = steps[index].source.strip().partition("\n")[0][:60]
+            raise PastLimit(f"has a cell that passed a limit, and may be needed: {first_line}")
 
     def _at_each_moment(self, steps: list[Step]) -> Iterator[Try]:
         at_the_end, transcript = self._try(steps, None)
@@ -87,15 +87,19 @@ class Tries:
         homes = [steps[i].cell for i in places if type(i) is int and 0 <= i < len(steps)]
         return [Try(verdict, home) for home in homes[:1]], transcripts[0]
 
-    def _loses(self, step: Step, report: Report) -> bool:
-        """Whether a cell stopped before it could make or change something that the answer uses."""
-        statements = _statements(step)
-        unrun = [s for s in statements if s.number >= report.statement or step.statements is None]
-        if not report.error or not any(s in self.copy.code[step.cell or 0].wanted for s in unrun):
+    def _unrun(self, step: Step, report: Report) -> list[Statement]:
+        """The student's statements from the one that failed onwards."""
+        own = self.copy.code[step.cell or 0].own if report.error else ()
+        return [s for s in _statements(step) if s in own and s.number >= report.statement]
+
+    def _matter(self, statements: list[Statement]) -> bool:
+        """Whether they could make or change something that the answer uses."""
+        if not statements:
             return False
         effects = self.copy.effects
-        changed = effects.changed_by(unrun).union(*(s.stores_into for s in unrun))
-        return bool(changed & effects.behind(self.exercise.name))
+        changed = effects.changed_by(statements).union(*(s.stores_into for s in statements))
+        is_used = changed & effects.behind(self.exercise.name)
+        return bool(is_used) or any(s.reflects or s.is_star_import for s in statements)
 
     def _statement_by_statement(self, steps: list[Step]) -> Try:
         """The rescue for a cell that fails here halfway, or that has a broken line."""

@@ -10,6 +10,7 @@ import importlib
 import json
 import os
 import pickle
+import random
 import resource
 import socket
 import subprocess
@@ -19,6 +20,7 @@ from pathlib import Path
 
 from .... import exercises
 from ....checking import operators
+from ....checking.observe import seed_everything
 from ....checking.processes.forked import reap, run_child
 from ....checking.processes.transcript import Send
 from ....data import load_mnist
@@ -67,6 +69,7 @@ def _load_what_notebooks_use() -> None:
         importlib.import_module(name)
     load_mnist()
     shell.prepared()
+    seed_everything(0)
 
 
 def serve(channel: socket.socket, confinement: Confinement | None, problem: str) -> None:
@@ -108,6 +111,7 @@ def _say(channel: socket.socket, message: object) -> None:
 def _child(pipes: list[int], scratch: Path, confinement: Confinement | None, problem: str) -> None:
     request, reports, output = pipes
     os.setsid()
+    random.seed(0)  # the others are inherited, but this one is drawn afresh in a fork
     with open(request, "rb") as pipe:
         task, files, limits = pickle.load(pipe)  # from the grader, so it can be trusted
 
