@@ -19,7 +19,8 @@ test: env
 	$(BIN)/pytest --nbval -n 2 --dist loadfile --no-loadscope-reorder \
 		--ignore tests/platforms --ignore tests/portable
 
-# The routes to a student's machine: the start files, Wine, Colab's packages, a hub, pip and conda.
+# The routes to a student's machine (the start files, Wine, Colab's packages, a hub, pip and conda),
+# Gradescope, and a machine in trouble.
 SLOWEST := tests/platforms/test_windows.py
 test-platforms: env
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder \
@@ -33,6 +34,7 @@ lint: env
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # Run the references again (ONLY=02-mlp-scratch for one), and make lessons/ from them.
 lessons: env

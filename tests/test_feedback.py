@@ -3,11 +3,7 @@
 import csv
 import io
 import json
-import os
-import shutil
-import sys
 
-import pytest
 from browser import TOKEN, browser_page, lab
 from support import (
     CORE,
@@ -124,30 +120,3 @@ def test_the_exchange(course, tmp_path):
     assert core_scores(softmax=0) in scores(course).values()
     run("nbgrader", "fetch_feedback", CORE, cwd=desk)
     assert "Your columns sum to 1" in next(desk.rglob("*.html")).read_text()
-
-
-@pytest.fixture
-def autograder(course, tmp_path):
-    """A folder laid out as Gradescope's, after its setup."""
-    root = tmp_path / "autograder"
-    run("mlp-course", "gradescope", CORE, "--out", tmp_path / "g.zip", cwd=course)
-    shutil.unpack_archive(tmp_path / "g.zip", root / "source")
-    shutil.copy(root / "source/run_autograder", root)
-    (root / "submission").mkdir()
-    # uv would fetch the instructor's version of Python, if it did not find it.
-    run("bash", root / "source/setup.sh", env={"PATH": f"{sys.base_prefix}/bin:{os.defpath}"})
-    return root
-
-
-def test_gradescope(autograder):
-    def results(content, status):
-        (autograder / "submission/mine.ipynb").write_text(content)
-        run("bash", "run_autograder", cwd=autograder, status=status)
-        return json.loads((autograder / "results/results.json").read_text())
-
-    hog = "def relu(X):\n return [bytearray(10**8) for _ in range(7)]"
-    tests = results(json.dumps(solved(relu=hog, softmax="softmax/global-max")), 0)["tests"]
-    assert [(t["score"], t["max_score"]) for t in tests] == [(0, 5), (4, 5), (5, 5), (5, 5)]
-    assert "400 MB of memory" in tests[0]["output"]
-    assert "each row needs its own" in tests[1]["output"]
-    assert results("", 1) == {"output": "Not graded. The file is empty.", "output_format": "text"}

@@ -19,6 +19,7 @@ from .pages import TEMPLATES
 
 # Gradescope gives 768 MB in all, and the grader itself needs some 300.
 MAX_MEMORY_MB = 400
+MAX_SECONDS = 570  # it stops the program at 600
 
 
 def build_zip(course: Course, name: str, out: Path) -> None:
@@ -30,6 +31,7 @@ def build_zip(course: Course, name: str, out: Path) -> None:
     limits = replace(settings.limits, memory_mb=min(settings.memory_mb, MAX_MEMORY_MB))
     job: dict[str, Any] = {
         "notebook": lesson.name,
+        "seconds": MAX_SECONDS,
         "masters": records.masters,
         "limits": {name: value for name, value in vars(limits).items() if value},
     }

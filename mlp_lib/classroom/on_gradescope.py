@@ -19,7 +19,6 @@ from ..grading.read.submission import candidates
 from ..grading.run.sandbox.client import Sandbox, Unconfinable
 from ..grading.score.grade import Result, grade_best
 
-SECONDS = 570  # Gradescope stops the program at 600, and then shows nothing
 FOR_STUDENTS_CODE = ("source", "mlp_lib", ".venv", ".python")
 OUT_OF_TIME = "Grading ran out of time, so a score may be too low."
 HELD = "This score needs a look from your instructor. Please tell them."
@@ -71,7 +70,7 @@ def run(root: Path) -> None:
     report = Report(root / "results/results.json", lesson, limits.memory_mb < job["memory_mb"])
     report.so_far()
     signal.signal(signal.SIGALRM, _out_of_time)
-    signal.alarm(job.get("seconds", SECONDS))
+    signal.alarm(job["seconds"])
     try:
         found = candidates(Folder.scan(root / "submission"), lesson, FileRules(**job["files"]))
         with _sandbox(root, limits) as sandbox:

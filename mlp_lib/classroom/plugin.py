@@ -41,7 +41,8 @@ def _mend_database_address(config: Config, path: Path) -> None:
 
 
 def _capture_log(converter: Any, *args: Any) -> dict[str, Any]:
-    """Formgrader shows the error in full. Of one that was meant, only the message helps."""
+    """A refusal has said all in the log. Formgrader would add its traceback."""
     result = capture_log(converter, *args)
-    _, is_meant, message = result.get("error", "").rpartition("NbGraderException: ")
-    return result | {"error": message.strip()} if is_meant else result
+    if "NbGraderException: " in result.get("error", "") and "log" in result:
+        del result["error"]
+    return result

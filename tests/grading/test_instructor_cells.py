@@ -2,23 +2,33 @@
 
 import nbformat
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from nbgrader.utils import determine_grade
 from support import (
     CORE,
     add_cell,
     add_graded_cell,
+    blank,
     cell,
     configure,
     contents,
+    graded_folder,
     graded_text,
     read,
     reference,
     republish,
     run,
+    save,
     scores,
     solved,
     statuses,
     submit,
 )
+
+from mlp_lib.grading.read.lesson import Lesson, LessonCell
+from mlp_lib.grading.read.notebook import Ungradable
+from mlp_lib.grading.score.instructor_tests import points_for
 
 HIDDEN = """assert relu(nd.ones(1)).shape == (1,)
 ### BEGIN HIDDEN TESTS
@@ -96,3 +106,62 @@ def test_hidden_tests_reach_the_instructor_and_not_the_student(graded):
     returned = b"".join((contents(graded / "autograded") | contents(graded / "feedback")).values())
     assert b"whisper" not in returned
     assert b"4242" not in returned
+
+
+def lesson_with(folder, source, after="relu-check"):
+    notebook = blank()
+    add_graded_cell(notebook, "own", source, 5, after)
+    nbformat.write(notebook, folder / f"{CORE}.ipynb")
+    return Lesson.load(folder / f"{CORE}.ipynb"), notebook
+
+
+def own_score(folder, sandbox, source, relu, more=(), after="relu-check"):
+    lesson, notebook = lesson_with(folder, source, after)
+    cell(notebook, "relu").source = cell(solved(relu=relu) if relu else blank(), "relu").source
+    for extra in more:
+        add_cell(notebook, extra, after="relu")
+    return graded_folder(save(folder, notebook), sandbox, lesson).scores["own"]
+
+
+@pytest.mark.parametrize(
+    "source, blank_nearly_and_right",
+    [
+        ("import mlp_lib\nmlp_lib.check(relu)", [0, 4, 5]),
+        ("    check(function=relu)  # indented", [0, 4, 5]),
+        ("if True:\n    check(relu)", [0, 4, 5]),
+        ("for f in [relu]:\n    check(f)", [0, 4, 5]),
+        ("print(check(relu))", [0, 4, 5]),
+        ("s = check(relu)", [0, 4, 5]),
+        ("check(relu) * float(False)", [0, 0, 0]),
+        ("s = check(relu, out_of=2); s", [0, 1.6, 2]),
+        ("check(relu, 2)", [0, 1.6, 2]),
+        ("assert check(relu) >= 4", [0, 5, 5]),
+        ("%%time\nsum(check(f) for f in [relu]) / 2", [0, 2, 2.5]),
+    ],
+)
+def test_a_check_counts_however_it_is_written(source, blank_nearly_and_right, sandbox, tmp_path):
+    found = [own_score(tmp_path, sandbox, source, r) for r in (None, "relu/cap-six", "relu/where")]
+    assert found == pytest.approx(blank_nearly_and_right)
+
+
+def test_a_test_sees_the_notebook_as_python_does(sandbox, tmp_path):
+    test, relu = "assert relu(nd.ones(1) - 2) == 0", "def relu(X):\n    return nd.maximum(X, LOW)"
+    assert own_score(tmp_path, sandbox, test, relu, ["exec('LOW = 0')"], after="SGD-check") == 5
+    assert own_score(tmp_path, sandbox, test, relu, ["exec('LOW = 1')"], after="SGD-check") == 0
+
+
+def test_a_student_cannot_supply_the_check(sandbox, tmp_path):
+    assert own_score(tmp_path, sandbox, "check(relu) / 2", None, ["check = lambda f: 10"]) == 0
+
+
+@given(st.floats().map(str) | st.sampled_from(["", "True", "[1]", "1_0", " 2 ", "-0.0", "None"]))
+def test_a_last_value_is_read_as_nbgrader_reads_it(value):
+    node = add_graded_cell(blank(), "own", "", 5, "relu")
+    node.outputs = [nbformat.v4.new_output("execute_result", {"text/plain": value})] * bool(value)
+    try:
+        expected = determine_grade(node)[0]
+    except ValueError:
+        with pytest.raises(Ungradable, match="more than its 5 points"):
+            points_for(value, LessonCell(node, ""))
+    else:
+        assert points_for(value, LessonCell(node, "")) == expected

@@ -116,9 +116,13 @@ def _pictures(cell: Cell, files: Files) -> Iterator[str]:
         text = "".join(map(str, data)) if isinstance(data, list) else str(data)
         with contextlib.suppress(ValueError):
             is_markup = text.lstrip().startswith("<")  # as an output holds its SVG
-            yield from _address(kind, text.encode() if is_markup else base64.b64decode(text))
+            yield from _address(kind, text.encode() if is_markup else _decoded(text))
     for link in dict.fromkeys(LINKED_FILE.findall(cell.source)):
         yield from _picture_file(files.beside(unquote("".join(link))), files)
+
+
+def _decoded(text: str) -> bytes:
+    return base64.b64decode("".join(text.split()), validate=True)
 
 
 def _picture_file(name: str, files: Files) -> Iterator[str]:

@@ -1,0 +1,144 @@
+"""A written answer scores 0 by itself only if nothing that the student added could be one."""
+
+import base64
+import json
+
+import nbformat
+import pytest
+from browser import browser_page, lab, log_in
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_raw_cell
+from support import (
+    ROOT,
+    as_in_0_1_0,
+    blank,
+    cell,
+    gradebook,
+    read,
+    reference,
+    released,
+    republish,
+    run,
+    save,
+    submit,
+)
+
+from mlp_lib.grading.read.folder import FileRules, Folder
+from mlp_lib.grading.read.lesson import Lesson
+from mlp_lib.grading.read.submission import candidates
+from mlp_lib.grading.read.written_answers import written_answer
+
+LESSON, QUESTION = "03-numerical-stability", "epsilon-question"
+PNG = (ROOT / "docs/images/diagnosis.png").read_bytes()
+ENCODED = base64.b64encode(PNG).decode()
+WORDS = "the true loss is 50"
+
+
+def found(folder, notebook, files=None, lesson=None):
+    lesson = lesson or released(LESSON)
+    save(folder, notebook, files, LESSON)
+    one = candidates(Folder.scan(folder), lesson, FileRules())[0]
+    question = next(each for each in lesson.cells if each.name == QUESTION)
+    return written_answer(one.copy, question, one.files, one.documents)
+
+
+def with_cell(added, offset):
+    """That far from the answer cell."""
+    notebook = blank(LESSON)
+    notebook.cells.insert(notebook.cells.index(cell(notebook, QUESTION)) + offset, added)
+    return notebook
+
+
+@pytest.mark.parametrize("offset", [-20, 0, 1, 9])
+@pytest.mark.parametrize(
+    "added",
+    [
+        new_markdown_cell(WORDS),
+        new_raw_cell(WORDS),
+        *map(new_code_cell, [WORDS, f"'{WORDS}'", f"print('{WORDS}')", f"%%markdown\n{WORDS}"]),
+        *map(new_code_cell, [f"x = 1  # {WORDS}", f'a = """\n{WORDS}\n"""', f"#{WORDS}"]),
+    ],
+)
+def test_words_in_any_new_cell(added, offset, tmp_path):
+    assert WORDS in found(tmp_path, with_cell(added, offset)).text
+
+
+@pytest.mark.parametrize("index", [0, 5, 18, 25, 27, 28, -1])
+def test_words_added_to_any_of_the_lessons_cells(index, tmp_path):
+    notebook = blank(LESSON)
+    notebook.cells[index].source += f"\n# {WORDS}"
+    assert found(tmp_path, notebook).text.splitlines()[1:] == ["", f"# {WORDS}"]
+
+
+def test_bare_code_counts_only_beside_the_question(tmp_path):
+    assert "27.6" in found(tmp_path, with_cell(new_code_cell("27.6"), 1)).text
+    assert found(tmp_path, with_cell(new_code_cell("print('x:', nd.ones(3))"), -9)) is None
+
+
+def test_another_file_could_be_the_answer(tmp_path):
+    assert found(tmp_path, blank(LESSON), {"helper.py": "", "timestamp.txt": ""}) is None
+    answer = found(tmp_path, blank(LESSON), {"answer.pdf": "%PDF", "photo.png": PNG})
+    assert "answer.pdf, photo.png" in answer.text
+    assert answer.pictures == [f"data:image/png;base64,{ENCODED}"]
+
+
+def test_another_versions_prose_is_no_answer(tmp_path):
+    edited, old = blank(LESSON), as_in_0_1_0(blank(LESSON))
+    for each in (each for each in edited.cells if "nbgrader" not in each.metadata):
+        each.source = "# Rewritten by the instructor"
+    for version in (edited, old):
+        nbformat.write(version, path := tmp_path / f"{LESSON}.ipynb")
+        lesson = Lesson.load(path)
+        assert found(tmp_path, blank(LESSON), lesson=lesson) is None
+        assert found(tmp_path, old, lesson=lesson) is None
+
+
+@pytest.mark.parametrize(
+    "source, more",
+    [
+        ("![](attachment:a.png)", {"attachments": {"a.png": {"image/png": ENCODED}}}),
+        ("YOUR ANSWER HERE", {"attachments": {"a.png": {"image/png": [ENCODED[:8], ENCODED[8:]]}}}),
+        (f"![](data:image/png;base64,{ENCODED})", {}),
+        ("![mine](my%20work.png)", {}),
+        ('<img src="./my work.png">', {}),
+        ("plt.plot(gaps)", {"cell_type": "code", "outputs": [{"data": {"image/png": ENCODED}}]}),
+    ],
+    ids=["pasted", "pasted-only", "colab", "linked", "html", "plotted"],
+)
+def test_pictures_are_kept(source, more, tmp_path):
+    notebook = blank(LESSON)
+    cell(notebook, QUESTION).update(source=source, **more)
+    answer = found(tmp_path, notebook, {"my work.png": PNG} if "work" in source else {})
+    assert answer.pictures == [f"data:image/png;base64,{ENCODED}"]
+    assert len(answer.text) < 200
+
+
+def test_a_picture_reaches_the_marker_and_the_models_stays_home(course, tmp_path):
+    source = reference(LESSON)
+    for each in (cell(source, QUESTION), source.cells[0]):
+        each.attachments = {"model.png": {"image/png": ENCODED}}
+        each.source = each.source.replace("\n", "\n![](attachment:model.png)\n", 1)
+    republish(course, source, LESSON)
+    notebook = read(course / "lessons" / LESSON / f"{LESSON}.ipynb")
+    assert json.dumps(notebook).count(ENCODED) == 1
+    assert notebook.cells[0].attachments
+    trap = {"image/png": '"><script>document.title = "owned"</script>'}
+    pictures = {"a.png": {"image/png": ENCODED}, "b.png": trap}
+    cell(notebook, QUESTION).update(source="See: ![](attachment:a.png)", attachments=pictures)
+    submit(course, "a", notebook, lesson=LESSON)
+    submit(course, "b", b"", lesson=LESSON)
+    run("nbgrader", "autograde", LESSON, cwd=course, status=1)
+    with gradebook(course) as book:
+        submission = book.find_submission_notebook(LESSON, LESSON, "a").id
+    command = "jupyter", "lab", "--allow-root"
+    with lab(command, course, tmp_path / "home") as address, browser_page() as page:
+        log_in(page, address)
+        page.goto(f"{address}/formgrader/submissions/{submission}/?index=0")
+        picture = page.get_by_alt_text("A picture in the answer").first
+        picture.scroll_into_view_if_needed()
+        assert picture.evaluate("image => image.naturalWidth") > 100
+        assert page.title() != "owned"
+        # The Autograde button tells of a flag in words.
+        page.goto(f"{address}/formgrader/manage_submissions/{LESSON}")
+        page.locator(".autograde a").last.click()
+        page.get_by_text("The file is empty").wait_for()
+        assert "Traceback" not in page.locator("body").inner_text()
