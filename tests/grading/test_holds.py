@@ -41,6 +41,7 @@ def with_outputs(tmp_path_factory):
     (folder / "mine.py").write_text(MINE)
     notebook = solved(relu="from mine import relu", cross_entropy=NEEDS_EPS)
     add_cell(notebook, "EPS = 1e-9", after="softmax-check")
+    add_cell(notebook, "EPS = 0.5", after="relu-check")
     wanted = [c for c in notebook.cells if grade_id(c) or c.source.startswith(("from mlp", "EPS"))]
     client = NotebookClient(nbformat.v4.new_notebook(), resources={"metadata": {"path": folder}})
     client.nb.cells = wanted
@@ -54,7 +55,7 @@ def checked(with_outputs):
 
 
 def eps_cell(notebook):
-    return next(each for each in notebook.cells if each.source.startswith("EPS"))
+    return next(each for each in notebook.cells if each.source == "EPS = 1e-9")
 
 
 def outcome(folder, sandbox, notebook, files=None):
@@ -71,18 +72,20 @@ def test_a_file_that_was_not_handed_in(checked, sandbox, tmp_path):
 
 def test_a_cell_that_was_deleted_though_comments_have_changed(checked, sandbox, tmp_path):
     checked.cells.remove(eps_cell(checked))
-    cell(checked, "cross_entropy").source = NEEDS_EPS.replace(":\n", ":  # done\n\n")
+    cell(checked, "cross_entropy").source = NEEDS_EPS.replace(":\n", ":  # done\n    'Mine.'\n")
     points, hold = outcome(tmp_path, sandbox, checked, {"mine.py": MINE})
     assert (points, hold[:14]) == (15, "cross_entropy:")
 
 
 def test_code_that_was_edited_after_its_check_is_not_held(checked, sandbox, tmp_path):
     eps_cell(checked).source = "EPS = 0"
-    cell(checked, "SGD").source = "def SGD(params, lr):\n    return 1"
+    cell(checked, "SGD").source = "def SGD(params, lr)\n    return 1"
     assert outcome(tmp_path, sandbox, checked, {"mine.py": WRONG_RELU}) == (9, "")
 
 
-@pytest.mark.parametrize("change", [{"checker": "another"}, {"share": "all"}, {"code": [1]}])
+@pytest.mark.parametrize(
+    "change", [{"checker": "another"}, {"share": "all"}, {"code": {"relu": 1}}]
+)
 def test_a_record_of_another_checker_or_a_damaged_one(change, checked, sandbox, tmp_path):
     cell(checked, "relu-check").outputs[0].metadata.mlp_course.update(change)
     assert outcome(tmp_path, sandbox, checked) == (15, "")

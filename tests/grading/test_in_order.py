@@ -111,9 +111,12 @@ CRASH = "import ctypes; ctypes.string_at(0)"
         (["%matplotlib inline\n%pip install x\n%load_ext autoreload\n%autoreload 2\n%cd .\nx = 1\n%timeit x", "%%bash\nls", GOOD], [], 5),
         (["import matplotlib.pyplot as plt\nplt.imshow(train_images.pixels[0])\nplt.show()\nglobals()['EPS'] = 1e-9"], [], 5),
         ([BAD], [f"if check(cross_entropy) < 5:\n    {GOOD}\ncheck(cross_entropy)"], 5),
+        (["!mkdir -p my/lib", "%%writefile my/lib/e.py\nEPS = 1e-9", "%run my/lib/e.py"], [], 5),
+        (["async def eps(): return 1e-9\nEPS = await eps()"], [], 5),
+        ([BAD, f"%%timeit -n1 -r1\n{GOOD}"], [], 5),
+        (["!pip install torch", "import torch", BAD], [], 4),
         ([BAD, LOOP], [], 4),
         ([BAD], [GOOD], 4),
-        (["import os\nos.fork()\nglobals()['EPS'] = 1e-9", BAD], [], 4),
     ],
 )  # fmt: skip
 def test_cells_that_fail_crash_or_never_end(before, after, points, hasty, tmp_path):
@@ -126,7 +129,9 @@ def test_cells_that_fail_crash_or_never_end(before, after, points, hasty, tmp_pa
     [
         ([BAD], ["for _ in range(30): check(cross_entropy)"], "over 20 times"),
         ([BAD, *(f"{CRASH} # {n}" for n in range(11))], [], "over 10 cells"),
-        ([BAD, f"sum(range(10**10))\n{GOOD}"], [], "passed a limit, and may be needed"),
+        ([BAD, f"sum(range(10**10))\n{GOOD}"], [], "limits stopped: sum("),
+        ([BAD, "import os\nif os.fork(): EPS = 0"], [], "limits stopped: import os"),
+        (["!echo 'EPS = 1e-9' > mine.py", "from mine import EPS"], [], "limits stopped: from mine"),
     ],
 )
 def test_past_a_limit_the_score_is_held(before, after, reason, hasty, tmp_path):

@@ -59,26 +59,33 @@ def with_cell(added, offset):
     ],
 )
 def test_words_in_any_new_cell(added, offset, tmp_path):
-    assert WORDS in found(tmp_path, with_cell(added, offset)).text
+    assert WORDS in found(tmp_path, with_cell(added, offset)).in_full
 
 
 @pytest.mark.parametrize("index", [0, 5, 18, 25, 27, 28, -1])
 def test_words_added_to_any_of_the_lessons_cells(index, tmp_path):
     notebook = blank(LESSON)
     notebook.cells[index].source += f"\n# {WORDS}"
-    assert found(tmp_path, notebook).text.splitlines()[1:] == ["", f"# {WORDS}"]
+    assert found(tmp_path, notebook).elsewhere == f"# {WORDS}"
 
 
 def test_bare_code_counts_only_beside_the_question(tmp_path):
-    assert "27.6" in found(tmp_path, with_cell(new_code_cell("27.6"), 1)).text
+    assert "27.6" in found(tmp_path, with_cell(new_code_cell("27.6"), 1)).in_full
     assert found(tmp_path, with_cell(new_code_cell("print('x:', nd.ones(3))"), -9)) is None
 
 
 def test_another_file_could_be_the_answer(tmp_path):
     assert found(tmp_path, blank(LESSON), {"helper.py": "", "timestamp.txt": ""}) is None
     answer = found(tmp_path, blank(LESSON), {"answer.pdf": "%PDF", "photo.png": PNG})
-    assert "answer.pdf, photo.png" in answer.text
+    assert "answer.pdf" in answer.in_full
     assert answer.pictures == [f"data:image/png;base64,{ENCODED}"]
+
+
+def test_an_answer_may_go_on_elsewhere(tmp_path):
+    notebook = with_cell(new_markdown_cell(WORDS), 9)
+    cell(notebook, QUESTION).source = "See below, and my notes."
+    shown = found(tmp_path, notebook, {"notes.md": "and the gradient is 0"}).in_full
+    assert all(part in shown for part in ("See below", WORDS, "notes.md", "the gradient is 0"))
 
 
 def test_another_versions_prose_is_no_answer(tmp_path):
@@ -109,7 +116,7 @@ def test_pictures_are_kept(source, more, tmp_path):
     cell(notebook, QUESTION).update(source=source, **more)
     answer = found(tmp_path, notebook, {"my work.png": PNG} if "work" in source else {})
     assert answer.pictures == [f"data:image/png;base64,{ENCODED}"]
-    assert len(answer.text) < 200
+    assert len(answer.in_full) < 200
 
 
 def test_a_picture_reaches_the_marker_and_the_models_stays_home(course, tmp_path):

@@ -53,7 +53,7 @@ def _graded_cell(cell: LessonCell, result: Result) -> dict[str, Any]:
     """What feedback and the report need goes in the metadata, as data."""
     name = str(cell.name)
     if cell.is_answer and (answer := result.answers[name]) is not None:
-        text = show.printable(answer.text[:MAX_SHOWN])
+        text = show.printable(answer.in_full[:MAX_SHOWN])
         pictures = "".join(map(_picture, answer.pictures))
         changes: dict[str, Any] = {"source": text if cell.is_code else _inert(text) + pictures}
         if cell.is_code and pictures:

@@ -17,6 +17,7 @@ from ...checking.verdict import Verdict
 from .statements import Statement, statements_of
 
 PACKAGE = Path(__file__).parents[2]
+MAX_BINDINGS = 5  # of each name, the last being the one that was tested
 
 
 @functools.cache
@@ -30,18 +31,18 @@ def checker_digest() -> str:
 def record(verdict: Verdict, used: Mapping[str, Any], history: Sequence[str]) -> dict[str, Any]:
     """`used` holds the answer and the globals that it reads, and `history` the cells run."""
     used = {name: value for name, value in used.items() if not _is_library(value)}
-    binders: dict[str, Statement] = {}
-    for cell in reversed(history):
-        if any(name in cell for name in used.keys() - binders.keys()):
-            statements = statements_of(cell)
-            ran = () if any(statement.error for statement in statements) else statements
-            binders = {name: s for s in ran for name in s.binds} | binders
+    code: dict[str, list[str]] = {name: [] for name in sorted(used)}
+    for cell in (cell for cell in history if any(name in cell for name in used)):
+        statements = statements_of(cell)
+        for statement in () if any(s.error for s in statements) else statements:
+            for name in statement.binds & used.keys():
+                code[name] = [*code[name][1 - MAX_BINDINGS :], _shape(statement)]
     return {
         "exercise": verdict.exercise,
         "share": verdict.share,
         "checker": checker_digest(),
-        "code": {name: _shape(binders[name]) if name in binders else "" for name in sorted(used)},
-        "files": {path.name: _digest(path.read_bytes()) for path in _own_files(used.values())},
+        "code": code,
+        "files": {path.name: [_digest(path.read_bytes())] for path in _own_files(used.values())},
     }
 
 
@@ -54,7 +55,7 @@ def best_share(
     """The most that this checker gave to the code as it still stands."""
     records = [r for r in records if _is_ours(r) and r["exercise"] == exercise]
     names = {name for record in records for name in record["code"]}
-    code = [(n, _shape(s)) for s in statements if not s.error for n in s.binds & names]
+    code = [(n, _shape(s)) for s in statements for n in s.binds & names]
     names = {name for record in records for name in record["files"]}
     modules = [(Path(p).name, _digest(data)) for p, data in files.items() if Path(p).name in names]
     code_now, modules_now = _by_name(code), _by_name(modules)
@@ -70,19 +71,29 @@ def _by_name(pairs: Iterable[tuple[str, str]]) -> dict[str, set[str]]:
 
 
 def _stands(then: Mapping[str, Any], now: Mapping[str, set[str]]) -> bool:
-    """What was edited since is other code. What is only missing is not."""
-    return all(name not in now or str(digest) in now[name] for name, digest in then.items())
+    """What was edited since is other code. What is only missing is not, whatever it uncovers."""
+    tested = {name: list(map(str, digests)) for name, digests in then.items() if name in now}
+    return all(now[name] & set(ran[-1:]) or now[name] <= set(ran) for name, ran in tested.items())
 
 
 def _is_ours(record: Mapping[str, Any]) -> bool:
     kinds: dict[str, Any] = {"exercise": str, "share": int | float, "code": dict, "files": dict}
     whole = all(isinstance(record.get(key), kind) for key, kind in kinds.items())
+    whole = whole and all(
+        type(v) is list for key in ("code", "files") for v in record[key].values()
+    )
     return whole and record.get("checker") == checker_digest() and 0 <= record["share"] <= 1
 
 
 def _shape(statement: Statement) -> str:
-    """The same whatever the layout, the comments or the version of Python."""
-    nodes = ast.walk(ast.parse(statement.source))
+    """The same whatever the layout, the comments, the docstring or the version of Python."""
+    if statement.error:
+        return "broken"
+    tree = ast.parse(statement.source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and ast.get_docstring(node):
+            del node.body[0]
+    nodes = ast.walk(tree)
     simple = str | int | float
     words = [
         (type(n).__name__, [v for _, v in ast.iter_fields(n) if isinstance(v, simple)])

@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import itertools
 import mimetypes
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,34 +21,40 @@ INLINE_PICTURE = re.compile(r"data:(image/[\w+]{1,9});base64,([\w+/=]+)")
 LINKED_FILE = re.compile(r"""\]\(<?([^()<>]{1,200})>?\)|src=["']([^"']{1,200})""")
 # A comment or a string of three words or more.
 PROSE = re.compile(r"""[#"'][^\n#"' ]* *(?:[^\n#"' ]+ +){2}[^\n#"' ]|\"\"\"|'''""")
-ELSEWHERE = "[The answer cell is empty or lost. What the student added elsewhere:]"
+MAX_DOCUMENT = 20_000
+ELSEWHERE = "[What the student added elsewhere:]"
 NOT_FOUND = "[No answer was found. Look in the submitted notebook.]"
 
 
 @dataclass(frozen=True)
 class Answer:
     text: str
+    elsewhere: str = ""
     pictures: list[str] = field(default_factory=list)  # as data: addresses
+
+    @property
+    def in_full(self) -> str:
+        more = [ELSEWHERE, self.elsewhere] if self.elsewhere else []
+        return "\n\n".join(filter(None, [self.text, *more]))
 
 
 def written_answer(
     copy: StudentCopy, question: LessonCell, files: Files, documents: Sequence[str]
 ) -> Answer | None:
     """None means that there is certainly none. `documents` are other files that could hold it."""
-    near = _near(copy, question)
-    own = copy.own_copy(question)
-    if own is not None and not copy.untouched[own]:
-        beside = [i for i in sorted(near) if copy.originals[i] is None and not copy.untouched[i]]
-        found = {index: copy.cells[index].source for index in sorted([own, *beside])}
-        return _answer([], found, copy, files)
-    added = {
-        i: _added(copy, i, i in near, i >= min(near, default=0)) for i in range(len(copy.cells))
-    }
-    found = {index: text for index, text in added.items() if text}
-    found |= {i: "[A picture]" for i in copy.copies_of(question) if copy.cells[i].bundles}
-    if found or documents:
-        others = [f"[Also handed in: {', '.join(documents[:10])}]"] * bool(documents)
-        return _answer([ELSEWHERE, *others], found, copy, files, documents)
+    own, near = copy.own_copy(question), _near(copy, question)
+    text = "" if own is None or copy.untouched[own] else copy.cells[own].source
+    # The answer to another question could hold this one's too, but only if this has none.
+    answers = [i for i, one in enumerate(copy.originals) if text and one and one.is_answer]
+    others = sorted(set(range(len(copy.cells))) - {own, *answers})
+    added = {i: _added(copy, i, i in near, i >= min(near, default=0)) for i in others}
+    found = [index for index in others if added[index]]
+    cells = [copy.cells[index] for index in sorted({*found, *copy.copies_of(question)})]
+    pictures = [picture for cell in cells for picture in _pictures(cell, files)]
+    pictures += [picture for name in documents for picture in _picture_file(name, files)]
+    elsewhere = [added[index] for index in found] + [_document(n, files) for n in documents[:10]]
+    if text or elsewhere or pictures:
+        return _within_limits(text, elsewhere, list(dict.fromkeys(pictures)))
     stub = question.node.source.strip()
     present = copy.copies_of(question) or any(c.source.strip() == stub for c in copy.cells)
     return None if present else Answer(NOT_FOUND)
@@ -91,23 +98,20 @@ def _has_prose(lines: Iterable[str]) -> bool:
     return any(PROSE.search(line[:500]) for line in lines)
 
 
-def _answer(
-    heading: list[str],
-    found: dict[int, str],
-    copy: StudentCopy,
-    files: Files,
-    documents: Sequence[str] = (),
-) -> Answer:
-    pictures = [picture for index in found for picture in _pictures(copy.cells[index], files)]
-    pictures += [picture for name in documents for picture in _picture_file(name, files)]
-    kept, room = [], MAX_PICTURES_MB * 2**20
-    for picture in dict.fromkeys(pictures):
-        room -= len(picture)
-        kept += [picture] if room >= 0 else []
-    texts = [*heading, *(INLINE_PICTURE.sub("picture", text) for text in found.values())]
-    if room < 0:
-        texts.append(f"[Pictures past {MAX_PICTURES_MB} MB are in the submitted notebook only.]")
-    return Answer("\n\n".join(texts), kept)
+def _document(name: str, files: Files) -> str:
+    data = files.contents.get(name, b"") if name.lower().endswith((".txt", ".md")) else b""
+    return f"[Also handed in: {name}]\n{data[:MAX_DOCUMENT].decode(errors='replace')}".strip()
+
+
+def _within_limits(text: str, elsewhere: list[str], pictures: list[str]) -> Answer:
+    sizes = itertools.accumulate(map(len, pictures))
+    kept = pictures[: sum(size <= MAX_PICTURES_MB * 2**20 for size in sizes)]
+    if kept != pictures:
+        elsewhere.append(
+            f"[Pictures past {MAX_PICTURES_MB} MB are in the submitted notebook only.]"
+        )
+    text, more = (INLINE_PICTURE.sub("picture", t) for t in (text, "\n\n".join(elsewhere)))
+    return Answer(text, more, kept)
 
 
 def _pictures(cell: Cell, files: Files) -> Iterator[str]:

@@ -3,9 +3,12 @@
 This code runs beside the student's.
 """
 
+import contextlib
 import functools
 import importlib
 import os
+import re
+import shlex
 import sys
 import tempfile
 from collections.abc import Callable
@@ -28,14 +31,21 @@ def _nothing(*args: Any, **kwargs: Any) -> None:
 
 
 class Shell(InteractiveShell):
-    # A command that fails does not stop its cell, so one that cannot start must not either.
-    system = enable_gui = ask_exit = _nothing
+    enable_gui = ask_exit = _nothing
     showtraceback = showsyntaxerror = showindentationerror = _nothing  # slow, and for nobody
 
     after_statement: Callable[[], None] = _nothing
     _starting: Callable[[int], None] = _nothing
     _allowed: int | None = None
     _begun = _depth = 0
+
+    def system(self, command: str) -> None:
+        """One that fails does not stop its cell, so one that cannot start must not either."""
+        program, _, rest = self.var_expand(command, depth=1).strip().partition(" ")
+        with contextlib.suppress(OSError, ValueError):
+            for folder in shlex.split(rest) if program == "mkdir" else ():  # for %%writefile
+                if not folder.startswith("-"):
+                    os.makedirs(folder, exist_ok=True)
 
     def getoutput(self, *args: Any, **kwargs: Any) -> SList:
         return SList()
@@ -78,6 +88,7 @@ def prepared() -> Shell:
     with tempfile.TemporaryDirectory() as folder:
         shell = Shell.instance(config=config, ipython_dir=folder, xmode="Minimal")
     shell.db = {}
+    shell.loop_runner = shell.loop_runner_map["sync"][0]  # an event loop needs sockets
     for name in IDLE_MAGICS:
         shell.register_magic_function(_nothing, "line", name)
     _time_once(shell)
@@ -90,7 +101,8 @@ def _time_once(shell: Shell) -> None:
 
     @functools.wraps(timeit)
     def once(line: str, *args: Any, **kwargs: Any) -> Any:
-        return timeit(f"-n1 -r1 {line}", *args, **kwargs)
+        options = [f"{o}1" for o in ("-n", "-r") if not re.search(rf"(^|\s){o} *\d", line)]
+        return timeit(" ".join([*options, line]), *args, **kwargs)
 
     shell.register_magic_function(once, "line_cell", "timeit")
 

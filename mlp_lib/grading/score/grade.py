@@ -1,6 +1,7 @@
 """Grade one submission. nbgrader, `mlp-course check` and Gradescope all come through here."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -47,24 +48,29 @@ def grade_best(
 ) -> Result:
     """Of several notebooks with different work. The first is the one under the lesson's name."""
     results = [grade(one, runner, seed, None if i else watch) for i, one in enumerate(candidates)]
-    best = max(results, key=lambda result: result.points)
+    best = max(results, key=lambda one: (one.points, _length_of_writing(one)))
     is_clear = all(_covers(best, other) for other in results)
     names = listed(candidate.name for candidate in candidates)
     hold = f"There is different work in {names}. The best was graded."
     return best if is_clear else replace(best, holds=[*best.holds, hold])
 
 
+def _length_of_writing(result: Result) -> int:
+    answers = [result.answers.get(name) for name, points in result.scores.items() if points is None]
+    return sum(len(answer.text) for answer in answers if answer)
+
+
 def _covers(best: Result, other: Result) -> bool:
     """Whether the other has no more points in any cell, and no other written answer."""
-    return (
-        other is best
-        or not other.holds
-        and all(
-            other.answers.get(name) == best.answers.get(name)
-            if points is None
-            else best.scores[name] is None or points <= (best.scores[name] or 0)
-            for name, points in other.scores.items()
-        )
+
+    def covers(name: str, points: float | None) -> bool:
+        if points is not None:
+            return best.scores[name] is None or points <= (best.scores[name] or 0)
+        theirs, ours = other.answers.get(name), best.answers.get(name)
+        return theirs is None or (ours is not None and theirs.text in ours.text)
+
+    return other is best or (
+        not other.holds and all(itertools.starmap(covers, other.scores.items()))
     )
 
 

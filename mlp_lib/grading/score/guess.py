@@ -56,5 +56,6 @@ def grade_statements(
         detail = "\n".join(failures[:3])
         return no_points(exercise, Finding("not-defined", message, detail, raised=True))
     if failures:
-        return replace(verdict, note=f"A statement that the answer needs failed. {failures[0]}")
+        failure = failures[0].splitlines()[0]
+        return replace(verdict, note=f"A statement that the answer needs failed. {failure}")
     return verdict

@@ -1,5 +1,6 @@
 """Grade an exercise as Python runs the notebook: at each check of it, and at each definition."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -18,6 +19,10 @@ from ..run.steps import Step
 from .guess import grade_statements
 
 MAX_TRIES = 20
+COMMAND = re.compile(
+    r"^[ \t]*(?:!|\w+ *= *!|%(?:pip|conda|cp|mv)\b|%%(?:bash|sh|script)\b)", re.MULTILINE
+)
+MISSING = ("FileNotFoundError", "ModuleNotFoundError", "ImportError")  # what a command may supply
 
 
 @dataclass(frozen=True)
@@ -57,9 +62,21 @@ class Tries:
             yield from self._at_each_moment(safe)
         if self._matter([s for index in unrun.keys() - fatal.keys() for s in unrun[index]]):
             yield self._statement_by_statement(safe)
-        for index in (i for i, one in fatal.items() if one.is_limit and self._matter(unrun[i])):
-            first_line = steps[index].source.strip().partition("\n")[0][:60]
-            raise PastLimit(f"has a cell that passed a limit, and may be needed: {first_line}")
+        self._require_a_fair_run(steps, unrun)
+
+    def _require_a_fair_run(self, steps: list[Step], unrun: dict[int, list[Statement]]) -> None:
+        """On the student's machine, a cell has no limits and can start a process."""
+        commands = [index for index, step in enumerate(steps) if COMMAND.search(step.source)]
+        suspects = []
+        for index, report in sorted(self._reports.items()):
+            fatal, kind = self.allowance.fatal_in(steps[index]), report.error.partition(":")[0]
+            lacks = kind in MISSING and commands and commands[0] <= index
+            suspects += [index] * bool(
+                fatal.is_limit if fatal else lacks or kind == "PermissionError"
+            )
+        if self._matter([statement for index in suspects for statement in unrun[index]]):
+            first_line = steps[suspects[0]].source.strip().partition("\n")[0][:60]
+            raise PastLimit(f"may need a cell that the grader's limits stopped: {first_line}")
 
     def _at_each_moment(self, steps: list[Step]) -> Iterator[Try]:
         at_the_end, transcript = self._try(steps, None)
