@@ -49,7 +49,7 @@ def show(fig: Figure, alt: str) -> None:
     data = base64.b64encode(png.getvalue()).decode()
     # JupyterLab shows alt text only in HTML. The PNG is for viewers that show no HTML.
     tag = f'<img src="data:image/png;base64,{data}" alt="{html.escape(alt)}">'
-    bundle = {"text/html": tag, "image/png": data, "text/plain": alt}
+    bundle = {"text/html": tag, "image/png": data, "text/plain": "[a picture]"}
     display(bundle, raw=True, metadata={"image/png": {"alt": alt}})
 
 

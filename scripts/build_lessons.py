@@ -14,7 +14,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell
 from nbgrader.coursedir import CourseDirectory
 
 from mlp_lib.classroom.new_course import generate_lesson
-from mlp_lib.syllabus import SETUP_TAG
+from mlp_lib.syllabus import METADATA_KEY, SETUP_TAG
 
 ROOT = Path(__file__).resolve().parents[1]
 CELLS = ROOT / "scripts/cells"
@@ -42,6 +42,8 @@ def run_reference(path: Path) -> None:
     renew_shared_cells(notebook)
     NotebookClient(notebook, timeout=600, record_timing=False, coalesce_streams=True).execute()
     notebook.metadata.language_info = {"name": "python"}  # no patch version to churn
+    for output in (output for cell in notebook.cells for output in cell.get("outputs", [])):
+        output.get("metadata", {}).pop(METADATA_KEY, None)  # nor a digest of the checker
     nbformat.write(notebook, path)
 
 

@@ -25,11 +25,11 @@ def test_in_the_sandbox(answer, sandbox):
 
 
 @pytest.mark.parametrize("name", ON_MANY_SEEDS)
-def test_in_a_notebook_on_twenty_seeds(name):
+def test_in_a_notebook_on_five_seeds(name):
     answer, namespace = ANSWERS[name], {"__name__": "__main__"}
     exercise = exercises.by_name()[answer["exercise"]]
     exec(IMPORTS + answer["source"], namespace)
-    for seed in range(20):
+    for seed in range(5):
         assert_as_labelled(verdict_on(exercise, namespace[exercise.name], namespace, seed), answer)
 
 

@@ -125,8 +125,8 @@ class _Grading:
         if guessed.state == "right":
             return
         cells = reach.cells_for(self.copy, name, self.submission.files)
-        is_simple = not guessed.has_error or not any(s.reflects for s in self.copy.statements)
-        if not cells or (is_simple and reach.is_all_picked(self.copy, name, cells)):
+        ran_cleanly = not (guessed.has_error or guessed.note)
+        if not cells or (ran_cleanly and reach.is_all_picked(self.copy, name, cells)):
             return
         shares = {name: one.verdict.share for name, one in self.best.items()}
         with self._within_limits(name):
