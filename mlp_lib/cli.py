@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from . import __version__, runtime
-from .errors import CourseError
+from .errors import CourseError, database_errors
 
 if TYPE_CHECKING:
     from .classroom.course import Course
@@ -287,7 +287,8 @@ def main() -> None:
     try:
         if options.run is not doctor:
             runtime.require()
-        sys.exit(0 if options.run(options) else 1)
+        with database_errors():
+            sys.exit(0 if options.run(options) else 1)
     except OSError as error:
         sys.exit(f"mlp-course: {error.filename or 'a file'}: {error.strerror or error}")
     except CourseError as error:

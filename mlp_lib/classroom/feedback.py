@@ -15,6 +15,7 @@ from ..grading.in_nbgrader.layout import (
     lessons_matching,
     only_notebook,
     reported_by,
+    share_with_group,
     student_folders,
 )
 from ..grading.read.folder import NBGRADER_FILES, Folder
@@ -63,6 +64,8 @@ class CourseFeedback(GenerateFeedback):
                 int(str(self.permissions), 8),
             )
             replace_files(output, files, [*NBGRADER_FILES, f"{name}.html"], mode)
+            if files:
+                share_with_group(self.coursedir, output)
         self.log.info(
             "%s: wrote %d feedback pages in %s/", lesson, written, self.coursedir.feedback_directory
         )

@@ -17,7 +17,7 @@ from ..errors import CourseError
 from ..files import copy_missing
 from ..syllabus import lesson_paths
 from .course import CONFIG, Course
-from .release import GenerateLesson
+from .release import GenerateLesson, refuse_brackets
 
 TEMPLATES = Path(__file__).parent / "templates"
 BLANK = re.compile(r"^( *)# YOUR CODE HERE\n *(raise NotImplementedError\(\))$", re.MULTILINE)
@@ -25,6 +25,7 @@ BLANK = re.compile(r"^( *)# YOUR CODE HERE\n *(raise NotImplementedError\(\))$",
 
 def init_course(root: Path, solutions: Path | None = None) -> list[str]:
     """Returns the lessons that were not in the gradebook before."""
+    refuse_brackets(root)
     _refuse_foreign_course(root)
     if solutions:
         _copy_solutions(solutions, root / "solutions")

@@ -19,7 +19,7 @@ from ..files import write_atomically
 from ..grading.in_nbgrader.layout import course_lock, reported_by
 from ..grading.in_nbgrader.store import Store
 from .course import Course
-from .release import GenerateLesson, remembering
+from .release import GenerateLesson, refuse_brackets, remembering
 
 
 class SaveCells(preprocessors.SaveCells):
@@ -101,6 +101,7 @@ class CourseGenerateAssignment(GenerateLesson):
             course_lock(self._course.root, self.log.warning),
             tempfile.TemporaryDirectory() as staging,
         ):
+            refuse_brackets(self._course.root)
             try:
                 with temp_attrs(self.coursedir, release_directory=staging):
                     super().start()

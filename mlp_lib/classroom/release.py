@@ -1,5 +1,6 @@
 """What the course adds to nbgrader's way of making a lesson from its reference."""
 
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -9,6 +10,7 @@ from nbconvert.preprocessors import Preprocessor
 from nbformat import NotebookNode
 from nbgrader.converters import GenerateAssignment
 
+from ..errors import CourseError
 from ..grading.read.stamp import digest_of
 from ..syllabus import METADATA_KEY
 
@@ -24,6 +26,14 @@ class Finish(Preprocessor):
             }
         nb.metadata[METADATA_KEY] = {"cells": [digest_of(cell.source) for cell in nb.cells]}
         return nb, resources
+
+
+def refuse_brackets(root: Path) -> None:
+    """nbgrader looks for files with the course's path as a pattern, in Formgrader too."""
+    if re.search(r"\[.+\]", str(root.resolve())):
+        raise CourseError(
+            f"nbgrader finds nothing in a path with [ and ]. Rename {root.resolve()}."
+        )
 
 
 class GenerateLesson(GenerateAssignment):

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from ..errors import CourseError
-from ..grading.in_nbgrader.layout import course_lock, database_errors
+from ..grading.in_nbgrader.layout import course_lock
 from ..grading.in_nbgrader.store import Store
 from .course import Course
 from .final_grades import FinalGrade, final_grades
@@ -19,7 +19,7 @@ def held(course: Course, lesson: str, student: str | None = None) -> dict[str, s
 
 def settle(course: Course, lesson: str, student: str | None, accept: bool) -> dict[str, str]:
     """For one student, or for all. Returns the scores of those whom it changed."""
-    with database_errors(), course_lock(course.root, print), Store(course.root) as store:
+    with course_lock(course.root, print), Store(course.root) as store:
         grades = _grades_of(course, lesson, student)
         open_to_it = store.holds(lesson, accepted=not accept)
         # One who has handed in again has no score to decide on.

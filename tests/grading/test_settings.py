@@ -74,9 +74,11 @@ def test_settings_and_autotest_in_a_course_with_an_odd_path(course, tmp_path):
         f"c.Autograde.exclude_overwriting = {{{CORE!r}: ['theirs.py']}}",
         "c.CourseDirectory.ignore = ['*.log']",
         "c.CourseDirectory.max_file_size = 1",
+        "c.CourseDirectory.groupshared = True",
     )
     assert "c.Execute.timeout" in run(*AUTOGRADE, "--Execute.timeout=9", cwd=course, status=1)
     run(*AUTOGRADE, cwd=course)
+    assert (course / "autograded/a").stat().st_mode & 0o2770 == 0o2770
     plain = shutil.copytree(course, tmp_path / "plain")
     own = {"theirs": 1, "ours": 0, "ignored": 1}
     assert (own | {"auto": 1}).items() <= scores(plain)["a"].items()
@@ -94,3 +96,7 @@ def test_a_gradebook_named_in_the_users_own_configuration(course, tmp_path):
     run(*AUTOGRADE, **where)
     assert "1 grades" in run("mlp-course", "export", CORE, **where)
     assert not (course / "gradebook.db").exists()
+
+
+def test_a_path_that_nbgrader_cannot_search_is_refused(tmp_path):
+    assert "with [ and ]" in run("mlp-course", "init", tmp_path / "ML [2027]", status=1)

@@ -4,6 +4,8 @@ python -m pytest --noconftest tests/portable
 """
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -60,6 +62,16 @@ def test_a_runaway_answer_costs_only_its_check(notebook, body, told):
     limits = "student.verdict_on.__defaults__ = (0, student.Limits(wall_seconds=6, memory_mb=300))"
     assert told in afresh(notebook, f"{limits}\ndef relu(X):\n    {body}\ncheck(relu)")
     assert "relu: right" in shown(notebook.run(RIGHT))
+
+
+def test_the_check_command_runs_a_notebook_in_order(tmp_path):
+    sources = [IMPORTS, "%%capture\n%%time\nglobals()['LOW'] = 0", "!mkdir x\nundefined"]
+    sources += [RIGHT.replace("0", "LOW"), "def relu(X): return X"]
+    cells = [{"cell_type": "code", "source": source} for source in sources]
+    (path := tmp_path / "mine.ipynb").write_text(json.dumps({"cells": cells}))
+    command = sys.executable, "-m", "mlp_lib", "check", "--json", path
+    (entry,) = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)
+    assert entry["exercises"]["relu"]["points"] == 5
 
 
 def test_hint(notebook):

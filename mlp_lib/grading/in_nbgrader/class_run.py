@@ -19,7 +19,7 @@ from ..run.sandbox.client import Sandbox, SandboxError, Trouble
 from ..score.grade import Result, grade_best
 from .gradebook import Records
 from .graded_notebook import flagged_notebook, graded_notebook
-from .layout import step_folder
+from .layout import share_with_group, step_folder
 from .settings import Grader
 from .store import Status, Store
 from .summary import Summary
@@ -166,6 +166,7 @@ class ClassRun:
 
     def _write_files(self, student: str, files: Mapping[str, bytes]) -> None:
         replace_files(self._output(student), files, NBGRADER_FILES, self.file_mode)
+        share_with_group(self.directory, self._output(student))
 
 
 def _read_timestamp(files: dict[str, bytes], repairs: list[str]) -> datetime | None:

@@ -4,7 +4,6 @@ import contextlib
 import fnmatch
 import glob
 import logging
-import sqlite3
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -12,9 +11,8 @@ import filelock
 from nbgrader.api import Gradebook, MissingEntry, Notebook
 from nbgrader.converters.base import NbGraderException
 from nbgrader.coursedir import CourseDirectory
-from sqlalchemy.exc import OperationalError
 
-from ...errors import CourseError
+from ...errors import CourseError, database_errors
 
 INTERRUPTED = "Interrupted. What was finished is saved, and the next run does the rest."
 
@@ -81,13 +79,9 @@ def reported_by(log: logging.Logger) -> Iterator[None]:
         raise NbGraderException(message) from None
 
 
-@contextlib.contextmanager
-def database_errors() -> Iterator[None]:
-    try:
-        yield
-    except (sqlite3.OperationalError, OperationalError) as error:
-        reason = getattr(error, "orig", error)
-        raise CourseError(
-            f"The course's records cannot be written ({reason}). If the disk is full, make room. "
-            "Then run this again."
-        ) from None
+def share_with_group(directory: CourseDirectory, folder: Path) -> None:
+    """With `groupshared`, the other instructors can write wherever this one has."""
+    inside = [path for path in (folder, *folder.parents) if Path(directory.root) in path.parents]
+    for path in inside if directory.groupshared else ():
+        with contextlib.suppress(PermissionError):  # it is another's, who has shared it
+            path.chmod(path.stat().st_mode | 0o2770)

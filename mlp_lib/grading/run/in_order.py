@@ -69,9 +69,8 @@ class _Run:
         caller = sys._getframe(1)
         if exercises.meant_by(function, caller).name == self.task.name and callable(function):
             self.reach(function, "checked")
-        return _score(
-            function, out_of, caller, {**dict.fromkeys(exercises.by_name(), 1), **self.task.shares}
-        )
+        of_other_lessons = dict.fromkeys(exercises.by_name(), 1.0)
+        return _score(function, out_of, caller, {**of_other_lessons, **self.task.shares})
 
     def reach(self, function: Any, kind: str) -> None:
         if self.moments == self.task.moment:

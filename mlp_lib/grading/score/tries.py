@@ -66,14 +66,16 @@ class Tries:
 
     def _require_a_fair_run(self, steps: list[Step], unrun: dict[int, list[Statement]]) -> None:
         """On the student's machine, a cell has no limits and can start a process."""
-        commands = [index for index, step in enumerate(steps) if COMMAND.search(step.source)]
-        suspects = []
-        for index, report in sorted(self._reports.items()):
-            fatal, kind = self.allowance.fatal_in(steps[index]), report.error.partition(":")[0]
-            lacks = kind in MISSING and commands and commands[0] <= index
-            suspects += [index] * bool(
-                fatal.is_limit if fatal else lacks or kind == "PermissionError"
-            )
+        commands = (index for index, step in enumerate(steps) if COMMAND.search(step.source))
+        first_command = next(commands, len(steps))
+
+        def was_hindered(index: int) -> bool:
+            if fatal := self.allowance.fatal_in(steps[index]):
+                return fatal.is_limit
+            kind = self._reports[index].error.partition(":")[0]
+            return kind == "PermissionError" or (kind in MISSING and index >= first_command)
+
+        suspects = list(filter(was_hindered, sorted(self._reports)))
         if self._matter([statement for index in suspects for statement in unrun[index]]):
             first_line = steps[suspects[0]].source.strip().partition("\n")[0][:60]
             raise PastLimit(f"may need a cell that the grader's limits stopped: {first_line}")
