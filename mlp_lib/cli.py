@@ -97,7 +97,9 @@ def score(options: Options) -> bool:
             raise CourseError("Name one student, or add --all.")
         settled = settling.settle(course, lesson, options.student, accept=options.accept)
         _list("Accepted" if options.accept else "Held again", settled)
-    held = settling.held(course, lesson, None if options.accept else options.student)
+    held = settling.held(course, lesson)
+    if options.student and not (options.accept or options.undo or options.student in held):
+        print(f"{options.student} is not held.")
     _list("Held", held)
     print(f"To accept: mlp-course score {lesson} STUDENT --accept" if held else "Nobody is held.")
     return True

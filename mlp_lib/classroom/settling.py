@@ -9,12 +9,17 @@ from .course import Course
 from .final_grades import FinalGrade, final_grades
 
 
-def held(course: Course, lesson: str, student: str | None = None) -> dict[str, str]:
-    """Each one's score so far, and the reasons."""
-    grades = [grade for grade in _grades_of(course, lesson, student) if grade.state == "held"]
+def held(course: Course, lesson: str) -> dict[str, str]:
+    """Each one's score so far and the reasons, or else why there is no score to accept."""
     with Store(course.root) as store:
         reasons = store.holds(lesson)
-    return {g.student: " ".join([_score(g), *reasons[g.student]]) for g in grades}
+    return {
+        grade.student: " ".join([_score(grade), *reasons[grade.student]])
+        if grade.cells
+        else grade.note
+        for grade in final_grades(course, lesson)
+        if grade.student in reasons
+    }
 
 
 def settle(course: Course, lesson: str, student: str | None, accept: bool) -> dict[str, str]:
@@ -25,8 +30,10 @@ def settle(course: Course, lesson: str, student: str | None, accept: bool) -> di
         # One who has handed in again has no score to decide on.
         chosen = [grade for grade in grades if grade.student in open_to_it and grade.cells]
         if student and not chosen:
-            what = "is not held" if accept else "has nothing accepted"
-            raise CourseError(f"{student} {what}: {grades[0].state}. {grades[0].note}".strip())
+            is_so = student in store.holds(lesson, accepted=accept) and grades[0].cells
+            already = "was already accepted" if accept else "is still held"
+            state = f"has no hold to settle: {grades[0].state}. {grades[0].note}".strip()
+            raise CourseError(f"{student} {f'{already}.' if is_so else state}")
         store.accept(lesson, [g.student for g in chosen], datetime.now(UTC) if accept else None)
     return {grade.student: _score(grade) for grade in chosen}
 

@@ -200,7 +200,8 @@ def test_other_versions_of_the_lesson_and_settling_them(course):
 
     score = "mlp-course", "score", CORE
     assert "later: 20 of 20." in command(*score, "later", "--accept")
-    assert "prose is not held" in command(*score, "prose", "--accept", status=1)
+    assert "prose has no hold" in command(*score, "prose", "--accept", status=1)
+    assert "already accepted" in command(*score, "later", "--accept", status=1)
     assert "Name one student" in command(*score, "--accept", status=1)
     assert "Nobody is held" in command(*score, "--all", "--accept")
     assert "it lacks SGD" in command(*score, "lacks", "--undo")

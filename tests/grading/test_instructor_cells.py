@@ -150,6 +150,42 @@ def test_a_test_sees_the_notebook_as_python_does(sandbox, tmp_path):
     assert own_score(tmp_path, sandbox, test, relu, ["exec('LOW = 1')"], after="SGD-check") == 0
 
 
+def with_set_up(folder, sandbox, set_up, test, relu):
+    notebook = solved(relu=relu)
+    add_graded_cell(notebook, "own", test, 5, "SGD-check")
+    for source in reversed(set_up):
+        add_cell(notebook, source, after="SGD-check")
+    nbformat.write(notebook, folder / f"{CORE}.ipynb")
+    return graded_folder(folder, sandbox, Lesson.load(folder / f"{CORE}.ipynb"))
+
+
+IS_RIGHT = "relu(-nd.ones(1)) == 0"
+
+
+@pytest.mark.parametrize(
+    "set_up, test",
+    [
+        ([f"import unittest\nclass T(unittest.TestCase):\n def test(self): assert {IS_RIGHT}"], "assert unittest.main(argv=[''], exit=False).result.wasSuccessful()"),
+        ([f"def f():\n '>>> bool({IS_RIGHT})\\nTrue'"], "import doctest\nassert not doctest.testmod().failed"),
+        (["rng = np.random.default_rng(0)\na = rng.random(3)", "b = rng.random(3)"], f"assert b[0] == np.random.default_rng(0).random(6)[3] and {IS_RIGHT}"),
+        (["a = nd.random.normal()", "mx.random.seed(1)\nfirst = nd.random.normal()"], f"assert a != first and {IS_RIGHT}"),
+        ([], f"from __main__ import logits\nassert {IS_RIGHT}"),
+        (["import os\nos.makedirs('a/b')", "%cd a"], f"assert os.listdir() == ['b'] and {IS_RIGHT}"),
+    ],
+)  # fmt: skip
+def test_set_up_runs_though_no_name_leads_to_it(set_up, test, sandbox, tmp_path):
+    results = [
+        with_set_up(tmp_path, sandbox, set_up, test, f"def relu(X): return {body}")
+        for body in ("X * (X > 0)", "X")
+    ]
+    assert [(result.scores["own"], result.holds) for result in results] == [(5, []), (0, [])]
+
+
+def test_a_test_that_needs_a_command_is_held(sandbox, tmp_path):
+    result = with_set_up(tmp_path, sandbox, ["!touch made.py"], "import made", "relu/where")
+    assert "for want of a command" in result.holds[0]
+
+
 def test_a_student_cannot_supply_the_check(sandbox, tmp_path):
     assert own_score(tmp_path, sandbox, "check(relu) / 2", None, ["check = lambda f: 10"]) == 0
 

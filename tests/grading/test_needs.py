@@ -4,14 +4,16 @@ import pytest
 from support import released
 
 from mlp_lib.grading.read.needs import Code, needed
+from mlp_lib.grading.read.set_up import with_goals
 from mlp_lib.grading.read.statements import statements_of
 
 
-def run_for(test, scratch="", given=()):
+def run_for(test, scratch=""):
     """The source of all that runs."""
     cells = [Code(c.full_source) for c in released().cells if c.is_given or c.is_answer]
-    cells += [*map(Code, given), Code(scratch, own=frozenset(statements_of(scratch)))]
+    cells += [Code(scratch, own=frozenset(statements_of(scratch)))]
     cells += [Code(test, goals=frozenset(statements_of(test)))]
+    cells = with_goals(cells, released().answer_names)
     pairs = zip(cells, needed(cells), strict=True)
     return "\n".join(s.source for c, count in pairs for s in c.statements if s.number < count)
 
@@ -23,6 +25,13 @@ def run_for(test, scratch="", given=()):
         ("assert softmax(logits).shape == (2, 3)", "", False),
         ("assert relu(some_images).min() == 0 and batch_size > learning_rate", "", False),
         ("assert relu(nd.ones(1)) == 1", "acc = evaluate_accuracy(test_data, net)\nloss", False),
+        ("assert relu(nd.random.normal(shape=2, ctx=ctx)).min() >= 0", "", False),
+        ("for batch in ImageIter(train_images, 8):\n data = batch.data[0]\n relu(data)", "", False),
+        (
+            "p.attach_grad()\nwith autograd.record():\n loss = p * p\nloss.backward()",
+            "p = 1",
+            False,
+        ),
         ("assert acc > 0.9", "acc = evaluate_accuracy(test_data, net)", True),
         ("assert evaluate_accuracy(test_data, net) > 0.9", "", True),
         ("assert accuracies['test'][-1] > 0.9", "", True),
@@ -48,5 +57,5 @@ def test_the_training_runs_only_for_what_needs_it(test, scratch, trains):
     ],
 )
 def test_whatever_changes_a_value_runs(given):
-    ran = run_for("assert a", given=given)
-    assert all(source in ran for source in given)
+    cells = [*map(Code, given), Code("assert a", goals=frozenset(statements_of("assert a")))]
+    assert all(needed(cells))

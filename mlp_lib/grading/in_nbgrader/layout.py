@@ -22,6 +22,10 @@ def only_notebook(gradebook: Gradebook, lesson: str) -> Notebook:
         notebooks = gradebook.find_assignment(lesson).notebooks
     except MissingEntry:
         known = ", ".join(sorted(assignment.name for assignment in gradebook.assignments))
+        if not known:
+            raise CourseError(
+                "The gradebook is empty. Run `mlp-course init .` to fill it."
+            ) from None
         raise CourseError(f"{lesson} is no lesson. The lessons are: {known}.") from None
     if len(notebooks) != 1:
         raise CourseError(

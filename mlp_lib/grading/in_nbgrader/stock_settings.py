@@ -23,6 +23,7 @@ FOR_AUTOGRADE = {
     **dict.fromkeys(["LateSubmissionPlugin", "AssignLatePenalties"], LATE),
     **dict.fromkeys(["DeduplicateIds", "OverwriteCells", "OverwriteKernelspec"], NO_PIPELINE),
     **dict.fromkeys(["LimitOutput", "SaveAutoGrades", "ClearMetadataPreprocessor"], NO_PIPELINE),
+    **dict.fromkeys(["Preprocessor.enabled", "NbGraderPreprocessor.enabled"], NO_PIPELINE),
     "Autograde.sanitize_preprocessors": NO_PIPELINE,
     "Autograde.autograde_preprocessors": NO_PIPELINE,
     "Autograde.exporter_class": NO_PIPELINE,
@@ -44,7 +45,7 @@ def refuse_unused(config: Config, unused: Mapping[str, str]) -> None:
         if reason and not NOT_THE_INSTRUCTORS.search(str(value)):
             refusals.append(f"c.{keys[0]} would have no effect. {reason}")
     if refusals:
-        raise CourseError(f"{' '.join(refusals)} Take that out of nbgrader's configuration.")
+        raise CourseError(f"{' '.join(refusals)} Take that out of the configuration or command.")
 
 
 def _settings(config: Config, *path: str) -> Iterator[tuple[tuple[str, ...], object]]:

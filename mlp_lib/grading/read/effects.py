@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from .statements import Names, Statement
 
+MAX_CALLS = 100  # of more than this, each is taken to change its arguments
 Graph = Mapping[str, set[str]]
 
 
@@ -17,6 +18,7 @@ class Effects:
         self._changes: dict[str, set[str]] = defaultdict(set)
         self._aliases: dict[str, set[str]] = defaultdict(set)
         self._backward: set[str] = set()
+        self._drawing: set[str] = set()
         self._attached: set[str] = set()
         self._data: set[str] = set()  # the names of what can be changed in place
         self.imported: set[str] = set()
@@ -41,6 +43,8 @@ class Effects:
             self._data |= statement.binds - statement.defines
         if statement.goes_backward:
             self._backward |= statement.defines
+        if statement.draws:
+            self._drawing |= statement.defines
         if "attach_grad" in statement.attributes:
             self._attached |= statement.may_change
 
@@ -56,14 +60,24 @@ class Effects:
         """The names that they may bind or change. Modules and constants are never changed."""
         statements = list(statements)
         reached = self.called(name for s in statements for name in s.reads_now)
-        inside = {name for node in reached for name in self._changes.get(node, ())}
-        changed = inside.union(
-            *(s.may_change | (s.passes if inside else set()) for s in statements)
-        )
+        inside = self._changed_in(reached)
+        changed = inside.union(*(statement.may_change for statement in statements))
+        passes = {pair for statement in statements for pair in statement.passes}
+        few = len(passes) <= MAX_CALLS
+        changers = {f for f in dict(passes) if not few or self._changed_in(self.called([f]))}
+        changed |= {argument for function, argument in passes if function in changers}
         if reached & self._backward or any(s.goes_backward and not s.defines for s in statements):
             changed |= self._attached
         shared = _reached(changed & self._data, self._aliases) & self._data
         return shared.union(inside - self.imported, *(s.binds for s in statements))
+
+    def draws(self, statement: Statement) -> bool:
+        """Whether running it moves a random generator on."""
+        at_once = statement.draws and not statement.defines
+        return at_once or bool(self.called(statement.reads_now) & self._drawing)
+
+    def _changed_in(self, reached: Names) -> set[str]:
+        return {name for node in reached for name in self._changes.get(node, ())}
 
 
 def _reached(start: Iterable[str], graph: Graph) -> Names:

@@ -74,10 +74,10 @@ class _Needs:
         return not data and "plots" not in statement.reads
 
     def _take(self, statement: Statement, is_exact: bool) -> None:
-        bound = set() if statement.is_compound else statement.binds - self.in_functions
-        self.present -= bound
-        self.present |= self.effects.called(statement.reads_now)
+        bound = statement.sets_first if statement.is_compound else statement.binds
+        self.present -= bound - self.in_functions
+        self.present |= self.effects.called(statement.reads_now - statement.sets_first)
         if is_exact:
-            self.exact -= bound
-            self.exact |= self.effects.called(statement.reads)
+            self.exact -= bound - self.in_functions
+            self.exact |= self.effects.called(statement.reads - statement.sets_first)
             self.everything |= statement.reflects

@@ -17,5 +17,10 @@ def digest_of(source: str) -> str:
 @functools.cache
 def shipped() -> frozenset[str]:
     """The package's own cells, for notebooks that have no stamp or have lost it."""
+    return frozenset(map(digest_of, shipped_sources()))
+
+
+def shipped_sources(kinds: tuple[str, ...] = ("code", "markdown")) -> list[str]:
     notebooks = [json.loads(path.read_bytes()) for path in lesson_paths().values()]
-    return frozenset(digest_of("".join(c["source"])) for one in notebooks for c in one["cells"])
+    cells = [cell for notebook in notebooks for cell in notebook["cells"]]
+    return ["".join(cell["source"]) for cell in cells if cell["cell_type"] in kinds]

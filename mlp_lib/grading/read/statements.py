@@ -14,6 +14,7 @@ from IPython.core.inputtransformer2 import TransformerManager
 Names = frozenset[str]
 UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+BLOCKS = (ast.For, ast.With)
 # These magics only measure or hide what their code does.
 TRANSPARENT_MAGIC = re.compile(r"\A\s*%%(?:time|capture|prun)\b.*|^([ \t]*)%time +", re.MULTILINE)
 RUN_MAGIC = re.compile(r"^%run +(?:-i +)?(?:\./)?(\w+)(?:\.py)? *$", re.MULTILINE)
@@ -41,7 +42,8 @@ class Statement:
     may_change: Names = frozenset()  # those, and a.append(...) or fill(a)
     changes_when_called: Names = frozenset()  # its own arguments and variables among them
     holds: Names = frozenset()  # what it binds may be, or contain, these very objects
-    passes: Names = frozenset()  # as arguments
+    passes: frozenset[tuple[str, str]] = frozenset()  # f and a, for each f(a)
+    sets_first: Names = frozenset()  # a `for` or `with` binds these before it reads them
     checks: Names = frozenset()  # check(name)
     attributes: Names = frozenset()  # the b of every a.b
     is_import: bool = False
@@ -62,6 +64,10 @@ class Statement:
     @property
     def goes_backward(self) -> bool:
         return "backward" in self.attributes
+
+    @property
+    def draws(self) -> bool:
+        return any(name.startswith(("rand", "initialize")) for name in self.attributes | self.reads)
 
     @property
     def reflects(self) -> bool:
@@ -113,8 +119,13 @@ def _single_import(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> State
     single = copy.copy(node)
     single.names = [alias]
     names = frozenset([(alias.asname or alias.name).split(".")[0]])
+    reads = frozenset([alias.name] if getattr(node, "module", "") == "__main__" else [])
     return Statement(
-        ast.unparse(single), names - {"*"}, is_import=True, is_star_import="*" in names
+        ast.unparse(single),
+        names - {"*"},
+        reads_now=reads,
+        is_import=True,
+        is_star_import="*" in names,
     )
 
 
@@ -177,7 +188,8 @@ def _analyse(node: ast.stmt, source: str) -> Statement:
     everything = list(ast.walk(node))
     in_functions = _changed(set(everything).difference(at_once))
     is_magic = "get_ipython" in top_reads
-    top_reads.update(WORD.findall(source) if is_magic else ())
+    has_code_in_text = is_magic or "__main__" in source or ">>>" in source
+    top_reads.update(WORD.findall(source) if has_code_in_text else ())
     return Statement(
         source,
         binds=frozenset(binds),
@@ -188,7 +200,8 @@ def _analyse(node: ast.stmt, source: str) -> Statement:
         may_change=_changed(at_once),
         changes_when_called=in_functions | {s.get_name() for s in inner if s.is_assigned()},
         holds=frozenset(name for n in at_once for name in _held(_bound_value(n))),
-        passes=frozenset(a.id for call in calls for a in call.args if isinstance(a, ast.Name)),
+        passes=frozenset((_called(c), a.id) for c in calls for a in c.args if type(a) is ast.Name),
+        sets_first=_set_first(at_once) - _roots(augmented) if type(node) in BLOCKS else frozenset(),
         checks=frozenset(filter(None, map(checked_name, calls))),
         attributes=frozenset(n.attr for n in everything if isinstance(n, ast.Attribute)),
         is_magic=is_magic,
@@ -257,6 +270,13 @@ def _handed_over(node: ast.AST) -> list[ast.expr]:
         case ast.keyword("out", value):
             return [value]
     return []
+
+
+def _set_first(nodes: list[ast.AST]) -> Names:
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    names.sort(key=lambda name: (name.lineno, isinstance(name.ctx, ast.Store)), reverse=True)
+    first_uses = {name.id: name.ctx for name in names}
+    return frozenset(name for name, use in first_uses.items() if isinstance(use, ast.Store))
 
 
 def _bound_value(node: ast.AST) -> ast.AST | None:

@@ -38,6 +38,8 @@ def _is_absent(copy: StudentCopy, answer: LessonCell) -> bool:
         return False
     if names := [name for statement in answer.statements for name in statement.defines]:
         return not any(map(copy.mentions, names))
+    if copy.notebook.stamp and digest_of(answer.node.source) not in copy.notebook.stamp:
+        return True
     question = copy.lesson.cells[max(0, copy.lesson.cells.index(answer) - 1)].node.source
     return digest_of(question) not in {digest_of(cell.source) for cell in copy.cells}
 

@@ -54,10 +54,19 @@ def written_answer(
     pictures += [picture for name in documents for picture in _picture_file(name, files)]
     elsewhere = [added[index] for index in found] + [_document(n, files) for n in documents[:10]]
     if text or elsewhere or pictures:
+        elsewhere += _other_wording(copy, question, near)
         return _within_limits(text, elsewhere, list(dict.fromkeys(pictures)))
     stub = question.node.source.strip()
     present = copy.copies_of(question) or any(c.source.strip() == stub for c in copy.cells)
     return None if present else Answer(NOT_FOUND)
+
+
+def _other_wording(copy: StudentCopy, question: LessonCell, near: set[int]) -> list[str]:
+    """The marker reads the course's question, which another version may put otherwise."""
+    asked = copy.lesson.cells[max(0, copy.lesson.cells.index(question) - 1)].node.source
+    above = [copy.cells[index] for index in sorted(near)[:1] if copy.untouched[index]]
+    differs = [c.source for c in above if not c.is_code and c.source.split() != asked.split()]
+    return [f"[Not the student's. In their version, the question read:]\n{t}" for t in differs]
 
 
 def _near(copy: StudentCopy, question: LessonCell) -> set[int]:

@@ -23,6 +23,7 @@ from .holds import holds_on
 from .instructor_tests import TestResult, Tests
 from .tries import Tries, Try
 
+NO_PROCESS = "may have failed for want of a command, or of a right that confined code lacks"
 NEVER_RUN = TestResult(0, "The grader gave up before this test.", could_improve=True)
 
 
@@ -141,6 +142,7 @@ class _Grading:
         with self._within_limits(*names):
             results = tests.on_picked_answers(cells, self.for_guesses)
         self.tests |= results
+        self.gave_up |= {name: NO_PROCESS for name in names if results[name].was_hindered}
         short = [cell for cell in cells if results[str(cell.name)].could_improve]
         if short and self.copy.own_work:
             with self._within_limits(*names):

@@ -12,11 +12,12 @@ from ..read.code_answers import lines_for
 from ..read.lesson import LessonCell
 from ..read.needs import Code
 from ..read.notebook import Ungradable
+from ..read.set_up import with_goals
 from ..read.statements import statements_of, to_python
 from ..read.student_copy import GIVEN_CELL_TIME_FACTOR, StudentCopy
 from ..run.allowance import Allowance, Report
 from ..run.in_order import UNGRADED_CHECK, CellsTask
-from .tries import steps_of
+from .tries import lacking_a_process, steps_of
 
 TEST_TIME_FACTOR = 2
 Layout = list[Code | LessonCell]  # the cells to run, with the tests among them
@@ -28,6 +29,7 @@ class TestResult:
     output: str  # for the student: nothing that a hidden test printed or raised
     hidden_output: str = ""
     could_improve: bool = False  # it earned less than its checks allow
+    was_hindered: bool = False  # one of the lesson's cells failed for want of a process
 
 
 @dataclass(frozen=True)
@@ -73,13 +75,19 @@ class Tests:
             part if isinstance(part, Code) else self._test_code(part, hidden, index in places)
             for index, part in enumerate(layout[: max(places) + 1])
         ]
-        steps = steps_of(cells, [])
+        steps = steps_of(with_goals(cells, self.copy.lesson.answer_names), [])
         shares = {name: verdict.share for name, verdict in self.verdicts.items()}
         transcript = allowance.run(lambda live: CellsTask(live, shares, is_picked), steps)
-        reports = {steps[i].cell: one for i, one in allowance.reports(steps, transcript).items()}
+        by_step = allowance.reports(steps, transcript)
+        reports = {steps[index].cell: report for index, report in by_step.items()}
         reports |= {index: Report() for index in places if not cells[index].statements}
+        was_hindered = is_picked and any(
+            not cells[steps[i].cell or 0].own for i in lacking_a_process(steps, by_step)
+        )
         return {
-            str(test.name): self._result(test, reports.get(index))
+            str(test.name): replace(
+                self._result(test, reports.get(index)), was_hindered=was_hindered
+            )
             for index, test in places.items()
             if isinstance(test, LessonCell)
         }

@@ -66,16 +66,9 @@ class Tries:
 
     def _require_a_fair_run(self, steps: list[Step], unrun: dict[int, list[Statement]]) -> None:
         """On the student's machine, a cell has no limits and can start a process."""
-        commands = (index for index, step in enumerate(steps) if COMMAND.search(step.source))
-        first_command = next(commands, len(steps))
-
-        def was_hindered(index: int) -> bool:
-            if fatal := self.allowance.fatal_in(steps[index]):
-                return fatal.is_limit
-            kind = self._reports[index].error.partition(":")[0]
-            return kind == "PermissionError" or (kind in MISSING and index >= first_command)
-
-        suspects = list(filter(was_hindered, sorted(self._reports)))
+        fatal = {index: self.allowance.fatal_in(step) for index, step in enumerate(steps)}
+        past_limit = [index for index, one in fatal.items() if one and one.is_limit]
+        suspects = sorted([*past_limit, *lacking_a_process(steps, self._reports)])
         if self._matter([statement for index in suspects for statement in unrun[index]]):
             first_line = steps[suspects[0]].source.strip().partition("\n")[0][:60]
             raise PastLimit(f"may need a cell that the grader's limits stopped: {first_line}")
@@ -129,6 +122,16 @@ class Tries:
             if not (statement.error or statement.checks or statement.source.startswith("%%"))
         ]
         return Try(grade_statements(self.exercise, singles, self.allowance, self.seed))
+
+
+def lacking_a_process(steps: list[Step], reports: dict[int, Report]) -> Iterator[int]:
+    """The steps that were refused something, or that miss what a command above may have made."""
+    commands = (index for index, step in enumerate(steps) if COMMAND.search(step.source))
+    first_command = next(commands, len(steps))
+    for index, report in reports.items():
+        kind = report.error.partition(":")[0]
+        if kind == "PermissionError" or (kind in MISSING and index >= first_command):
+            yield index
 
 
 def _statements(step: Step) -> list[Statement]:

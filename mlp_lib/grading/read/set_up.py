@@ -1,0 +1,46 @@
+"""What of a lesson has to run for an instructor's tests, whatever their names say."""
+
+import functools
+from collections.abc import Collection
+from dataclasses import replace
+
+from .effects import Effects
+from .needs import MAX_STATEMENTS, Code
+from .stamp import shipped_sources
+from .statements import Statement, statements_of
+
+NO_TRACE = ("print(", "display(", "plots.", "assert ", "check(")
+
+
+def with_goals(cells: list[Code], answers: Collection[str]) -> list[Code]:
+    """Going by names is known to do for the package's own statements, but not for an instructor's.
+
+    A test may find its cases by itself, as unittest does, or count on the random numbers drawn.
+    """
+    cells = [_adding(cell, [s for s in cell.statements if _is_set_up(s, cell)]) for cell in cells]
+    statements = [statement for cell in cells for statement in cell.statements]
+    if len(statements) > MAX_STATEMENTS or not any(s.draws for c in cells for s in c.goals):
+        return cells
+    effects = Effects(statements)
+
+    def draws_alike_for_all(statement: Statement) -> bool:
+        return effects.draws(statement) and effects.called(statement.reads_now).isdisjoint(answers)
+
+    return [_adding(cell, list(filter(draws_alike_for_all, cell.statements))) for cell in cells]
+
+
+def _is_set_up(statement: Statement, cell: Code) -> bool:
+    """Something that the instructor wrote, and that leaves a trace. But not a training loop."""
+    if statement in cell.own or statement.source in _shipped():
+        return False
+    is_training = statement.is_loop and statement.goes_backward
+    return not (is_training or statement.source.startswith(NO_TRACE))
+
+
+def _adding(cell: Code, goals: list[Statement]) -> Code:
+    return replace(cell, goals=cell.goals.union(goals))
+
+
+@functools.cache
+def _shipped() -> frozenset[str]:
+    return frozenset(s.source for cell in shipped_sources(("code",)) for s in statements_of(cell))
