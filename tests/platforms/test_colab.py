@@ -12,12 +12,14 @@ from support import (
     CORE,
     CORE_EXERCISES,
     LESSONS,
+    add_cell,
     cell,
     core_scores,
     read,
     reference,
     run,
     scores,
+    solved,
     submit,
 )
 
@@ -102,6 +104,10 @@ def test_lesson_02_from_the_instructors_address(colab, handout, wheel, web, cour
     run("nbgrader", "autograde", CORE, cwd=course)
     assert scores(course)["s2"] == core_scores()
     assert said(execute(colab, set_up_only(handout))) == ""
+    # The run in order, on Colab's older IPython.
+    messy = add_cell(solved(), "%%time\ndef relu(X): return X")
+    path.write_text(json.dumps(messy))
+    assert "20 of 20" in run(colab / "bin/python", "-m", "mlp_lib", "check", path, cwd=path.parent)
 
 
 def test_the_other_lessons_from_an_upload(colab, handout, wheel, web, tmp_path):

@@ -62,5 +62,6 @@ def is_all_picked(copy: StudentCopy, name: str, cells: list[Code]) -> bool:
         all(statement.source in copy.lesson.given_sources for statement in borrowed)
         and all((s.is_plain_function or s.is_constant) and not s.binds & read for s in left_out)
         and all(bound[n] <= 1 for n in read)
-        and not any(s.is_compound or s.is_magic or s.is_star_import or s.checks for s in picked)
+        and not any(s.is_compound or s.is_star_import or s.checks or s.reflects for s in picked)
+        and "get_ipython" not in read
     )

@@ -126,7 +126,7 @@ class _Grading:
         if guessed.state == "right":
             return
         cells = reach.cells_for(self.copy, name, self.submission.files)
-        ran_cleanly = not (guessed.has_error or guessed.note)
+        ran_cleanly = not guessed.note and all(f.mistake != "not-defined" for f in guessed.findings)
         if not cells or (ran_cleanly and reach.is_all_picked(self.copy, name, cells)):
             return
         shares = {name: one.verdict.share for name, one in self.best.items()}

@@ -1,23 +1,23 @@
 """Confine this process for good: Landlock or another user for files, and seccomp for the rest."""
 
+import ctypes
 import errno
 import fcntl
 import os
 import resource
-import signal
 import sys
 from pathlib import Path
-from typing import Any
 
 from ....runtime import library_problem
 from .readable import readable_paths
 
 CLONE_THREAD = 0x10000
 NOBODY = 65534
-# Not the signals that kill or stop it: those are known to come from outside.
-OWN_SIGNALS = (0, signal.SIGABRT, signal.SIGALRM, signal.SIGSEGV, signal.SIGUSR1, signal.SIGUSR2)
+LIBC = ctypes.CDLL(None, use_errno=True)
+PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, SECCOMP_MODE_FILTER = 22, 38, 2
 
 # All else fails with EPERM: sockets, new processes, ptrace, chmod, io_uring, setrlimit and so on.
+# So does every signal, which is how one that kills the process is known to come from outside.
 ALLOWED_CALLS = """
     read readv pread64 write writev pwrite64 lseek close close_range dup dup2 dup3 pipe pipe2
     fsync fdatasync ftruncate sendfile poll ppoll select pselect6
@@ -82,16 +82,20 @@ class AsNobody:
             resource.setrlimit(resource.RLIMIT_NPROC, (0, 0))
 
 
-def _load(rules: Any) -> None:
-    from pyseccomp import ALLOW, EQ, Arg
-
-    for number in OWN_SIGNALS:
-        rules.add_rule(ALLOW, "kill", Arg(0, EQ, os.getpid()), Arg(1, EQ, number))
-        rules.add_rule(ALLOW, "tgkill", Arg(0, EQ, os.getpid()), Arg(2, EQ, number))
-    rules.load()
+class _Program(ctypes.Structure):
+    _fields_ = [("instructions", ctypes.c_ushort), ("code", ctypes.c_char_p)]
 
 
-def _build_filter() -> Any:
+def _load(code: bytes) -> None:
+    """libseccomp's own `load` would compile the filter again in every child."""
+    prctl, program = LIBC.prctl, ctypes.byref(_Program(len(code) // 8, code))
+    if prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) or prctl(
+        PR_SET_SECCOMP, SECCOMP_MODE_FILTER, program, 0, 0
+    ):
+        raise OSError(f"seccomp failed: {os.strerror(ctypes.get_errno())}")
+
+
+def _build_filter() -> bytes:
     from pyseccomp import ALLOW, EQ, ERRNO, MASKED_EQ, Arch, Arg, SyscallFilter, resolve_syscall
 
     rules = SyscallFilter(ERRNO(errno.EPERM))
@@ -108,4 +112,7 @@ def _build_filter() -> Any:
     rules.add_rule(ALLOW, "openat", Arg(2, MASKED_EQ, os.O_TRUNC, 0))
     for mode in (os.O_WRONLY, os.O_RDWR):
         rules.add_rule(ALLOW, "openat", Arg(2, MASKED_EQ, os.O_ACCMODE, mode))
-    return rules
+    with open(os.memfd_create("filter"), "w+b") as compiled:
+        rules.export_bpf(compiled)
+        compiled.seek(0)
+        return compiled.read()
