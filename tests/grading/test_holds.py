@@ -182,7 +182,7 @@ def test_other_versions_of_the_lesson_and_settling_them(course):
     edition(lambda source: None)
     submit(course, "old", as_in_0_1_0(solved(relu=WRONG_RELU)))
     later = add_cell(solved(), "def gelu(X): pass")
-    later.cells[-1].metadata.nbgrader = {"grade_id": "gelu", "solution": True}
+    later.cells[-1].metadata.nbgrader = {"grade_id": "gelu\ud800", "solution": True}
     submit(course, "later", later)
     with sqlite3.connect(course / "mlp-course.db") as store:  # as 0.1.0 left it
         store.execute("DROP TABLE hold")

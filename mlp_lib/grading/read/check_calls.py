@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Collection, Iterator, Mapping
 
-from .statements import checked_name, is_check
+from .analysis import checked_name, is_check
 
 
 def checked(tree: ast.Module, known: Collection[str]) -> set[str]:

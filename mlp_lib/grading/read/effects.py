@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from .statements import Names, Statement
+from .analysis import Names, Statement
 
 MAX_CALLS = 100  # of more than this, each is taken to change its arguments
 Graph = Mapping[str, set[str]]

@@ -16,8 +16,9 @@ from ...checking import Exercise
 from ...errors import CourseError
 from ...syllabus import METADATA_KEY, SETUP_TAG
 from . import check_calls
+from .analysis import Statement
 from .stamp import digest_of
-from .statements import UNPARSABLE, Statement, statements_of, to_python
+from .statements import UNPARSABLE, statements_of, to_python
 
 MAX_SUPPORT_MB = 32
 

@@ -4,8 +4,9 @@ import builtins
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from .analysis import Statement
 from .effects import Effects
-from .statements import Statement, statements_of
+from .statements import statements_of
 
 MAX_STATEMENTS = 2000  # past this, working it out could take longer than running them all
 

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from .statements import Statement
+from .analysis import Statement
 
 
 @dataclass(frozen=True)

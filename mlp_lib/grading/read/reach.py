@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import replace
 
 from ... import exercises
+from .analysis import Statement
 from .files import Files
 from .needs import Code
-from .statements import Statement
 from .student_copy import StudentCopy
 
 CALLS_CHECK = re.compile(rb"\bcheck\b")

@@ -14,7 +14,8 @@ from typing import Any
 
 from ...checking import capture
 from ...checking.verdict import Verdict
-from .statements import Statement, statements_of
+from .analysis import Statement
+from .statements import statements_of
 
 PACKAGE = Path(__file__).parents[2]
 MAX_BINDINGS = 5  # of each name, the last being the one that was tested

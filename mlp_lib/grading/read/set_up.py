@@ -4,10 +4,11 @@ import functools
 from collections.abc import Collection
 from dataclasses import replace
 
+from .analysis import Statement
 from .effects import Effects
 from .needs import MAX_STATEMENTS, Code
 from .stamp import shipped_sources
-from .statements import Statement, statements_of
+from .statements import statements_of
 
 NO_TRACE = ("print(", "display(", "plots.", "assert ", "check(")
 

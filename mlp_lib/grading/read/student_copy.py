@@ -7,12 +7,13 @@ from collections.abc import Iterator
 
 from ... import exercises
 from . import stamp
+from .analysis import Statement
 from .effects import Effects
 from .lesson import Lesson, LessonCell
 from .needs import Code
 from .notebook import Notebook
 from .picker import Line, Program
-from .statements import Statement, statements_of
+from .statements import statements_of
 
 GIVEN_CELL_TIME_FACTOR = 6  # one of them may be a training loop
 WRITEFILE = re.compile(r"\s*%%(?:write)?file +(\w{1,99}\.py) *\n(.*)", re.DOTALL)

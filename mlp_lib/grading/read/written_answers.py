@@ -20,7 +20,7 @@ MAX_PICTURES_MB = 20
 INLINE_PICTURE = re.compile(r"data:(image/[\w+]{1,9});base64,([\w+/=]+)")
 LINKED_FILE = re.compile(r"""\]\(<?([^()<>]{1,200})>?\)|src=["']([^"']{1,200})""")
 # A comment or a string of three words or more.
-PROSE = re.compile(r"""[#"'][^\n#"' ]* *(?:[^\n#"' ]+ +){2}[^\n#"' ]|\"\"\"|'''""")
+PROSE = re.compile(r"""[#"'](?![,)\]]) *+(?:[^#"' ]++ ++){2}[^#"' ]|\"\"\"|'''""")
 MAX_DOCUMENT = 20_000
 ELSEWHERE = "[What the student added elsewhere:]"
 NOT_FOUND = "[No answer was found. Look in the submitted notebook.]"
@@ -104,7 +104,7 @@ def _added(copy: StudentCopy, index: int, is_near: bool, is_below: bool) -> str:
 
 
 def _has_prose(lines: Iterable[str]) -> bool:
-    return any(PROSE.search(line[:500]) for line in lines)
+    return any(PROSE.search(line) for line in lines)
 
 
 def _document(name: str, files: Files) -> str:

@@ -8,6 +8,7 @@ from functools import partial
 
 from ...checking import Exercise
 from ...checking.judge import no_points
+from ...checking.show import printable
 from ...checking.verdict import Verdict
 from ..read import reach, versions
 from ..read.code_answers import code_for
@@ -23,7 +24,7 @@ from .holds import holds_on
 from .instructor_tests import TestResult, Tests
 from .tries import Tries, Try
 
-NO_PROCESS = "may have failed for want of a command, or of a right that confined code lacks"
+HINDERED = "has a cell of the lesson's that passed a limit, or failed for want of a command"
 NEVER_RUN = TestResult(0, "The grader gave up before this test.", could_improve=True)
 
 
@@ -142,7 +143,7 @@ class _Grading:
         with self._within_limits(*names):
             results = tests.on_picked_answers(cells, self.for_guesses)
         self.tests |= results
-        self.gave_up |= {name: NO_PROCESS for name in names if results[name].was_hindered}
+        self.gave_up |= {name: HINDERED for name in names if results[name].was_hindered}
         short = [cell for cell in cells if results[str(cell.name)].could_improve]
         if short and self.copy.own_work:
             with self._within_limits(*names):
@@ -187,7 +188,7 @@ class _Grading:
         short = [name for name, verdict in verdicts.items() if verdict.state != "right"]
         short += [name for name, test in self.tests.items() if test.could_improve]
         limits = [f"{n}: the notebook {self.gave_up[n]}." for n in short if n in self.gave_up]
-        return [*holds_on(self.submission, verdicts, bool(short)), *limits]
+        return list(map(printable, [*holds_on(self.submission, verdicts, bool(short)), *limits]))
 
 
 def _merit(one: Try) -> tuple[float, bool, bool]:

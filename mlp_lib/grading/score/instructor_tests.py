@@ -29,7 +29,7 @@ class TestResult:
     output: str  # for the student: nothing that a hidden test printed or raised
     hidden_output: str = ""
     could_improve: bool = False  # it earned less than its checks allow
-    was_hindered: bool = False  # one of the lesson's cells failed for want of a process
+    was_hindered: bool = False  # one of the lesson's cells passed a limit, or lacked a process
 
 
 @dataclass(frozen=True)
@@ -81,9 +81,11 @@ class Tests:
         by_step = allowance.reports(steps, transcript)
         reports = {steps[index].cell: report for index, report in by_step.items()}
         reports |= {index: Report() for index in places if not cells[index].statements}
-        was_hindered = is_picked and any(
-            not cells[steps[i].cell or 0].own for i in lacking_a_process(steps, by_step)
-        )
+        hindered = [steps[index] for index in lacking_a_process(steps, by_step)]
+        hindered += [
+            s for s in steps if s.time_factor == GIVEN_CELL_TIME_FACTOR and allowance.fatal_in(s)
+        ]
+        was_hindered = is_picked and any(not cells[step.cell or 0].own for step in hindered)
         return {
             str(test.name): replace(
                 self._result(test, reports.get(index)), was_hindered=was_hindered

@@ -10,8 +10,9 @@ from ...checking.assess import assess
 from ...checking.calls import Job
 from ...checking.processes.transcript import Transcript
 from ...checking.verdict import Verdict
+from ..read.analysis import Statement
 from ..read.needs import Code, needed
-from ..read.statements import Statement, statements_of
+from ..read.statements import statements_of
 from ..read.student_copy import StudentCopy
 from ..run.allowance import Allowance, PastLimit, Report
 from ..run.in_order import InOrderTask, Shares

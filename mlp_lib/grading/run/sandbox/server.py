@@ -12,6 +12,7 @@ import os
 import pickle
 import random
 import resource
+import shutil
 import socket
 import subprocess
 import sys
@@ -148,8 +149,8 @@ def _move_into(scratch: Path, files: Files) -> str:
 
 def _remove(scratch: Path) -> None:
     try:
-        scratch.rmdir()
-    except OSError:  # shutil.rmtree gives up on very deep or unreadable folders
+        shutil.rmtree(scratch)
+    except (OSError, RecursionError):  # it gives up on very deep or unreadable folders
         for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
             subprocess.run([*command, scratch], stderr=subprocess.DEVNULL)
 
