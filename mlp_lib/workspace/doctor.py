@@ -9,7 +9,10 @@ from pathlib import Path
 from .. import runtime
 
 REINSTALL = "Install the course's wheel again, with `python -m pip install --force-reinstall`."
-WHERE_TO_GRADE = "Grade on an x86-64 machine with Linux 5.13 or later, and Landlock enabled."
+WHERE_TO_GRADE = (
+    "Grade on an x86-64 machine with Linux 5.13 or later, and Landlock enabled: from Windows or a "
+    "Mac, try the course's container."
+)
 
 # One step of training, against NumPy. A layer this large goes through BLAS and vector instructions.
 SMALL_COMPUTATION = """

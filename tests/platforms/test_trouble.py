@@ -96,7 +96,12 @@ def test_load_is_not_charged(hasty, tmp_path):
 
 def start(course, *options):
     return subprocess.Popen(
-        [*AUTOGRADE, *options], cwd=course, env=environment(), stderr=subprocess.PIPE, text=True
+        [*AUTOGRADE, *options],
+        cwd=course,
+        env=environment(),
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # `&` ignores it
     )
 
 

@@ -112,7 +112,8 @@ def _build_filter() -> bytes:
     rules.add_rule(ALLOW, "openat", Arg(2, MASKED_EQ, os.O_TRUNC, 0))
     for mode in (os.O_WRONLY, os.O_RDWR):
         rules.add_rule(ALLOW, "openat", Arg(2, MASKED_EQ, os.O_ACCMODE, mode))
-    with open(os.memfd_create("filter"), "w+b") as compiled:
-        rules.export_bpf(compiled)
-        compiled.seek(0)
-        return compiled.read()
+    compiled, into = os.pipe()  # which holds a few kilobytes, even if the disk is full
+    with open(into, "wb") as pipe:
+        rules.export_bpf(pipe)
+    with open(compiled, "rb") as pipe:
+        return pipe.read()
