@@ -14,6 +14,7 @@ from ..grading.in_nbgrader import stock_settings
 from ..grading.in_nbgrader.gradebook import Records
 from ..grading.in_nbgrader.settings import Grader
 from ..grading.run.sandbox.readable import PACKAGE
+from ..syllabus import lesson_paths
 from .course import Course
 from .pages import TEMPLATES
 
@@ -44,6 +45,8 @@ def build_zip(course: Course, name: str, out: Path) -> None:
         **{f"lesson/{path}": data for path, data in lesson.support.items()},
         **{script: (TEMPLATES / script).read_bytes() for script in ("setup.sh", "run_autograder")},
         **_requirements(),
+        # An editable install keeps these beside the package. Grading tells their cells from others.
+        **{f"mlp_lib/lessons/{n}/{p.name}": p.read_bytes() for n, p in lesson_paths().items()},
     }
     for path in PACKAGE.rglob("*"):
         if path.is_file() and "__pycache__" not in path.parts:
