@@ -1,13 +1,14 @@
 """The lessons that ship with the package, blanks and all."""
 
+import hashlib
 from pathlib import Path
 
 SETUP_TAG = "colab-setup"  # of the cell that sets a lesson up on Colab
 METADATA_KEY = "mlp_course"  # under which a notebook, a cell or an output keeps what is ours
 
-_PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).resolve().parent
 # A wheel carries lessons/ inside the package; an editable install leaves it beside.
-LESSONS = _PACKAGE / "lessons" if (_PACKAGE / "lessons").is_dir() else _PACKAGE.parent / "lessons"
+LESSONS = PACKAGE / "lessons" if (PACKAGE / "lessons").is_dir() else PACKAGE.parent / "lessons"
 
 
 def lesson_paths() -> dict[str, Path]:
@@ -16,3 +17,10 @@ def lesson_paths() -> dict[str, Path]:
         for path in sorted(LESSONS.glob("*/*.ipynb"))
         if path.stem == path.parent.name
     }
+
+
+def source_digest(*layers: str) -> str:
+    """Of the package's own code in these folders, the same in a checkout on Windows."""
+    paths = [path for layer in layers for path in (PACKAGE / layer).rglob("*.py")]
+    code = b"".join(path.read_bytes() for path in sorted(paths, key=Path.as_posix))
+    return hashlib.sha256(code.replace(b"\r\n", b"\n")).hexdigest()

@@ -12,7 +12,7 @@ from pathlib import Path
 import nbformat
 
 from mlp_lib.classroom.course import Course
-from mlp_lib.classroom.pages import read_graded
+from mlp_lib.classroom.pages.render import read_graded
 
 ROOT = Path(__file__).resolve().parents[1]
 LESSON = "02-mlp-scratch"

@@ -1,6 +1,9 @@
 """Notebooks, answers and commands for the tests."""
 
+import contextlib
+import csv
 import functools
+import io
 import json
 import os
 import subprocess
@@ -11,7 +14,10 @@ from pathlib import Path
 import nbformat
 from nbgrader.api import Gradebook
 
-from mlp_lib.grading.in_nbgrader.store import Store
+from mlp_lib import cli
+from mlp_lib.classroom.course import Course
+from mlp_lib.classroom.plugins.generate import CourseGenerateAssignment
+from mlp_lib.classroom.record.store import Store
 from mlp_lib.grading.read.folder import FileRules, Folder
 from mlp_lib.grading.read.lesson import Lesson
 from mlp_lib.grading.read.submission import candidates
@@ -62,6 +68,31 @@ def run(*command, cwd=None, status=0, env=None):
     )
     assert status is None or result.returncode == status, result.stdout
     return result.stdout
+
+
+def mlp(course, *words, status=0):
+    """What `mlp-course` printed, run in this process."""
+    printed, path = io.StringIO(), os.environ["PATH"]
+    with contextlib.chdir(course), contextlib.redirect_stdout(printed):
+        try:
+            cli.main(list(map(str, words)))
+        except SystemExit as end:
+            output = printed.getvalue() + (end.code if isinstance(end.code, str) else "")
+            assert int(bool(end.code)) == status, output
+        finally:
+            os.environ["PATH"] = path
+    return output
+
+
+def plain_export(course, lesson=CORE):
+    """Each student's row."""
+    mlp(course, "export", lesson, "--out", "plain.csv")
+    with (course / "plain.csv").open() as file:
+        return {row["student_id"]: row for row in csv.DictReader(file)}
+
+
+def exported(course, lesson=CORE):
+    return {s: (row["status"], row["score"]) for s, row in plain_export(course, lesson).items()}
 
 
 def read(path):
@@ -141,7 +172,7 @@ def configure(course, *lines):
 
 def statuses(course, lesson=CORE):
     with Store(course) as store:
-        return store.statuses(lesson)
+        return store.statuses.of(lesson)
 
 
 def graded_text(course, student, lesson=CORE):
@@ -166,6 +197,14 @@ def add_graded_cell(notebook, name, source, points, after, **settings):
 def republish(course, notebook, lesson=CORE, status=0):
     nbformat.write(notebook, course / "solutions" / lesson / f"{lesson}.ipynb")
     return run("nbgrader", "generate_assignment", lesson, "--force", cwd=course, status=status)
+
+
+def regenerate(course, notebook, lesson=CORE):
+    """As `republish`, in this process."""
+    nbformat.write(notebook, course / "solutions" / lesson / f"{lesson}.ipynb")
+    directory = Course.load(course).directory
+    directory.assignment_id = lesson
+    CourseGenerateAssignment(coursedir=directory, config=directory.config, force=True).start()
 
 
 # Runs a command on what looks to it like a kernel without Landlock.

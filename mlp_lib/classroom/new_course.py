@@ -17,7 +17,7 @@ from ..errors import CourseError
 from ..files import copy_missing
 from ..syllabus import lesson_paths
 from .course import CONFIG, Course
-from .release import GenerateLesson, refuse_brackets
+from .plugins.release import GenerateLesson, refuse_brackets
 
 TEMPLATES = Path(__file__).parent / "templates"
 BLANK = re.compile(r"^( *)# YOUR CODE HERE\n *(raise NotImplementedError\(\))$", re.MULTILINE)

@@ -1,5 +1,6 @@
 """What a course's nbgrader_config.py calls."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,12 @@ from nbgrader.utils import capture_log
 from sqlalchemy.engine import URL, make_url
 from traitlets.config import Config
 
-from ..grading.autograde import CourseAutograde
 from .course import read_config
-from .exporting import CourseExport
-from .feedback import CourseFeedback, ReleaseFeedback
-from .regenerate import CourseGenerateAssignment
+from .plugins import formgrader_api, times
+from .plugins.autograde import CourseAutograde
+from .plugins.export import CourseExport
+from .plugins.feedback import CourseFeedback, ReleaseFeedback
+from .plugins.generate import CourseGenerateAssignment
 
 
 def install(config: Config, config_file: str) -> None:
@@ -31,6 +33,12 @@ def install(config: Config, config_file: str) -> None:
     generatefeedbackapp.GenerateFeedback = api.GenerateFeedback = CourseFeedback
     generateassignmentapp.GenerateAssignment = api.GenerateAssignment = CourseGenerateAssignment
     api.capture_log = _capture_log
+    times.install()
+    formgrader_api.install()
+    if "nbgrader.server_extensions.formgrader" in sys.modules:  # no command needs the server
+        from .plugins import formgrader_handlers
+
+        formgrader_handlers.install()
 
 
 def _mend_database_address(config: Config, path: Path) -> None:

@@ -279,7 +279,7 @@ REASONS |= {"ambiguous": "too many notebooks", "link": "no notebook", "huge": "o
 @pytest.mark.parametrize("student", REASONS)
 def test_what_cannot_be_graded_is_flagged_and_not_scored(graded, student):
     _, output, found, status = graded
-    assert student not in found
+    assert set(found[student].values()) == {None}
     assert status[student].state == "flagged"
     assert REASONS[student] in status[student].notes[0]
     assert f"  {student}: {status[student].notes[0]}" in output

@@ -65,8 +65,8 @@ def test_killed_between_the_gradebook_and_the_status(course):
     run(*AUTOGRADE, cwd=course)
     submit(course, "a", blank())
     die = (
-        "import os, nbgrader.apps.nbgraderapp as app, mlp_lib.grading.in_nbgrader.summary as summary\n"
-        "summary.Summary.note_scores = lambda *_: os.kill(os.getpid(), 9)\napp.main()"
+        "import os, nbgrader.apps.nbgraderapp as app, mlp_lib.classroom.grades.regrading as r\n"
+        "r.Regrade._status = lambda *_: os.kill(os.getpid(), 9)\napp.main()"
     )
     run("python", "-c", die, *AUTOGRADE[1:], cwd=course, status=-9)
     assert scores(course) == {"a": core_scores(0, 0, 0, 0)}
@@ -87,7 +87,7 @@ def test_resubmission_rewrites_automatic_scores_and_keeps_manual_work(course):
     submit(course, "broken", b"")
     output = run(*AUTOGRADE, cwd=course, status=1)
     assert "1 graded (0 repaired), 1 unchanged, 1 needing attention" in output
-    assert "better: 15 -> 19" in output
+    assert "better: 12 -> 16" in output
     assert scores(course)["better"] == core_scores(softmax=4)
     assert set(scores(course)["broken"].values()) == {None}
     assert statuses(course)["broken"].state == "flagged"

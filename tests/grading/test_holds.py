@@ -1,8 +1,6 @@
 """What cannot be graded with certainty keeps its score, and waits for a person."""
 
 import copy
-import csv
-import sqlite3
 
 import nbformat
 import pytest
@@ -14,8 +12,10 @@ from support import (
     blank,
     cell,
     core_scores,
+    exported,
     grade_id,
     graded_folder,
+    mlp,
     read,
     reference,
     republish,
@@ -150,12 +150,6 @@ def filled_in(course, **answers):
     return notebook
 
 
-def exported(course):
-    run("mlp-course", "export", CORE, "--out", "out.csv", cwd=course)
-    with (course / "out.csv").open() as file:
-        return {row["student_id"]: (row["status"], row["score"]) for row in csv.DictReader(file)}
-
-
 def test_other_versions_of_the_lesson_and_settling_them(course):
     def edition(change):
         change(source := reference())
@@ -184,8 +178,6 @@ def test_other_versions_of_the_lesson_and_settling_them(course):
     later = add_cell(solved(), "def gelu(X): pass")
     later.cells[-1].metadata.nbgrader = {"grade_id": "gelu\ud800", "solution": True}
     submit(course, "later", later)
-    with sqlite3.connect(course / "mlp-course.db") as store:  # as 0.1.0 left it
-        store.execute("DROP TABLE hold")
 
     def command(*words, status=0):
         return run(*words, cwd=course, status=status)
@@ -198,13 +190,15 @@ def test_other_versions_of_the_lesson_and_settling_them(course):
     held, graded = ("held", ""), ("graded", "15")
     assert exported(course) == dict.fromkeys(["lacks", "contract", "later"], held) | {"prose": graded, "old": graded}  # fmt: skip
 
-    score = "mlp-course", "score", CORE
-    assert "later: 20 of 20." in command(*score, "later", "--accept")
-    assert "prose has no hold" in command(*score, "prose", "--accept", status=1)
-    assert "already accepted" in command(*score, "later", "--accept", status=1)
-    assert "Name one student" in command(*score, "--accept", status=1)
-    assert "Nobody is held" in command(*score, "--all", "--accept")
-    assert "it lacks SGD" in command(*score, "lacks", "--undo")
+    def score(*words, status=0):
+        return mlp(course, "score", CORE, *words, status=status)
+
+    assert "later: 20 of 20" in score("later", "--accept")
+    assert "prose has no hold" in score("prose", "--accept", status=1)
+    assert "later has no hold" in score("later", "--accept", status=1)
+    assert "Name one student" in score("--accept", status=1)
+    assert "Nobody is held" in score("--all", "--accept")
+    assert "it lacks SGD" in score("lacks", "--undo")
     # An acceptance outlasts a regrade, but not a new hand-in.
     submit(course, "later", add_cell(later, "1 + 1"))
     command("nbgrader", "autograde", CORE, "--force", status=1)

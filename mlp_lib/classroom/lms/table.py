@@ -1,13 +1,14 @@
 """A CSV file that remembers where each cell stood, so that some can change and no other byte."""
 
+import codecs
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...errors import CourseError
-from .text import decode
+from .text import check_encoding, decode
 
 MAX_SHEET_MB = 20
 SEPARATORS = ",;\t"
@@ -18,7 +19,6 @@ class Field:
     text: str
     start: int
     end: int
-    padding: str = ""  # separators to write first, for a cell past the end of a short row
 
 
 Row = list[Field]
@@ -30,8 +30,9 @@ class Table:
     text: str
     encoding: str
     separator: str
+    notes: Sequence[str] = ()
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self, blank_too: bool = False) -> Iterator[Row]:
         mark = re.escape(self.separator)
         field = re.compile(rf'(?: *"((?:[^"]++|"")*+)" *|([^{mark}\r\n]*))({mark}|\r\n|\r|\n|\Z)')
         row: Row = []
@@ -39,14 +40,9 @@ class Table:
             text = match[2] if match[1] is None else match[1].replace('""', '"')
             row.append(Field(text.strip(), match.start(), match.start(3)))
             if match[3] != self.separator:
-                if any(cell.text for cell in row):
+                if blank_too or any(cell.text for cell in row):
                     yield row
                 row = []
-
-    def cell(self, row: Row, column: int) -> Field:
-        if column < len(row):
-            return row[column]
-        return Field("", row[-1].end, row[-1].end, self.separator * (column - len(row) + 1))
 
     def decimal_mark(self, rows: list[Row]) -> str:
         """As the sheet's own numbers have it. With none to go by, semicolons mean commas."""
@@ -54,29 +50,44 @@ class Table:
         marks = Counter(match[1] for match in numbers if match)
         return marks.most_common(1)[0][0] if marks else ("," if self.separator == ";" else ".")
 
-    def with_cells(self, changes: Mapping[Field, str]) -> bytes:
+    def rewritten(self, column: int, cells: Mapping[int, str], dropped: Collection[int]) -> bytes:
+        """`cells` holds the column's new texts, by where their rows start."""
         pieces, position = [], 0
-        for cell in sorted(changes, key=lambda cell: cell.start):
-            quoted = (
-                self.text.startswith('"', cell.start, cell.end) or self.separator in changes[cell]
-            )
-            pieces += [self.text[position : cell.start], cell.padding]
-            pieces.append(f'"{changes[cell]}"' if quoted else changes[cell])
-            position = cell.end
+        for row in self.rows(blank_too=True):
+            texts = [self.text[cell.start : cell.end] for cell in row]
+            if (new := cells.get(row[0].start)) is not None:
+                texts += [""] * (column + 1 - len(texts))
+                is_quoted = texts[column].startswith('"') or self.separator in new
+                texts[column] = f'"{new}"' if is_quoted else new
+            kept = (text for index, text in enumerate(texts) if index not in dropped)
+            pieces += [self.text[position : row[0].start], self.separator.join(kept)]
+            position = row[-1].end
         return self.bom + "".join([*pieces, self.text[position:]]).encode(self.encoding)
 
 
-def readings_of(path: Path) -> list[Table]:
+def text_at(row: Row, column: int | None) -> str:
+    return row[column].text if column is not None and column < len(row) else ""
+
+
+def readings_of(path: Path, encoding: str | None) -> list[Table]:
     """The file under each separator. Only its header can tell which is right."""
+    check_encoding(encoding)
     if path.stat().st_size > MAX_SHEET_MB * 2**20:
-        raise CourseError(
-            f"{path} is over {MAX_SHEET_MB} MB, which is too large for a grade sheet."
-        )
+        raise CourseError(f"{path} is over {MAX_SHEET_MB} MB, which is too large for a sheet.")
     data = path.read_bytes()
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise CourseError(f"{path} is a spreadsheet's own format, or a zip. Save it as CSV.")
-    text, encoding = decode(data)
-    body = text.encode(encoding, errors="replace")
+    text, found = decode(data, encoding)
+    body = text.encode(found, errors="replace")
+    bom = data[: len(data) - len(body)]
+    if encoding and data and not bom and codecs.lookup(found) != codecs.lookup(encoding):
+        raise CourseError(f"{path} is not in {encoding}. Name another --encoding, or none.")
     if not data.endswith(body):
         raise CourseError(f"{path} mixes text encodings. Export it again, or save it as UTF-8.")
-    return [Table(data[: len(data) - len(body)], text, encoding, mark) for mark in SEPARATORS]
+    notes = []
+    if not encoding and not found.startswith("utf"):
+        notes.append(
+            f"{path} is not Unicode, so {found} was assumed. If names look wrong, run this again "
+            "with --encoding, such as --encoding windows-1250."
+        )
+    return [Table(bom, text, found, mark, notes) for mark in SEPARATORS]

@@ -1,29 +1,27 @@
-"""Names, numbers and times, as the systems and spreadsheets write them."""
+"""Names and numbers, as the systems and spreadsheets write them."""
 
-import functools
 import re
 import unicodedata
-from datetime import datetime
 
-from babel.dates import get_month_names
 from bs4 import UnicodeDammit
 
-MONTH_LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "da", "sv", "nb", "ca")
-CLOCK = r"(?P<hour>\d{1,2})[:.h]?(?P<minute>\d\d)(?::(?P<second>\d\d))?\s*(?P<half>[ap])?"
-MONTH = r"(?P<month>[^\W\d]+)\.?"
-DATES = [
-    rf"(?P<year>\d{{4}})[-/](?P<month>\d\d)[-/](?P<day>\d\d)[ t]{CLOCK}(?=m?$)",
-    rf"(?P<day>\d{{1,2}})\.?[ -](?:de )?{MONTH}[ -](?:de )?(?P<year>\d{{4}}),? (?:kl\.? )?{CLOCK}",
-    rf"{MONTH} (?P<day>\d{{1,2}}),? (?P<year>\d{{4}}),? {CLOCK}",
-]
+from ...errors import CourseError
 
 
-def decode(data: bytes) -> tuple[str, str]:
+def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
     """The text, without any BOM, and an encoding that turns it back into the same bytes."""
     if not data:  # which the library would log as a failure
         return "", "utf-8"
-    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "iso-8859-1"])
+    likely = [encoding] if encoding else ["utf-8", "windows-1252", "iso-8859-1"]
+    found = UnicodeDammit(data, user_encodings=likely)
     return found.unicode_markup or "", found.original_encoding or "utf-8"
+
+
+def check_encoding(name: str | None) -> None:
+    try:
+        "".encode(name or "utf-8")
+    except LookupError:
+        raise CourseError(f"{name} is no encoding. Write it like windows-1250.") from None
 
 
 def fold(text: str) -> str:
@@ -31,31 +29,19 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def parse_time(text: str) -> datetime | None:
-    """A clock reading with no zone. None for 01/02/2026, which could be either month."""
-    for pattern in DATES:
-        if match := re.search(pattern, fold(text)):
-            month = match["month"]
-            hour = int(match["hour"])
-            if match["half"]:
-                hour = hour % 12 + 12 * (match["half"] == "p")
-            try:
-                number = int(month) if month.isdigit() else _months()[month]
-                day = int(match["year"]), number, int(match["day"])
-                return datetime(*day, hour, int(match["minute"]), int(match["second"] or 0))
-            except (KeyError, ValueError):
-                continue
-    return None
+def words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", fold(text))
 
 
-@functools.cache
-def _months() -> dict[str, int]:
-    return {"sept": 9} | {
-        fold(name).rstrip(".").removeprefix("de "): number
-        for language in MONTH_LANGUAGES
-        for width in ("abbreviated", "wide")
-        for number, name in get_month_names(width, locale=language).items()
-    }
+def squeeze(name: str) -> str:
+    """What is left of a name once an LMS has made a file's name of it."""
+    return "".join(words(name))
+
+
+def loosely(key: str) -> str:
+    """A spreadsheet turns the id 00123 into 123, or into 123.0."""
+    number = re.fullmatch(r"0*(\d+)(?:[.,]0+)?", key)
+    return number[1] if number else fold(key)
 
 
 def parse_number(text: str) -> float | None:
@@ -65,3 +51,8 @@ def parse_number(text: str) -> float | None:
         raise ValueError(text)
     match = re.fullmatch(r"(\d+|\d{1,3}(?:[.,]\d{3})+)(?:[.,](\d+))?", text)
     return float(f"{re.sub('[.,]', '', match[1])}.{match[2] or 0}") if match else None
+
+
+def two_decimals(value: float) -> str:
+    """With a half rounded up, as people do."""
+    return f"{value + 1e-9:.2f}".rstrip("0").rstrip(".")

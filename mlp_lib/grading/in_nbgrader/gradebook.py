@@ -1,7 +1,6 @@
 """Write automatic scores into the gradebook. Manual scores and comments are never touched."""
 
 from collections.abc import Mapping
-from datetime import datetime
 
 from nbgrader.api import Comment, Grade, Gradebook, Student, SubmittedAssignment, SubmittedNotebook
 from nbgrader.coursedir import CourseDirectory
@@ -41,42 +40,18 @@ class Records:
     def students(self) -> set[str]:
         return {student for (student,) in self._db.query(Student.id)}
 
-    def submitters(self) -> set[str]:
-        rows = self._db.query(SubmittedAssignment.student_id)
-        return {student for (student,) in rows.filter_by(assignment_id=self._assignment_id)}
-
-    def save(
-        self, student: str, result: Result, timestamp: datetime | None, resubmitted: bool
-    ) -> tuple[float | None, bool]:
-        """Returns the earlier automatic total, and whether manual work now wants a second look."""
-        submission, notebook = self._find(student) or self._add(student)
-        submission.timestamp = timestamp
-        grades = self._rows(Grade, self._graded, notebook)
-        earlier = [grade.auto_score for grade in grades.values() if grade.auto_score is not None]
-        review = False
-        for name, grade in grades.items():
-            grade.auto_score = result.scores[name]
-            if grade.manual_score is None:
-                grade.needs_manual_grade = grade.auto_score is None
-            elif resubmitted:
-                grade.needs_manual_grade = review = True
+    def save(self, student: str, result: Result | None) -> None:
+        """With no result, every cell is left for a person to mark."""
+        notebook = self._find(student) or self._add(student)
+        for name, grade in self._rows(Grade, self._graded, notebook).items():
+            grade.auto_score = result.scores[name] if result else None
+            grade.needs_manual_grade = grade.auto_score is None and grade.manual_score is None
         for name, comment in self._rows(Comment, self._commented, notebook).items():
-            comment.auto_comment = "No response." if result.answers.get(name, "") is None else None
+            is_blank = result and result.answers.get(name, "") is None
+            comment.auto_comment = "No response." if is_blank else None
         self._db.commit()
-        return sum(earlier) if earlier else None, review
 
-    def withdraw(self, student: str) -> bool:
-        """Clear the scores of an earlier submission. Returns whether there was one.
-
-        A first submission gets no entry at all, since nbgrader would show that as a 0.
-        """
-        found = self._find(student)
-        for grade in self._rows(Grade, self._graded, found[1]).values() if found else ():
-            grade.auto_score, grade.needs_manual_grade = None, True
-        self._db.commit()
-        return found is not None
-
-    def _find(self, student: str) -> tuple[SubmittedAssignment, SubmittedNotebook] | None:
+    def _find(self, student: str) -> SubmittedNotebook | None:
         submissions = self._db.query(SubmittedAssignment)
         submission = submissions.filter_by(
             assignment_id=self._assignment_id, student_id=student
@@ -84,11 +59,9 @@ class Records:
         if submission is None:
             return None
         notebooks = self._db.query(SubmittedNotebook)
-        return submission, notebooks.filter_by(
-            notebook_id=self._notebook_id, assignment_id=submission.id
-        ).one()
+        return notebooks.filter_by(notebook_id=self._notebook_id, assignment_id=submission.id).one()
 
-    def _add(self, student: str) -> tuple[SubmittedAssignment, SubmittedNotebook]:
+    def _add(self, student: str) -> SubmittedNotebook:
         """As Gradebook.add_submission, which would commit an entry that reads as a 0."""
         if self._db.get(Student, student) is None:
             self._db.add(Student(id=student))
@@ -96,7 +69,7 @@ class Records:
         notebook = SubmittedNotebook(notebook_id=self._notebook_id, assignment=submission)
         self._db.add_all([submission, notebook])
         self._db.flush()
-        return submission, notebook
+        return notebook
 
     def _rows(self, table: type, cells: Mapping[str, str], notebook: SubmittedNotebook) -> dict:
         """The notebook's Grade or Comment for each cell, by the cell's name, made if missing."""

@@ -59,16 +59,21 @@ def student_folders(
 
 
 @contextlib.contextmanager
-def course_lock(root: Path, say: Callable[[str], None]) -> Iterator[None]:
-    """One writer at a time. The system frees the lock if its holder is killed."""
+def course_lock(root: Path, say: Callable[[str], None] | None) -> Iterator[bool]:
+    """One writer at a time. The system frees the lock if its holder is killed.
+
+    With nobody to tell, it does not wait, and yields whether the lock was free.
+    """
     lock = filelock.FileLock(root / "mlp-course.lock")
+    held: contextlib.AbstractContextManager = contextlib.nullcontext()
     try:
         held = lock.acquire(blocking=False)
     except filelock.Timeout:
-        say("Another run is working in this course. Waiting for it to finish.")
-        held = lock.acquire()
+        if say:
+            say("Another run is working in this course. Waiting for it to finish.")
+            held = lock.acquire()
     with held:
-        yield
+        yield lock.is_locked
 
 
 @contextlib.contextmanager

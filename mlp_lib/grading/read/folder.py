@@ -54,14 +54,12 @@ class Folder:
 
     def digest(self) -> str:
         """Changes whenever the submission does, but not with its time."""
-        total = hashlib.sha256()
-        for path in self.own_files:
-            size = path.stat().st_size
-            total.update(os.fsencode(f"{path.relative_to(self.root)}\0{size}\0"))
-            if size <= MAX_NOTEBOOK_MB * 2**20:
-                with path.open("rb") as file:
-                    total.update(hashlib.file_digest(file, "sha256").digest())
-        return total.hexdigest()
+        return digest_of_files(map(self._described, self.own_files))
+
+    def _described(self, path: Path) -> tuple[str, int, bytes]:
+        if (size := path.stat().st_size) > MAX_NOTEBOOK_MB * 2**20:
+            return self.name_of(path), size, b""
+        return self.name_of(path), size, hashlib.sha256(path.read_bytes()).digest()
 
     @property
     def own_files(self) -> list[Path]:
@@ -98,6 +96,14 @@ class Folder:
 
     def listed(self, paths: Iterable[Path]) -> str:
         return listed(map(self.name_of, paths))
+
+
+def digest_of_files(files: Iterable[tuple[str, int, bytes]]) -> str:
+    """From each one's name, size and own digest, in the order of their paths."""
+    total = hashlib.sha256()
+    for name, size, digest in files:
+        total.update(os.fsencode(f"{name}\0{size}\0") + digest)
+    return total.hexdigest()
 
 
 def listed(names: Iterable[str]) -> str:

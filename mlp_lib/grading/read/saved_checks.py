@@ -14,19 +14,16 @@ from typing import Any
 
 from ...checking import capture
 from ...checking.verdict import Verdict
+from ...syllabus import source_digest
 from .analysis import Statement
 from .statements import statements_of
 
-PACKAGE = Path(__file__).parents[2]
 MAX_BINDINGS = 5  # of each name, the last being the one that was tested
 
 
 @functools.cache
 def checker_digest() -> str:
-    paths = [
-        path for layer in ("checking", "exercises") for path in (PACKAGE / layer).rglob("*.py")
-    ]
-    return _digest(b"".join(path.read_bytes() for path in sorted(paths, key=Path.as_posix)))
+    return source_digest("checking", "exercises")[:12]
 
 
 def record(verdict: Verdict, used: Mapping[str, Any], history: Sequence[str]) -> dict[str, Any]:

@@ -17,9 +17,10 @@ from ....checking.limits import MB, Limits
 from ....checking.processes.forked import Exit, collect
 from ....checking.processes.transcript import KILLED, STALLED, Death, Transcript, Work
 from ....errors import CourseError
+from ....syllabus import PACKAGE
 from ...read.files import Files
 from .proof import Proof
-from .readable import PACKAGE, package_folders, readable_paths
+from .readable import package_folders, readable_paths
 
 Mode = Literal["landlock", "nobody", "unconfined"]
 

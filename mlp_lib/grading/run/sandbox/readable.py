@@ -5,7 +5,8 @@ import sys
 import sysconfig
 from pathlib import Path
 
-PACKAGE = Path(__file__).resolve().parents[3]
+from ....syllabus import PACKAGE
+
 SYSTEM = [
     "/lib",
     "/lib64",

@@ -1,0 +1,1 @@
+"""The autograder zip for Gradescope, and the program in it."""

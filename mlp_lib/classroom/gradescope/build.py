@@ -1,0 +1,81 @@
+"""Build Gradescope's autograder zip. run.py is the program that it runs."""
+
+import importlib.metadata
+import io
+import json
+import sysconfig
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ...files import write_atomically
+from ...grading.in_nbgrader import stock_settings
+from ...grading.in_nbgrader.gradebook import Records
+from ...grading.in_nbgrader.settings import Grader
+from ...syllabus import PACKAGE, lesson_paths
+from ..course import Course
+from ..outputs import refuse_to_overwrite
+
+TEMPLATES = Path(__file__).parent / "templates"
+# Gradescope gives 768 MB in all, and the grader itself needs some 300.
+MAX_MEMORY_MB = 400
+MAX_SECONDS = 570  # it stops the program at 600
+
+
+def build_zip(course: Course, name: str, out: Path) -> None:
+    refuse_to_overwrite(out, _is_an_autograder, "autograder zip")
+    settings = Grader(config=course.directory.config)
+    stock_settings.refuse_unused(course.directory.config, stock_settings.FOR_AUTOGRADE)
+    with course.gradebook() as gradebook:
+        records = Records(gradebook, name)
+    lesson = records.load_lesson(course.directory)
+    limits = replace(settings.limits, memory_mb=min(settings.memory_mb, MAX_MEMORY_MB))
+    job: dict[str, Any] = {
+        "notebook": lesson.name,
+        "seconds": MAX_SECONDS,
+        "masters": records.masters,
+        "limits": {name: value for name, value in vars(limits).items() if value},
+    }
+    rules = stock_settings.file_rules(course.directory.config, course.directory, name)
+    job |= {"seed": max(settings.seed, 0), "files": vars(rules), "memory_mb": settings.memory_mb}
+    released = course.folder("release", ".", name) / f"{lesson.name}.ipynb"
+    files = {
+        "grader.json": json.dumps(job).encode(),
+        f"lesson/{released.name}": released.read_bytes(),
+        **{f"lesson/{path}": data for path, data in lesson.support.items()},
+        **{script: (TEMPLATES / script).read_bytes() for script in ("setup.sh", "run_autograder")},
+        **_requirements(),
+        # An editable install keeps these beside the package. Grading tells their cells from others.
+        **{f"mlp_lib/lessons/{n}/{p.name}": p.read_bytes() for n, p in lesson_paths().items()},
+    }
+    for path in PACKAGE.rglob("*"):
+        if path.is_file() and "__pycache__" not in path.parts:
+            files[path.relative_to(PACKAGE.parent).as_posix()] = path.read_bytes()
+    write_atomically(out, _zipped(files))
+
+
+def _is_an_autograder(path: Path) -> bool:
+    return zipfile.is_zipfile(path) and zipfile.Path(path, "grader.json").exists()
+
+
+def _requirements() -> dict[str, bytes]:
+    """What the package needs, held to the versions that are installed here."""
+    names = {found.name for found in importlib.metadata.distributions()} - {"mlp-course"}
+    pins = {f"{name}=={importlib.metadata.version(name)}" for name in names}
+    needs = importlib.metadata.requires("mlp-course") or []
+    return {
+        "python-version.txt": sysconfig.get_python_version().encode(),
+        "requirements.txt": "\n".join(n for n in needs if not n.startswith("mxnet")).encode(),
+        "constraints.txt": "\n".join(sorted(pins)).encode(),
+    }
+
+
+def _zipped(files: dict[str, bytes]) -> bytes:
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for name, content in files.items():
+            info = zipfile.ZipInfo(name)
+            info.external_attr = (0o100755 if content.startswith(b"#!") else 0o100644) << 16
+            archive.writestr(info, content, zipfile.ZIP_DEFLATED)
+    return data.getvalue()

@@ -1,0 +1,1 @@
+"""What stands in for parts of nbgrader. `plugin.install` puts them in place."""

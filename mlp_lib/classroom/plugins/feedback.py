@@ -1,0 +1,97 @@
+"""`nbgrader generate_feedback`: one page for each student, with no script and no outside file."""
+
+from collections import defaultdict
+from fnmatch import fnmatchcase
+
+from nbgrader.api import BaseCell, Comment, Gradebook, SubmittedAssignment, SubmittedNotebook
+from nbgrader.converters import GenerateFeedback
+from nbgrader.exchange.default import ExchangeReleaseFeedback
+from nbgrader.utils import temp_attrs
+
+from ...errors import CourseError
+from ...files import replace_files
+from ...grading.in_nbgrader import stock_settings
+from ...grading.in_nbgrader.layout import (
+    lessons_matching,
+    only_notebook,
+    reported_by,
+    share_with_group,
+    student_folders,
+)
+from ...grading.read.folder import NBGRADER_FILES, Folder
+from ..course import Course
+from ..grades.final import FinalGrade
+from ..grades.publishing import publish
+from ..pages.feedback import feedback_page
+from ..record.books import open_books
+from ..record.ledger import Ledger
+
+
+class CourseFeedback(GenerateFeedback):
+    """Every page is written afresh each time, so none outlives a regrade or an extension."""
+
+    def start(self) -> None:
+        with reported_by(self.log), open_books(Course(self.coursedir), self.log.warning) as books:
+            stock_settings.refuse_unused(self.config, stock_settings.FOR_FEEDBACK)
+            lessons = lessons_matching(books.gradebook, self.coursedir.assignment_id)
+            self.run_pre_convert_hook()
+            written = sum(self._write_pages(Ledger(books, lesson)) for lesson in lessons)
+            self.run_post_convert_hook()
+            if not written:
+                raise CourseError("No feedback was written. Run `nbgrader autograde` first.")
+
+    def _write_pages(self, ledger: Ledger) -> int:
+        course, lesson = ledger.books.course, ledger.lesson
+        comments, page = _comments(ledger.books.gradebook, lesson), f"{ledger.notebook.name}.html"
+        files: dict[str, dict[str, bytes]] = {}
+        for grade in filter(self._is_selected, publish(ledger)):
+            if grade.state == "not autograded":
+                self.log.warning("No feedback for %s: %s", grade.student, grade.note)
+            elif grade.work or grade.has_points:
+                folder = ledger.folders.get(grade.work) if grade.work == grade.student else None
+                files[grade.student] = Folder.scan(folder).bookkeeping() if folder else {}
+                files[grade.student][page] = feedback_page(ledger, grade, comments[grade.work])
+        for student in {*files, *student_folders(self.coursedir, "feedback", lesson)}:
+            output, mode = course.folder("feedback", student, lesson), int(str(self.permissions), 8)
+            replace_files(output, files.get(student, {}), [*NBGRADER_FILES, page], mode)
+            share_with_group(self.coursedir, output)
+        where = self.coursedir.feedback_directory
+        self.log.info("%s: wrote %d feedback pages in %s/", lesson, len(files), where)
+        return len(files)
+
+    def _is_selected(self, grade: FinalGrade) -> bool:
+        is_excluded = grade.student in self.coursedir.student_id_exclude.split(",")
+        return fnmatchcase(grade.student, self.coursedir.student_id) and not is_excluded
+
+
+def _comments(gradebook: Gradebook, lesson: str) -> dict[str, dict[str, str]]:
+    """What instructors wrote, by student and cell."""
+    rows = (
+        gradebook.db.query(SubmittedAssignment.student_id, BaseCell.name, Comment.manual_comment)
+        .select_from(Comment)
+        .join(BaseCell, Comment.cell_id == BaseCell.id)
+        .join(SubmittedNotebook, Comment.notebook_id == SubmittedNotebook.id)
+        .join(SubmittedAssignment, SubmittedNotebook.assignment_id == SubmittedAssignment.id)
+        .filter(SubmittedNotebook.notebook_id == only_notebook(gradebook, lesson).id)
+    )
+    comments: dict[str, dict[str, str]] = defaultdict(dict)
+    for student, cell, text in rows:
+        comments[student][cell] = text
+    return comments
+
+
+class ReleaseFeedback(ExchangeReleaseFeedback):
+    """Stock stops with a traceback at the first submission that did not come by the exchange."""
+
+    def copy_files(self) -> None:
+        folders = student_folders(self.coursedir, "feedback", self.coursedir.assignment_id)
+        others = [
+            s for s, path in folders.items() if not all((path / n).exists() for n in NBGRADER_FILES)
+        ]
+        if others:
+            self.log.warning(
+                "Not handed in by the exchange, so not released: %s", ", ".join(others)
+            )
+        excluded = ",".join([self.coursedir.student_id_exclude, *others])
+        with temp_attrs(self.coursedir, student_id_exclude=excluded):
+            super().copy_files()

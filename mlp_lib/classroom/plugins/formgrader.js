@@ -1,0 +1,23 @@
+// Added to Formgrader's pages, which know three states and show no error from a dialog.
+if (window.SubmissionUI) {
+  const render = SubmissionUI.prototype.render;
+  SubmissionUI.prototype.render = function () {
+    render.call(this);
+    const { state, note, has_points } = this.model.attributes;
+    if (["held", "flagged", "excused"].includes(state)) {
+      const colour = state === "excused" ? "label-default" : "label-danger";
+      this.$status.find(".label").attr("class", `label ${colour}`).text(state);
+    }
+    if (!has_points) this.$score.empty();
+    if (note && state !== "not autograded") {
+      const style = { "font-size": "85%", "max-width": "24em", "text-align": "left", margin: "4px auto 0", "overflow-wrap": "anywhere" };
+      this.$status.append($("<div/>").css(style).text(note));
+    }
+  };
+}
+$(document).ajaxError((event, response) => {
+  if (response.status === 400 && response.responseJSON?.refusal) {
+    $(".modal .btn:contains('Saving')").text("Save");
+    alert(response.responseJSON.refusal);
+  }
+});

@@ -1,0 +1,73 @@
+"""What the course adds to nbgrader's way of making a lesson from its reference."""
+
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import nbformat
+from nbconvert.preprocessors import Preprocessor
+from nbformat import NotebookNode
+from nbgrader.converters import GenerateAssignment
+
+from ...errors import CourseError
+from ...grading.read.stamp import digest_of
+from ...syllabus import METADATA_KEY
+
+
+class Finish(Preprocessor):
+    def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
+        for cell in (cell for cell in nb.cells if "attachments" in cell):
+            # A picture in a model answer would outlive the text that shows it.
+            text = unquote(cell.source)
+            attached = cell.attachments.items()
+            cell.attachments = {
+                name: data for name, data in attached if f"attachment:{name}" in text
+            }
+        nb.metadata[METADATA_KEY] = {"cells": [digest_of(cell.source) for cell in nb.cells]}
+        return nb, resources
+
+
+def refuse_brackets(root: Path) -> None:
+    """nbgrader looks for files with the course's path as a pattern, in Formgrader too."""
+    if re.search(r"\[.+\]", str(root.resolve())):
+        raise CourseError(
+            f"nbgrader finds nothing in a path with [ and ]. Rename {root.resolve()}."
+        )
+
+
+class GenerateLesson(GenerateAssignment):
+    def convert_notebooks(self) -> None:
+        self.exporter.register_preprocessor(Finish, enabled=True)
+        super().convert_notebooks()
+
+
+def remembering(released: bytes, replaced: Path) -> bytes:
+    """Students still work in the copy that they were given, so note what that had."""
+    try:
+        old = nbformat.read(replaced, as_version=4)
+    except (OSError, ValueError, nbformat.ValidationError):
+        return released
+    new = nbformat.reads(released.decode(), as_version=4)
+    before = old.metadata.get(METADATA_KEY, {})
+    gone = {
+        "earlier_cells": _digests(old).union(before.get("earlier_cells", [])) - _digests(new),
+        "dropped_answers": _answers(old).union(before.get("dropped_answers", [])) - _answers(new),
+    }
+    if not any(gone.values()):
+        return released
+    new.metadata.setdefault(METADATA_KEY, {}).update({k: sorted(v) for k, v in gone.items()})
+    return nbformat.writes(new).encode()
+
+
+def _digests(notebook: NotebookNode) -> set[str]:
+    """Not of the answer cells, in which someone may have tried the lesson out."""
+    return {digest_of(cell.source) for cell in notebook.cells if not _is_answer(cell)}
+
+
+def _answers(notebook: NotebookNode) -> set[str]:
+    return {cell.metadata.nbgrader.grade_id for cell in notebook.cells if _is_answer(cell)}
+
+
+def _is_answer(cell: NotebookNode) -> bool:
+    return bool(cell.metadata.get("nbgrader", {}).get("solution"))

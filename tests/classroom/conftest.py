@@ -1,0 +1,30 @@
+import contextlib
+import logging
+
+import pytest
+from nbgrader.converters.base import NbGraderException
+from nbgrader.utils import capture_log
+from support import CORE
+
+from mlp_lib.classroom.course import Course
+from mlp_lib.classroom.plugins import autograde as plugin
+
+
+@pytest.fixture(scope="module")
+def autograde(sandbox):
+    """`nbgrader autograde` in this process, with a sandbox that is already up. Returns its log."""
+
+    def run(course, lesson=CORE):
+        directory = Course.load(course).directory
+        directory.assignment_id = lesson
+        converter = plugin.CourseAutograde(coursedir=directory, config=directory.config)
+        converter.log = logging.Logger("autograde", logging.INFO)
+        result = capture_log(converter)
+        assert "error" not in result or NbGraderException.__name__ in result["error"], result[
+            "error"
+        ]
+        return result["log"]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(plugin, "Sandbox", lambda *_: contextlib.nullcontext(sandbox))
+        yield run

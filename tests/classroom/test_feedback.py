@@ -1,0 +1,122 @@
+"""What goes back to students, what Formgrader shows, and lessons changed after hand-in."""
+
+import csv
+import io
+import json
+
+from browser import TOKEN, browser_page, lab
+from support import (
+    CORE,
+    add_graded_cell,
+    blank,
+    cell,
+    configure,
+    contents,
+    core_scores,
+    grade_id,
+    gradebook,
+    reference,
+    republish,
+    run,
+    scores,
+    solution_lines,
+    solved,
+    submit,
+)
+
+WRITTEN = "03-numerical-stability"
+QUESTION = next(grade_id(c) for c in blank(WRITTEN).cells if grade_id(c) and c.cell_type != "code")
+PAYLOAD = (
+    "</pre></textarea><script>window.ran=1</script>\n\n<img src=x onerror='window.ran=1'>\n\n"
+    "[a](javascript:window.ran=1) $\\href{javascript:window.ran=1}{b}$ ```"
+)
+
+
+def test_nothing_that_a_student_wrote_or_printed_can_run(course, tmp_path):
+    code = f"def log_softmax(z):\n print({PAYLOAD!r})\n raise ValueError({PAYLOAD!r})"
+    notebook = solved(WRITTEN, log_softmax=code, **{QUESTION: PAYLOAD})
+    shown = {"output_type": "display_data", "data": {"text/html": PAYLOAD}, "metadata": {}}
+    cell(notebook, "log_softmax").outputs = [shown]
+    notebook.cells[0].source = PAYLOAD
+    submit(course, "a", notebook, "<img src=x onerror=window.ran=1>.ipynb", WRITTEN)
+    run("nbgrader", "autograde", WRITTEN, cwd=course)
+    run("nbgrader", "generate_feedback", WRITTEN, cwd=course)
+    run("mlp-course", "report", WRITTEN, cwd=course)
+    with gradebook(course) as book:
+        submission = book.find_submission_notebook(WRITTEN, WRITTEN, "a").id
+    pages = [course / "feedback/a" / WRITTEN / f"{WRITTEN}.html", course / f"{WRITTEN}-report.html"]
+    with (
+        lab(["jupyter", "lab", "--allow-root"], course, tmp_path / "home") as at,
+        browser_page() as page,
+    ):
+        for url in [
+            f"{at}/formgrader/submissions/{submission}/?token={TOKEN}",
+            *(p.as_uri() for p in pages),
+        ]:
+            page.goto(url)
+            assert "<script>window.ran=1</script>" in page.locator("body").text_content()
+            assert page.evaluate("window.ran") is None
+            assert page.locator("img[onerror], a[href^='javascript:window']").count() == 0
+    for path in pages:
+        assert "<script" not in path.read_text()
+        assert "http:" not in path.read_text()
+
+
+def test_written_answers_wait_for_a_person(course):
+    elsewhere = solved(WRITTEN, **{QUESTION: "YOUR ANSWER HERE"})
+    elsewhere.cells.append({"cell_type": "markdown", "metadata": {}, "source": "My answer."})
+    work = {"a": solved(WRITTEN, **{QUESTION: "Mine."}), "b": blank(WRITTEN), "c": elsewhere}
+    for student, notebook in work.items():
+        submit(course, student, notebook, lesson=WRITTEN)
+    run("nbgrader", "autograde", WRITTEN, cwd=course)
+    run("mlp-course", "export", WRITTEN, "--out", "out.csv", cwd=course)
+    rows = csv.DictReader(io.StringIO((course / "out.csv").read_text()))
+    waiting = ("", "needs manual grade")
+    assert [(row["score"], row["status"]) for row in rows] == [waiting, ("0", "graded"), waiting]
+    run("nbgrader", "generate_feedback", WRITTEN, cwd=course)
+    page = (course / "feedback/b" / WRITTEN / f"{WRITTEN}.html").read_text()
+    assert not [line for line in solution_lines() if line in page]
+
+
+def test_cells_can_come_and_go_after_hand_in_but_manual_work_cannot(course):
+    submit(course, "a", solved())
+    run("nbgrader", "autograde", CORE, cwd=course)
+    source = reference()
+    source.cells = [c for c in source.cells if grade_id(c) or "import" in c.source]
+    add_graded_cell(source, "extra", "assert relu(nd.ones(1)) == 1", 2, "relu-check")
+    source.cells.remove(cell(source, "SGD-check"))
+    republish(course, source)
+    assert "a: 20 -> 17" in run("nbgrader", "autograde", CORE, cwd=course)
+    with gradebook(course) as book:
+        book.find_grade("extra", CORE, CORE, "a").manual_score = 1
+        book.db.commit()
+    released = contents(course / "lessons")
+    assert "has manual grades" in republish(course, reference(), status=1)
+    cell(source, "relu").source = "### BEGIN SOLUTION"
+    republish(course, source, status=1)
+    assert contents(course / "lessons") == released
+    with gradebook(course) as book:
+        assert book.find_submission(CORE, "a").score == 16
+
+
+def test_the_exchange(course, tmp_path):
+    exchange, desk = tmp_path / "exchange", tmp_path / "desk"
+    exchange.mkdir()
+    desk.mkdir()
+    settings = (
+        f"c.Exchange.root = {str(exchange)!r}",
+        f"c.Exchange.cache = {str(tmp_path / 'cache')!r}",
+    )
+    configure(course, *settings)
+    configure(desk, *settings, "c.CourseDirectory.course_id = 'mlp-course'")
+    run("nbgrader", "release_assignment", CORE, cwd=course)
+    run("nbgrader", "fetch_assignment", CORE, cwd=desk)
+    (desk / CORE / f"{CORE}.ipynb").write_text(json.dumps(solved(softmax="softmax/axis-zero")))
+    run("nbgrader", "submit", CORE, cwd=desk)
+    submit(course, "from-a-zip", solved())
+    for step in ("collect", "autograde", "generate_feedback", "release_feedback"):
+        output = run("nbgrader", step, CORE, cwd=course)
+    assert "not released: from-a-zip" in output
+    assert core_scores(softmax=0) in scores(course).values()
+    run("nbgrader", "fetch_feedback", CORE, cwd=desk)
+    assert "Your columns sum to 1" in next(desk.rglob("*.html")).read_text()

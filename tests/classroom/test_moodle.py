@@ -1,0 +1,274 @@
+"""Moodle's downloads and worksheets, in the forms that Moodle 4.3 gives them."""
+
+import shutil
+from datetime import timedelta
+
+import pytest
+from lms_files import (
+    DUE,
+    EARLY,
+    MOODLE,
+    POLICY,
+    SUBMITTED,
+    WORK,
+    fill,
+    filled,
+    mark,
+    moodle_files,
+    moodle_time,
+    row,
+    settle,
+    take,
+    worksheet,
+)
+from support import CORE, exported, gradebook, mlp, plain_export
+
+LATE = DUE + timedelta(hours=26)
+EXTENDED = f"{SUBMITTED} - Extension granted until: {moodle_time(LATE + timedelta(hours=1))}"
+CLASS = {
+    1: (20, row(1, DUE, status=f"{SUBMITTED} - 40 secs late"), "100"),
+    2: (20, row(2, LATE, status=f"{SUBMITTED} - 1 day 2 hours late"), "80"),
+    3: (20, row(3, LATE, status=EXTENDED), "100"),
+    4: (15, row(4, LATE, due=LATE), "75"),
+    5: (20, row(5, due=EARLY - timedelta(hours=1)), "90"),
+    6: (15, row(6, status="Draft (not submitted)"), ""),
+    7: (20, row(7, open="No"), ""),
+    8: (0, row(8, comment="<b>Kept</b>"), "0"),
+    9: (None, row(9, None), ""),
+}
+ROWS = [{"due": DUE} | each for _, each, _ in CLASS.values()]
+GRADES = [grade for *_, grade in CLASS.values()]
+FILES = moodle_files({n: work for n, (work, *_) in CLASS.items() if work is not None})
+
+
+@pytest.fixture(scope="module")
+def graded(module_course, autograde):
+    mlp(module_course, "late", CORE, *POLICY)
+    take(module_course, FILES, worksheet(*ROWS))
+    autograde(module_course)
+    return module_course
+
+
+@pytest.fixture
+def copy(graded, tmp_path):
+    return shutil.copytree(graded, tmp_path / "course")
+
+
+@pytest.fixture
+def course(course):
+    mlp(course, "late", CORE, *POLICY)
+    return course
+
+
+def changed(**by_number):
+    return worksheet(*(each | by_number.get(f"n{n}", {}) for n, each in enumerate(ROWS, 1)))
+
+
+def test_extensions_overrides_drafts_and_locks(copy):
+    assert filled(copy, worksheet(*ROWS)) == GRADES
+    assert MOODLE["comment"] not in (copy / "out.csv").read_text()
+    assert "Kept" not in (copy / "out.csv").read_text()
+    assert exported(copy)["s9@example.org"] == ("absent", "")
+    assert "s3@example.org: until 2027-03-03 02:59" in mlp(copy, "late", CORE)
+    listed = settle(copy)
+    assert f"mlp-course score {CORE} s6@example.org --accept" in listed
+    settle(copy, "Participant 6", "--accept")
+    assert filled(copy, changed(n7={"open": "Yes"}))[5:7] == ["75", "100"]
+
+
+@pytest.mark.parametrize("blind", [False, True])
+def test_headers_and_statuses_in_an_unknown_language(blind, course, autograde):
+    def translated(each):
+        status = each["status"].replace(SUBMITTED, "Lähetetty").replace("Draft", "Luonnos")
+        return each | {
+            "status": status.replace("No submission", "Ei"),
+            "open": {"Yes": "Kyllä", "No": "Ei"}[each["open"]],
+        }
+
+    without = ("name", "email") * blind
+    sheet = worksheet(
+        *map(translated, ROWS), without=without, headers=lambda key: f"x{MOODLE[key]}"
+    )
+    assert take(course, FILES, sheet).count("could not be told") == 1
+    autograde(course)
+    assert filled(course, sheet) == [*GRADES[:5], "75", *GRADES[6:]]
+    assert MOODLE["comment"] not in (course / "out.csv").read_text()
+    assert {row["last_name"][:2] for row in plain_export(course).values()} <= {"No", ""}
+
+
+def test_the_worksheet_may_come_only_with_the_export(course, autograde):
+    assert "add --roster" in take(course, FILES)
+    autograde(course)
+    assert filled(course, worksheet(*ROWS)) == GRADES
+    assert len(exported(course)) == len(ROWS)
+    assert "8 unchanged" in take(course, FILES, worksheet(*ROWS))
+    assert filled(course, worksheet(*ROWS)) == GRADES
+
+
+def test_a_second_round(copy):
+    assert "older" not in fill(copy, worksheet(*ROWS))
+    assert "Take a fresh sheet" in fill(copy, worksheet(*ROWS))
+    uploaded = {f"n{n}": {"grade": g, "graded": LATE} for n, g in enumerate(GRADES, 1) if g}
+    uploaded["n1"] |= {"time": "-", "status": "No submission - Graded"}
+    uploaded["n2"] = {"time": LATE + timedelta(days=9), "status": "Reopened - 10 days late"}
+    uploaded["n3"] |= {"time": LATE + timedelta(minutes=5)}
+    uploaded["n4"] |= {"grade": "90.00"}
+    sheet = changed(**uploaded)
+    mark(copy, "s5@example.org", "SGD-check", 0)
+    printed = fill(copy, sheet)
+    assert all(f"Held ({why})" in printed for why in ("removed", "reopened", "newer", "changed"))
+    assert "older than the last export" not in printed
+    assert filled(copy, sheet)[:5] == ["100", "", "100", "90.00", "67.5"]
+
+    # The first worksheet again does not lift a hold.
+    assert "Take a fresh sheet" in fill(copy, worksheet(*ROWS))
+    assert exported(copy)["s1@example.org"] == ("held", "")
+    settle(copy, "--all", "--accept")
+    assert filled(copy, sheet)[:4] == ["100", "80", "100", "90.00"]
+    settle(copy, "s4@example.org", "--keep")
+    assert exported(copy)["s4@example.org"] == ("graded", "18")
+    settle(copy, "s4@example.org", "--undo")
+    settle(copy, "--all", "--reason", "changed", "--accept")
+    assert filled(copy, sheet)[3] == "75"
+    # Raised again, after ours has arrived.
+    fill(copy, changed(**uploaded | {"n4": {"grade": "75", "graded": LATE}}))
+    assert filled(copy, sheet + "\n")[3] == "90.00"
+
+
+def test_an_older_download_replaces_nothing(copy, autograde):
+    newer, sheet = FILES | moodle_files({8: 20}), changed(n8={"time": DUE})
+    assert "1 changed" in take(copy, newer, sheet)
+    for roster in (sheet, worksheet(*ROWS), None):
+        assert "Not taken" in take(copy, FILES, roster)
+        assert "Not taken" in take(copy, moodle_files({8: 10}), roster, saved=EARLY)
+    autograde(copy)
+    assert filled(copy, sheet)[7] == "100"
+
+
+def test_new_work_with_an_old_worksheet_has_no_time(copy, autograde):
+    take(copy, moodle_files({8: 20}), worksheet(*ROWS))
+    assert "Held (time)" in autograde(copy)
+    assert filled(copy, changed(n8={"time": LATE}))[7] == "80"
+
+
+@pytest.mark.parametrize(
+    "first, second, grades",
+    [
+        ("14/03/2027 23:10", "01/03/2027 23:10", ["0", "100"]),
+        ("3/1/27 11:10 PM", "2/28/27 9:00 AM", ["100", "100"]),
+        ("02.03.2027 23:10", "2027-03-01 23:10", ["90", "100"]),
+        ("01/03/2027 23:10", "46447.5", ["", ""]),
+    ],
+)
+def test_times_as_spreadsheets_save_them(first, second, grades, course, autograde):
+    sheet = worksheet(row(1, first), row(2, second))
+    take(course, moodle_files({1: 20, 2: 20}), sheet)
+    autograde(course)
+    assert filled(course, sheet) == grades
+    settle(course, "s1@example.org", "--handed-in", "2027-03-02 10:00")
+    assert filled(course, sheet)[0] == "90"
+
+
+GROUPS = [
+    *(row(n, group="Team A") for n in (3, 4)),
+    *(row(n, LATE, group="Team_B") for n in (1, 5)),
+    row(2, None, group="Team C"),
+    row(6, group="Default group"),
+]
+# The numbers are the groups', and are also those of participants in other groups.
+GROUP_FILES = moodle_files({"Team A_1": 20, "Team B_2": 15, "Default group": 10})
+
+
+@pytest.mark.parametrize("roster", ["named", "blind", "translated", "none"])
+def test_groups(roster, course, autograde):
+    headers = (lambda key: f"x{MOODLE[key]}") if roster == "translated" else None
+    sheet = worksheet(*GROUPS, without=("name", "email") * (roster == "blind"), headers=headers)
+    take(course, GROUP_FILES, None if roster == "none" else sheet)
+    assert "3 graded" in autograde(course)
+    assert filled(course, sheet) == ["100", "100", "60", "60", "", "50"]
+    assert len(exported(course)) == len(GROUPS)
+    settle(course, "Participant 5", "20")
+    settle(course, "Team A", "16")
+    mlp(course, "extend", CORE, "Participant 1", "--until", "2027-03-02 23:59")
+    assert filled(course, sheet) == ["80", "80", "67.5", "80", "", "50"]
+    assert exported(course, "01-arrays-and-gradients").keys() <= {
+        f"s{n}@example.org" for n in range(7)
+    }
+
+
+def test_a_groups_mark_and_its_hold_are_every_members(course, autograde):
+    take(course, GROUP_FILES, worksheet(*GROUPS))
+    autograde(course)
+    mark(course, "group-Team-A", "relu-check", 1)
+    assert filled(course, sheet := worksheet(*GROUPS))[:2] == ["80", "80"]
+    sheet = worksheet(*(each | {"time": DUE} for each in GROUPS[:2]), *GROUPS[2:])
+    take(course, moodle_files({"Team A_1": 15}), sheet)
+    autograde(course)
+    assert filled(course, sheet)[:2] == ["", ""]
+    settle(course, "s3@example.org", "--accept")
+    assert filled(course, sheet)[:2] == ["80", "80"]
+    settle(course, "s4@example.org", "--undo")
+    assert filled(course, sheet)[:2] == ["", ""]
+
+
+def test_each_members_own_copy_as_before_moodle_4_1(course, autograde):
+    files = moodle_files({f"Team A-Sample No{n}_{n}": 15 for n in (3, 4)})
+    take(course, files, sheet := worksheet(*GROUPS))
+    autograde(course)
+    assert filled(course, sheet) == ["75", "75", "", "", "", ""]
+
+
+def test_blind_marks_outlast_the_naming(course, autograde):
+    take(course, FILES, blind := worksheet(*ROWS, without=("name", "email")))
+    autograde(course)
+    mark(course, f"participant-8-{CORE}", "relu-check", 3)
+    settle(course, "Participant 6", "--accept")
+    expected = [*GRADES[:5], "75", "", "15", ""]
+    assert filled(course, blind) == filled(course, worksheet(*ROWS)) == expected
+    take(course, FILES, worksheet(*ROWS))
+    assert filled(course, worksheet(*ROWS)) == expected
+    assert set(exported(course)) == {each["email"] for each in ROWS}
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [each | {"who": f"Participant {n}"} for n, each in enumerate(ROWS, 21)],
+        [each | {"who": f"Participant {n % 9 + 1}"} for n, each in enumerate(ROWS, 1)],
+        [ROWS[0] | {"who": "Participant 2"}, ROWS[1] | {"who": "Participant 1"}, *ROWS[2:]],
+    ],
+    ids=["other numbers", "shuffled", "two swapped"],
+)
+def test_another_assignments_worksheet_is_refused(rows, copy):
+    assert "not the worksheet" in fill(copy, worksheet(*rows), status=1)
+    assert not (copy / "out.csv").exists()
+    assert "does not fit" in take(copy, FILES, worksheet(*rows), status=1)
+    assert filled(copy, worksheet(*ROWS)) == GRADES
+
+
+def test_a_wrong_roster_is_not_for_good(course, autograde):
+    files = moodle_files({"Participant_1": 20, "Participant_2": 10})
+    swapped = row(2, who="Participant 1"), row(1, who="Participant 2"), row(3, None)
+    take(course, files, worksheet(*swapped))
+    autograde(course)
+    right = worksheet(row(1), row(2, None, who="Participant 3"), row(3, who="Participant 2"))
+    take(course, files, right)
+    autograde(course)
+    assert filled(course, right) == ["100", "", "50"]
+    assert (course / "submitted/s1@example.org" / CORE / f"{CORE}.ipynb").read_text() == WORK[20]
+    assert exported(course)["s2@example.org"] == ("absent", "")
+
+
+def test_two_participants_with_one_address(course, autograde):
+    sheet = worksheet(row(1, email="both@example.org"), row(2, email="both@example.org"))
+    take(course, moodle_files({1: 20, 2: 10}), sheet)
+    autograde(course)
+    assert filled(course, sheet) == ["100", "50"]
+
+
+def test_extra_credit_stops_at_the_maximum_which_moodle_enforces(copy):
+    with gradebook(copy) as book:
+        book.find_grade("SGD-check", CORE, CORE, "s1@example.org").extra_credit = 1
+        book.db.commit()
+    assert "105 became 100" in fill(copy, worksheet(*ROWS))
+    assert filled(copy, worksheet(*ROWS))[0] == "100"
