@@ -112,6 +112,8 @@ def test_what_is_left_is_listed(copy):
         (b"Student,ID,A (1)\nx,999,\n", "No id in"),
         (b'Student,ID,A (1)\nPoints Possible,,"1,000"\nx,101,\n', "not clearly a number"),
         (b"Username,A [Total Pts: 5 Letter] |1\n101,\n", "does not hold points"),
+        (b"Student,ID,A (1)\nx,101,\ny,101,\n", "both have the id 101"),
+        (b"Student,ID,A (1)\nx,1.01E+02,\n", "no row with a student's id"),
         (b"name,mark\nx,1\n", "not a grade sheet"),
         (b"", "not a grade sheet"),
         (b"PK\x03\x04", "Save it as CSV"),

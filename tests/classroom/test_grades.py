@@ -263,3 +263,10 @@ def test_slip_days_need_to_know_who_it_is(course, autograde):
     mlp(course, "slip-days", "3")
     take(course, {f"11-900 - Sample One - Mar 2, 2027 905 AM - {NB}": WORK[20]})
     assert "Held (slip)" in autograde(course)
+
+
+def test_a_student_who_is_removed_is_gone(copy):
+    with gradebook(copy) as book:
+        book.remove_student("b")
+    shutil.rmtree(copy / "submitted/b")
+    assert "b" not in exported(copy)

@@ -57,7 +57,7 @@ def test_canvas(course):
         "notes.txt": "",
     }
     sheet = canvas_sheet({1001: "", 1002: "", 1003: "", 1004: "", 1005: "", 1006: "EX"})
-    output = take(course, files, f'{sheet}"Student, Test",1199,,abc,A,,,\n')
+    output = take(course, files, f'{sheet}"Student, Test",1199.0,,abc,A,,,\n')
     assert handed_in(course) == {
         f"1001/{CORE}-1.ipynb": "first",
         f"1001/{CORE}-2.ipynb": "second",

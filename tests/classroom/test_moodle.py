@@ -89,9 +89,10 @@ def test_headers_and_statuses_in_an_unknown_language(blind, course, autograde):
     sheet = worksheet(
         *map(translated, ROWS), without=without, headers=lambda key: f"x{MOODLE[key]}"
     )
+    sheet += ",,,Summa,,,,9\n"
     assert take(course, FILES, sheet).count("could not be told") == 1
     autograde(course)
-    assert filled(course, sheet) == [*GRADES[:5], "75", *GRADES[6:]]
+    assert filled(course, sheet)[:-1] == [*GRADES[:5], "75", *GRADES[6:]]
     assert MOODLE["comment"] not in (course / "out.csv").read_text()
     assert {row["last_name"][:2] for row in plain_export(course).values()} <= {"No", ""}
 
@@ -167,6 +168,12 @@ def test_times_as_spreadsheets_save_them(first, second, grades, course, autograd
     assert filled(course, sheet) == grades
     settle(course, "s1@example.org", "--handed-in", "2027-03-02 10:00")
     assert filled(course, sheet)[0] == "90"
+
+
+def test_a_late_status_with_no_time(course, autograde):
+    take(course, FILES, sheet := worksheet(*ROWS, without=["time"]))
+    assert "Held (late)" in autograde(course)
+    assert filled(course, sheet)[:3] == ["", "", "100"]
 
 
 GROUPS = [

@@ -67,7 +67,9 @@ class FinalGrade:
 
     @property
     def waits_for(self) -> list[Hold]:
-        return self.holds if self.state in ("held", "flagged") else []
+        if self.state == "flagged":  # a total settles the rest too
+            return [hold for hold in self.holds if hold.reason == "flagged"]
+        return self.holds if self.state == "held" else []
 
     @property
     def note(self) -> str:

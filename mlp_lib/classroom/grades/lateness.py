@@ -105,6 +105,8 @@ class Calendar:
             hand_in = HandIn(student, attempt, "", "", time=given[-1])
         if hand_in is None:
             return Lateness(deadline=deadline)
+        if self._standing(student).late:
+            hand_in = replace(hand_in, late=True)
         time = in_utc(hand_in.time, hand_in.zone)
         late_by, as_given = (
             self._days(time, deadline, hand_in.late),

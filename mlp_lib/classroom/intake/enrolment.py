@@ -16,7 +16,7 @@ from ..record.ledger import Ledger
 from ..record.owners import Owners
 from ..record.store import TERM, differences
 from .identity import Links, safe_id, safe_name
-from .students import Directory, students_of, without_shared_ids
+from .students import Directory, students_of
 
 
 class Enrolment:
@@ -40,7 +40,6 @@ class Enrolment:
         self, people: list[Person], imported: bool, reserved: Collection[str] = ()
     ) -> list[str]:
         """Returns each row's student. `reserved` holds the works of groups."""
-        people = without_shared_ids(people)
         found = students_of(people, self.known, self.seats, self.stand_ins)
         numbered = {
             seat.keys[0]: s for s, seat in self.seats.items() if is_participant_key(seat.keys[0])

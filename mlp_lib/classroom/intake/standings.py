@@ -64,7 +64,7 @@ def record_sheet(
 
 
 def _from_moodle(row: Standing) -> dict:
-    names = "status", "attempt", "modified", "graded", "extension", "due"
+    names = "status", "attempt", "modified", "graded", "extension", "due", "late"
     return {name: getattr(row, name) for name in names}
 
 

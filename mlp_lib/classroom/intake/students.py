@@ -1,8 +1,7 @@
 """Decide which student of the gradebook each row of a sheet is, if any."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 from ..lms.sheet import Person, is_participant_key
 from ..lms.text import loosely, squeeze, words
@@ -20,12 +19,6 @@ class Directory:
             if key:
                 self.exact[key].add(student)
                 self.loose[loosely(key)].add(student)
-
-
-def without_shared_ids(people: list[Person]) -> list[Person]:
-    """Two of Moodle's participants can have one address, which then says who neither is."""
-    uses = Counter(key for key, _ in {(k, p.participant) for p in people for k in p.ids})
-    return [replace(p, ids=[key for key in p.ids if uses[key] == 1]) for p in people]
 
 
 def students_of(

@@ -10,7 +10,7 @@ from .archive import Entry
 from .download import Context, Placed
 from .sheet import Column, Grid, Person, Sheet, first_number, split_name
 from .table import text_at
-from .text import squeeze
+from .text import loosely, squeeze
 
 NAME = re.compile(
     r"(?:^|(?<=_))(?=(LATE_)?([1-9]\d*|anon_[^\W_]+)_(?:([1-9]\d*)_(.+)|((?:text|link)\.html))$)"
@@ -86,7 +86,8 @@ def read_sheet(grid: Grid) -> Sheet | None:
         Column(i, match[0], match[1].strip(), first_number([text_at(row, i) for row in above]))
         for i, match in grid.matching(r"(.*)\(\d+\)")
     ]
-    people, testers = [], set()
+    people: list[Person] = []
+    testers: set[str] = set()
     for row in (row for row in grid.rows if grid.ids(row, "id")):
         name = grid.get(row, "student") or ",".join(
             grid.get(row, f"{n}name") for n in ("last", "first")
@@ -94,7 +95,7 @@ def read_sheet(grid: Grid) -> Sheet | None:
         is_named_so = squeeze(name) in TEST_STUDENT
         has_made_up_login = re.fullmatch(r"[0-9a-f]{40}", grid.get(row, "sis login id"))
         if (is_named_so or has_made_up_login) and not grid.get(row, "sis user id"):
-            testers.add(grid.get(row, "id"))
+            testers.update(map(loosely, grid.ids(row, "id")))
         else:
             people.append(Person(row, grid.ids(row, *IDS), *split_name(name)))
     return Sheet("canvas", grid, people, columns, grid.find_all(*KEPT), testers)

@@ -29,6 +29,7 @@ ATTEMPTS = {
     "reopened": "reopened|erneut geöffnet|rouvert|re-?abierto|reaberto|heropend|återöppnad",
     "none": "no submission|keine abgabe|pas de travail|non remis|no entregado|nenhum envio|geen in",
 }
+LATE = r"\b(late|zu spät|en retard|te laat)\b"
 NO = (
     "no",
     "nein",
@@ -79,6 +80,8 @@ class _Layout:
 
 
 def read_sheet(grid: Grid) -> Sheet | None:
+    if grid.find("identifier") is None:
+        grid = grid.only([row for row in grid.rows if PARTICIPANT.fullmatch(row[0].text)])
     layout = _by_titles(grid) or _by_order(grid)
     if layout is None:
         return None
@@ -97,7 +100,7 @@ def read_sheet(grid: Grid) -> Sheet | None:
 
 def _by_titles(grid: Grid) -> _Layout | None:
     key, grade = grid.find("identifier"), grid.find("grade", "mark")
-    if key is None or grade is None or not grid.rows:
+    if key is None or grade is None:
         return None
     graded = grid.find("last modified (grade)", "last modified (mark)")
     comments = grid.find_all("feedback comments")
@@ -122,8 +125,7 @@ def _by_titles(grid: Grid) -> _Layout | None:
 
 def _by_order(grid: Grid) -> _Layout | None:
     width = len(grid.headers)
-    is_numbered = grid.rows and all(map(PARTICIPANT.fullmatch, [row[0].text for row in grid.rows]))
-    if width < 4 or not is_numbered or PARTICIPANT.fullmatch(grid.headers[0]):
+    if width < 4 or not grid.rows or PARTICIPANT.fullmatch(grid.headers[0]):
         return None
     if grid.find("username", "orgdefinedid") == 0:
         return None
@@ -208,6 +210,7 @@ def _person(grid: Grid, layout: _Layout, row: Row, number: str, day_first: bool 
         clock(next(filter(has_time, status.split(" - ")), "")),
         "" if layout.due is None else clock(text_at(row, layout.due)) or NEVER,
         fold(text_at(row, layout.can_change)) in NO,
+        re.search(LATE, fold(status)) is not None,
     )
     address = text_at(row, layout.email)
     ids = grid.ids(row, "username", "id number") + [address] * bool(address)

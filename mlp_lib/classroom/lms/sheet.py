@@ -13,6 +13,7 @@ from .text import fold, parse_number
 MAX_ROWS_ABOVE_HEADER = 20
 EXCUSED = ("ex", "excused", "exempt")
 NOT_ASSIGNED = "n/a"
+ROUNDED = r"\d[.,]\d+[eE]\+\d+"
 
 
 @dataclass(frozen=True)
@@ -95,9 +96,12 @@ class Grid:
     """A table, supposing that one of its rows is the header."""
 
     def __init__(self, table: Table, header: Row, rows: list[Row]):
-        self.table, self.rows = table, rows
+        self.table, self._header, self.rows = table, header, rows
         self.headers = [cell.text for cell in header]
         self._columns = {_title(text): i for i, text in reversed(list(enumerate(self.headers)))}
+
+    def only(self, rows: list[Row]) -> "Grid":
+        return Grid(self.table, self._header, rows)
 
     def find(self, *titles: str) -> int | None:
         return next((self._columns[title] for title in titles if title in self._columns), None)
@@ -112,7 +116,9 @@ class Grid:
         return [text_at(row, column) for row in self.rows]
 
     def ids(self, row: Row, *titles: str) -> list[str]:
-        return list(filter(None, (self.get(row, title).lstrip("#'") for title in titles)))
+        """Without what a spreadsheet adds, and without those that it has rounded."""
+        cells = (re.sub(r"^[#']+|(?<=\d)[.,]0+$", "", self.get(row, title)) for title in titles)
+        return [c for c in cells if re.search(r"\w", c) and not re.fullmatch(ROUNDED, c)]
 
     def fitting(self, fits: Callable[[list[str]], object], among: range) -> list[int]:
         return [column for column in among if fits(self.cells(column))]

@@ -1,6 +1,7 @@
 """Tell which system a download, a sheet or a file of groups is from."""
 
 import os
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -61,12 +62,31 @@ def read_sheet(path: Path, encoding: str | None = None) -> Sheet:
     for grid in grids_of(path, encoding):
         for system in (canvas, brightspace, moodle, blackboard):
             if sheet := system.read_sheet(grid):
-                return replace(sheet, notes=[*grid.table.notes, *sheet.notes])
+                people = _told_apart(sheet.people, path)
+                return replace(sheet, people=people, notes=[*grid.table.notes, *sheet.notes])
     raise CourseError(
         f"{path} is not a grade sheet that I know. Its header needs Student and ID (Canvas), "
         "Identifier and Grade (Moodle), Username (Blackboard), or Username or OrgDefinedId and "
         "End-of-Line Indicator (Brightspace)."
     )
+
+
+def _told_apart(people: list[Person], path: Path) -> list[Person]:
+    """A row can come twice. Two of Moodle's can share an address, which then is neither's id."""
+    if not people:
+        raise CourseError(f"{path} has no row with a student's id.")
+    firsts: dict[str, Person] = {}
+    for person in people:
+        first = firsts.setdefault(person.keys[0], person)
+        if (first.keys, first.name) != (person.keys, person.name):
+            raise CourseError(
+                f"In {path}, {first.name} and {person.name} both have the id {person.keys[0]}. "
+                "Export the sheet again."
+            )
+    uses = Counter(
+        key for person in firsts.values() if person.participant for key in set(person.ids)
+    )
+    return [replace(p, ids=[key for key in p.ids if uses[key] < 2]) for p in people]
 
 
 def read_groups(path: Path, encoding: str | None = None) -> tuple[list[Person], list[str]]:

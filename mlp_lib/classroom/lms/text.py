@@ -26,7 +26,7 @@ def check_encoding(name: str | None) -> None:
 
 def fold(text: str) -> str:
     """For comparing: the same whatever the case, the spacing or the way accents are stored."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text.casefold()).split())
 
 
 def words(text: str) -> list[str]:
@@ -46,7 +46,9 @@ def loosely(key: str) -> str:
 
 def parse_number(text: str) -> float | None:
     """Raises ValueError for 1,000, which is a thousand in one country and one in another."""
-    text = re.sub(r"\s", "", text)
+    text = fold(text).replace(" ", "")
+    if re.fullmatch(r"\d(?:[.,]\d+)?e[+-]\d\d?", text):
+        return float(text.replace(",", "."))
     if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
         raise ValueError(text)
     match = re.fullmatch(r"(\d+|\d{1,3}(?:[.,]\d{3})+)(?:[.,](\d+))?", text)

@@ -10,8 +10,8 @@ if (window.SubmissionUI) {
     }
     if (!has_points) this.$score.empty();
     if (note && state !== "not autograded") {
-      const style = { "font-size": "85%", "max-width": "24em", "text-align": "left", margin: "4px auto 0", "overflow-wrap": "anywhere" };
-      this.$status.append($("<div/>").css(style).text(note));
+      const style = "font-size: 85%; max-width: 24em; margin: 4px auto 0; overflow-wrap: anywhere";
+      this.$status.append($("<div/>", { style, text: note }));
     }
   };
 }

@@ -7,13 +7,13 @@ import statistics
 from collections import defaultdict
 from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from nbgrader.apps.api import NbGraderAPI
 
 from ..course import Course
 from ..grades.final import FinalGrade, Grades
 from ..grades.publishing import by_work, publish
+from ..lms.times import parse_zone
 from ..record.books import open_books
 from ..record.ledger import Ledger
 
@@ -26,21 +26,17 @@ def _lesson(api: NbGraderAPI, lesson: str, only: str = "") -> tuple[list[FinalGr
     """Everyone's grade, or one student's, and the zone for times."""
     with open_books(Course(api.coursedir), say=None) as books:
         if lesson not in books.lessons:
-            return [], api.timezone
+            return [], (api.timezone or "UTC")
         ledger = Ledger(books, lesson)
         if only:
             grades = [Grades(ledger).of(s) for s in ledger.owners.students if s == only]
         else:
             grades = publish(ledger)
-        return grades, ledger.policy.zone or api.timezone
+        return grades, ledger.policy.zone or (api.timezone or "UTC")
 
 
 def _shown(api: NbGraderAPI, moment: datetime | None, zone: str) -> str | None:
-    return (
-        moment.astimezone(ZoneInfo(zone or "UTC")).strftime(api.timestamp_format)
-        if moment
-        else None
-    )
+    return moment.astimezone(parse_zone(zone)).strftime(api.timestamp_format) if moment else None
 
 
 def _totals(grade: FinalGrade) -> Row:
@@ -152,9 +148,9 @@ def get_assignment(
         return None
     grades, zone = _lesson(api, assignment_id)
     scores = [grade.score for grade in grades if grade.score is not None]
-    row |= {"average_score": statistics.fmean(scores or [0]), "duedate_timezone": zone or "UTC"}
+    row |= {"average_score": statistics.fmean(scores or [0]), "duedate_timezone": zone}
     if row["duedate"]:
-        due = datetime.fromisoformat(f"{row['duedate']}Z").astimezone(ZoneInfo(zone or "UTC"))
+        due = datetime.fromisoformat(f"{row['duedate']}Z").astimezone(parse_zone(zone))
         row["display_duedate"] = _shown(api, due, zone)
         row["duedate_notimezone"] = due.replace(tzinfo=None).isoformat()
     return row

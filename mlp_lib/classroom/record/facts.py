@@ -91,6 +91,7 @@ class Standing:
     extension: str = ""
     due: str = ""  # or NEVER
     locked: bool = False
+    late: bool = False  # by its status
     cell: str = ""  # the lesson's grade
     cell_since: str = ""  # when it was first seen to be so
     maximum: float | None = None

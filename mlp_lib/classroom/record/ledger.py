@@ -108,10 +108,13 @@ class Ledger:
 
     @cached_property
     def owners(self) -> Owners:
+        enrolled = self.books.students()
+        # `nbgrader db student remove` ends a work whose folder has gone too.
+        works = {*self.hand_ins, *self.problems} & {*enrolled, *self.folders}
         return Owners(
-            self.books.students(),
+            enrolled,
             self.store.seats.of(self.lesson),
-            {*self.hand_ins, *self.problems},
+            works,
             set(self.store.stand_ins.of(TERM)),
             [decision for decision in self.all_decisions if not decision.undone],
         )

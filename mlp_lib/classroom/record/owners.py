@@ -32,7 +32,7 @@ class Owners:
         for student, work in sorted(self.work_of.items()):
             self.members[work].append(student)
         absent = enrolled.keys() - stand_ins - self.members.keys()
-        self.students = sorted({*seats, *self.work_of, *absent})
+        self.students = sorted({*(seats.keys() & enrolled.keys()), *self.work_of, *absent})
 
     def who(self, student: str) -> Who:
         return self.enrolled.get(student) or Who()

@@ -142,6 +142,10 @@ class Lesson:
     def dropped_answers(self) -> list[str]:
         return self.metadata.get(METADATA_KEY, {}).get("dropped_answers", [])
 
+    def question_for(self, answer: LessonCell) -> str:
+        """The text of the cell above."""
+        return self.cells[max(0, self.cells.index(answer) - 1)].node.source
+
     def digest(self) -> str:
         parts = [[cell.node.source, cell.node.metadata, cell.full_source] for cell in self.cells]
         files = {name: hashlib.sha256(data).hexdigest() for name, data in self.support.items()}

@@ -40,7 +40,7 @@ def _is_absent(copy: StudentCopy, answer: LessonCell) -> bool:
         return not any(map(copy.mentions, names))
     if copy.notebook.stamp and digest_of(answer.node.source) not in copy.notebook.stamp:
         return True
-    question = copy.lesson.cells[max(0, copy.lesson.cells.index(answer) - 1)].node.source
+    question = copy.lesson.question_for(answer)
     return digest_of(question) not in {digest_of(cell.source) for cell in copy.cells}
 
 

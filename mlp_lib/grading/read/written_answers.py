@@ -63,7 +63,7 @@ def written_answer(
 
 def _other_wording(copy: StudentCopy, question: LessonCell, near: set[int]) -> list[str]:
     """The marker reads the course's question, which another version may put otherwise."""
-    asked = copy.lesson.cells[max(0, copy.lesson.cells.index(question) - 1)].node.source
+    asked = copy.lesson.question_for(question)
     above = [copy.cells[index] for index in sorted(near)[:1] if copy.untouched[index]]
     differs = [c.source for c in above if not c.is_code and c.source.split() != asked.split()]
     return [f"[Not the student's. In their version, the question read:]\n{t}" for t in differs]

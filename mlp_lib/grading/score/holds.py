@@ -7,7 +7,6 @@ from pathlib import PurePosixPath
 from ...checking.verdict import Verdict
 from ..read import saved_checks, versions
 from ..read.folder import listed
-from ..read.statements import statements_of
 from ..read.student_copy import StudentCopy
 from ..read.submission import Submission
 
@@ -46,7 +45,7 @@ def _newer_python(copy: StudentCopy, name: str) -> Iterator[str]:
     broken = [
         index
         for index, code in enumerate(copy.code)
-        if any(s.error for s in statements_of(code.source))
+        if any(s.error for s in code.statements)
         and (index == home or any(s.binds & used for s in code.statements))
     ]
     if broken:

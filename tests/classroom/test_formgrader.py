@@ -1,0 +1,100 @@
+"""Formgrader, in a real browser, against the record."""
+
+from datetime import datetime, timedelta
+
+import pytest
+from browser import browser_page, lab, log_in
+from lms_files import DUE, POLICY, filled, moodle_files, row, settle, take, worksheet
+from support import CORE, exported, gradebook, mlp, submit
+
+ROWS = [
+    *(row(n, DUE + timedelta(hours=2), group="Team A") for n in (1, 2)),
+    row(3, group="B", status="Draft (not submitted)"),
+    row(4, group="C"),
+    row(5, group="D"),
+    row(6, None, group="E"),
+]
+
+
+@pytest.fixture(scope="module")
+def formgrader(module_course, autograde, tmp_path_factory):
+    course = module_course
+    mlp(course, "late", CORE, *POLICY)
+    files = moodle_files({"Team A_1": 15, "B_2": 20, "C_3": "<img src=x>", "D_4": 20})
+    take(course, files, worksheet(*ROWS))
+    submit(course, "by-hand", b"last night", "timestamp.txt")
+    autograde(course)
+    settle(course, "s5@example.org", "--excuse")
+    settle(course, "s6@example.org", "11")
+    home = tmp_path_factory.mktemp("lab") / "home"
+    with lab(["jupyter", "lab", "--allow-root"], course, home) as address, browser_page() as page:
+        log_in(page, address)
+
+        def visit(path):
+            page.goto(f"{address}/formgrader/{path}")
+            page.wait_for_load_state("networkidle")
+            return page
+
+        yield course, visit
+
+
+def line(page, text):
+    return " ".join(page.locator("tbody tr", has_text=text).first.inner_text().split())
+
+
+def test_the_lists_show_final_grades(formgrader):
+    _, visit = formgrader
+    page = visit(f"manage_submissions/{CORE}")
+    for student in ("s1@", "s2@"):
+        assert line(page, student).endswith("2027-03-02 01:59:00 CET graded (1 day late) 13.5 / 20")
+    assert "held The worksheet says" in line(page, "s3@")
+    assert "flagged" in line(page, "s4@") and "/ 20" not in line(page, "s4@")
+    assert "flagged" in line(page, "by-hand")
+    assert line(page, "s5@").endswith("excused")
+    assert line(page, "s6@").endswith("11 / 20")
+    page.locator("tbody tr", has_text="s2@").locator(".autograde a").click()
+    page.get_by_text("group-Team-A: 13.5 of 20").wait_for()
+    assert "13.5 / 20" in visit(f"gradebook/{CORE}/{CORE}").locator("tbody").inner_text()
+    assert "13.5 / 20" in line(visit(f"manage_students/s2@example.org/{CORE}"), CORE)
+    assert "13.5 / 20" in line(visit("manage_students/s2@example.org"), CORE)
+    page = visit("manage_students")
+    assert "13.5 /" in line(page, "s2@")
+    assert "group-" not in page.locator("tbody").inner_text()
+
+
+def test_marks_on_flagged_work(formgrader):
+    course, visit = formgrader
+    with gradebook(course) as book:
+        submission = book.find_submission_notebook(CORE, CORE, "group-C").id
+    page = visit(f"submissions/{submission}/?index=0")
+    for name in ("relu", "softmax", "cross_entropy", "SGD"):
+        with page.expect_response(lambda response: response.request.method == "PUT"):
+            page.locator(f"input#{name}-check").fill("2")
+            page.locator(f"input#{name}-check").press("Tab")
+    assert line(visit(f"manage_submissions/{CORE}"), "s4@").endswith("graded 8 / 20")
+    assert filled(course, worksheet(*ROWS))[3] == "40"
+
+
+@pytest.mark.parametrize(
+    "zone, utc", [("Europe/Oslo", 10), ("CET", 10), ("-0800", 20), ("+03", 9), ("Oslo", None)]
+)
+def test_the_due_date_dialog(formgrader, zone, utc):
+    course, visit = formgrader
+    page, said = visit("manage_assignments"), []
+    page.locator("tbody tr", has_text=CORE).locator(".edit a").click()
+    assert page.locator("input.modal-timezone").input_value() == "Europe/Oslo"
+    page.locator("input.modal-duedate").fill("2027-06-01T12:00")
+    page.locator("input.modal-timezone").fill(zone)
+    if utc is None:
+        page.once("dialog", lambda dialog: (said.append(dialog.message), dialog.dismiss()))
+        with page.expect_event("dialog"):
+            page.locator(".modal button.save").click()
+        assert "Oslo is not a time zone" in said[0]
+        return
+    with page.expect_response(lambda response: response.request.method == "PUT"):
+        page.locator(".modal button.save").click()
+    with gradebook(course) as book:
+        assert book.find_assignment(CORE).duedate == datetime(2027, 6, 1, utc)
+        assert book.find_submission(CORE, "group-Team-A").late_submission_penalty == 0
+    assert f"due 2027-06-01 {utc + 2}:00 Europe/Oslo" in mlp(course, "late", CORE)
+    assert exported(course)["s1@example.org"] == ("graded", "15")
