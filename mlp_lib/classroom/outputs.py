@@ -1,11 +1,42 @@
 """What `--out` may replace: only an earlier file of the kind that it writes."""
 
+import hashlib
+import os
 from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import CourseError
+from .record.store import TERM, Store
 
 
 def refuse_to_overwrite(out: Path, is_ours: Callable[[Path], bool], kind: str) -> None:
-    if out.is_file() and out.stat().st_size and not is_ours(out):
+    path = out.resolve()
+    if path.is_file() and path.stat().st_size and not is_ours(path):
         raise CourseError(f"{out} will not be overwritten, since it is not an earlier {kind}.")
+
+
+def digest_of_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class KnownFiles:
+    """The sheets that were read and written, by paths that outlast moving the course."""
+
+    def __init__(self, store: Store):
+        self._store = store
+
+    def _key(self, path: Path) -> str:
+        return os.path.relpath(path.resolve(), self._store.path.parent.resolve())
+
+    def add_input(self, path: Path) -> None:
+        self._store.inputs.put(TERM, {self._key(path): digest_of_file(path)})
+
+    def add_output(self, path: Path) -> None:
+        self._store.outputs.put(TERM, {self._key(path): True})
+
+    def is_input(self, path: Path) -> bool:
+        return self._store.inputs.of(TERM).get(self._key(path)) == digest_of_file(path)
+
+    def is_output(self, path: Path) -> bool:
+        return self._key(path) in self._store.outputs.of(TERM)

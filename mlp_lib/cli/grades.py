@@ -45,7 +45,7 @@ def export(options: Options) -> bool:
     if options.into:
         filled = fill_sheet(course, lesson, options.into, options.column, out, options.encoding)
         grades, where = filled.grades, f"{filled.system.capitalize()}'s column {filled.column}"
-        say([f"Wrote {out}: {filled.written} grades in {where}.", *filled.remarks])
+        say([f"Wrote {out}: {_grades(filled.written)} in {where}.", *filled.remarks])
         list_notes("Left as they were", filled.left)
         list_notes("Written with no penalty, since their lateness is not known", filled.unpenalised)
         list_notes("Lowered, since Moodle skips a grade above the maximum", filled.capped)
@@ -54,10 +54,14 @@ def export(options: Options) -> bool:
     else:
         grades = final_grades(course, lesson)
         write_csv(grades, out)
-        print(f"Wrote {out}: {sum(grade.score is not None for grade in grades)} grades.")
+        print(f"Wrote {out}: {_grades(sum(grade.score is not None for grade in grades))}.")
         list_notes("Without a score", {g.student: g.state for g in grades if g.score is None})
     say(held_lines(grades))
     return True
+
+
+def _grades(count: int) -> str:
+    return f"{count} grade" + "s" * (count != 1)
 
 
 def score(options: Options) -> bool:

@@ -108,6 +108,7 @@ def test_what_is_left_is_listed(copy):
         (b"Student,ID,A (1),B (2)\nx,101,,\n", "--column"),
         (b"Student,ID,04-backprop (1)\nx,101,\n", "is for 04-backprop"),
         (b"Student,ID,Week 5: Backprop (1)\nx,101,\n", "is for 04-backprop"),
+        (b"Student,ID,Lab: arrays and then gradients (1)\nx,101,\n", "is for 01-arrays"),
         (b"Student,ID,Lesson 3 (1)\nx,101,\n", "is for 03-numerical"),
         (b"Student,ID,A (1)\nx,999,\n", "No id in"),
         (b'Student,ID,A (1)\nPoints Possible,,"1,000"\nx,101,\n', "not clearly a number"),
@@ -144,6 +145,17 @@ def test_a_grade_in_the_lms_is_replaced_only_if_it_was_ours(copy):
     assert exported(copy)["101"] == ("held", "")
 
 
+def test_a_sheet_from_before_the_upload_is_written_with_a_warning(copy):
+    before, after = canvas_sheet({101: "", 102: ""}), canvas_sheet({101: "95", 102: "10"})
+    assert ["fresh sheet" in fill(copy, sheet) for sheet in (before, before, after, before)] == [
+        False,
+        True,
+        False,
+        True,
+    ]
+    assert filled(copy, before) == ["95", ""]
+
+
 def test_an_excuse_reaches_canvas_and_can_be_taken_back(copy):
     settle(copy, "101", "--excuse")
     assert filled(copy, canvas_sheet({101: "", 102: "EX"})) == ["EX", "EX"]
@@ -155,7 +167,10 @@ def test_no_out_overwrites_an_input(copy):
     sheet = canvas_sheet({101: ""})
     take(copy, {"a_101_9001_a.ipynb": "x"}, sheet)
     fill(copy, sheet)
+    (copy / "backup.csv").write_text(sheet)
+    fill(copy, sheet, "--out", "nowhere/../sheet.csv", status=1)
     inputs = [
+        "backup.csv",
         "roster.csv",
         "sheet.csv",
         "download.zip",

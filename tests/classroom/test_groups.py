@@ -1,8 +1,10 @@
 """Canvas's and Blackboard's groups, and Canvas's anonymous assignments."""
 
+import json
+
 import pytest
 from lms_files import NB, WORK, canvas_sheet, fill, filled, mark, settle, take, write
-from support import CORE, exported, run
+from support import CORE, exported, run, solved
 
 SHEET = canvas_sheet({1101: "", 1102: "", 1103: "", 1104: "N/A", 1105: ""})
 GROUPS = (
@@ -31,10 +33,12 @@ def test_every_member_gets_the_grade(saved, course, autograde):
     mark(course, "1101", "relu-check", 1)
     assert filled(course, SHEET) == ["50", "80", "80", "N/A", ""]
     # Canvas may send the next attempt under another member's id, and the groups are remembered.
-    take(course, {f"project1_1102_9005_{NB}": WORK[20]})
+    take(
+        course, {f"project1_1102_9005_{NB}": json.dumps(solved(relu="relu/step", SGD="SGD/ascent"))}
+    )
     take(course, files)
     autograde(course)
-    assert filled(course, SHEET) == ["", "100", "100", "N/A", ""]
+    assert filled(course, SHEET) == ["", "55", "55", "N/A", ""]
     assert "given before this work came in" in settle(course)
 
 
@@ -61,6 +65,9 @@ def test_blackboard(sender, course, autograde):
     }
     assert "is in B and Team_A" in take(
         course, files, sheet, *groups(course, f"{members}B,s_one\n"), status=1
+    )
+    assert "not in the roster" in take(
+        course, files, sheet, *groups(course, members.replace("s_", "t_")), status=1
     )
     assert "not a file of groups" in take(course, files, sheet, *groups(course, sheet), status=1)
 

@@ -154,6 +154,8 @@ def test_a_match_is_for_one_lesson_and_can_be_undone(course):
     match("brightspace-13=twin2")
     assert "cannot be both" in match("brightspace-12=twin2", status=1)
     assert "cannot be both" in match("brightspace-12=s_one", status=1)
+    assert "cannot be both" in match("brightspace-12=A03", status=1)
+    assert "no one id" in take(course, BRIGHTSPACE, None, "--match", "brightspace-12=twn", status=1)
     assert "no one id" in match("brightspace-12=twin9", status=1)
     match("brightspace-12=#A03", "brightspace-13=twin")
     assert times() == {"s_one": "12:05", "twin": "13:00", "twin2": "00:05"}
@@ -162,6 +164,36 @@ def test_a_match_is_for_one_lesson_and_can_be_undone(course):
     settle(course, "brightspace-12", "--undo")
     settle(course, "twin", "--undo")
     assert times() == {"s_one": "12:05", "twin": "", "twin2": "13:00", "brightspace-12": "00:05"}
+
+
+@pytest.mark.parametrize(
+    "who, student",
+    [
+        ("Other Martin", None),
+        ("Other Sam Name", None),
+        ("Martin Sample", "martin"),
+        ("martin", "martin"),
+        ("lab2 sam", "sam"),
+        ("twin.2 Sample Twin", "twin.2"),
+        ("Sample Twin", None),
+    ],
+)
+def test_a_word_of_a_name_is_no_id(course, who, student):
+    rows = "martin,Sample,Martin,#\nsam,Third,Sample,#\ntwin,Twin,Sample,#\ntwin.2,Twin,Sample,#\n"
+    sheet = f"Username,Last Name,First Name,End-of-Line Indicator\n{rows}"
+    take(course, {f"1-9 - {who}- Oct 1, 2026 905 AM - {NB}": ""}, sheet, "--force")
+    assert {name.split("/")[0] for name in handed_in(course)} == {student or "brightspace-1"}
+
+
+def test_a_name_that_proves_not_to_be_unique(course):
+    take(
+        course,
+        {name: data for name, data in BRIGHTSPACE.items() if name[:2] != "13"},
+        BRIGHTSPACE_SHEET.rpartition("#A03")[0],
+    )
+    assert states(course)["twin"] == "not autograded"
+    take(course, BRIGHTSPACE, BRIGHTSPACE_SHEET)
+    assert (states(course)["twin"], handed_in(course)[f"brightspace-12/{NB}"]) == ("absent", "a")
 
 
 def test_a_roster_given_later_moves_no_folder(course):

@@ -79,6 +79,7 @@ def test_the_term_goes_on(old):
         float(row.split(",")[3]) for row in (old / "out.csv").read_text().splitlines()[1:]
     )
     assert twin2 - twin1 == 2
+    assert "matched brightspace-11 to twin2" in settle(old, "twin2", lesson=WRITTEN)
 
 
 def test_a_mark_stays_with_its_answer_through_a_later_hand_in(old, autograde):

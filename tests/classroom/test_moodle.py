@@ -279,3 +279,76 @@ def test_extra_credit_stops_at_the_maximum_which_moodle_enforces(copy):
         book.db.commit()
     assert "105 became 100" in fill(copy, worksheet(*ROWS))
     assert filled(copy, worksheet(*ROWS))[0] == "100"
+
+
+def test_a_member_who_changes_group(course, autograde):
+    take(course, GROUP_FILES, worksheet(*GROUPS))
+    autograde(course)
+    settle(course, "Team A", "18")
+    draft = GROUPS[5] | {"status": "Draft (not submitted)"}
+    sheet = worksheet(*GROUPS[:3], row(5, group="Team A"), GROUPS[4], draft)
+    assert "they are now in Team A" in fill(course, sheet)
+    assert filled(course, sheet) == ["90", "90", "60", "", "", ""]
+    take(course, GROUP_FILES, sheet)
+    assert filled(course, sheet) == ["90", "90", "60", "90", "", ""]
+
+
+def test_another_assignments_times_go_with_its_worksheet(course, autograde):
+    other = [
+        each | {"who": f"Participant {n}", "time": LATE + timedelta(9)}
+        for n, each in enumerate(GROUPS, 21)
+    ]
+    take(course, GROUP_FILES, worksheet(*other))
+    autograde(course)
+    take(course, GROUP_FILES, worksheet(*GROUPS))
+    assert filled(course, worksheet(*GROUPS)) == ["100", "100", "60", "60", "", "50"]
+
+
+def test_a_later_time_needs_later_files_or_a_draft_that_was_submitted(copy):
+    sheet = changed(n1={"time": LATE}, n6={"time": LATE, "status": SUBMITTED})
+    assert "Held (newer)" in take(copy, FILES, sheet, saved=EARLY)
+    assert [filled(copy, sheet)[n] for n in (0, 5)] == ["", "60"]
+    take(copy, FILES, sheet)
+    assert filled(copy, sheet)[0] == "80"
+
+
+def test_an_override_for_most_of_the_class(course, autograde):
+    sheet = worksheet(row(1, LATE, due=LATE), row(2, LATE, due=LATE), row(3, LATE, due=DUE))
+    take(course, moodle_files({1: 20, 2: 20, 3: 20}), sheet)
+    autograde(course)
+    assert filled(course, sheet) == ["100", "100", "80"]
+    mlp(course, "late", CORE, "--due", "2027-03-02 08:00")
+    assert filled(course, sheet) == ["100", "100", "90"]
+
+
+def test_what_a_later_worksheet_no_longer_says(copy):
+    assert filled(copy, worksheet(*(each | {"status": ""} for each in ROWS))) == GRADES
+    assert "earlier worksheet gave them" in fill(copy, changed(n3={"status": SUBMITTED}))
+    assert "which still counts" in fill(copy, changed(n6={"status": SUBMITTED}))
+    assert exported(copy)["s6@example.org"] == ("held", "")
+
+
+def test_a_total_for_an_absent_student_who_then_hands_in(copy):
+    settle(copy, "9", "0")
+    assert filled(copy, worksheet(*ROWS))[8] == "0"
+    assert filled(copy, changed(n9=row(9, LATE)))[8] == ""
+
+
+def test_a_new_name_and_address(copy):
+    mlp(copy, "extend", CORE, "s2@example.org", "--until", "2027-03-09 12:00")
+    sheet = changed(n2={"name": "Sample Other", "email": "other@example.org"})
+    take(copy, {name.replace("No2", "Other"): data for name, data in FILES.items()}, sheet)
+    assert (filled(copy, sheet)[1], len(exported(copy))) == ("100", len(ROWS))
+
+
+def test_a_grade_that_was_rescaled_or_cleared_in_moodle(copy):
+    fill(copy, worksheet(*ROWS))
+    settle(copy, "s1@example.org", "10")
+    rows = [
+        each | {"maximum": "10", "grade": g and float(g) / 10, "graded": LATE}
+        for each, g in zip(ROWS, GRADES, strict=True)
+    ]
+    assert filled(copy, worksheet(*rows))[:2] == ["5", "8"]
+    rows[1] |= {"grade": "", "graded": LATE + timedelta(1)}
+    assert "was cleared" in fill(copy, worksheet(*rows))
+    assert filled(copy, worksheet(*rows))[1] == ""

@@ -11,26 +11,28 @@ from ..grades.final import FinalGrade
 from ..grades.publishing import publish_from
 from ..intake.enrolment import Enrolment
 from ..intake.identity import link
-from ..intake.standings import digest_of_file, fill_in_times, record_sheet, remember_input
+from ..intake.standings import fill_in_times, record_sheet
+from ..intake.ties import Ties
 from ..intake.worksheets import refuse_another_assignments
 from ..lms import canvas, moodle
 from ..lms.sheet import EXCUSED, NOT_ASSIGNED, Column, Person, Sheet, is_same_grade, points_in
 from ..lms.systems import read_sheet
 from ..lms.table import text_at
 from ..lms.text import fold, two_decimals
-from ..outputs import refuse_to_overwrite
+from ..outputs import KnownFiles, refuse_to_overwrite
 from ..record.books import open_books
 from ..record.facts import Sent
 from ..record.ledger import Ledger
 from ..record.owners import Owners
-from ..record.store import TERM, Store
+from ..record.store import TERM
 from .plain_csv import is_plain_export
 
-STALE = (
-    "This sheet is older than the last export, or than a sheet that was read since. Uploading it "
-    "could undo newer grades, and Moodle would skip their rows. Take a fresh sheet from the LMS, "
-    "and export into that."
+FRESH = (
+    "Uploading it could undo newer grades, or be skipped in silence. Take a fresh sheet from the "
+    "LMS, and export into that."
 )
+SUPERSEDED = f"This sheet is older than one that was read before, which still counts. {FRESH}"
+STALE = f"This sheet is older than the last export, unless that was never uploaded. {FRESH}"
 
 
 @dataclass
@@ -55,36 +57,37 @@ def fill_sheet(
 ) -> Filled:
     sheet = read_sheet(into, encoding)
     with open_books(course) as books:
-        ledger = Ledger(books, lesson)
-        _refuse_an_input(out, into, books.store)
+        ledger, files = Ledger(books, lesson), KnownFiles(books.store)
+        _refuse_an_input(out, into, files)
         column = column_for_export(sheet, ledger, title)
         students = _seat(ledger, sheet, into)
         is_fresh = record_sheet(ledger, into, sheet, column, students)
         fill_in_times(ledger)
-        remember_input(books.store, into)
+        files.add_input(into)
         filling = _Filling(sheet, column, publish_from(books, lesson), books.store.sent.of(lesson))
         for person, student in zip(sheet.people, students, strict=True):
             filling.fill(person, student)
         filling.note_those_with_no_row(set(students))
         if filling.is_stale or not is_fresh:
-            filling.result.remarks.append(STALE)
+            filling.result.remarks.append(STALE if is_fresh else SUPERSEDED)
+        if not column.maximum:
+            scale = f"The column states no maximum, so the grades are out of {ledger.max_score:g}."
+            filling.result.remarks.append(scale)
         with books.store.transaction():
             books.store.sent.put(lesson, filling.sending)
             books.store.lms.put(TERM, {lesson: replace(ledger.lms, column=column.header)})
+            files.add_output(out)
             write_atomically(out, filling.contents())
     return filling.result
 
 
-def _refuse_an_input(out: Path, into: Path, store: Store) -> None:
+def _refuse_an_input(out: Path, into: Path, files: KnownFiles) -> None:
     def is_an_export(path: Path) -> bool:
-        if path.samefile(into) or store.inputs.of(TERM).get(str(path.resolve())) == digest_of_file(
-            path
-        ):
+        if path.samefile(into) or files.is_input(path):
             raise CourseError("--out must be a new file, so that the LMS's own sheet is kept.")
-        try:
-            return is_plain_export(path) or bool(read_sheet(path))
-        except CourseError:
-            return False
+        # The names that the docs and the default give are ours, in a course of any age.
+        is_ours = files.is_output(path) or path.name.endswith("grades.csv")
+        return is_ours or is_plain_export(path)
 
     refuse_to_overwrite(out, is_an_export, "export")
 
@@ -92,13 +95,13 @@ def _refuse_an_input(out: Path, into: Path, store: Store) -> None:
 def _seat(ledger: Ledger, sheet: Sheet, path: Path) -> list[str]:
     """Each row's student. The sheet may be the first to say whose some works are."""
     enrolment = Enrolment(ledger)
-    senders = enrolment.earlier_senders()
+    senders = Ties(enrolment).earlier_senders()
     sheet = moodle.with_groups(sheet, [sender.name for sender in senders])
     links = link(senders, sheet.people, {person.group for person in sheet.people})
     reserved = [sender.work for sender in senders if sender.key in links.groups]
     students = enrolment.seat(sheet.people, False, reserved)
     refuse_another_assignments(ledger, sheet, students, senders, links, path)
-    enrolment.tie(senders, links, students, anew=False)
+    Ties(enrolment).tie(senders, links, students, anew=False)
     decisions = [one for one in ledger.all_decisions if not one.undone]
     owners = Owners(
         enrolment.known, enrolment.seats, ledger.owners.works, enrolment.stand_ins, decisions

@@ -20,6 +20,8 @@ def column_for_export(sheet: Sheet, ledger: Ledger, title: str | None) -> Column
             f"The sheet's only grade column is for {other}, not {ledger.lesson}. " if other else ""
         )
         raise CourseError(f"{cause}Name one grade column with --column. The sheet has:{options}")
+    if sheet.system != "moodle" and column.index in sheet.kept:
+        raise CourseError(f"The column {column.header} says who a row is, and takes no grades.")
     if not column.takes_points and not title:
         raise CourseError(
             f"The column {column.header} does not hold points. Change that in the LMS."
@@ -45,6 +47,7 @@ def likely_column(sheet: Sheet, ledger: Ledger) -> Column | None:
     """The one that is named for the lesson, or was filled last time, or is the only one."""
     ours = [column for column in sheet.columns if not _other_lesson(sheet, column, ledger)]
     for fitting in (
+        [column for column in sheet.columns if words(column.title) == words(ledger.lesson)],
         [column for column in sheet.columns if _has(column.title, words(ledger.lesson))],
         [column for column in sheet.columns if column.header == ledger.lms.column],
         ours if len(sheet.columns) == 1 else [],
@@ -65,11 +68,14 @@ def _other_lesson(sheet: Sheet, column: Column, ledger: Ledger) -> str:
 
 
 def _is_named_for(title: str, lesson: str) -> bool:
-    """As in 04-backprop, Backprop or Lesson 4. A course numbers its own labs as it likes."""
+    """As in MLP from scratch, or Lesson 2. A course numbers its own labs as it likes."""
     number, *name = words(lesson) or [""]
     if not number.isdigit() or not name:
         return _has(title, words(lesson))
-    return _has(title, name) or bool(re.search(rf"\blesson\W*0*{int(number)}\b", fold(title)))
+    in_order = iter(words(title))
+    return all(word in in_order for word in name) or bool(
+        re.search(rf"\blesson\W*0*{int(number)}\b", fold(title))
+    )
 
 
 def _has(title: str, wanted: list[str]) -> bool:

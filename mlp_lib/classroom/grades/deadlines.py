@@ -106,7 +106,7 @@ def set_extension(
     ledger = Ledger(books, lesson)
     if ledger.due is None:
         raise CourseError(f"{lesson} has no deadline yet. Set one with `mlp-course late`.")
-    students, made = ledger.owners.find(name), now()
+    students, group, made = ledger.owners.find(name), ledger.owners.group_called(name), now()
     if until is None:
         on = [one for s in students for one in ledger.owners.decisions_on(s)]
         on += [one for one in ledger.all_decisions if fold(one.student) == fold(name)]
@@ -116,8 +116,10 @@ def set_extension(
         if not changes:
             raise CourseError(f"{name} has no extension from `mlp-course extend`.")
     elif (moment := parse_typed(until, zone or ledger.policy.zone or "UTC")) > ledger.due:
+        whom = [group] if group else students or [name]
+        until = moment.isoformat()
         changes = [
-            Decision(who, "extension", made, moment.isoformat()) for who in students or [name]
+            Decision(who, "extension", made, until, is_for_group=bool(group)) for who in whom
         ]
     else:
         raise CourseError(f"{until} is no later than the deadline of {lesson}.")

@@ -7,7 +7,7 @@ from ..lms.text import two_decimals
 from ..record.books import Who
 from ..record.facts import Decision, Standing, Status
 from ..record.ledger import Ledger
-from .holds import Hold, attempt_holds, cell_holds, command, ownership_holds
+from .holds import NOT_IMPORTED, Hold, attempt_holds, cell_holds, command, ownership_holds
 from .lateness import Calendar, Lateness, is_excused
 from .scores import Scores, is_full, scores_of
 
@@ -15,7 +15,6 @@ State = Literal[
     "graded", "held", "needs manual grade", "not autograded", "flagged", "absent", "excused"
 ]
 STALE = "It is new, or it or the lesson has changed. Run nbgrader autograde."
-NOT_IMPORTED = "The worksheet shows a hand-in, which no download held."
 
 
 @dataclass(frozen=True)

@@ -16,18 +16,22 @@ REASONS = {
     "refused": ("the latest hand-in is not in; import it again, or give a total", "POINTS"),
     "grader": ("the score may be too low", ACCEPT),
     "mark": ("a manual mark was given to older work", ACCEPT),
-    "points": ("a manual mark was given out of another maximum", ACCEPT),
-    "draft": ("a draft", ACCEPT),
+    "points": ("a manual mark does not fit the maximum; accepted, it counts up to that", ACCEPT),
+    "draft": ("the work was never submitted", ACCEPT),
     "reopened": ("the attempt was reopened", ACCEPT),
     "removed": ("the hand-in was removed", ACCEPT),
     "newer": ("the LMS has newer work; import it", ACCEPT),
-    "group": ("more than one work could be theirs", ACCEPT),
-    "late": ("late, with no time; or give one with --handed-in", ACCEPT),
-    "time": ("the time is in doubt; or give one with --handed-in", ACCEPT),
+    "group": ("another work could be theirs", ACCEPT),
+    "late": (
+        "late, with no time; --accept takes nothing off, and --handed-in gives a time",
+        ACCEPT,
+    ),
+    "time": ("the time is in doubt; --handed-in gives another", ACCEPT),
     "slip": ("their slip days are not known", ACCEPT),
     "changed": ("the grade was changed in the LMS; --keep takes that one instead", ACCEPT),
-    "locked": ("the LMS takes no grade; or unlock it, and export into a fresh sheet", ACCEPT),
+    "locked": ("the LMS takes no grade for them until that is changed there", ACCEPT),
 }
+NOT_IMPORTED = "The worksheet shows a hand-in, which no download held."
 PERSONAL = ("late", "time", "slip", "changed", "locked")  # the rest hold a whole group
 
 
@@ -51,7 +55,10 @@ def command(lesson: str, student: str | None, reason: str) -> str:
 
 def attempt_holds(hand_in: HandIn | None, standing: Standing) -> list[Hold]:
     """Where the worksheet does not show this hand-in as the student's final one."""
-    if not hand_in or hand_in.source != "moodle":
+    if not hand_in:
+        is_missed = standing.attempt == "submitted"
+        return [Hold("newer", NOT_IMPORTED, (standing.participant, standing.modified))] * is_missed
+    if hand_in.source != "moodle" or hand_in.group not in ("", standing.group or hand_in.group):
         return []
     about = hand_in.work, hand_in.attempt, standing.modified
     said = f'The worksheet says "{standing.status}".'
@@ -72,6 +79,10 @@ def ownership_holds(ledger: Ledger, student: str, work: str) -> list[Hold]:
     owners, own = ledger.owners, ledger.hand_ins.get(student)
     if work in owners.matches or student not in owners.seats:
         return []
+    row, group = ledger.standings.get(student), owners.group_of(student)
+    if row and row.group not in ("", group):
+        text = f"This is the work of {group}, but they are now in {row.group}. Import again."
+        return [Hold("group", text, (student, work, row.group))]
     rivals = set(owners.seats[student].rivals) & ledger.hand_ins.keys()
     if own and own.source == BY_HAND:
         rivals.add(student)
@@ -86,6 +97,10 @@ def cell_holds(ledger: Ledger, student: str, share: float | None) -> list[Hold]:
     standing = ledger.standings.get(student) or Standing()
     if standing.locked:
         return [Hold("locked", "The grade is locked, or the lesson is not assigned.", (student,))]
+    if standing.was_cleared:
+        return [
+            Hold("changed", "Their grade was cleared in the LMS.", (student, standing.cell_since))
+        ]
     ours = list(ledger.sent.get(student, []))
     if share is not None:
         ours.append(two_decimals(share * (standing.maximum or ledger.max_score)))

@@ -124,11 +124,15 @@ class Calendar:
 
     def _doubts(self, student: str, hand_in: HandIn, found: Lateness) -> list[Hold]:
         standing, text = self._standing(student), hand_in.doubt
+        lapsed = self._lms_time(standing.lapsed)
         if hand_in.time and not found.handed_in:
             lesson = self.ledger.lesson
             text = f"Its time has no zone. Name one with `mlp-course late {lesson} --zone ZONE`."
         elif found.days and UNREADABLE in (standing.extension, standing.due):
             text = "The date of their extension or override in the worksheet cannot be read."
+        elif found.days and lapsed and found.deadline and lapsed > found.deadline:
+            until = standing.lapsed.replace("T", " ")[:16]
+            text = f"An earlier worksheet gave them until {until}, and the latest does not."
         about = hand_in.work, hand_in.attempt, hand_in.time, text
         if text:
             return [Hold("time", text, about)]
@@ -152,13 +156,18 @@ class Calendar:
 
     @cached_property
     def usual_due(self) -> datetime | None:
-        """The worksheet shows everyone's due date, and does not say which are overrides."""
+        """The worksheet shows everyone's due date, and does not say which are overrides.
+
+        Where the course's own date is no clue, the earliest is the one that wrongs nobody.
+        """
         dues = Counter(
             filter(None, (self._lms_time(s.due) for s in self.ledger.standings.values()))
         )
         commonest = min(dues, key=lambda due: (-dues[due], due), default=None)
         ours = self.ledger.due
-        return min(commonest, ours) if commonest and ours and ours in dues else commonest
+        return (
+            min(commonest, ours) if commonest and ours and ours in dues else min(dues, default=None)
+        )
 
     def _lms_time(self, clock: str) -> datetime | None:
         return None if clock in (UNREADABLE, NEVER) else in_utc(clock, self.ledger.lms.zone)

@@ -64,12 +64,20 @@ class Settlement:
         for grade in self.chosen:
             holds = self.grades.circumstances(grade, share=None)
             decisions.append(self._decision(grade, "total", holds, points=points, maximum=maximum))
-        self._record(decisions, "")
+        self._record(self._as_one(decisions), "")
 
     def excuse(self) -> None:
         self._need_reason()
         chosen = [grade for grade in self.chosen if grade.state != "excused"]
-        self._record([self._decision(grade, "excuse") for grade in chosen], "needs no excuse")
+        self._record(self._as_one([self._decision(g, "excuse") for g in chosen]), "needs no excuse")
+
+    def _as_one(self, decisions: list[Decision]) -> list[Decision]:
+        """What is decided for a group by its name is also for those who join it."""
+        group = self.ledger.owners.group_called(self.name) if self.name else ""
+        if not group or len({decision.digest for decision in decisions}) != 1:
+            return decisions
+        keys = sorted({key for decision in decisions for key in decision.settles})
+        return [replace(decisions[0], student=group, settles=keys, is_for_group=True)]
 
     def keep(self) -> None:
         decisions = []
@@ -92,22 +100,26 @@ class Settlement:
         )
 
     def undo(self) -> None:
-        """The latest decision on each that is named; or the whole of the latest command."""
+        """The latest decision on whoever is named; or the whole of the latest command."""
         standing = [d for d in self.ledger.all_decisions if not d.undone and d.kind != "extension"]
         if self.name is None:
             fitting = [d for d in standing if not self.reason or self.reason in d.value.split(", ")]
-            undone = [decision for decision in fitting if decision.made == fitting[-1].made]
         else:
-            undone = [d for grade in self.chosen for d in self._latest_on(grade, standing)]
+            fitting = [
+                d for d in standing if any(self._is_about(d, grade) for grade in self.chosen)
+            ]
+        undone = [decision for decision in fitting if decision.made == fitting[-1].made]
+        if undone and undone[0].kind in ("accept", "time"):  # which were made for the whole group
+            group = {grade.student for grade in self._with_group()} | {d.student for d in undone}
+            undone = [d for d in standing if d.made == undone[0].made and d.student in group]
         self._record([replace(one, undone=self.made) for one in undone], "has no decision to undo")
 
-    def _latest_on(self, grade: FinalGrade, standing: list[Decision]) -> list[Decision]:
-        own = self.ledger.owners.decisions_on(grade.student)
-        mine = [d for d in standing if d in own or (d.kind == "match" and d.student == grade.work)]
-        if not mine or mine[-1].kind not in ("accept", "time"):
-            return mine[-1:]
-        group = {mine[-1].student, *self.ledger.owners.members.get(grade.work, [])}
-        return [d for d in standing if d.made == mine[-1].made and d.student in group]
+    def _is_about(self, decision: Decision, grade: FinalGrade) -> bool:
+        if decision.student == grade.work and (
+            decision.kind == "match" or grade.work not in self.before
+        ):
+            return True
+        return grade.student in self.ledger.owners.subjects_of(decision)
 
     def _with_group(self) -> list[FinalGrade]:
         members = self.ledger.owners.members
@@ -137,7 +149,7 @@ class Settlement:
             grade = self.chosen[0]
             raise CourseError(f"{self.name} {lack}: {grade}. {grade.note}".strip())
         self.ledger.remember(self.books.store.decisions, {one.key: one for one in decisions})
-        self.decided = {one.student for one in decisions}
+        self.decided = {s for one in decisions for s in self.ledger.owners.subjects_of(one)}
 
     def outcome(self) -> tuple[dict[str, str], list[FinalGrade]]:
         """What became of those whom it touched, and everyone's grade."""
@@ -165,11 +177,7 @@ class Settlement:
         return lines
 
     def _history(self, grade: FinalGrade) -> list[str]:
-        zone, owners = self.ledger.policy.zone, self.ledger.owners
-
-        def is_on_them(one: Decision) -> bool:
-            is_their_match = one.kind == "match" and one.student == grade.work
-            return is_their_match or grade.student in owners.find(one.student)
+        zone = self.ledger.policy.zone
 
         def when(time: str) -> str:
             return local(datetime.fromisoformat(time), zone)
@@ -177,7 +185,8 @@ class Settlement:
         return [
             f"{when(one.made)}: {_words(one, zone)}"
             + (one.undone and f" (undone {when(one.undone)})")
-            for one in filter(is_on_them, self.ledger.all_decisions)
+            for one in self.ledger.all_decisions
+            if self._is_about(one, grade)
         ]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from ..lms.sheet import Person
-from ..lms.text import fold, loosely, squeeze, words
+from ..lms.text import loosely, squeeze, words
 from ..record.facts import Sender
 
 MAX_ID_LENGTH = 60
@@ -42,7 +42,7 @@ def link(senders: Collection[Sender], people: list[Person], groups: Collection[s
     found = {}
     for sender in senders:
         is_numbered = sender.system == "moodle" and roster.is_numbered
-        named = roster.groups.get(squeeze(sender.name if is_numbered else sender.key), [])
+        named = roster.groups_called(sender.name if is_numbered else sender.key)
         rows = roster.by_number(sender, links) if is_numbered else roster.by_ids(sender)
         if len(named) == 1 and (is_numbered or not rows):
             links.groups[sender.key] = named[0]
@@ -74,6 +74,7 @@ class _Roster:
         self.keys: dict[str, list[int]] = defaultdict(list)
         self.ids: dict[str, list[int]] = defaultdict(list)  # as words, which a file's name keeps
         self.names: dict[str, list[int]] = defaultdict(list)
+        self.name_words = {word for person in people for word in words(person.name)}
         for index, person in enumerate(people):
             if self.exact.setdefault(person.keys[0], index) == index:  # a row can come twice
                 self._add(index, person)
@@ -87,6 +88,11 @@ class _Roster:
         first, last = person.first_name, person.last_name
         for name in {squeeze(first + last), squeeze(last + first)} - {""}:
             self.names[name].append(index)
+
+    def groups_called(self, name: str) -> list[str]:
+        """Moodle writes an underscore as a space."""
+        alike = self.groups.get(squeeze(name), [])
+        return [group for group in alike if name in (group, group.replace("_", " "))] or alike
 
     def is_first_id(self, sender: Sender, row: int) -> bool:
         return self.exact.get(sender.key) == row
@@ -122,9 +128,31 @@ class _Roster:
         named = [(a, b) for a, b in spans if "".join(parts[a:b]) in self.names]
         by_name = {row for a, b in named for row in self.names["".join(parts[a:b])]}
         # The username lee does not stand in the name Sam Lee.
-        apart = [(a, b) for a, b in spans if not any(c <= a and b <= d for c, d in named)]
-        by_id = {row for a, b in apart for row in self.ids.get(" ".join(parts[a:b]), [])}
-        return sorted(by_id & by_name or by_id) or self.names.get(squeeze(fold(text)), [])
+        apart = [span for span in spans if not _is_within(span, named)]
+        ids = [(a, b) for a, b in apart if self.ids.get(" ".join(parts[a:b]))]
+        by_id = {
+            row
+            for a, b in ids
+            if not _is_within((a, b), [other for other in ids if other != (a, b)])
+            for row in self.ids[" ".join(parts[a:b])]
+            if self._is_meant_as_id(parts[a:b], parts[:a] + parts[b:], text, self.people[row])
+        }
+        return sorted(by_id & by_name or by_id) or self.names.get(squeeze(text), [])
+
+    def _is_meant_as_id(self, found: list[str], rest: list[str], text: str, person: Person) -> bool:
+        """The username martin does not stand in Zoe Martin, unless Zoe is that student's name."""
+        if (
+            not rest
+            or len(found) > 1
+            or not found[0].isalpha()
+            or set(rest) & set(words(person.name))
+        ):
+            return True
+        return found[0] not in self.name_words and any(key in text for key in person.ids)
+
+
+def _is_within(span: tuple[int, int], others: list[tuple[int, int]]) -> bool:
+    return any(start <= span[0] and span[1] <= end for start, end in others)
 
 
 def _spans(length: int) -> Iterator[tuple[int, int]]:

@@ -18,6 +18,7 @@ from ..lms.download import Context, Placed, latest_attempts
 from ..lms.sheet import Person, Sheet
 from ..lms.systems import place, read_groups, read_sheet
 from ..lms.text import fold, loosely, squeeze
+from ..outputs import KnownFiles
 from ..record.books import open_books
 from ..record.facts import Sender, Standing
 from ..record.ledger import Ledger
@@ -25,7 +26,8 @@ from .enrolment import Enrolment
 from .files import MAX_MB, read_files
 from .identity import Links, link
 from .staging import Offer, Staging, staging_folder
-from .standings import record_sheet, remember_input
+from .standings import record_sheet
+from .ties import Ties
 
 MAX_TOTAL_GB = 4
 KEPT = "Not taken (--force takes them)"
@@ -33,7 +35,10 @@ NOT_MATCHED = "Not matched"
 NOT_PLACED = "Not placed"
 PASSED_OVER = "Passed over"
 REFUSED = "Refused"
-STALE_ROSTER = "The roster is older than one that was read before, so its statuses were not taken."
+STALE_ROSTER = (
+    "The roster is older than a sheet that was read before, so its statuses and grades were not "
+    "taken. --force takes them."
+)
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,7 @@ class _Import:
     def __init__(self, ledger: Ledger, archive: Archive, options: Options):
         self.ledger, self.options, self.outcome = ledger, options, Outcome()
         self.enrolment = Enrolment(ledger)
+        self.ties = Ties(self.enrolment)
         self.sheet: Sheet | None = None
         self.members: list[Person] = []
         self.students: list[str] = []  # of the sheet's rows
@@ -124,18 +130,18 @@ class _Import:
     def enrol(self) -> list[Offer]:
         enrolment, system = self.enrolment, self.outcome.system
         senders = [Sender(key, f[0].name, system, f[0].lasting) for key, f in self.attempts.items()]
-        earlier = [s for s in enrolment.earlier_senders() if s.key not in self.attempts]
+        earlier = [s for s in self.ties.earlier_senders() if s.key not in self.attempts]
         groups = {*enrolment.groups(), *(p.group for p in [*self.people, *self.members])} - {""}
         links, earlier_links = (link(some, self.people, groups) for some in (senders, earlier))
         self._refuse_misfit(senders, links)
         reserved = [s.work for key, s in enrolment.senders.items() if key in links.groups]
         self.students = enrolment.seat(self.people, True, reserved)
-        enrolment.seat_groups(self.members)
+        self._seat_groups()
         uploads = {key: max(file.upload for file in files) for key, files in self.attempts.items()}
-        enrolment.give_works(senders, links, self.students, uploads)
-        enrolment.tie(senders, links, self.students, anew=True)
-        enrolment.tie(earlier, earlier_links, self.students, anew=False)
-        enrolment.match(self.options.matches, has_roster=bool(self.sheet))
+        self.ties.give_works(senders, links, self.students, uploads)
+        self.ties.tie(senders, links, self.students, anew=True)
+        self.ties.tie(earlier, earlier_links, self.students, anew=False)
+        self.ties.match(self.options.matches)
         matches = self.ledger.owners.matches | dict(self.options.matches)
         for key, doubt in links.doubts.items() if self.sheet else ():
             if (work := enrolment.senders[key].work) not in matches and not canvas.is_anonymous(
@@ -145,6 +151,21 @@ class _Import:
         if any(map(canvas.is_anonymous, self.attempts)):
             self.outcome.remarks.append(canvas.ANONYMOUS)
         return self._offers(links, matches)
+
+    def _seat_groups(self) -> None:
+        strangers = self.enrolment.seat_groups(self.members, may_enrol=not self.sheet)
+        if 2 * len(strangers) > len(self.members):
+            raise CourseError(
+                f"Nothing was imported. Most of {self.options.groups} is not in the roster, such "
+                f"as {strangers[0].keys[0]}. Take both from the same course."
+            )
+        for member in strangers:
+            self.outcome.notes[PASSED_OVER][member.keys[0]] = (
+                "a group's member, but not in the roster"
+            )
+        if groups := self.enrolment.groups():
+            members = sum(map(len, groups.values()))
+            self.outcome.remarks.append(f"Groups: {len(groups)}. Students in them: {members}.")
 
     def _refuse_misfit(self, senders: list[Sender], links: Links) -> None:
         named = [sender for sender in senders if not canvas.is_anonymous(sender.key)]
@@ -187,9 +208,14 @@ class _Import:
         options, ledger, notes = self.options, self.ledger, self.outcome.notes
         if options.zone:
             ledger.lms = replace(ledger.lms, zone=options.zone)
-        staging = Staging(
-            ledger, folder, self.enrolment.withdrawn, options.force, bool(options.zone)
+        has_other_roster = any(
+            (row := ledger.standings.get(student))
+            and row.participant not in ("", person.participant)
+            for student, person in zip(self.students, self.people, strict=True)
+            if person.participant
         )
+        withdrawn, has_zone = self.ties.withdrawn, bool(options.zone)
+        staging = Staging(ledger, folder, withdrawn, options.force, has_zone, has_other_roster)
         lessons: Counter[str] = Counter()
         for offer in offers:
             incoming, name = read_files(offer.files), offer.files[0].entry.name
@@ -216,7 +242,7 @@ class _Import:
         ledger, options = self.ledger, self.options
         hand_ins = ledger.hand_ins | staging.confirmed | staging.staged
         arrived = {self.enrolment.senders[key].work for key in self.attempts}
-        self.enrolment.share_in_groups(arrived, hand_ins)
+        self.ties.share_in_groups(arrived, hand_ins)
         self.enrolment.save()
         if self.sheet and options.roster:
             column = likely_column(self.sheet, ledger)
@@ -225,7 +251,7 @@ class _Import:
             ):
                 self.outcome.remarks.append(STALE_ROSTER)
         for path in filter(None, (options.roster, options.groups)):
-            remember_input(ledger.store, path)
+            KnownFiles(ledger.store).add_input(path)
         staging.commit()
         if options.zone:
             set_lms_zone(ledger, options.zone, was_given=True)

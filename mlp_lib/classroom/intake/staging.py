@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ...grading.read.folder import Folder
 from ..lms.download import Placed
+from ..lms.moodle import attempt_in
 from ..record.facts import INTERRUPTED, UNREADABLE, WITHDRAWN, HandIn, Standing
 from ..record.ledger import Ledger
 from ..record.stamps import write_stamp
@@ -45,6 +46,7 @@ class Staging:
     withdrawn: set[str]
     force: bool
     has_new_zone: bool
+    has_other_roster: bool  # so the times that are on record were another assignment's
     staged: dict[str, HandIn] = field(default_factory=dict)  # by work, as are the rest
     confirmed: dict[str, HandIn] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
@@ -77,7 +79,8 @@ class Staging:
             return "it has no notebook, and the attempt that is already in has one"
         elif other := self.other_lesson(incoming.notebooks):
             return f"it is of {other}"
-        order = _compare(offer.upload, current.upload) or _compare(offer.clock, current.lms_clock)
+        clock = "" if self.has_other_roster else current.lms_clock
+        order = _compare(offer.upload, current.upload) or _compare(offer.clock, clock)
         if order < 0:
             return "a later attempt is already in"
         # Moodle's time is the worksheet's, and says nothing of which download this is.
@@ -141,9 +144,13 @@ class Staging:
         hand_in = _described(replace(current, source=offer.system), offer, incoming)
         hand_in = replace(hand_in, saved=max(current.saved, incoming.saved))
         zone = self.ledger.lms.zone
-        is_later = _compare(offer.clock, current.lms_clock) > 0 and offer.row.attempt != "reopened"
+        is_later = _compare(offer.clock, current.lms_clock) > 0
+        if offer.system == "moodle":  # where a later time may be that of files that are not here
+            was_draft = attempt_in(current.status) == "draft" and offer.row.attempt != "draft"
+            is_again = incoming.saved > current.saved or was_draft or bool(current.doubt)
+            is_later = is_later and is_again and offer.row.attempt != "reopened"
         is_rezoned = self.has_new_zone and current.zone != zone and current.lms_clock
-        if is_later or is_rezoned or self.force or not current.time:
+        if is_later or is_rezoned or self.force or self.has_other_roster or not current.time:
             timed = with_clock(
                 hand_in, offer.clock or current.lms_clock, self.ledger.history[offer.work]
             )

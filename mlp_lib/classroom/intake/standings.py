@@ -1,28 +1,22 @@
 """Record what a sheet says of each student, unless a fresher one has been seen."""
 
-import hashlib
 from dataclasses import replace
 from pathlib import Path
 
-from ..lms.sheet import NOT_ASSIGNED, Column, Sheet, is_same_grade, points_in
+from ..lms.sheet import NOT_ASSIGNED, Column, Person, Sheet, is_grade, is_same_grade, points_in
 from ..lms.table import text_at
-from ..lms.text import fold
+from ..lms.text import fold, two_decimals
+from ..outputs import digest_of_file
 from ..record.facts import UNREADABLE, HandIn, Standing, now
 from ..record.ledger import Ledger
 from ..record.stamps import write_stamp
-from ..record.store import TERM, Store, differences
+from ..record.store import differences
 
-SAME_TIME = "The files changed, but the worksheet's time did not. Export into a fresh worksheet."
+SAME_TIME = (
+    "The files changed, but the worksheet's time did not. Export into a fresh worksheet, or "
+    "accept if it is one."
+)
 NO_TIME = "The time that the LMS gives cannot be read, or could be of either month."
-
-
-def remember_input(store: Store, path: Path) -> None:
-    store.inputs.put(TERM, {str(path.resolve()): digest_of_file(path)})
-
-
-def digest_of_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def record_sheet(
@@ -38,61 +32,92 @@ def record_sheet(
     identity = f"{digest_of_file(path)[:12]} {path.stat().st_mtime_ns}"
     known, rows = ledger.standings, {}
     for student, person in zip(students, sheet.people, strict=True):
-        before = known.get(student) or Standing()
-        if not force and (identity in before.sheets[:-1] or _is_older(person.standing, before)):
+        row, before = replace(person.standing, group=person.group), known.get(student, Standing())
+        if row.participant and before.participant not in ("", row.participant):
+            before = Standing()  # that was another assignment's
+        if not force and (identity in before.sheets[:-1] or _is_older(row, before)):
             return False
-        row = replace(before, **_from_moodle(person.standing)) if person.participant else before
-        if column:
-            cell = text_at(person.row, column.index)
-            since = before.cell_since if is_same_grade(cell, before.cell) else now()
-            is_locked = person.standing.locked or fold(cell) == NOT_ASSIGNED
-            row = replace(
-                row,
-                cell=cell,
-                cell_since=since,
-                maximum=points_in(column.maximum),
-                locked=is_locked,
-            )
+        row = _after(before, row) if row.participant else before
+        row = _with_cell(row, before, person, column) if column else row
         rows[student] = replace(
             row, sheets=[*(s for s in before.sheets if s != identity), identity]
         )
+    if not force and column and column.header == ledger.lms.column and _lacks_all(known, rows):
+        return False
     with ledger.store.transaction():
+        _follow_exports(ledger, rows)
         ledger.remember(ledger.store.standings, differences(known, known | rows))
-        _forget_overtaken_exports(ledger, rows)
     known.update(rows)
     return True
 
 
-def _from_moodle(row: Standing) -> dict:
-    names = "status", "attempt", "modified", "graded", "extension", "due", "late"
-    return {name: getattr(row, name) for name in names}
-
-
 def _is_older(row: Standing, known: Standing) -> bool:
     """Moodle's times only ever move on, though a reopened attempt loses its grade's."""
-    if UNREADABLE in (row.modified, known.modified, row.graded, known.graded):
+    times = row.modified, known.modified, row.graded, known.graded
+    if not row.participant or row.group != known.group or UNREADABLE in times:
         return False
     if row.modified != known.modified:
         return bool(row.modified) and row.modified < known.modified
-    return bool(row.graded) and row.graded < known.graded
+    was_reverted = row.modified and (known.attempt, row.attempt) == ("draft", "submitted")
+    return row.graded < known.graded or bool(was_reverted)
 
 
-def _forget_overtaken_exports(ledger: Ledger, rows: dict[str, Standing]) -> None:
+def _lacks_all(known: dict[str, Standing], rows: dict[str, Standing]) -> bool:
+    """The other systems' sheets have no times. One that has lost every grade is an old one."""
+    graded = [row for s, row in rows.items() if s in known and is_grade(known[s].cell)]
+    return bool(graded) and not any(row.participant or row.cell for row in graded)
+
+
+def _after(before: Standing, row: Standing) -> Standing:
+    """What a worksheet does not say is as it was."""
+    if not row.status:
+        attempt = row.attempt or (before.attempt if row.modified == before.modified else "")
+        status = before.status if attempt == before.attempt else ""
+        row = replace(row, status=status, attempt=attempt, extension=before.extension)
+    pairs = (before.extension, row.extension), (before.due, row.due)
+    lost = [old for old, new in pairs if old[:1].isdigit() and new < old]
+    return replace(row, lapsed=max([before.lapsed, *lost]))
+
+
+def _with_cell(row: Standing, before: Standing, person: Person, column: Column) -> Standing:
+    cell = text_at(person.row, column.index)
+    is_same_attempt = row.graded and row.modified == before.modified
+    return replace(
+        row,
+        cell=cell,
+        cell_since=before.cell_since if is_same_grade(cell, before.cell) else now(),
+        was_cleared=bool(not cell and is_same_attempt and (before.cell or before.was_cleared)),
+        maximum=points_in(column.maximum),
+        locked=person.standing.locked or fold(cell) == NOT_ASSIGNED,
+    )
+
+
+def _follow_exports(ledger: Ledger, rows: dict[str, Standing]) -> None:
     """Once a grade has arrived, the return of an earlier one is someone's doing."""
     changes = {}
     for student, sent in ledger.store.sent.of(ledger.lesson).items():
-        cell = rows[student].cell if student in rows else ""
-        arrived = [i for i, one in enumerate(sent.cells) if is_same_grade(one, cell)]
-        if arrived and arrived[-1]:
-            changes[student] = replace(sent, cells=sent.cells[arrived[-1] :])
+        if row := rows.get(student):
+            cells = _rescaled(sent.cells, ledger.standings.get(student, row).maximum, row.maximum)
+            arrived = [i for i, cell in enumerate(cells) if is_same_grade(cell, row.cell)]
+            if (cells := cells[max(arrived, default=0) :]) != sent.cells:
+                changes[student] = replace(sent, cells=cells)
     ledger.remember(ledger.store.sent, changes)
+
+
+def _rescaled(cells: list[str], old: float | None, new: float | None) -> list[str]:
+    """When its maximum changes, an LMS may scale the grades, or leave them."""
+    if not old or not new or old == new:
+        return cells
+    numbers = (number for number in map(points_in, cells) if number is not None)
+    return [*cells, *(two_decimals(number * new / old) for number in numbers)]
 
 
 def with_clock(hand_in: HandIn, clock: str, earlier: list[HandIn]) -> HandIn:
     """With the time that the LMS gives, and any reason to doubt it."""
     if clock == UNREADABLE:
         return hand_in if hand_in.time else replace(hand_in, doubt=NO_TIME)
-    is_reused = any(h.lms_clock == clock and h.attempt != hand_in.attempt for h in earlier)
+    first = next((h for h in earlier if h.lms_clock == clock), hand_in)
+    is_reused = first.digest != hand_in.digest
     doubt = SAME_TIME if is_reused and hand_in.source == "moodle" else ""
     return replace(hand_in, time=clock, lms_clock=clock, doubt=doubt) if clock else hand_in
 

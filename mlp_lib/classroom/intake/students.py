@@ -40,12 +40,18 @@ def students_of(
                 is_sure = rank == 0 and directory is not directories[-1]
                 _claim(people, found, rank, directory, exact, None if is_sure else known)
     numbered = {seat.keys[0]: student for student, seat in seats.items() if seat.keys}
-    taken = set(found)
-    for index, person in enumerate(people):
-        seated = numbered.get(person.keys[0]) if person.participant else None
-        if seated and not found[index] and seated not in taken:
-            is_renamed = seated in real and squeeze(real[seated].name) == squeeze(person.name)
-            found[index] = seated if is_renamed or not person.ids else None
+    seated = [numbered.get(person.keys[0]) if person.participant else None for person in people]
+    same = sum(
+        student is not None and student == one for student, one in zip(found, seated, strict=True)
+    )
+    # In what is otherwise the same worksheet, a known number with new ids has a new address.
+    is_same_sheet, taken = 2 * same >= len(people), set(found)
+    for index, (person, student) in enumerate(zip(people, seated, strict=True)):
+        if student and not found[index] and student not in taken:
+            is_same = student in real and (
+                is_same_sheet or squeeze(real[student].name) == squeeze(person.name)
+            )
+            found[index] = student if is_same or not person.ids else None
     return found
 
 

@@ -8,8 +8,8 @@ from .download import Context, Placed, clock_in, inside
 from .sheet import Column, Grid, Sheet
 from .times import is_day_first
 
-JOINT = r"(?: - |_)"
-UNBROKEN = r"(?:(?! - )[^_])"
+JOINT = r"(?: ?- |_)"
+UNBROKEN = r"(?:(?! ?- )[^_])"
 TIME = rf"{UNBROKEN}*?\b20\d\d\b{UNBROKEN}*?\d[:.h]?\d\d{UNBROKEN}*"
 NAME = re.compile(rf"(\d+)-(\d+){JOINT}(.+?){JOINT}({TIME})(?:{JOINT}(.+))?")
 KEPT = "orgdefinedid", "username", "last name", "first name", "email", "end-of-line indicator"

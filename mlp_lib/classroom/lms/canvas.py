@@ -22,7 +22,8 @@ IDS = "id", "sis user id", "sis login id"
 KEPT = *IDS, "student", "lastname", "firstname", "integration id", "root account", "section"
 ANONYMOUS = (
     "This assignment is anonymous, and Canvas takes no sheet for it until its grades are posted. "
-    "Post them, download the submissions and the sheet again, and import those: marks are kept."
+    "Post them, download the submissions and the sheet again, and import those. Marks "
+    "on the same files are kept."
 )
 
 

@@ -137,7 +137,7 @@ def _by_order(grid: Grid) -> _Layout | None:
     modified, graded, *_ = *(column for column in times if column > maximum), None, None
     before = range(1, maximum - 1)
     email = _first(grid.fitting(_are_addresses, before))
-    status = _first(grid.fitting(lambda cells: any(map(_attempt, cells)), before))
+    status = _first(grid.fitting(lambda cells: any(map(attempt_in, cells)), before))
     status = grid.find("status") if status is None else status
     dates = [c for c in grid.fitting(_are_dates, before) if status is None or c > status]
     due = _due_among(grid, dates, status)
@@ -190,7 +190,7 @@ def _due_among(grid: Grid, dates: list[int], status: int | None) -> int | None:
     return _first([c for c in middles if status is None or c == status + 2][-1:])
 
 
-def _attempt(status: str) -> Any:
+def attempt_in(status: str) -> Any:
     return next((name for name, start in ATTEMPTS.items() if re.match(start, fold(status))), "")
 
 
@@ -203,14 +203,15 @@ def _person(grid: Grid, layout: _Layout, row: Row, number: str, day_first: bool 
         status = next((c.text for c in row[: layout.grade] if " - " in c.text), "")
     has_no_time = layout.modified is not None and modified.lstrip("'") == "-"
     standing = Standing(
-        status,
-        _attempt(status) or ("none" if has_no_time else ""),
-        clock(modified),
-        clock(text_at(row, layout.graded)),
-        clock(next(filter(has_time, status.split(" - ")), "")),
-        "" if layout.due is None else clock(text_at(row, layout.due)) or NEVER,
-        fold(text_at(row, layout.can_change)) in NO,
-        re.search(LATE, fold(status)) is not None,
+        participant=number,
+        status=status,
+        attempt=attempt_in(status) or ("none" if has_no_time else ""),
+        modified=clock(modified),
+        graded=clock(text_at(row, layout.graded)),
+        extension=clock(next(filter(has_time, status.split(" - ")), "")),
+        due="" if layout.due is None else clock(text_at(row, layout.due)) or NEVER,
+        locked=fold(text_at(row, layout.can_change)) in NO,
+        late=re.search(LATE, fold(status)) is not None,
     )
     address = text_at(row, layout.email)
     ids = grid.ids(row, "username", "id number") + [address] * bool(address)

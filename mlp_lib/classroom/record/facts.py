@@ -84,16 +84,20 @@ class Seat:
 class Standing:
     """What a student's row says, in the freshest sheet that was seen."""
 
+    participant: str = ""
+    group: str = ""
     status: str = ""
     attempt: Literal["", "submitted", "draft", "reopened", "none"] = ""
     modified: str = ""  # this and the next three are clocks, or UNREADABLE
     graded: str = ""
     extension: str = ""
     due: str = ""  # or NEVER
+    lapsed: str = ""  # an extension or override that only an earlier sheet showed
     locked: bool = False
     late: bool = False  # by its status
     cell: str = ""  # the lesson's grade
     cell_since: str = ""  # when it was first seen to be so
+    was_cleared: bool = False
     maximum: float | None = None
     sheets: list[str] = field(default_factory=list)  # those that have shown the row, in order
 
@@ -171,7 +175,7 @@ Kind = Literal["accept", "total", "excuse", "keep", "time", "extension", "match"
 
 @dataclass(frozen=True)
 class Decision:
-    student: str
+    student: str  # or a group
     kind: Kind
     made: str
     value: str = ""  # a time, the id that is matched, or the reasons that are accepted
@@ -181,6 +185,7 @@ class Decision:
     attempt: int = 0
     settles: list[str] = field(default_factory=list)  # the keys of holds
     undone: str = ""
+    is_for_group: bool = False
 
     @property
     def key(self) -> str:

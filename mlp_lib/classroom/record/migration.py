@@ -95,7 +95,11 @@ class _Lesson:
             self.systems[work] = system
             sender = facts.Sender(key, name, system, not (system or is_anonymous), work)
             self.store.senders.put(self.name, {key: sender})
-            if others:
+            if others and work == key.replace(" ", "-") and is_brightspace:
+                match = facts.Decision(work, "match", facts.now(), others[0])
+                self.store.decisions.put(self.name, {match.key: match})
+                self.store.stand_ins.put(TERM, {work: True})
+            elif others:
                 self.store.seats.put(self.name, {work: facts.Seat([key, *others], work)})
             elif is_anonymous or not (sender.lasting or student.lms_user_id):
                 self.store.stand_ins.put(TERM, {work: True})

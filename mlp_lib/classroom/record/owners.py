@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
+from ..lms.sheet import participant_key
 from ..lms.text import loosely
 from .books import Who
 from .facts import Decision, Seat
@@ -28,6 +29,8 @@ class Owners:
             if work in works and (students := self.seated_as(key)):
                 others = {s: w for s, w in self.work_of.items() if w != work}
                 self.work_of = others | dict.fromkeys(students, work)
+        unclaimed = works - set(self.work_of.values()) - seats.keys()
+        self.work_of |= {work: work for work in unclaimed}
         self.members: dict[str, list[str]] = defaultdict(list)  # by work
         for student, work in sorted(self.work_of.items()):
             self.members[work].append(student)
@@ -52,7 +55,17 @@ class Owners:
         key = loosely(name)
         if one := self._by_id.get(key) or self._by_key.get(key) or self._by_detail.get(key):
             return one if len(one) == 1 else []
-        return self._by_group.get(key) or self._by_work.get(key, [])
+        others = self._by_group.get(key) or self._by_work.get(key)
+        return others or self._by_key.get(participant_key(key), [])
+
+    def group_called(self, name: str) -> str:
+        """Empty if the name is no group's, or is a student's first."""
+        students = self.find(name)
+        group = self.group_of(students[0]) if students else ""
+        is_groups = loosely(name) == loosely(group) or (
+            name in self.stand_ins and name in self.members
+        )
+        return group if is_groups else ""
 
     def decisions_on(self, student: str) -> list[Decision]:
         """Those that stand, the latest last. Some were made on their work's stand-in."""
@@ -60,13 +73,22 @@ class Owners:
         inherited = self._decided.get(work, []) if work not in self._listed else []
         return sorted([*inherited, *self._decided.get(student, [])], key=lambda one: one.made)
 
+    def subjects_of(self, decision: Decision) -> list[str]:
+        """A group's is for whoever is in it. An extension can come before its student does."""
+        if decision.is_for_group:
+            return [
+                s
+                for s in self._by_group.get(loosely(decision.student), [])
+                if self.group_of(s) == decision.student
+            ]
+        named = self.find(decision.student) if decision.kind == "extension" else []
+        return named or [decision.student]
+
     @cached_property
     def _decided(self) -> dict[str, list[Decision]]:
         found = defaultdict(list)
         for decision in self._decisions:
-            # An extension can come before the student does, and under any of their ids.
-            named = self.find(decision.student) if decision.kind == "extension" else []
-            for student in named or [decision.student]:
+            for student in self.subjects_of(decision):
                 found[student].append(decision)
         return found
 

@@ -64,6 +64,7 @@ class Store:
         self.lms = Table(self, "lms", facts.Lms)
         self.stand_ins = Table(self, "stand_ins", bool)
         self.inputs = Table(self, "inputs", str)  # the digest of each sheet that was read, by path
+        self.outputs = Table(self, "outputs", bool)  # the sheets that were written, by path
         self.allowances = Table(self, "allowances", int)
         try:
             self.db = sqlite3.connect(self.path, timeout=60, isolation_level=None)
