@@ -14,7 +14,9 @@ from ..record.books import Books, open_books
 from ..record.entries import Entry
 from ..record.facts import Grant, Mark
 from ..record.ledger import Ledger
+from ..record.store import differences
 from .final import FinalGrade, Grades, leading
+from .lateness import Calendar
 
 
 def final_grades(course: Course, lesson: str) -> list[FinalGrade]:
@@ -24,10 +26,17 @@ def final_grades(course: Course, lesson: str) -> list[FinalGrade]:
 
 def publish_from(books: Books, lesson: str) -> list[FinalGrade]:
     """After a change to this lesson's record, which can leave later ones other slip days."""
-    grades = publish(Ledger(books, lesson))
-    for later in (name for name in books.lessons if name > lesson and books.slip_days()):
-        if books.policy(later).per_day:
-            publish(Ledger(books, later))
+    grades = publish(ledger := Ledger(books, lesson))
+    if books.slip_days():
+        calendar = Calendar(ledger)
+        late = {s: days for s in ledger.owners.students if (days := calendar.days_to_cover(s))}
+        if late != books.store.days_late.of(lesson):
+            for later in (Ledger(books, name) for name in books.lessons if name > lesson):
+                if later.policy.per_day and later.entries:
+                    publish(later)
+            ledger.remember(
+                books.store.days_late, differences(books.store.days_late.of(lesson), late)
+            )
     return grades
 
 

@@ -38,14 +38,14 @@ class Settlement:
         return [hold for hold in holds if self.reason in (None, hold.reason)]
 
     def accept(self) -> None:
-        decisions = []
+        decisions, named = [], {grade.student for grade in self.chosen}
         for grade in self._with_group():
             holds = [
                 h for h in self._open(grade.holds) if h.reason != "refused" or grade.has_points
             ]
             if self.name is None and self.reason is None:  # never overwrite the LMS unasked
                 holds = [hold for hold in holds if hold.reason != "changed"]
-            elif grade not in self.chosen:
+            elif grade.student not in named:
                 holds = [hold for hold in holds if hold.reason not in PERSONAL]
             if holds and grade.state in ("held", "not autograded"):
                 reasons = ", ".join(dict.fromkeys(hold.reason for hold in holds))

@@ -6,13 +6,13 @@ from ..record.books import SLIP_DAYS, Books
 from ..record.ledger import Ledger
 from ..record.store import TERM
 from .lateness import Calendar, days
-from .publishing import publish
+from .publishing import publish_from
 
 
 def set_allowance(books: Books, allowance: int) -> None:
     books.store.allowances.put(TERM, {SLIP_DAYS: allowance})
     for lesson in books.lessons:
-        publish(Ledger(books, lesson))
+        publish_from(books, lesson)
 
 
 def describe(books: Books) -> list[str]:

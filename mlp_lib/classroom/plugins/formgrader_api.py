@@ -146,8 +146,10 @@ def get_assignment(
     row = STOCK["get_assignment"](api, assignment_id, released)
     if row is None:
         return None
-    grades, zone = _lesson(api, assignment_id)
-    scores = [grade.score for grade in grades if grade.score is not None]
+    with open_books(Course(api.coursedir), say=None) as books:
+        zone = books.policy(assignment_id).zone or api.timezone or "UTC"
+        entries = Ledger(books, assignment_id).entries if assignment_id in books.lessons else {}
+    scores = [entry.raw({}) - (entry.penalty or 0) for entry in entries.values() if entry.is_final]
     row |= {"average_score": statistics.fmean(scores or [0]), "duedate_timezone": zone}
     if row["duedate"]:
         due = datetime.fromisoformat(f"{row['duedate']}Z").astimezone(parse_zone(zone))

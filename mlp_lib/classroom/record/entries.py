@@ -25,6 +25,10 @@ class Entry:
     penalty: float | None
     scores: dict[str, Score] = field(default_factory=dict)  # by cell
 
+    @property
+    def is_final(self) -> bool:
+        return not any(score.needs_manual_grade for score in self.scores.values())
+
     def raw(self, manual: Mapping[str, float]) -> float:
         """As nbgrader adds the cells up, were these the manual scores."""
         total = 0.0

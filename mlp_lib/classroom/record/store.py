@@ -59,6 +59,7 @@ class Store:
         self.grants = Table(self, "grants", facts.Grant)
         self.marks = Table(self, "marks", facts.Mark)  # by work/cell
         self.decisions = Table(self, "decisions", facts.Decision)
+        self.days_late = Table(self, "days_late", int)  # as later lessons last heard, by student
         # Of the term:
         self.policies = Table(self, "policies", facts.Policy)  # by lesson, as is the next
         self.lms = Table(self, "lms", facts.Lms)
