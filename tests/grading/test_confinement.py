@@ -107,8 +107,8 @@ def test_a_thread_is_confined_too(sandboxes, targets):
 def test_the_package_is_readable_but_not_the_checkout_around_it(sandboxes):
     solution = ROOT / "solutions" / CORE / f"{CORE}.ipynb"
     assert "PermissionError" in attempt(sandboxes[0], f"open('{solution}')")["error"]
-    assert attempt(sandboxes[0], f"import decimal; open('{PACKAGE}/cli.py')")["error"] == ""
-    assert "PermissionError" in attempt(sandboxes[0], f"open('{PACKAGE}/cli.py', 'a')")["error"]
+    assert attempt(sandboxes[0], f"import decimal; open('{PACKAGE}/errors.py')")["error"] == ""
+    assert "PermissionError" in attempt(sandboxes[0], f"open('{PACKAGE}/errors.py', 'a')")["error"]
 
 
 def test_no_secret_is_inherited(sandboxes):

@@ -94,7 +94,7 @@ def test_a_gradebook_named_in_the_users_own_configuration(course, tmp_path):
     submit(course, "a", solved())
     where = {"cwd": course, "env": {"JUPYTER_CONFIG_DIR": str(home)}}
     run(*AUTOGRADE, **where)
-    assert "1 grades" in run("mlp-course", "export", CORE, **where)
+    assert "1 grade." in run("mlp-course", "export", CORE, **where)
     assert not (course / "gradebook.db").exists()
 
 

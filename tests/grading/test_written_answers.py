@@ -147,5 +147,5 @@ def test_a_picture_reaches_the_marker_and_the_models_stays_home(course, tmp_path
         # The Autograde button tells of a flag in words.
         page.goto(f"{address}/formgrader/manage_submissions/{LESSON}")
         page.locator(".autograde a").last.click()
-        page.get_by_text("The file is empty").wait_for()
+        page.locator(".modal").get_by_text("The file is empty").wait_for()
         assert "Traceback" not in page.locator("body").inner_text()
