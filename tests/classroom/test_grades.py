@@ -270,3 +270,12 @@ def test_a_student_who_is_removed_is_gone(copy):
         book.remove_student("b")
     shutil.rmtree(copy / "submitted/b")
     assert "b" not in exported(copy)
+
+
+def test_a_mend_outlasts_moving_the_folder_and_importing_again(course, autograde):
+    take(course, {"a.ipynb": "{"})
+    submit(course, "a", solved())
+    autograde(course)
+    shutil.rmtree(course / "submitted/a")
+    take(course, {"a.ipynb": "{"})
+    assert exported(course)["a"] == ("graded", "20")

@@ -39,17 +39,13 @@ class FinalGrade:
 
     @property
     def has_points(self) -> bool:
-        return (
-            self.by_hand is not None
-            or self.state in ("graded", "held", "needs manual grade")
-            and bool(self.scores.cells)
-        )
+        is_scored = self.state in ("graded", "held", "needs manual grade") and self.scores.cells
+        return self.by_hand is not None or bool(is_scored)
 
     @property
     def earned(self) -> float:
-        return (
-            sum(filter(None, self.scores.cells.values())) if self.by_hand is None else self.by_hand
-        )
+        cells = sum(filter(None, self.scores.cells.values()))
+        return cells if self.by_hand is None else self.by_hand
 
     @property
     def penalty(self) -> float:

@@ -144,9 +144,8 @@ class _Import:
         self.ties.match(self.options.matches)
         matches = self.ledger.owners.matches | dict(self.options.matches)
         for key, doubt in links.doubts.items() if self.sheet else ():
-            if (work := enrolment.senders[key].work) not in matches and not canvas.is_anonymous(
-                key
-            ):
+            work = enrolment.senders[key].work
+            if work not in matches and not canvas.is_anonymous(key):
                 self.outcome.notes[NOT_MATCHED][work] = doubt
         if any(map(canvas.is_anonymous, self.attempts)):
             self.outcome.remarks.append(canvas.ANONYMOUS)

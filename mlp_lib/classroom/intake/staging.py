@@ -66,11 +66,8 @@ class Staging:
     def objection(self, offer: Offer, incoming: Incoming) -> str:
         """Why this attempt should not displace what is in, as after a slip with downloads."""
         current, digest = self._current(offer.work), incoming.digest()
-        if (
-            self.force
-            or not current
-            or digest in (current.digest, self.ledger.folder_digest(offer.work))
-        ):
+        present = self.ledger.folder_digest(offer.work)
+        if self.force or not current or digest in (current.digest, present):
             return ""
         if not incoming.problem and not self._holds_this_lesson(offer.work):
             if incoming.notebooks and not self.other_lesson(incoming.notebooks):
@@ -106,36 +103,38 @@ class Staging:
         """Returns a word for what that changes, and the hand-in."""
         ledger, work, digest = self.ledger, offer.work, incoming.digest()
         current, present = self._current(work), ledger.folder_digest(work)
-        history = [] if work in self.withdrawn else ledger.history.get(work, [])
         if current and digest == current.digest:
             hand_in = self._confirmed(offer, current, incoming)
-            is_same_time = (hand_in.time, hand_in.zone) == (
-                current.time,
-                current.zone,
-            ) or not hand_in.time
-            change = "unchanged" if is_same_time else "with a new time"
-            if present == digest or (present and not self.force):  # an instructor's mend stays
+            change = "unchanged" if _same_time(hand_in, current) else "with a new time"
+            if present == digest or (self._was_mended(current) and not self.force):
                 self.confirmed[work] = hand_in
                 return change, hand_in
         else:
-            hand_in = HandIn(
-                work, self._next_attempt(work), digest, offer.system, zone=ledger.lms.zone
-            )
-            hand_in = with_clock(_described(hand_in, offer, incoming), offer.clock, history)
-            change = "changed" if current else "new"
+            hand_in, change = self._new(offer, incoming, digest), "changed" if current else "new"
             if current and present == digest:  # an instructor had put these very files there
-                timed = (
-                    hand_in
-                    if hand_in.time
-                    else replace(hand_in, time=current.time, zone=current.zone)
-                )
-                self.confirmed[work] = replace(
-                    timed, stamp=current.stamp, attempt=current.attempt, doubt=""
-                )
-                return "unchanged", self.confirmed[work]
+                timed = hand_in if hand_in.time else current
+                hand_in = replace(hand_in, time=timed.time, zone=timed.zone, stamp=current.stamp)
+                self.confirmed[work] = replace(hand_in, attempt=current.attempt, doubt="")
+                return "unchanged", hand_in
         incoming.write(self.root / work)
         self.staged[work] = write_stamp(replace(hand_in, stamp=""), self.root / work)
         return change, hand_in
+
+    def _was_mended(self, current: HandIn) -> bool:
+        """By an instructor, in its folder, which they may since have moved away."""
+        status, present = (
+            self.ledger.statuses.get(current.work),
+            self.ledger.folder_digest(current.work),
+        )
+        if present is None and status and status.attempt == current.attempt:
+            present = status.digest
+        return bool(present) and present != current.digest
+
+    def _new(self, offer: Offer, incoming: Incoming, digest: str) -> HandIn:
+        work, zone = offer.work, self.ledger.lms.zone
+        hand_in = HandIn(work, self._next_attempt(work), digest, offer.system, zone=zone)
+        history = [] if work in self.withdrawn else self.ledger.history.get(work, [])
+        return with_clock(_described(hand_in, offer, incoming), offer.clock, history)
 
     def _confirmed(self, offer: Offer, current: HandIn, incoming: Incoming) -> HandIn:
         """The same files again. What is said of them is taken only if it is news."""
@@ -173,11 +172,9 @@ class Staging:
                 folder.parent.mkdir(parents=True, exist_ok=True)
                 shutil.move(self.root / work, folder)
         stamped = [
-            h
-            if h.time == ledger.hand_ins[w].time and h.zone == ledger.hand_ins[w].zone
-            else write_stamp(h, ledger.folder(w))
-            for w, h in self.confirmed.items()
-            if h != ledger.hand_ins[w]
+            new if _same_time(new, ledger.hand_ins[work]) else write_stamp(new, ledger.folder(work))
+            for work, new in self.confirmed.items()
+            if new != ledger.hand_ins[work]
         ]
         ended = [HandIn(work, self._next_attempt(work), "", WITHDRAWN) for work in gone]
         solved: dict[str, str | None] = dict.fromkeys([*self.staged, *self.confirmed, *gone])
@@ -214,6 +211,10 @@ def _described(hand_in: HandIn, offer: Offer, incoming: Incoming) -> HandIn:
         upload=offer.upload or hand_in.upload,
         saved=incoming.saved,
     )
+
+
+def _same_time(new: HandIn, old: HandIn) -> bool:
+    return not new.time or (new.time, new.zone) == (old.time, old.zone)
 
 
 def _compare(new: int | str, old: int | str) -> int:

@@ -26,13 +26,13 @@ def _lesson(api: NbGraderAPI, lesson: str, only: str = "") -> tuple[list[FinalGr
     """Everyone's grade, or one student's, and the zone for times."""
     with open_books(Course(api.coursedir), say=None) as books:
         if lesson not in books.lessons:
-            return [], (api.timezone or "UTC")
+            return [], "UTC"
         ledger = Ledger(books, lesson)
         if only:
             grades = [Grades(ledger).of(s) for s in ledger.owners.students if s == only]
         else:
             grades = publish(ledger)
-        return grades, ledger.policy.zone or (api.timezone or "UTC")
+        return grades, ledger.policy.zone or api.timezone or "UTC"
 
 
 def _shown(api: NbGraderAPI, moment: datetime | None, zone: str) -> str | None:
