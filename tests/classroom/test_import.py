@@ -357,7 +357,8 @@ def test_a_full_disk(stage, course, monkeypatch):
         patch.setattr(owner, name, lambda *args: fail_for_b(*args, real=real))
         assert "No space left" in take(course, newer, status=1)
     if stage == "writing":
-        assert set(handed_in(course).values()) == {"good"}
+        assert handed_in(course) == {f"1001/{NB}": "newer", f"1002/{NB}": "good"}
+        assert states(course) == {"1001": "not autograded", "1002": "held"}
     else:
         assert set(states(course).values()) == {"held"}
     take(course, newer)

@@ -321,6 +321,19 @@ def test_an_override_for_most_of_the_class(course, autograde):
     assert filled(course, sheet) == ["100", "100", "90"]
 
 
+def test_a_blank_due_date(course, autograde):
+    take(
+        course,
+        moodle_files({1: 20, 2: 20}),
+        sheet := worksheet(row(1, LATE, due=LATE), row(2, LATE)),
+    )
+    autograde(course)
+    assert filled(course, sheet) == ["100", "80"]  # the assignment has none
+    assert (
+        filled(course, worksheet(row(1, LATE, due=DUE), row(2, LATE)))[1] == "100"
+    )  # their override has
+
+
 def test_what_a_later_worksheet_no_longer_says(copy):
     assert filled(copy, worksheet(*(each | {"status": ""} for each in ROWS))) == GRADES
     assert "earlier worksheet gave them" in fill(copy, changed(n3={"status": SUBMITTED}))

@@ -13,7 +13,7 @@ from ..record.facts import BY_HAND, Decision, now
 from ..record.ledger import Ledger
 from ..record.stamps import write_stamp
 from ..record.store import TERM
-from .lateness import Calendar, days
+from .lateness import Calendar
 from .publishing import publish, publish_from
 
 
@@ -140,7 +140,9 @@ def describe(books: Books, lesson: str) -> str:
     )
     lines.append(cost if policy.per_day else "It has no late policy: --per-day sets one.")
     if policy.per_day and calendar.allowance:
-        lines.append(f"Each student's {days(calendar.allowance, 'slip ')} for the term go first.")
+        lines.append(
+            f"Slip days are spent first. Each student has {calendar.allowance} for the term."
+        )
     deadlines = {student: calendar.deadline(student) for student in ledger.owners.students}
     for one in ledger.all_decisions:
         if one.kind == "extension" and not one.undone and not ledger.owners.find(one.student):

@@ -142,11 +142,12 @@ class Calendar:
     def deadline(self, student: str) -> datetime | None:
         """The lesson's or their override's, or else the latest of their extensions."""
         ledger, standing = self.ledger, self._standing(student)
-        if ledger.due is None or standing.due == NEVER:
+        usual, override = self.usual_due, self._lms_time(standing.due)
+        if ledger.due is None or (standing.due == NEVER and usual):
             return None
-        due, override = ledger.due, self._lms_time(standing.due)
-        if override and self.usual_due and override != self.usual_due:
-            due = override if override < self.usual_due else max(override, due)
+        due = ledger.due
+        if override and override != usual:
+            due = override if usual and override < usual else max(override, due)
         extensions = [self._lms_time(standing.extension)]
         decided = [one for one in ledger.owners.decisions_on(student) if one.kind == "extension"]
         extensions += [datetime.fromisoformat(one.value) for one in decided[-1:]]
@@ -158,16 +159,14 @@ class Calendar:
     def usual_due(self) -> datetime | None:
         """The worksheet shows everyone's due date, and does not say which are overrides.
 
-        Where the course's own date is no clue, the earliest is the one that wrongs nobody.
+        Where the course's own date is no clue, the earliest is the one that wrongs nobody. If some
+        have none, it is the assignment that has none.
         """
-        dues = Counter(
-            filter(None, (self._lms_time(s.due) for s in self.ledger.standings.values()))
-        )
-        commonest = min(dues, key=lambda due: (-dues[due], due), default=None)
-        ours = self.ledger.due
-        return (
-            min(commonest, ours) if commonest and ours and ours in dues else min(dues, default=None)
-        )
+        shown = [standing.due for standing in self.ledger.standings.values()]
+        dues, ours = Counter(filter(None, map(self._lms_time, shown))), self.ledger.due
+        if ours and ours in dues:
+            return min(ours, min(dues, key=lambda due: (-dues[due], due)))
+        return None if NEVER in shown else min(dues, default=None)
 
     def _lms_time(self, clock: str) -> datetime | None:
         return None if clock in (UNREADABLE, NEVER) else in_utc(clock, self.ledger.lms.zone)

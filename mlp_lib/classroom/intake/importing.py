@@ -1,5 +1,6 @@
 """`mlp-course import`: from an LMS's download and roster to submitted/ and the record."""
 
+import shutil
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -23,7 +24,7 @@ from ..record.books import open_books
 from ..record.facts import Sender, Standing
 from ..record.ledger import Ledger
 from .enrolment import Enrolment
-from .files import MAX_MB, read_files
+from .files import MAX_MB, Incoming, read_files
 from .identity import Links, link
 from .staging import Offer, Staging, staging_folder
 from .standings import record_sheet
@@ -223,12 +224,8 @@ class _Import:
             notes[REFUSED].update(incoming.refused)
             if objection := staging.objection(offer, incoming):
                 notes[KEPT][name] = objection
-            elif incoming.problem:
-                staging.problems[offer.work] = notes[REFUSED][offer.work] = incoming.problem
-            elif incoming.files:
-                change, hand_in = staging.take(offer, incoming)
-                marks = {"marked late": hand_in.late, "with no time": not hand_in.time}
-                self.outcome.counts.update([change, *(mark for mark in marks if marks[mark])])
+            elif problem := incoming.problem or self._take(staging, offer, incoming):
+                staging.problems[offer.work] = notes[REFUSED][offer.work] = problem
         if 2 * lessons[""] < lessons.total() and not options.force:
             other = max(filter(None, lessons), key=lessons.__getitem__)
             raise CourseError(
@@ -236,6 +233,18 @@ class _Import:
                 f"{other}, not {ledger.lesson}. Import it as that lesson, or add --force."
             )
         return staging
+
+    def _take(self, staging: Staging, offer: Offer, incoming: Incoming) -> str:
+        """Returns what went wrong, if anything did."""
+        if incoming.files:
+            try:
+                change, hand_in = staging.take(offer, incoming)
+            except OSError as error:
+                shutil.rmtree(staging.root / offer.work, ignore_errors=True)
+                return f"It could not be written ({error.strerror or error}). Import it again."
+            marks = {"marked late": hand_in.late, "with no time": not hand_in.time}
+            self.outcome.counts.update([change, *(mark for mark in marks if marks[mark])])
+        return ""
 
     def save(self, staging: Staging) -> None:
         ledger, options = self.ledger, self.options

@@ -1,6 +1,6 @@
 """Put hand-ins into submitted/, and what they replace into earlier/.
 
-All are written aside first, so a full disk changes nothing. Then each takes its place by a rename.
+All are written aside first, so a full disk spoils none. Then each takes its place by a rename.
 """
 
 import contextlib
