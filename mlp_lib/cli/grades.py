@@ -82,8 +82,9 @@ def score(options: Options) -> bool:
             say(settlement.describe())
             return True
         changed, grades = settlement.outcome()
+    list_notes("Taken back", settlement.undone)
     list_notes("Now", changed)
-    if options.all and not changed:
+    if options.all and not (changed or settlement.undone):
         print("That changed nothing.")
     say(held_lines(grades) or ["Nobody is held."])
     return True

@@ -127,8 +127,10 @@ def test_doubt_stops_the_export(graded, sheet, message):
 
 @pytest.mark.parametrize("header", ["04-backprop (1)", "Something new"])
 def test_a_named_column_is_obeyed_and_then_remembered(copy, header):
-    sheet = f"Student,ID,{CORE} (7),{header}\n,,,\nx,101,,\n"
-    assert filled(copy, sheet, "--column", header) == ["19"]
+    sheet = f"Student,ID,{CORE} (7),{header}\n,,,\nx,101,,7\n"
+    assert "1 of its grades go" in fill(copy, sheet, "--column", header)
+    assert (copy / "out.csv").read_text().endswith("101,19\n")
+    assert "is for 04" in fill(copy, "Student,ID,04-backprop (1)\nx,101,\n", status=1)
     assert CORE not in (copy / "out.csv").read_text()
     fill(copy, "Student,ID,A (1),B (2)\nx,101,,\n", "--column", "b")
     assert "column B (2)" in fill(copy, "Student,ID,A (1),B (2)\nx,101,,\n")

@@ -76,7 +76,15 @@ def test_marks_on_flagged_work(formgrader):
 
 
 @pytest.mark.parametrize(
-    "zone, utc", [("Europe/Oslo", 10), ("CET", 10), ("-0800", 20), ("+03", 9), ("Oslo", None)]
+    "zone, utc",
+    [
+        ("Europe/Oslo", 10),
+        ("America/Chicago", 17),
+        ("CET", 10),
+        ("-0800", 20),
+        ("+03", 9),
+        ("Oslo", None),
+    ],
 )
 def test_the_due_date_dialog(formgrader, zone, utc):
     course, visit = formgrader

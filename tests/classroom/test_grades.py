@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 from lms_files import NB, POLICY, WORK, canvas_sheet, fill, filled, mark, settle, take
+from nbformat.v4 import new_markdown_cell
 from support import (
     CORE,
     add_cell,
@@ -279,3 +280,30 @@ def test_a_mend_outlasts_moving_the_folder_and_importing_again(course, autograde
     shutil.rmtree(course / "submitted/a")
     take(course, {"a.ipynb": "{"})
     assert exported(course)["a"] == ("graded", "20")
+
+
+def test_a_moved_folder_that_needs_a_regrade_is_named(copy, autograde):
+    shutil.rmtree(copy / "submitted/b")
+    with_points(copy, relu=10)
+    assert "b: It needs grading, but is not in submitted/" in autograde(copy)
+
+
+@pytest.mark.parametrize(
+    "text, offset, state",
+    [
+        ("Thanks!", -99, "graded"),
+        ("And more.", 1, "held"),
+        ("Here is my answer: " * 5, -99, "held"),
+    ],
+)
+def test_text_that_is_added_around_a_marked_answer(text, offset, state, course, autograde):
+    notebook = solved(WRITTEN, **{QUESTION: "Mine."})
+    submit(course, "a", notebook, lesson=WRITTEN)
+    autograde(course, WRITTEN)
+    mark(course, "a", QUESTION, 2, WRITTEN)
+    notebook.cells.insert(
+        notebook.cells.index(cell(notebook, QUESTION)) + offset, new_markdown_cell(text)
+    )
+    submit(course, "a", notebook, lesson=WRITTEN)
+    autograde(course, WRITTEN)
+    assert exported(course, WRITTEN)["a"][0] == state

@@ -161,9 +161,10 @@ def test_a_match_is_for_one_lesson_and_can_be_undone(course):
     assert times() == {"s_one": "12:05", "twin": "13:00", "twin2": "00:05"}
     assert states(course, "04-backprop") == other == dict.fromkeys(times(), "absent")
     assert "matched brightspace-12 to A03" in settle(course, "twin2")
-    settle(course, "brightspace-12", "--undo")
-    settle(course, "twin", "--undo")
+    assert settle(course, "--all", "--undo").count("matched") == 2
     assert times() == {"s_one": "12:05", "twin": "", "twin2": "13:00", "brightspace-12": "00:05"}
+    settle(course, "brightspace-13", "--undo")
+    assert times()["twin2"] == ""
 
 
 @pytest.mark.parametrize(

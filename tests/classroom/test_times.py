@@ -2,7 +2,7 @@
 
 import contextlib
 from datetime import UTC, datetime
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 import pytest
 from babel.dates import format_datetime
@@ -75,6 +75,13 @@ def test_zones_and_offsets(text):
 def test_what_is_not_clearly_a_time(text):
     with pytest.raises(ValueError):
         parse_moment(text)
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M:%S", "%d %B %Y %I:%M %p"])
+def test_every_zones_name(form):
+    clock = datetime(2027, 6, 1, 15, 30)
+    for zone in (name for name in available_timezones() if "/" in name):
+        assert parse_moment(f"{clock:{form}} {zone}") == clock.replace(tzinfo=ZoneInfo(zone))
 
 
 @given(st.text("0123456789 -/:+.TZapmUC,", max_size=30))

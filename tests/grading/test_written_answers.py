@@ -13,6 +13,7 @@ from support import (
     blank,
     cell,
     gradebook,
+    graded_folder,
     read,
     reference,
     released,
@@ -24,6 +25,7 @@ from support import (
 
 from mlp_lib.grading.read.folder import FileRules, Folder
 from mlp_lib.grading.read.lesson import Lesson
+from mlp_lib.grading.read.stamp import digest_of
 from mlp_lib.grading.read.submission import candidates
 from mlp_lib.grading.read.written_answers import written_answer
 
@@ -149,3 +151,22 @@ def test_a_picture_reaches_the_marker_and_the_models_stays_home(course, tmp_path
         page.locator(".autograde a").last.click()
         page.locator(".modal").get_by_text("The file is empty").wait_for()
         assert "Traceback" not in page.locator("body").inner_text()
+
+
+def of_another_version(change):
+    notebook = blank(LESSON)
+    change(notebook.cells, notebook.cells.index(cell(notebook, QUESTION)))
+    notebook.metadata.mlp_course.cells = [digest_of(each.source) for each in notebook.cells]
+    return notebook
+
+
+def test_a_version_that_lacks_the_question_is_held(sandbox, tmp_path):
+    notebook = of_another_version(lambda cells, at: cells.__delitem__(slice(at - 1, at + 1)))
+    result = graded_folder(save(tmp_path, notebook, lesson=LESSON), sandbox, LESSON)
+    assert f"it lacks {QUESTION}" in " ".join(result.holds)
+
+
+def test_the_marker_sees_another_wording_of_the_question(tmp_path):
+    notebook = of_another_version(lambda cells, at: cells[at - 1].update(source="Why not 1e-3?"))
+    cell(notebook, QUESTION).source = WORDS
+    assert "question read:]\nWhy not 1e-3?" in found(tmp_path, notebook).in_full

@@ -6,7 +6,7 @@ from pathlib import Path
 from ...errors import CourseError
 from ...files import write_atomically
 from ..course import Course
-from ..grades.columns import column_for_export
+from ..grades.columns import column_for_export, is_against_advice
 from ..grades.final import FinalGrade
 from ..grades.publishing import publish_from
 from ..intake.enrolment import Enrolment
@@ -15,7 +15,16 @@ from ..intake.standings import fill_in_times, record_sheet
 from ..intake.ties import Ties
 from ..intake.worksheets import refuse_another_assignments
 from ..lms import canvas, moodle
-from ..lms.sheet import EXCUSED, NOT_ASSIGNED, Column, Person, Sheet, is_same_grade, points_in
+from ..lms.sheet import (
+    EXCUSED,
+    NOT_ASSIGNED,
+    Column,
+    Person,
+    Sheet,
+    is_grade,
+    is_same_grade,
+    points_in,
+)
 from ..lms.systems import read_sheet
 from ..lms.table import text_at
 from ..lms.text import fold, two_decimals
@@ -61,7 +70,8 @@ def fill_sheet(
         _refuse_an_input(out, into, files)
         column = column_for_export(sheet, ledger, title)
         students = _seat(ledger, sheet, into)
-        is_fresh = record_sheet(ledger, into, sheet, column, students)
+        is_anothers = is_against_advice(column, sheet, ledger)
+        is_fresh = record_sheet(ledger, into, sheet, None if is_anothers else column, students)
         fill_in_times(ledger)
         files.add_input(into)
         filling = _Filling(sheet, column, publish_from(books, lesson), books.store.sent.of(lesson))
@@ -70,6 +80,9 @@ def fill_sheet(
         filling.note_those_with_no_row(set(students))
         if filling.is_stale or not is_fresh:
             filling.result.remarks.append(STALE if is_fresh else SUPERSEDED)
+        if is_anothers and filling.replaced:
+            warning = f"It seems another assignment's, and {filling.replaced} of its grades go."
+            filling.result.remarks.append(f"Check the column before you upload. {warning}")
         if not column.maximum:
             scale = f"The column states no maximum, so the grades are out of {ledger.max_score:g}."
             filling.result.remarks.append(scale)
@@ -127,7 +140,7 @@ class _Filling:
         self.mark = sheet.grid.table.decimal_mark(sheet.grid.rows)
         self.cells: dict[int, str] = {}
         self.sending: dict[str, Sent] = {}
-        self.is_stale = False
+        self.is_stale, self.replaced = False, 0
 
     def fill(self, person: Person, student: str) -> None:
         grade, found = self.grades[student], text_at(person.row, self.column.index)
@@ -142,6 +155,7 @@ class _Filling:
             self.is_stale |= not is_same_grade(found, sent.cells[-1])
         self.sending[student] = Sent([*(c for c in sent.cells if c != new), new], found, modified)
         self.result.written += 1
+        self.replaced += is_grade(found)
         if grade.lateness.days is None and grade.score is not None:
             self.result.unpenalised[who] = str(grade.lateness)
 

@@ -49,12 +49,19 @@ def likely_column(sheet: Sheet, ledger: Ledger) -> Column | None:
     for fitting in (
         [column for column in sheet.columns if words(column.title) == words(ledger.lesson)],
         [column for column in sheet.columns if _has(column.title, words(ledger.lesson))],
-        [column for column in sheet.columns if column.header == ledger.lms.column],
+        [column for column in ours if column.header == ledger.lms.column],
         ours if len(sheet.columns) == 1 else [],
     ):
         if len(fitting) == 1:
             return fitting[0]
     return None
+
+
+def is_against_advice(column: Column, sheet: Sheet, ledger: Ledger) -> bool:
+    """Whether --column newly names one that seems another's, so that its cells are not ours."""
+    is_anothers = likely_column(sheet, ledger) not in (None, column)
+    is_anothers = is_anothers or bool(_other_lesson(sheet, column, ledger))
+    return is_anothers and sheet.system != "moodle" and column.header != ledger.lms.column
 
 
 def _other_lesson(sheet: Sheet, column: Column, ledger: Ledger) -> str:

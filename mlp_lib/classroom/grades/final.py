@@ -15,6 +15,7 @@ State = Literal[
     "graded", "held", "needs manual grade", "not autograded", "flagged", "absent", "excused"
 ]
 STALE = "It is new, or it or the lesson has changed. Run nbgrader autograde."
+MOVED = "It needs grading, but is not in submitted/. Put its folder back, or give a total."
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,8 @@ class Grades:
             digest = status.digest if status.attempt == hand_in.attempt else hand_in.digest
         grade = replace(grade, digest=digest)
         if status.state == "pending" or status.digest not in (digest, ""):
-            return replace(grade, state="not autograded", remark=STALE)
+            remark = STALE if work in ledger.folders else MOVED
+            return replace(grade, state="not autograded", remark=remark)
         scores = scores_of(ledger, work, status, settled) if work in ledger.entries else Scores()
         if status.state == "flagged" and (scores.waiting or not scores.cells):
             flag = Hold("flagged", " ".join(status.notes), (work, digest))

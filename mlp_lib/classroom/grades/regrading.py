@@ -15,7 +15,7 @@ from ..record.answers import answer_digests
 from ..record.books import Books
 from ..record.facts import Status
 from ..record.ledger import Ledger
-from .final import FinalGrade, Grades
+from .final import MOVED, FinalGrade, Grades
 from .listing import held_lines
 from .publishing import by_work, publish, publish_from
 
@@ -46,7 +46,9 @@ class Summary:
             f"{self.lesson}: {graded} graded ({len(repaired)} repaired), "
             f"{self.unchanged} unchanged, {self.needing_attention} needing attention."
         ]
-        for title, notes in {"Repaired": repaired, "Scores that moved": moved}.items():
+        missing = {grade.work: grade.remark for grade in self.grades if grade.remark == MOVED}
+        sections = {"Repaired": repaired, "Scores that moved": moved, "Not graded": missing}
+        for title, notes in sections.items():
             lines += [f"{title}:"] * bool(notes) + [f"  {who}: {why}" for who, why in notes.items()]
         lines += held_lines(self.grades)
         if written := len({g.work for g in self.grades if g.state == "needs manual grade"}):
@@ -115,6 +117,7 @@ class Regrade:
         return self.books.course.folder("autograded", work, self.ledger.lesson)
 
     def finish(self, selected: Collection[str]) -> Summary:
-        grades = [g for g in publish_from(self.books, self.ledger.lesson) if g.work in selected]
+        grades = publish_from(self.books, self.ledger.lesson)
+        grades = [grade for grade in grades if grade.work in selected or grade.remark == MOVED]
         unchanged = len(selected) - len(self.saved)
         return Summary(self.ledger.lesson, grades, self.saved, self.totals_before, unchanged)

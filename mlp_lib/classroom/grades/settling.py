@@ -25,6 +25,7 @@ class Settlement:
         self.before = {grade.student: grade for grade in publish(self.ledger)}
         self.grades, self.made = Grades(self.ledger), now()
         self.decided: set[str] = set()
+        self.undone: dict[str, str] = {}
         if name is None:
             self.chosen = [grade for grade in self.before.values() if self._open(grade.waits_for)]
         else:
@@ -112,6 +113,7 @@ class Settlement:
         if undone and undone[0].kind in ("accept", "time"):  # which were made for the whole group
             group = {grade.student for grade in self._with_group()} | {d.student for d in undone}
             undone = [d for d in standing if d.made == undone[0].made and d.student in group]
+        self.undone = {one.student: _words(one, self.ledger.policy.zone) for one in undone}
         self._record([replace(one, undone=self.made) for one in undone], "has no decision to undo")
 
     def _is_about(self, decision: Decision, grade: FinalGrade) -> bool:

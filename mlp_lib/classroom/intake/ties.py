@@ -138,6 +138,7 @@ class Ties:
     def match(self, matches: Mapping[str, str]) -> None:
         """The instructor's word on whose a work is, for this lesson alone."""
         works = {*self.ledger.owners.works, *(sender.work for sender in self.senders.values())}
+        made = now()
         owners = Owners(self.known, self.seats, works, self.stand_ins, [])
         for work, key in matches.items():
             if work not in works:
@@ -147,7 +148,7 @@ class Ties:
                     f"--match names {key}, which is no one id or group in the roster."
                 )
             if self.ledger.owners.matches.get(work) != key:
-                self.decisions.append(Decision(work, "match", now(), key))
+                self.decisions.append(Decision(work, "match", made, key))
         every = self.ledger.owners.matches | dict(matches)
         claims = {student: work for student, work in owners.work_of.items() if work not in every}
         for work, key in every.items() if matches else ():

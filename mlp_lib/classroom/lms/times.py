@@ -108,7 +108,7 @@ def parse_zone(text: str) -> tzinfo:
 def parse_moment(text: str) -> datetime:
     """A date and time: in UTC if it names a zone, or else bare. Raises ValueError if unclear."""
     zone = rf"{OFFSET}|(?![ap]m\b)[a-z][\w/+-]*"
-    parts = re.fullmatch(rf"(.*?\d:\d\d(?::[\d.]+)?(?: ?[ap]m)?) ?({zone})", text.strip(), re.I)
+    parts = re.fullmatch(rf"(.*?\d:\d\d(?::[\d.]+)?(?: ?[ap]m\b)?) ?({zone})", text.strip(), re.I)
     moment = _parse(parts[1] if parts else text.strip())
     if moment.year not in YEARS:
         raise ValueError(text)

@@ -11,6 +11,8 @@ from ..lms.times import parse_moment
 
 
 def parse_utc(time: datetime | str | None) -> datetime | None:
+    if time == "":
+        return None
     if isinstance(time, str):
         is_a_day = re.fullmatch(r"\s*\d{4}-\d\d-\d\d\s*", time)
         time = parse_moment(f"{time.strip()} 00:00" if is_a_day else time)

@@ -31,7 +31,8 @@ def _setting(cell: Cell, name: str) -> Any:
 
 def _as_answered(cell: Cell) -> object:
     """Its text and its pictures."""
-    text = cell["metadata"].get(METADATA_KEY, {}).get("answer")
+    facts = cell["metadata"].get(METADATA_KEY, {})
+    text = facts.get("proper", facts.get("answer"))  # the first leaves out stray text from afar
     if text is None:
         return None
     shown = [cell["source"], *(o["data"].get("text/html", "") for o in cell.get("outputs", []))]

@@ -59,7 +59,8 @@ def _graded_cell(cell: LessonCell, result: Result) -> dict[str, Any]:
         if cell.is_code and pictures:
             shown = {"text/html": pictures, "text/plain": "The student's pictures."}
             changes["outputs"] = [{"output_type": "display_data", "data": shown, "metadata": {}}]
-        facts: dict[str, Any] = {"answer": text}
+        proper = show.printable(f"{answer.text}\n{answer.continued}"[:MAX_SHOWN])
+        facts: dict[str, Any] = {"answer": text} | ({"proper": proper} if answer.elsewhere else {})
     elif cell.is_test:
         verdicts = [result.verdicts[exercise.name] for exercise in cell.checked]
         output = show.printable(result.tests[name].output) if name in result.tests else ""

@@ -6,7 +6,7 @@ import itertools
 import mimetypes
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import unquote
 
 from .files import Files
@@ -31,6 +31,7 @@ class Answer:
     text: str
     elsewhere: str = ""
     pictures: list[str] = field(default_factory=list)  # as data: addresses
+    continued: str = ""  # the part of `elsewhere` that is likely to be this answer
 
     @property
     def in_full(self) -> str:
@@ -52,13 +53,21 @@ def written_answer(
     cells = [copy.cells[index] for index in sorted({*found, *copy.copies_of(question)})]
     pictures = [picture for cell in cells for picture in _pictures(cell, files)]
     pictures += [picture for name in documents for picture in _picture_file(name, files)]
-    elsewhere = [added[index] for index in found] + [_document(n, files) for n in documents[:10]]
+    attached = [_document(name, files) for name in documents[:10]]
+    elsewhere = [added[index] for index in found] + attached
     if text or elsewhere or pictures:
         elsewhere += _other_wording(copy, question, near)
-        return _within_limits(text, elsewhere, list(dict.fromkeys(pictures)))
+        continued = [added[i] for i in found if i in near or _could_outweigh(added[i], text)]
+        answer = _within_limits(text, elsewhere, list(dict.fromkeys(pictures)))
+        return replace(answer, continued="\n".join(continued + attached))
     stub = question.node.source.strip()
     present = copy.copies_of(question) or any(c.source.strip() == stub for c in copy.cells)
     return None if present else Answer(NOT_FOUND)
+
+
+def _could_outweigh(addition: str, text: str) -> bool:
+    """As against a greeting or a note, far from an answer that stands in its place."""
+    return not text or len(addition.split()) > max(len(text.split()), 7)
 
 
 def _other_wording(copy: StudentCopy, question: LessonCell, near: set[int]) -> list[str]:
