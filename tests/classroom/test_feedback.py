@@ -15,6 +15,7 @@ from support import (
     core_scores,
     grade_id,
     gradebook,
+    mlp,
     reference,
     republish,
     run,
@@ -41,7 +42,7 @@ def test_nothing_that_a_student_wrote_or_printed_can_run(course, tmp_path):
     submit(course, "a", notebook, "<img src=x onerror=window.ran=1>.ipynb", WRITTEN)
     run("nbgrader", "autograde", WRITTEN, cwd=course)
     run("nbgrader", "generate_feedback", WRITTEN, cwd=course)
-    run("mlp-course", "report", WRITTEN, cwd=course)
+    mlp(course, "report", WRITTEN)
     with gradebook(course) as book:
         submission = book.find_submission_notebook(WRITTEN, WRITTEN, "a").id
     pages = [course / "feedback/a" / WRITTEN / f"{WRITTEN}.html", course / f"{WRITTEN}-report.html"]
@@ -62,14 +63,14 @@ def test_nothing_that_a_student_wrote_or_printed_can_run(course, tmp_path):
         assert "http:" not in path.read_text()
 
 
-def test_written_answers_wait_for_a_person(course):
+def test_written_answers_wait_for_a_person(course, autograde):
     elsewhere = solved(WRITTEN, **{QUESTION: "YOUR ANSWER HERE"})
     elsewhere.cells.append({"cell_type": "markdown", "metadata": {}, "source": "My answer."})
     work = {"a": solved(WRITTEN, **{QUESTION: "Mine."}), "b": blank(WRITTEN), "c": elsewhere}
     for student, notebook in work.items():
         submit(course, student, notebook, lesson=WRITTEN)
-    run("nbgrader", "autograde", WRITTEN, cwd=course)
-    run("mlp-course", "export", WRITTEN, "--out", "out.csv", cwd=course)
+    autograde(course, WRITTEN)
+    mlp(course, "export", WRITTEN, "--out", "out.csv")
     rows = csv.DictReader(io.StringIO((course / "out.csv").read_text()))
     waiting = ("", "needs manual grade")
     assert [(row["score"], row["status"]) for row in rows] == [waiting, ("0", "graded"), waiting]
@@ -78,15 +79,15 @@ def test_written_answers_wait_for_a_person(course):
     assert not [line for line in solution_lines() if line in page]
 
 
-def test_cells_can_come_and_go_after_hand_in_but_manual_work_cannot(course):
+def test_cells_can_come_and_go_after_hand_in_but_manual_work_cannot(course, autograde):
     submit(course, "a", solved())
-    run("nbgrader", "autograde", CORE, cwd=course)
+    autograde(course)
     source = reference()
     source.cells = [c for c in source.cells if grade_id(c) or "import" in c.source]
     add_graded_cell(source, "extra", "assert relu(nd.ones(1)) == 1", 2, "relu-check")
     source.cells.remove(cell(source, "SGD-check"))
     republish(course, source)
-    assert "a: 20 -> 17" in run("nbgrader", "autograde", CORE, cwd=course)
+    assert "a: 20 -> 17" in autograde(course)
     with gradebook(course) as book:
         book.find_grade("extra", CORE, CORE, "a").manual_score = 1
         book.db.commit()

@@ -307,3 +307,11 @@ def test_text_that_is_added_around_a_marked_answer(text, offset, state, course, 
     submit(course, "a", notebook, lesson=WRITTEN)
     autograde(course, WRITTEN)
     assert exported(course, WRITTEN)["a"][0] == state
+
+
+def test_pages_for_work_that_was_archived_whole(copy):
+    for step in ("submitted", "autograded"):
+        shutil.rmtree(copy / step / "a")
+    mlp(copy, "report", CORE)
+    run("nbgrader", "generate_feedback", CORE, cwd=copy)
+    assert "15 of 20 points" in next(copy.glob("feedback/a/*/*.html")).read_text()

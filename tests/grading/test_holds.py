@@ -18,7 +18,7 @@ from support import (
     mlp,
     read,
     reference,
-    republish,
+    regenerate,
     run,
     save,
     scores,
@@ -153,7 +153,7 @@ def filled_in(course, **answers):
 def test_other_versions_of_the_lesson_and_settling_them(course):
     def edition(change):
         change(source := reference())
-        republish(course, source)
+        regenerate(course, source)
 
     def without_sgd(source):
         source.cells = [c for c in source.cells if grade_id(c) not in ("SGD", "SGD-check")]

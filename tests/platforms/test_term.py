@@ -80,7 +80,7 @@ def test_a_term(course, tmp_path):
     source = reference()
     cell(source, "softmax-check").metadata.nbgrader.points = 10
     assert "to regrade" in republish(course, source)
-    assert f"{RESUBMITS}: 20 -> 25" in command("nbgrader", "autograde", CORE, status=1)
+    assert f"{RESUBMITS}: 18 -> 22.5" in command("nbgrader", "autograde", CORE, status=1)
 
     rows = [f"{s},{'Exempt' * (s == EXCUSED)}\n" for s in STUDENTS]
     (course / "in.csv").write_text("Username,Lab 2 [Total Pts: 50 Score] |7\n" + "".join(rows))

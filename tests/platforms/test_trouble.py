@@ -131,7 +131,7 @@ def test_a_pause_kills_and_ctrl_c(course):
         meddling(psutil.Process.kill, 9, psutil.Process(second.pid)),
     ):
         assert "the next run tries again" in second.communicate()[1]
-    assert (second.returncode, "b" in scores(course)) == (1, False)
+    assert (second.returncode, set(scores(course)["b"].values())) == (1, {None})
 
     with (
         start(course) as third,

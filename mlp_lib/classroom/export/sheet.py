@@ -78,14 +78,7 @@ def fill_sheet(
         for person, student in zip(sheet.people, students, strict=True):
             filling.fill(person, student)
         filling.note_those_with_no_row(set(students))
-        if filling.is_stale or not is_fresh:
-            filling.result.remarks.append(STALE if is_fresh else SUPERSEDED)
-        if is_anothers and filling.replaced:
-            warning = f"It seems another assignment's, and {filling.replaced} of its grades go."
-            filling.result.remarks.append(f"Check the column before you upload. {warning}")
-        if not column.maximum:
-            scale = f"The column states no maximum, so the grades are out of {ledger.max_score:g}."
-            filling.result.remarks.append(scale)
+        filling.remark(is_fresh, is_anothers, ledger.max_score)
         with books.store.transaction():
             books.store.sent.put(lesson, filling.sending)
             books.store.lms.put(TERM, {lesson: replace(ledger.lms, column=column.header)})
@@ -186,6 +179,16 @@ class _Filling:
         for grade in self.grades.values():
             if grade.student not in seated and (grade.work or grade.has_points):
                 self.result.left[grade.label] = "no row has this id"
+
+    def remark(self, is_fresh: bool, is_anothers: bool, max_score: float) -> None:
+        remarks = self.result.remarks
+        if self.is_stale or not is_fresh:
+            remarks.append(STALE if is_fresh else SUPERSEDED)
+        if is_anothers and self.replaced:
+            warning = f"It seems another assignment's, and {self.replaced} of its grades go."
+            remarks.append(f"Check the column before you upload. {warning}")
+        if not self.column.maximum:
+            remarks.append(f"The column states no maximum, so the grades are out of {max_score:g}.")
 
     def contents(self) -> bytes:
         grid, index = self.sheet.grid, self.column.index

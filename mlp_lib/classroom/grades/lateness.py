@@ -108,11 +108,8 @@ class Calendar:
         if self._standing(student).late:
             hand_in = replace(hand_in, late=True)
         time = in_utc(hand_in.time, hand_in.zone)
-        late_by, as_given = (
-            self._days(time, deadline, hand_in.late),
-            in_zone(hand_in.time, hand_in.zone),
-        )
-        found = Lateness(time, deadline, late_by, hand_in.late, as_given)
+        late_by = self._days(time, deadline, hand_in.late)
+        found = Lateness(time, deadline, late_by, hand_in.late, in_zone(hand_in.time, hand_in.zone))
         is_at_stake = self.costs_points and deadline
         return replace(found, holds=self._doubts(student, hand_in, found)) if is_at_stake else found
 

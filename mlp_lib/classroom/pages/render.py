@@ -30,7 +30,10 @@ class GradedCell:
 
 
 def graded_cells(ledger: Ledger, work: str) -> list[GradedCell]:
+    """Empty, if the work has been archived along with its graded notebook."""
     folder = ledger.books.course.folder("autograded", work, ledger.lesson)
+    if work not in ledger.folders and not folder.exists():
+        return []
     return read_graded(folder / f"{ledger.notebook.name}.ipynb")
 
 

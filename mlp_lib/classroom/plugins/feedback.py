@@ -48,8 +48,7 @@ class CourseFeedback(GenerateFeedback):
             if grade.state == "not autograded":
                 self.log.warning("No feedback for %s: %s", grade.student, grade.note)
             elif grade.work or grade.has_points:
-                folder = ledger.folders.get(grade.work) if grade.work == grade.student else None
-                files[grade.student] = Folder.scan(folder).bookkeeping() if folder else {}
+                files[grade.student] = _bookkeeping(ledger, grade)
                 files[grade.student][page] = feedback_page(ledger, grade, comments[grade.work])
         for student in {*files, *student_folders(self.coursedir, "feedback", lesson)}:
             output, mode = course.folder("feedback", student, lesson), int(str(self.permissions), 8)
@@ -62,6 +61,15 @@ class CourseFeedback(GenerateFeedback):
     def _is_selected(self, grade: FinalGrade) -> bool:
         is_excluded = grade.student in self.coursedir.student_id_exclude.split(",")
         return fnmatchcase(grade.student, self.coursedir.student_id) and not is_excluded
+
+
+def _bookkeeping(ledger: Ledger, grade: FinalGrade) -> dict[str, bytes]:
+    """What the exchange needs, of which grading keeps a copy."""
+    graded = ledger.books.course.folder("autograded", grade.student, ledger.lesson)
+    folder = ledger.folders.get(grade.student, graded)
+    return (
+        Folder.scan(folder).bookkeeping() if grade.work == grade.student and folder.is_dir() else {}
+    )
 
 
 def _comments(gradebook: Gradebook, lesson: str) -> dict[str, dict[str, str]]:

@@ -64,12 +64,8 @@ def _set_due(course: Course, lesson: str, due: str, zone: str) -> None:
             raise CourseError(BUSY)
         if lesson in books.lessons:
             is_news = name not in ("", "UTC") and not books.policy(lesson).zone
-            set_policy(
-                books,
-                lesson,
-                moment.astimezone(UTC).isoformat(),
-                **{"zone": name} if is_news else {},
-            )
+            changes = {"zone": name} if is_news else {}
+            set_policy(books, lesson, moment.astimezone(UTC).isoformat(), **changes)
 
 
 def render(handler: base.BaseHandler, name: str, **values: Any) -> str:

@@ -130,7 +130,7 @@ class CourseGenerateAssignment(GenerateLesson):
             self._expire(lesson)
 
     def _expire(self, lesson: str) -> None:
-        self._books.gradebook.db.close()  # nbgrader has written through a session of its own
+        self._books.gradebook.db.close()  # nbgrader has written through its own connection
         ledger = Ledger(self._books, lesson)
         if ledger.expire(self._totals[lesson]):
             publish(ledger)
