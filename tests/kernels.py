@@ -1,6 +1,7 @@
 """A real kernel, driven cell by cell. This file also runs on Windows, and on Colab's packages."""
 
 import contextlib
+import itertools
 import os
 import time
 from dataclasses import dataclass
@@ -66,7 +67,9 @@ def shown(outputs):
             return "\n".join(output.traceback)
         return output.get("text") or output.get("data", {}).get("text/plain", "")
 
-    return "\n".join(map(text, outputs))
+    # A kernel may send one printed line in several pieces.
+    runs = itertools.groupby(outputs, lambda output: output.get("name"))
+    return "\n".join(("" if stream else "\n").join(map(text, run)) for stream, run in runs)
 
 
 def still_running(processes, seconds=10):
