@@ -12,7 +12,7 @@ import nbformat
 import numpy as np
 
 from mlp_lib.checking.observe import seed_everything
-from mlp_lib.exercises import fit
+from mlp_lib.exercises.generalisation import fit
 
 LESSON = fit.EXERCISE.lesson
 REFERENCE = Path(__file__).resolve().parents[1] / "solutions" / LESSON / f"{LESSON}.ipynb"

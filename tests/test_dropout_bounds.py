@@ -7,7 +7,7 @@ import numpy as np
 from mlp_lib.checking.calls import Observation
 from mlp_lib.checking.exercise import cases_of
 from mlp_lib.checking.judge import judge
-from mlp_lib.exercises import dropout
+from mlp_lib.exercises.generalisation import dropout
 
 
 def test_union_bound_is_below_one_in_a_million():

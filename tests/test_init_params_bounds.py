@@ -9,7 +9,7 @@ import pytest
 from mlp_lib.checking.calls import Observation
 from mlp_lib.checking.exercise import cases_of
 from mlp_lib.checking.judge import judge
-from mlp_lib.exercises import init_params as module
+from mlp_lib.exercises.going_deeper import init_params as module
 
 LIKELIEST_FLOAT = 2.0**-20  # generous: a float32 draw has 23 random bits or more
 

@@ -1,12 +1,14 @@
 """The checking engine: cases, observe, judge, show. It knows no exercise by name.
 
-The names here are what an exercise is written with, along with those in `oracle`, which
-is kept apart because it loads MXNet.
+The names here are what an exercise is written with, along with the words in `symptoms` and those
+in `oracle`, which is kept apart because it loads MXNet.
 """
 
 from .calls import Parameter
-from .exercise import Case, Exercise, Mistake, Trial
-from .targets import Described, Fault, Group, Number, Property, Tensor, close, finite, near
+from .exercise import Exercise
+from .mistakes import Mistake, misses, mistake, partly, slip
+from .targets import Described, Fault, Group, Number, Property, Tensor, close, finite, near, within
+from .trial import Case, Trial
 
 __all__ = [
     "Case",
@@ -22,5 +24,10 @@ __all__ = [
     "Trial",
     "close",
     "finite",
+    "misses",
+    "mistake",
     "near",
+    "partly",
+    "slip",
+    "within",
 ]

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from .calls import Job, Observation
-from .exercise import Case, Exercise, cases_of
+from .exercise import Exercise, cases_of
 from .judge import judge
 from .processes.transcript import GARBLED, Transcript
+from .trial import Case
 from .verdict import Verdict
 
 DEFAULT_SEED = 0

@@ -3,8 +3,9 @@
 import numpy as np
 
 from .calls import Other, leaves
-from .exercise import Mistake, Trial
+from .mistakes import Mistake
 from .targets import Fault
+from .trial import Trial
 
 GRAPH_CUT = (
     "The values are right, but no gradient reaches the input: autograd has lost track of it. "

@@ -9,10 +9,12 @@ import numpy as np
 
 from .calls import Observation, values_of
 from .common_mistakes import COMMON_MISTAKES
-from .exercise import Case, Exercise, Mistake, Outcome, Trial
+from .exercise import Exercise
+from .mistakes import Mistake
 from .panels import input_panels, output_panels
 from .processes.transcript import GARBLED, Death
 from .targets import Difference, Fault, gravest
+from .trial import Case, Outcome, Trial
 from .verdict import Finding, Part, Verdict
 
 
@@ -118,7 +120,7 @@ def _diagnose(exercise: Exercise, trial: Trial, death: Death | None) -> Finding:
 def _fits(mistake: Mistake, trial: Trial) -> bool:
     # A result can have any shape or type. A symptom that cannot be worked out on it is absent.
     with contextlib.suppress(Exception):
-        return mistake.fault is trial.difference.fault and bool(mistake.symptom(trial))
+        return mistake.fits(trial)
     return False
 
 

@@ -1,12 +1,54 @@
 """Inputs from a seed, and expected values from MXNet's own operators in float64."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from mxnet import autograd, nd
 
 from .calls import leaves, map_arrays
+from .targets import Group, Target, near
+from .trial import Case
+
+Operator = Callable[..., nd.NDArray]
+Tolerance = Callable[[np.ndarray], Target]
+
+
+def like(
+    builtin: Operator, part: str, about: str, args: Mapping[str, Any], value: Tolerance = near
+) -> Case:
+    """The answer must return what `builtin` does."""
+    return Case(part, about, args, value(evaluate(builtin, *args.values())))
+
+
+def both_ways(
+    builtin: Operator,
+    about: str,
+    args: Mapping[str, Any],
+    head: np.ndarray | np.random.Generator,
+    part: str = "",
+    value: Tolerance = near,
+    slope: Tolerance = near,
+) -> tuple[Case, Case]:
+    """Like `builtin` in its values, and then in the gradient of its first argument.
+
+    Unless `part` is given, they count for "values" and "gradient". `head` is the gradient that
+    arrives at the result, or a generator to draw one from.
+    """
+    exact = evaluate(builtin, *args.values())
+    if isinstance(head, np.random.Generator):
+        head = sample(head, *exact.shape, scale=1.5)
+    slopes, first = gradient(builtin, head, *args.values()), next(iter(args))
+    if isinstance(slopes, list):
+        target: Target = Group(
+            {f"gradient of {first}[{i}]": slope(s) for i, s in enumerate(slopes)}
+        )
+    else:
+        target = slope(slopes)
+    plain = Case(part or "values", about, args, value(exact))
+    about = f"{about}, inside record()"
+    return plain, replace(plain, part=part or "gradient", about=about, head=head, gradient=target)
 
 
 def sample(rng: np.random.Generator, *shape: int, scale: float = 3) -> np.ndarray:
@@ -26,14 +68,12 @@ def sample(rng: np.random.Generator, *shape: int, scale: float = 3) -> np.ndarra
     return sample(rng, *shape, scale=scale) if cancels else (scale * values).astype(np.float32)
 
 
-def evaluate(operator: Callable[..., nd.NDArray], *args: Any) -> np.ndarray:
+def evaluate(operator: Operator, *args: Any) -> np.ndarray:
     with autograd.pause():
         return operator(*map_arrays(_float64, args)).asnumpy()
 
 
-def gradient(
-    operator: Callable[..., nd.NDArray], head: np.ndarray, *args: Any, wrt: int = 0
-) -> Any:
+def gradient(operator: Operator, head: np.ndarray, *args: Any, wrt: int = 0) -> Any:
     """Autograd's gradient for argument number `wrt`: an array, or a list for a list."""
     inputs = map_arrays(_float64, args)
     sources = leaves(inputs[wrt])

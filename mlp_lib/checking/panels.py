@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from .calls import Other, Parameter
-from .exercise import Case
 from .targets import Difference
+from .trial import Case
 from .verdict import Panel
 
 MAX_ROWS, MAX_COLUMNS, MAX_PANELS = 6, 10, 8

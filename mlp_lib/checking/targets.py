@@ -93,6 +93,11 @@ def near(
     return Tensor(exact, exact - slack, exact + slack, dtype)
 
 
+def within(rtol: float = 1e-4, atol: float | np.ndarray = 1e-5) -> Callable[[ArrayLike], Tensor]:
+    """`near`, for a value that is yet to be worked out."""
+    return lambda value: near(value, rtol, atol)
+
+
 @dataclass(frozen=True)
 class Number:
     """A Python or NumPy number. With `whole`, an int."""

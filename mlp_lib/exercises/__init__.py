@@ -1,4 +1,4 @@
-"""The subject matter. Each module here whose name has no leading `_` defines one EXERCISE."""
+"""The subject matter. A folder for each lesson, and in it a module for each EXERCISE."""
 
 import functools
 import importlib
@@ -13,8 +13,8 @@ from ..errors import CourseError
 
 @functools.cache
 def by_name() -> dict[str, Exercise]:
-    names = [module.name for module in pkgutil.iter_modules(__path__) if module.name[0] != "_"]
-    found = [importlib.import_module(f".{name}", __name__).EXERCISE for name in names]
+    modules = [m.name for m in pkgutil.walk_packages(__path__, f"{__name__}.") if not m.ispkg]
+    found = [importlib.import_module(name).EXERCISE for name in modules if "._" not in name]
     return {exercise.name: exercise for exercise in found}
 
 

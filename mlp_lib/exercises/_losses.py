@@ -1,44 +1,31 @@
 """Mistakes of shape in any function that should give one loss for each row of `y`."""
 
-import numpy as np
+from ..checking import close, slip
+from ..checking.symptoms import Formula, Symptom, holds, when, wrong_shape
 
-from ..checking import Fault, Mistake, Trial, close
+
+def comes_to(*formulas: Formula) -> Symptom:
+    return holds(*formulas, rtol=2e-3, atol=1e-4)
 
 
-def is_flat(t: Trial, values: np.ndarray | float) -> bool:
-    return close(t.got.ravel(), values, rtol=2e-3, atol=1e-4)
-
+one_number = wrong_shape & when(lambda got: got.size == 1)
+adds_up = when(lambda got, want, y: got.shape == y.shape and close(got.sum(axis=1), want))
 
 LOSS_SHAPES = [
-    Mistake(
-        "batch-mean",
-        Fault.SHAPE,
-        lambda t: t.got.size == 1 and is_flat(t, t.want.mean()),
-        "You return the mean over the batch. Return one loss for each row.",
+    slip("batch-mean", one_number & comes_to(lambda want: want.mean())).say(
+        "You return the mean over the batch. Return one loss for each row."
     ),
-    Mistake(
-        "batch-sum",
-        Fault.SHAPE,
-        lambda t: t.got.size == 1 and is_flat(t, t.want.sum()),
+    slip("batch-sum", one_number & comes_to(lambda want: want.sum())).say(
         "You return one total for the batch: a sum with no axis adds up everything. Return one "
-        "loss for each row.",
+        "loss for each row."
     ),
-    Mistake(
-        "per-class",
-        Fault.SHAPE,
-        lambda t: is_flat(t, t.want @ t.args["y"]),
-        "You sum down the columns, which gives a loss for each class. Sum along each row.",
+    slip("per-class", wrong_shape & comes_to(lambda want, y: want @ y)).say(
+        "You sum down the columns, which gives a loss for each class. Sum along each row."
     ),
-    Mistake(
-        "not-summed",
-        Fault.SHAPE,
-        lambda t: t.got.shape == t.args["y"].shape and close(t.got.sum(axis=1), t.want),
-        "You return a term for each class. Add them up within each row.",
+    slip("not-summed", wrong_shape & adds_up).say(
+        "You return a term for each class. Add them up within each row."
     ),
-    Mistake(
-        "extra-axis",
-        Fault.SHAPE,
-        lambda t: t.got.ndim > 1 and is_flat(t, t.want),
-        "The losses are right, but have an extra axis. The shape should be (batch,).",
+    slip("extra-axis", wrong_shape & comes_to(lambda want: want)).say(
+        "The losses are right, but have an extra axis. The shape should be (batch,)."
     ),
 ]

@@ -1,0 +1,1 @@
+LESSON = "01-arrays-and-gradients"

@@ -1,0 +1,127 @@
+from collections.abc import Iterator
+
+import numpy as np
+from mxnet import nd
+
+from ...checking import Case, Exercise, Group, Property, Trial, close, mistake, near, partly, slip
+from ...checking.oracle import evaluate, sample
+from ...checking.symptoms import at, gives, raises, when, wrong_shape, wrong_type
+from ...checking.targets import Target
+from . import LESSON
+
+ANYTHING = Property("anything", lambda _: None)
+
+
+def equivalent_layer(*params: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fit one layer to the outputs of MXNet's own two. The fit is exact, as they are linear."""
+
+    def network(X: nd.NDArray, *params: nd.NDArray) -> nd.NDArray:
+        for weight, bias in (params[:2], params[2:]):
+            X = nd.FullyConnected(X, weight.T, bias, num_hidden=bias.size)
+        return X
+
+    inputs = len(params[0])
+    X = np.random.default_rng(0).normal(size=(2 * inputs + 2, inputs))
+    design = np.column_stack([X, np.ones(len(X))])
+    fitted = np.linalg.lstsq(design, evaluate(network, X, *params), rcond=None)[0]
+    return fitted[:-1], fitted[-1]
+
+
+def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
+    def case(part: str, about: str, inputs: int, hidden: int, outputs: int) -> Case:
+        shapes = {"W1": (inputs, hidden), "b1": (hidden,), "W2": (hidden, outputs)}
+        args = {name: sample(rng, *shape) for name, shape in {**shapes, "b2": (outputs,)}.items()}
+        W, b = (near(value, atol=1e-3) for value in equivalent_layer(*args.values()))
+        bias: Target = ANYTHING if part == "weights" else b
+        return Case(part, about, args, Group({"W": W, "b": bias}))
+
+    # Equal sizes come first: there a wrong formula gives numbers that show which one it is.
+    for part in ("weights", "bias"):
+        yield case(part, "layers of equal sizes", 3, 3, 3)
+        yield case(part, "more inputs than outputs", 3, 2, 2)
+    others = {
+        "three different sizes": (2, 3, 4),
+        "a narrow hidden layer": (4, 2, 3),
+        "one output": (2, 3, 1),
+        "one input": (1, 3, 2),
+        "one hidden unit": (3, 1, 2),
+        "one of each": (1, 1, 1),
+        "larger layers": (12, 20, 10),
+    }
+    for about, sizes in others.items():
+        yield case("any size", about, *sizes)
+
+
+def as_if(t: Trial, **changed: np.ndarray) -> bool:
+    """Whether the wrong item would be right for a network with these arrays changed."""
+    if any(t.args[name].shape != new.shape for name, new in changed.items()):
+        return False
+    W, b = equivalent_layer(*{**t.args, **changed}.values())
+    return close(t.got, {"W": W, "b": b}[t.label], atol=1e-3)
+
+
+weights_come_second = at("W") & when(lambda result, want: close(result[1], want, atol=1e-3))
+is_an_array = when(lambda got: isinstance(got, np.ndarray))
+
+MISTAKES = [
+    mistake("entry-by-entry", at("W") & gives(lambda W1, W2: W1 * W2)).say(
+        "You multiply the weights entry by entry, which is what `*` does. A matrix product is "
+        "`nd.dot`."
+    ),
+    mistake("adds-weights", at("W") & gives(lambda W1, W2: W1 + W2)).say(
+        "You add the weights, as if the layers stood side by side. The second layer acts on the "
+        "output of the first."
+    ),
+    partly("wrong-order", at("W") & when(lambda t, W1, W2: as_if(t, W1=W2, W2=W1))).say(
+        "Your W applies the second layer first. Matrix products depend on their order, and here X "
+        "comes in from the left."
+    ),
+    slip("transposed", at("W") & gives(lambda want: want.T, atol=1e-3)).say(
+        "Your W is transposed. It needs a row for each input and a column for each output."
+    ),
+    mistake("drops-first-bias", at("b") & gives(lambda b2: b2)).say(
+        "Your b is just b2. The first layer's bias reaches the output too."
+    ),
+    mistake("drops-second-bias", at("b") & when(lambda t, b2: as_if(t, b2=0 * b2))).say(
+        "Your b accounts for the first layer's bias, but leaves out the second's."
+    ),
+    mistake("adds-biases", at("b") & gives(lambda b1, b2: b1 + b2)).say(
+        "You add the biases as they are. But b1 is added before the second layer, which does "
+        "something to it on the way."
+    ),
+    slip("bias-from-the-wrong-side", at("b") & when(lambda t, W2: as_if(t, W2=W2.T))).say(
+        "In your b, W2 acts as if it were transposed. A bias is a row, like each example in X, so "
+        "it meets a matrix from the same side."
+    ),
+    slip("swapped-results", wrong_shape & weights_come_second).say(
+        "You return the weights second. The order is W, then b."
+    ),
+    mistake("bias-is-a-matrix", wrong_shape & at("b") & when(lambda got: got.ndim == 2)).say(
+        "Your b has two axes. It should be a vector, with one entry for each output."
+    ),
+    mistake("only-weights", wrong_type & at("result") & is_an_array).say(
+        "You return one array. A layer is two: its weights and its bias."
+    ),
+    mistake("inner-sizes", raises("dot shape error")).say(
+        "In one of your matrix products, the last size on the left is not the first size on the "
+        "right. Write the shape under each factor, and look at their order."
+    ),
+    mistake("at-sign", raises("unsupported operand type.* for @")).say(
+        "NDArrays have no `@`. Their matrix product is `nd.dot`."
+    ),
+]
+
+EXERCISE = Exercise(
+    name="collapse",
+    lesson=LESSON,
+    parts={"weights": 3, "bias": 1, "any size": 1},
+    draw_cases=draw_cases,
+    mistakes=MISTAKES,
+    hints=[
+        "Start on paper, with plain numbers. Write 3 * (2 * x + 5) + 1 in the form w * x + b. "
+        "Where did each of the four numbers go?",
+        "Now multiply out the brackets with matrices, keeping each factor on its own side. Sort "
+        "the terms into those with X and those without.",
+        "To test your b, ask what the two layers give when X is all zeros. What does one give?",
+    ],
+)

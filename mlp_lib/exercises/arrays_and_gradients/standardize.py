@@ -1,0 +1,139 @@
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from mxnet import nd
+
+from ...checking import Case, Exercise, close, mistake, partly, slip, within
+from ...checking.oracle import evaluate, like, sample
+from ...checking.symptoms import Symptom, crashes, gives, on, raises, when
+from .._rows import lost_keepdims
+from . import LESSON
+
+NARROW = "rows with a small spread"
+FAR = "rows that lie far from 0"
+
+
+def builtin(X: nd.NDArray) -> nd.NDArray:
+    ones = nd.ones(X.shape[1], dtype=X.dtype)
+    return nd.LayerNorm(X, ones, nd.zeros_like(ones), eps=1e-12)
+
+
+def case(part: str, about: str, X: np.ndarray) -> Case:
+    # Loose enough for the largest epsilon on the narrowest row that the contract allows.
+    return like(builtin, part, about, {"X": X.astype(np.float32)}, within(1e-3, 1e-3))
+
+
+def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
+    def rows(count: int, length: int) -> np.ndarray:
+        """Each with a mean and a spread of its own, far enough from 0 and 1 to matter."""
+        spreads = np.resize([2, 5, 3], (count, 1))
+        means = np.resize([4, -9, 1], (count, 1))
+        return np.round(evaluate(builtin, sample(rng, count, length)) * spreads + means, 1)
+
+    for shape in [(2, 4), (2, 3), (5, 8)]:
+        yield case("values", "ordinary rows", rows(*shape))
+    others = {
+        "as many rows as columns": rows(3, 3),
+        "one row": rows(1, 5),
+        "two columns": rows(3, 2),
+        "many rows": rows(70, 4),
+        "long rows": rows(2, 784),
+        NARROW: rows(2, 4) / 16,
+        FAR: rows(3, 4) / 4.1 + 500,
+        "rows with a large spread": rows(2, 4) * 1000,
+    }
+    for about, X in others.items():
+        yield case("any size", about, X)
+    # Small whole numbers, four to a row: the mean is exact however it is worked out.
+    level = int(rng.integers(2, 9))
+    flat = {
+        "a flat row beside an ordinary one": np.vstack([np.full(4, level), rows(1, 4)]),
+        "only flat rows": np.outer([0, -level], np.ones(4)),
+        "one column": np.array([[level], [0], [-1]]),
+    }
+    for about, X in flat.items():
+        yield case("flat rows", about, X)
+
+
+def scaled_by(factor: Callable[[np.ndarray], Any]) -> Symptom:
+    return on("values") & gives(lambda X, want: want * factor(X), atol=1e-3)
+
+
+def is_standard(axis: int | None) -> Symptom:
+    return when(lambda got: close(got.mean(axis), 0, atol=1e-3) and close(got.std(axis), 1))
+
+
+only_scaled = when(lambda got, want: close(got / got.std(axis=1)[:, None], want, atol=1e-3))
+only_shifted = when(lambda got, want: close(np.diff(got), np.diff(want), atol=1e-3))
+
+MISTAKES = [
+    mistake("cancellation", on(FAR)).say(
+        "Rows near 0 are right, but not rows far from it. float32 keeps about 7 digits, so the "
+        "difference of two large squares is mostly rounding. Subtract the mean before you square."
+    ),
+    slip("columns", on("values") & is_standard(axis=0)).say(
+        "You standardize each column; it should be each row. Work along axis 1."
+    ),
+    partly("whole-batch", is_standard(axis=None) & ~is_standard(axis=1)).say(
+        "The array as a whole has mean 0 and standard deviation 1, but its rows do not. A "
+        "reduction with no axis takes in every entry."
+    ),
+    slip("reversed", scaled_by(lambda X: -1)).say(
+        "Every sign is flipped. An entry above its row's mean should come out positive."
+    ),
+    mistake("only-centred", scaled_by(lambda X: X.std(axis=1)[:, None])).say(
+        "Your rows have mean 0, but are as spread out as before. They need scaling too."
+    ),
+    slip("divides-by-variance", scaled_by(lambda X: 1 / X.std(axis=1)[:, None])).say(
+        "You divide by the variance. The standard deviation is its square root."
+    ),
+    slip("n-minus-one", scaled_by(lambda X: np.sqrt(1 - 1 / X.shape[1]))).say(
+        "Your variance divides by n - 1, as a statistician's estimate does. This one divides by n."
+    ),
+    slip("sum-of-squares", scaled_by(lambda X: 1 / np.sqrt(X.shape[1]))).say(
+        "The squares in each of your rows add up to 1; they should average 1. The variance is a "
+        "mean, not a sum."
+    ),
+    partly("not-centred", on("values") & only_shifted).say(
+        "Your rows have the right spread, but their means are not 0. Look at what you subtract, "
+        "and at your brackets."
+    ),
+    mistake("large-epsilon", on(NARROW) & only_scaled & when(lambda got: got.std() < 1)).say(
+        "Rows with a small spread come out too small. An epsilon or floor above 1e-5 does that."
+    ),
+    partly("wrong-spread", only_scaled).say(
+        "Your rows have mean 0, but their standard deviation is not 1. Compare what you divide by "
+        "with the formula, one step at a time."
+    ),
+    mistake(
+        "zero-over-zero", on("flat rows") & when(lambda got, wrong: np.isnan(got[wrong]).all())
+    ).say(
+        "A row of equal entries gives NaN. Its variance is 0, and 0 / 0 is not a number: keep the "
+        "divisor away from 0."
+    ),
+    slip("no-keepdims", crashes & when(lost_keepdims)).say(
+        "One number for each row has shape (rows,), which does not broadcast against (rows, "
+        "columns). Keep it as a column: see `keepdims`."
+    ),
+    mistake(
+        "no-std", raises("('NDArray' object|'mxnet.ndarray') has no attribute '(std|var)'")
+    ).say("`nd` has no `std` or `var`. Build the variance from the formula in the lesson."),
+]
+
+EXERCISE = Exercise(
+    name="standardize",
+    lesson=LESSON,
+    parts={"values": 3, "any size": 1, "flat rows": 1},
+    draw_cases=draw_cases,
+    mistakes=MISTAKES,
+    hints=[
+        "Start by giving each row a mean of 0. What shape must the means have, to stretch across "
+        "the rows of X?",
+        "The variance is a mean too. Of what? Try each step on a 2 × 3 array, and print its shape.",
+        "Work the row [5, 5, 5] through by hand. Where does it go wrong, and what tiny change "
+        "there would leave other rows all but untouched?",
+    ],
+    builtins=["LayerNorm", "InstanceNorm", "GroupNorm", "BatchNorm"],
+    stand_in=builtin,
+)

@@ -1,0 +1,174 @@
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from mxnet import nd
+
+from ...checking import Case, Exercise, Trial, close, misses, mistake, near, slip
+from ...checking.oracle import evaluate, gradient, sample
+from ...checking.symptoms import Symptom, at, gives, not_finite, on, when
+from . import (
+    AUTOGRAD,
+    HARD,
+    LESSON,
+    PRODUCT_SHAPES,
+    Gradients,
+    draw_labels,
+    mean_loss,
+    out_of_order,
+    scaled_by,
+)
+from .dense_backward import dense
+
+Step = Callable[[nd.NDArray], nd.NDArray]
+NAMES = ["dW1", "db1", "dW2", "db2", "dW3", "db3"]
+LAYERS = {"last layer": NAMES[4:], "middle layer": NAMES[2:4], "first layer": NAMES[:2]}
+BACKWARD_ORDER = [name for names in LAYERS.values() for name in names]
+AT_ZERO = "hidden inputs of exactly 0"
+
+
+def exact(
+    X: np.ndarray,
+    y: np.ndarray,
+    params: list[np.ndarray],
+    bend: Step = nd.relu,
+    finish: Step = nd.identity,
+) -> dict[str, np.ndarray]:
+    """Autograd's gradients. Symptoms vary the network with `bend` and `finish`."""
+
+    def loss(p: list[nd.NDArray], rows: nd.NDArray, labels: nd.NDArray) -> nd.NDArray:
+        hidden = bend(dense(bend(dense(rows, *p[:2])), *p[2:4]))
+        return mean_loss(finish(dense(hidden, *p[4:])), labels)
+
+    return dict(zip(NAMES, gradient(loss, np.ones(1), params, X, y), strict=True))
+
+
+def forward_only(step: Step) -> Step:
+    """`step`, with a backward pass that lets every gradient through."""
+    return lambda values: values + nd.stop_gradient(step(values) - values)
+
+
+def is_telling(X: np.ndarray, params: list[np.ndarray]) -> bool:
+    """No hidden unit is within rounding of relu's corner, and every layer has both signs."""
+    first = evaluate(dense, X, *params[:2])
+    second = evaluate(lambda z, *layer: dense(nd.relu(z), *layer), first, *params[2:4])
+    return all(abs(z).min() > 1e-3 and z.min() < -0.1 and z.max() > 0.1 for z in (first, second))
+
+
+def draw_network(
+    rng: np.random.Generator, rows: int, *sizes: int
+) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+    while True:
+        X, y = sample(rng, rows, sizes[0], scale=1.5), draw_labels(rng, rows, sizes[-1])
+        shapes = [shape for pair in pairwise(sizes) for shape in (pair, pair[1:])]
+        params = [sample(rng, *shape, scale=0.9) for shape in shapes]
+        # A gradient near 0 everywhere would look right whatever was done to it.
+        if is_telling(X, params) and all(abs(g).max() > 0.02 for g in exact(X, y, params).values()):
+            return X, y, params
+
+
+def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
+    def cases(about: str, parts: dict[str, list[str]], network: tuple) -> Iterator[Case]:
+        args = dict(zip(["X", "y", "params"], network, strict=True))
+        atol = 1e-3 if abs(args["params"][-1]).max() > 100 else 2e-5
+        items = {name: near(value, 1e-3, atol) for name, value in exact(*network).items()}
+        for part, judged in parts.items():
+            yield Case(part, about, args, Gradients(items, judged))
+
+    for sizes in [(6, 2, 4, 5, 3), (7, 3, 6, 4, 5)]:
+        yield from cases("a small network", LAYERS, draw_network(rng, *sizes))
+    X, y, params = draw_network(rng, 2, 3, 4, 5, 3)
+    unbiased = [p if p.ndim == 2 else np.zeros_like(p) for p in params[:2]] + params[2:]
+    unbiased[3] = abs(unbiased[3])  # keeps the second layer active, so a gradient reaches the first
+    hard = {
+        "all sizes equal": draw_network(rng, 4, 4, 4, 4, 4),
+        "one row": draw_network(rng, 1, 3, 4, 5, 2),
+        "one input": draw_network(rng, 3, 1, 4, 3, 2),
+        AT_ZERO: (np.zeros_like(X), y, unbiased),
+        "large logits": (X, y, [*params[:-1], params[-1] + 200]),
+    }
+    for about, network in hard.items():
+        yield from cases(about, {HARD: BACKWARD_ORDER}, network)
+
+
+weights = ~on(HARD) & at("dW1", "dW2", "dW3")
+
+
+def as_if(**changes: Any) -> Symptom:
+    """The layer's weights get the gradient of a network that differs by `changes`."""
+    return weights & gives(lambda t: exact(**t.args, **changes)[t.label])
+
+
+def without_biases(t: Trial, X: np.ndarray, y: np.ndarray, params: list) -> np.ndarray:
+    return exact(X, y, [p if p.ndim == 2 else 0 * p for p in params])[t.label]
+
+
+def is_right(t: Trial, name: str) -> bool:
+    return close(np.ravel(t.result[NAMES.index(name)]), exact(**t.args)[name].ravel(), atol=1e-4)
+
+
+def right_above(t: Trial) -> bool:
+    return all(is_right(t, name) for name in BACKWARD_ORDER[: BACKWARD_ORDER.index(t.label)])
+
+
+MISTAKES = [
+    slip("out-of-order", out_of_order).say(
+        "All six gradients are right, but not in their places. They are computed from the last "
+        "layer to the first, but returned in the order of `params`."
+    ),
+    slip("summed-loss", scaled_by(lambda X: len(X))).say(
+        "This gradient is too large by a factor of the batch size. The loss is a mean, not a sum."
+    ),
+    slip("averaged-twice", scaled_by(lambda X: 1 / len(X))).say(
+        "This gradient is too small by a factor of the batch size. The mean enters only once, in "
+        "the gradient of the logits."
+    ),
+    slip("negated", scaled_by(-1)).say(
+        "This gradient has the wrong sign. It should point uphill; the minus belongs to SGD."
+    ),
+    misses("skips-relu-backward", as_if(bend=forward_only(nd.relu))).say(
+        "On the way back, the gradient passes a relu unchanged, even through inactive units. Each "
+        "forward step needs its backward step."
+    ),
+    misses("no-relu-forward", as_if(bend=nd.identity)).say(
+        "This is the gradient of a network with no relu. Look at your forward pass."
+    ),
+    slip("no-biases-forward", weights & gives(without_biases)).say(
+        "This is the gradient of a network with no biases. Look at your forward pass."
+    ),
+    slip("softmax-twice", as_if(finish=forward_only(nd.softmax))).say(
+        "Softmax is applied twice. `loss_backward` takes the logits, not probabilities."
+    ),
+    slip("relu-on-logits", as_if(finish=nd.relu) | as_if(finish=forward_only(nd.relu))).say(
+        "Your logits go through a relu. Only the two hidden layers have one."
+    ),
+    slip("wrong-layer-input", weights & when(lambda t: is_right(t, f"db{t.label[-1]}"))).say(
+        "This layer's bias gradient is right, but its weight gradient is not. That one also needs "
+        "the layer's input: the very array that was multiplied by the weights on the way forward."
+    ),
+    mistake("between-layers", weights & ~at("dW3") & when(right_above)).say(
+        "The layers after this one are right, and this one is not. Look at how the gradient gets "
+        "here: back through the next layer's weights, then through this layer's relu."
+    ),
+    mistake("passes-at-zero", on(AT_ZERO) & at("db1") & ~not_finite).say(
+        "A gradient gets through a relu whose input is exactly 0. The slope there is 0."
+    ),
+    PRODUCT_SHAPES,
+]
+
+EXERCISE = Exercise(
+    name="mlp_backward",
+    lesson=LESSON,
+    parts={"last layer": 2, "middle layer": 1, "first layer": 1, HARD: 1},
+    draw_cases=draw_cases,
+    mistakes=MISTAKES,
+    hints=[
+        "Write the forward pass first, one step to a line, and give every result a name.",
+        "Now read those lines from the bottom up. Each has a backward function, which takes what "
+        "went into that step and the gradient of what came out.",
+        "Start from the loss. The first result of `dense_backward` is the gradient to carry on "
+        "with, and the other two are for your list.",
+    ],
+    builtins=AUTOGRAD,
+)

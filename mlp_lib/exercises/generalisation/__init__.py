@@ -1,0 +1,1 @@
+LESSON = "06-generalisation"

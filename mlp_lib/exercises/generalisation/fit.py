@@ -1,0 +1,188 @@
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from mxnet import nd
+
+from ...checking import Case, Exercise, Fault, Group, Trial, finite, misses, mistake
+from ...checking.calls import Observation
+from ...checking.symptoms import (
+    Symptom,
+    at,
+    flawed,
+    is_numpy,
+    not_finite,
+    when,
+    wrong_shape,
+    wrong_type,
+)
+from ...checking.targets import Difference
+from ...data import Images, load_mnist
+from . import LESSON
+
+TRAINING, VALIDATION, UNSEEN = 5000, 1000, 20_000
+MAX_WIDTH = 1024
+# benchmarks/capstone.py measures how far the reference stays above the last of these.
+THRESHOLDS = {"80% right": 0.80, "90% right": 0.90, "92% right": 0.92, "94% right": 0.94}
+POINTS = [2, 1, 1, 1]
+GUESSING = 0.2  # no digit makes up more than 12% of the images
+
+
+@functools.cache
+def pool() -> Images:
+    """From the training file alone: the test set is for the end of the lesson."""
+    return load_mnist()[0]
+
+
+def rows_of(images: Images) -> np.ndarray:
+    return images.pixels.reshape(len(images), -1) / np.float32(255)
+
+
+def scrambled_split(rng: np.random.Generator) -> tuple[Images, Images, Images]:
+    """A new order of pixels and new names for the digits, which cost an MLP nothing."""
+    drawn = pool()[rng.permutation(len(pool()))[: TRAINING + VALIDATION + UNSEEN]]
+    pixels = drawn.pixels.reshape(len(drawn), -1).take(rng.permutation(784), axis=1)
+    images = Images(pixels, rng.permutation(10)[drawn.labels].astype(np.float32))
+    return images[:TRAINING], images[TRAINING:-UNSEEN], images[-UNSEEN:]
+
+
+def guesses(params: Sequence[np.ndarray], rows: np.ndarray) -> np.ndarray:
+    """The class with the largest logit, or -1 where the logits overflow."""
+    signal = nd.array(rows)
+    for layer in range(3):
+        bias = nd.array(params[2 * layer + 1].ravel())
+        weight = nd.array(params[2 * layer].reshape(-1, bias.size).T)
+        inputs = nd.relu(signal) if layer else signal
+        signal = nd.FullyConnected(inputs, weight, bias, num_hidden=bias.size)
+    logits = signal.asnumpy()
+    return np.where(np.isfinite(logits).all(axis=1), logits.argmax(axis=1), -1)
+
+
+def accuracy(params: Sequence[np.ndarray], rows: np.ndarray, labels: np.ndarray) -> float:
+    return float(np.mean(guesses(params, rows) == labels))
+
+
+class Network:
+    """Six finite arrays that fit together. The hidden biases say how wide the layers are."""
+
+    def compare(self, got: Any, label: str) -> Difference | None:
+        biases = got[1:4:2] if isinstance(got, list) and len(got) == 6 else [None, None]
+        first, second = (max(getattr(bias, "size", 1), 1) for bias in biases)
+        if max(first, second) > MAX_WIDTH:
+            message = f"Your b1 and b2 have {first} and {second} entries; {MAX_WIDTH} is the most."
+            return Difference(Fault.SHAPE, message)
+        shapes = [(784, first), (first,), (first, second), (second,), (second, 10), (10,)]
+        names = ["W1", "b1", "W2", "b2", "W3", "b3"]
+        form = Group({name: finite(*shape) for name, shape in zip(names, shapes, strict=True)})
+        difference = form.compare(got, label)
+        return replace(difference, want=None) if difference else None  # no one value is expected
+
+
+class Exam:
+    """The images that `fit` is not given. Every threshold asks about the same weights."""
+
+    def __init__(self, images: Images):
+        self.images = images
+        self._last: tuple[Any, float] = (None, 0.0)
+
+    def score(self, params: Sequence[np.ndarray]) -> float:
+        if params is not self._last[0]:
+            self._last = params, accuracy(params, rows_of(self.images), self.images.labels)
+        return self._last[1]
+
+    def below(self, threshold: float) -> Callable[[Sequence[Observation]], str | None]:
+        def flaw(observed: Sequence[Observation]) -> str | None:
+            score = self.score(observed[-1].result)
+            if score >= threshold:
+                return None
+            return (
+                f"Your network gets {score:.2%} of {len(self.images):,} unseen images right; "
+                f"this part needs {threshold:.0%}."
+            )
+
+        return flaw
+
+
+def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
+    train, val, unseen = scrambled_split(rng)
+    args = {"X": rows_of(train), "y": train.labels, "X_val": rows_of(val), "y_val": val.labels}
+    about, exam = f"{TRAINING:,} images, with pixels and labels permuted", Exam(unseen)
+    for index, (part, threshold) in enumerate(THRESHOLDS.items()):
+        yield Case(part, about, args, Network(), flaw=exam.below(threshold), same_call=index > 0)
+
+
+def scores(test: Callable[[float, float], bool]) -> Symptom:
+    """`test` holds of the accuracies on the training and the validation images."""
+
+    def both(t: Trial, X: np.ndarray, y: np.ndarray, X_val: np.ndarray, y_val: np.ndarray) -> bool:
+        return test(accuracy(t.result, X, y), accuracy(t.result, X_val, y_val))
+
+    return flawed & when(both)
+
+
+def knows_plain_digits(result: list[np.ndarray]) -> bool:
+    plain = pool()[:VALIDATION]
+    return accuracy(result, rows_of(plain), plain.labels) > 0.5
+
+
+gluon_layout = when(lambda got: got.shape[1:] == (784,) and len(got) != 784)
+
+MISTAKES = [
+    mistake("diverged", not_finite).say(
+        "Your weights hold NaN or infinity. The usual causes are a learning rate that is too high "
+        "(is your loss a sum, where you meant a mean?) and a log of 0."
+    ),
+    mistake("transposed", wrong_shape & at("W1") & gluon_layout).say(
+        "W1 is (outputs, inputs), as Gluon stores it. Return each matrix as (inputs, outputs)."
+    ),
+    mistake("numpy-weights", wrong_type & is_numpy & ~at("result")).say(
+        "Your list holds a NumPy array. Convert each with `nd.array`."
+    ),
+    mistake("not-a-list", wrong_type & at("result") & when(lambda got: got is not None)).say(
+        "Return the six trained arrays in a list, not a network, a function or a score."
+    ),
+    misses("stored-weights", flawed & when(knows_plain_digits)).say(
+        "These weights read ordinary MNIST, but not the permuted images that `fit` was given. "
+        "Train from the arguments, not from the notebook's own data or saved weights."
+    ),
+    mistake("one-class", flawed & when(lambda result, X: np.ptp(guesses(result, X)) == 0)).say(
+        "Your network gives every image the same answer. That happens when the weights start at 0, "
+        "or when a learning rate that is too high kills the hidden units."
+    ),
+    mistake("not-learning", scores(lambda train, val: max(train, val) < GUESSING)).say(
+        "Your network is little better than a guess, even on its training images. Do the updates "
+        "reach the arrays that you return? Are images and labels shuffled in the same order?"
+    ),
+    mistake("learns-validation", scores(lambda train, val: val > train + 0.05)).say(
+        "Your network does far better on `X_val` than on `X`. Learn from `X`, which is larger, and "
+        "keep `X_val` for making choices."
+    ),
+    mistake("underfits", scores(lambda train, val: train < 0.96)).say(
+        "Your network gets under 96% of even its training images right. Fit those first: look at "
+        "the learning rate, the starting scale, the widths and the number of epochs, and ease off "
+        "any dropout or penalty."
+    ),
+    mistake("overfits", scores(lambda train, val: train > 0.995)).say(
+        "Your network gets nearly all its training images right, but too few new ones, so more "
+        "epochs will do little. Try dropout, a penalty or wider layers, and compare on `X_val`."
+    ),
+]
+
+EXERCISE = Exercise(
+    name="fit",
+    lesson=LESSON,
+    parts=dict(zip(THRESHOLDS, POINTS, strict=True)),
+    draw_cases=draw_cases,
+    mistakes=MISTAKES,
+    hints=[
+        "Start with the plainest loop that learns: predict, measure, find the gradients, update. "
+        "Print the validation accuracy after each epoch, and change one thing at a time.",
+        "Poor on the training images too? Then the trouble is optimisation: the starting scale, "
+        "the learning rate, momentum. Good on those alone? Then regularise.",
+        "Long steps find a good region quickly, but keep bouncing around in it. What should the "
+        "learning rate be by the last epoch?",
+    ],
+    time_factor=6,
+)

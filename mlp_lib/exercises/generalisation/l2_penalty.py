@@ -1,0 +1,117 @@
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from mxnet import gluon, nd
+
+from ...checking import Case, Exercise, misses, mistake, partly, slip, within
+from ...checking.oracle import both_ways, evaluate, sample
+from ...checking.symptoms import Symptom, always, gives, on, when, wrong_type
+from . import LESSON
+
+
+def builtin(params: list[nd.NDArray], strength: float) -> nd.NDArray:
+    """Gluon's L2 loss against zero, which is a mean, scaled back up to a sum."""
+    row = nd.concat(*(array.reshape((1, -1)) for array in params if array.ndim == 2), dim=1)
+    return strength * row.size * gluon.loss.L2Loss()(row, nd.zeros_like(row))
+
+
+def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
+    def layers(*sizes: int, scale: float = 3, biases: bool = False) -> list[np.ndarray]:
+        """Biases are 0 unless asked for, so that counting them costs only the hard cases."""
+        params = []
+        for shape in zip(sizes, sizes[1:], strict=False):
+            bias = sample(rng, shape[1]) if biases else np.zeros(shape[1], np.float32)
+            params += [sample(rng, *shape, scale=scale), bias]
+        return params
+
+    def cases(about: str, params: list, strength: float, part: str = "") -> tuple[Case, Case]:
+        args, head = {"params": params, "strength": strength}, rng.uniform(1.2, 1.8, 1)
+        tight = within(1e-3, 1e-12)
+        return both_ways(builtin, about, args, head.astype(np.float32), part, tight, tight)
+
+    yield from cases("one layer", layers(2, 3), 0.3)
+    yield from cases("two layers", layers(2, 3, 2), 0.07)
+    yield from cases("three layers", layers(4, 3, 3, 2), 0.6)
+    hard = {
+        "biases that are not 0": (layers(2, 3, 2, biases=True), 0.3),
+        "layers of one unit": (layers(3, 1, 1, 2, biases=True), 0.3),
+        "six layers": (layers(2, 3, 2, 3, 2, 3, 2, biases=True), 0.1),
+        "a strength of 0": (layers(2, 3), 0.0),
+        "a large, whole strength": (layers(2, 3), 20),
+        "small weights and a small strength": (layers(20, 10, scale=0.03), 1e-4),
+        "large weights": (layers(2, 3, scale=3e4), 0.1),
+    }
+    for about, (params, strength) in hard.items():
+        yield from cases(about, params, strength, "hard cases")
+
+
+def penalty(params: list[np.ndarray], strength: float) -> float:
+    return evaluate(builtin, params, strength).item()
+
+
+def counts(chosen: Callable[[list[np.ndarray]], list[np.ndarray]]) -> Symptom:
+    """The penalty is that of these arrays."""
+    return always(lambda params, strength: penalty(chosen(params), strength))
+
+
+def adds_norms(order: int) -> Symptom:
+    def total(params: list[np.ndarray], strength: float) -> float:
+        return strength * sum(float(np.linalg.norm(array.ravel(), order)) for array in params)
+
+    return always(total, lambda t: t.ask(total) / 2)
+
+
+def with_biases(params: list[np.ndarray], strength: float) -> float:
+    return penalty([np.atleast_2d(array) for array in params], strength)
+
+
+MISTAKES = [
+    partly("square-of-sum", counts(lambda params: [p.sum(keepdims=True) for p in params])).say(
+        "You square the sum of the weights, in which their signs cancel. Square each weight first."
+    ),
+    slip("no-half", always(lambda want: 2 * want)).say(
+        "Your penalty is twice what it should be. Look at the factor in front of the sum."
+    ),
+    slip("no-strength", always(lambda params: penalty(params, 1))).say(
+        "Your penalty is the same whatever `strength` is. It should grow in proportion to it."
+    ),
+    slip("mean", counts(lambda params: [W / np.sqrt(W.size) for W in params])).say(
+        "Each matrix counts for its mean, so a large layer weighs no more than a small one. The "
+        "penalty is a sum over all the weights."
+    ),
+    misses("absolute-values", adds_norms(1)).say(
+        "This adds up the weights' absolute values, which is the L1 penalty. L2 uses squares."
+    ),
+    partly("norm-not-squared", adds_norms(2)).say(
+        "This adds up the matrices' norms. A norm ends with a square root; the penalty has none."
+    ),
+    partly("first-layer-only", on("values") & counts(lambda params: params[:2])).say(
+        "Only the first layer counts. Is there a `return` inside your loop?"
+    ),
+    partly("last-layer-only", on("values") & counts(lambda params: params[-2:])).say(
+        "Only the last layer counts. Does your loop replace the total instead of adding to it?"
+    ),
+    mistake("counts-biases", gives(with_biases, atol=0)).say(
+        "Your penalty includes the biases. Only the weight matrices should count."
+    ),
+    mistake("plain-number", wrong_type & when(lambda got: type(got) is float)).say(
+        "You return a plain number, which autograd cannot follow, so it would have no effect on "
+        "training. Keep the total as an NDArray."
+    ),
+]
+
+EXERCISE = Exercise(
+    name="l2_penalty",
+    lesson=LESSON,
+    parts={"values": 3, "gradient": 1, "hard cases": 1},
+    draw_cases=draw_cases,
+    mistakes=MISTAKES,
+    hints=[
+        "Try it by hand: the one matrix [[3, 4]] at strength 0.1 costs 1.25, whatever its bias.",
+        "Which positions in the list hold weights? How else does a weight differ from a bias?",
+        "Reduce each matrix to an array of shape (1,), and add those up. Inside `record()`, MXNet "
+        "refuses `+=` on an array, and `asscalar` loses the gradient.",
+    ],
+    builtins=["gluon.loss"],
+    stand_in=builtin,
+)

@@ -1,0 +1,1 @@
+LESSON = "05-going-deeper"

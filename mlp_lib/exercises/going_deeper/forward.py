@@ -1,0 +1,162 @@
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+
+import numpy as np
+from mxnet import nd
+
+from ...checking import Case, Exercise, Tensor, Trial, misses, mistake, near, partly, slip
+from ...checking.oracle import both_ways, evaluate, sample
+from ...checking.symptoms import (
+    Symptom,
+    all_zero,
+    at,
+    crashes,
+    gives,
+    on,
+    passes,
+    raises,
+    side_effect,
+    when,
+    wrong_array,
+    wrong_gradient,
+    wrong_shape,
+    wrong_type,
+)
+from . import LESSON
+
+Activation = Callable[[nd.NDArray], nd.NDArray]
+
+
+def dense(X: nd.NDArray, W: nd.NDArray, b: nd.NDArray) -> nd.NDArray:
+    return nd.FullyConnected(X, W.T, b, num_hidden=b.size)
+
+
+def builtin(params: list[nd.NDArray], X: nd.NDArray, between: Activation = nd.relu) -> nd.NDArray:
+    below = params[:-2]
+    return dense(between(builtin(below, X, between)) if below else X, *params[-2:])
+
+
+def draw_params(rng: np.random.Generator, X: np.ndarray, sizes: list[int]) -> list[np.ndarray]:
+    """A wide layer's outputs have both signs, and none is so near 0 that rounding flips it."""
+    params = []
+    for rows, columns in pairwise(sizes):
+        while True:
+            W, b = sample(rng, rows, columns, scale=1.5), sample(rng, columns, scale=1.5)
+            out = evaluate(dense, X, W, b)
+            mixed = columns == 1 or out.min() < 0
+            # Row by row: one that ReLU has emptied holds only the bias, however large the rest.
+            clear = (abs(out).min(axis=1) > 2e-3 * abs(out).max(axis=1)).all()
+            if mixed and clear and out.max() > 0:
+                break
+        params += [W, b]
+        X = evaluate(nd.relu, out)
+    return params
+
+
+def roughly(value: np.ndarray) -> Tensor:
+    """Rounding grows with the terms of a sum, for which the largest entry stands in."""
+    return near(value, atol=2e-4 * max(1, abs(value).max()))
+
+
+def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
+    def cases(about: str, batch: int, sizes: list[int], part: str = "", scale: float = 3) -> tuple:
+        X, head = sample(rng, batch, sizes[0], scale=scale), sample(rng, batch, sizes[-1])
+        args = {"params": draw_params(rng, X, sizes), "X": X}
+        return both_ways(builtin, about, args, head, part, roughly, roughly)
+
+    yield from cases("two layers", 2, [3, 4, 5])
+    yield from cases("three layers", 2, [3, 5, 4, 3])
+    yield from cases("four square layers", 4, [4] * 5)
+    yield from cases("one layer", 2, [3, 4], "hard cases")
+    yield from cases("one row", 1, [3, 4, 2], "hard cases")
+    yield from cases("one input and one output", 3, [1, 4, 1], "hard cases")
+    yield from cases("large inputs", 2, [3, 4, 2], "hard cases", scale=3000)
+    yield from cases("twelve layers", 2, [4] * 13, "hard cases")
+
+
+def depth(case: Case) -> int:
+    return len(case.args["params"]) // 2
+
+
+def as_if(between: Activation) -> Symptom:
+    return gives(lambda params, X: evaluate(builtin, params, X, between))
+
+
+def without_biases(params: list[np.ndarray], X: np.ndarray) -> np.ndarray:
+    return evaluate(builtin, [array * (array.ndim == 2) for array in params], X)
+
+
+def hidden(params: list[np.ndarray], X: np.ndarray) -> np.ndarray:
+    return evaluate(builtin, params[:-2], X)
+
+
+def fixed_depth(t: Trial) -> bool:
+    right = {depth(outcome.case) for outcome in t.outcomes if outcome.passed}
+    return len(right) == 1 and not right & {1, depth(t.case)}
+
+
+fails = crashes | wrong_array
+stops_early = gives(hidden, lambda t: evaluate(nd.relu, t.ask(hidden)))
+is_shorter = when(lambda got, want: len(got) < len(want))
+others_get_one = when(lambda t: any(slope.any() for slope in t.seen.gradient))
+
+MISTAKES = [
+    slip("relu-on-logits", gives(lambda want: evaluate(nd.relu, want))).say(
+        "Your negative logits come out as 0. The last layer has no ReLU."
+    ),
+    slip("probabilities", gives(lambda want: evaluate(nd.softmax, want))).say(
+        "These are probabilities. Return the logits: the loss applies softmax itself."
+    ),
+    misses("no-activation", as_if(nd.identity)).say(
+        "This is the result with no ReLU between the layers, so they collapse into a linear one."
+    ),
+    partly("other-activation", as_if(nd.tanh) | as_if(nd.sigmoid)).say(
+        "Your hidden layers use tanh or the sigmoid. This network uses ReLU."
+    ),
+    partly("no-biases", gives(without_biases)).say("This is the result with no biases added."),
+    slip("no-last-bias", gives(lambda want, params: want - params[-1], atol=1e-4)).say(
+        "The last layer's bias is missing. That layer has no ReLU, but it does have a bias."
+    ),
+    misses("fixed-depth", fails & when(fixed_depth)).say(
+        "Your function works for one number of layers only. Read the depth off `params`."
+    ),
+    partly("stops-early", wrong_shape & on("two layers") & stops_early).say(
+        "You return a hidden layer's values. The last layer has yet to be applied."
+    ),
+    mistake(
+        "needs-hidden-layer",
+        fails & on("one layer", "one layer, inside record()") & passes("values"),
+    ).say(
+        "Deeper networks work, but a single layer does not. With no hidden layer, the last layer "
+        "takes `X` itself."
+    ),
+    mistake("product-shapes", raises("dot shape error")).say(
+        "The shapes in a matrix product do not fit. Each layer takes the output of the one before, "
+        "(batch, inputs), times its own matrix as it stands, (inputs, outputs)."
+    ),
+    mistake("returns-a-list", wrong_type & when(lambda got: isinstance(got, list))).say(
+        "You return a list or tuple. Return one array: the last layer's logits."
+    ),
+    mistake("shortens-params", side_effect & at("params") & is_shorter).say(
+        "You take arrays out of `params`, and the next batch will need them. Index or slice it."
+    ),
+    mistake("some-layers-cut-off", wrong_gradient & all_zero & others_get_one).say(
+        "The values are right, but some parameters get no gradient, and would never learn. A trip "
+        "through NumPy, or detach, cuts autograd off from all that came before."
+    ),
+]
+
+EXERCISE = Exercise(
+    name="forward",
+    lesson=LESSON,
+    parts={"values": 3, "gradient": 1, "hard cases": 1},
+    draw_cases=draw_cases,
+    mistakes=MISTAKES,
+    hints=[
+        "Write it out for two layers, and then for three. Which line repeats, and which differs?",
+        "Where in the list are the matrices, and where the biases? Slices and `range` take a step.",
+        "Keep one variable for the current values, starting at `X`. If there is only one layer, "
+        "how many times should ReLU run?",
+    ],
+    stand_in=builtin,
+)

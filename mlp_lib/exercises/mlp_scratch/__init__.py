@@ -1,0 +1,1 @@
+LESSON = "02-mlp-scratch"

@@ -1,0 +1,190 @@
+from collections.abc import Iterator
+
+import numpy as np
+from mxnet import gluon, nd
+
+from ...checking import Case, Exercise, Tensor, Trial, close, misses, mistake, near, partly, slip
+from ...checking.oracle import both_ways, evaluate
+from ...checking.symptoms import (
+    Formula,
+    Symptom,
+    crashes,
+    not_finite,
+    on,
+    when,
+    wrong_gradient,
+    wrong_shape,
+)
+from .._losses import LOSS_SHAPES, comes_to
+from . import LESSON
+
+LARGEST_EPSILON = 1e-6
+COST_OF_ZERO = 13
+
+
+def builtin(yhat: nd.NDArray, y: nd.NDArray) -> nd.NDArray:
+    return gluon.loss.SoftmaxCELoss(from_logits=True)(yhat.log(), y.argmax(axis=1))
+
+
+def cases(
+    rng: np.random.Generator, about: str, yhat: np.ndarray, labels: np.ndarray, part: str = ""
+) -> tuple[Case, Case]:
+    yhat, y = yhat.astype(np.float32), np.eye(yhat.shape[1], dtype=np.float32)[labels]
+    truth = yhat[y == 1]
+    # Only the hard cases are strict about the epsilon, so too large a one is a near miss.
+    slack = 1e-4 + LARGEST_EPSILON / np.maximum(truth, 1e-3) if part else np.full(len(y), 2e-2)
+    slack = 1.5 * slack
+
+    def value(exact: np.ndarray) -> Tensor:
+        return near(exact, atol=slack).allowing(truth == 0, COST_OF_ZERO)
+
+    def slope(exact: np.ndarray) -> Tensor:
+        free = (yhat == 0) | np.isin(truth, (0, 1))[:, None]
+        return near(exact, atol=1e-4 + abs(exact) * slack[:, None]).allowing(free)
+
+    with np.errstate(invalid="ignore"):
+        return both_ways(builtin, about, {"yhat": yhat, "y": y}, rng, part, value, slope)
+
+
+def predictions(rng: np.random.Generator, rows: int, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Probabilities that favour the true class in odd rows, and another in even ones."""
+    labels = rng.integers(classes, size=rows)
+    truth = rng.integers(10, 25, rows) / 100 + np.arange(rows) % 2 * 0.45
+    others = rng.uniform(1, 2, (rows, classes))
+    others[np.arange(rows), (labels + 1) % classes] = 2 * classes
+    others[np.arange(rows), labels] = 0
+    yhat = others / others.sum(axis=1, keepdims=True) * (1 - truth[:, None])
+    yhat[np.arange(rows), labels] = truth
+    return yhat, labels
+
+
+def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
+    for shape in [(2, 3), (2, 3), (4, 4), (5, 10)]:
+        yield from cases(rng, "ordinary predictions", *predictions(rng, *shape))
+    hard = {
+        "a 0 on a wrong class": ([[0.25, 0.75, 0], [0, 0.4, 0.6]], [0, 2]),
+        "perfect predictions": ([[0, 1, 0], [1, 0, 0]], [1, 0]),
+        f"a 0 on the true class, which costs at least {COST_OF_ZERO}": (
+            [[0, 0.3, 0.7], [0.2, 0.5, 0.3]],
+            [0, 1],
+        ),
+        "very unlikely and very likely true classes": (
+            [[0.001, 0.6, 0.399], [0.003, 0.007, 0.99], [0.0005, 0.999, 0.0005]],
+            [0, 1, 1],
+        ),
+        "one row": predictions(rng, 1, 4),
+        "two classes": predictions(rng, 3, 2),
+        "one class": ([[1], [1]], [0, 0]),
+        "many rows": predictions(rng, 70, 3),
+        "many classes": predictions(rng, 2, 40),
+    }
+    for about, (yhat, labels) in hard.items():
+        yield from cases(rng, about, np.array(yhat), np.array(labels), "hard cases")
+
+
+def is_about(*formulas: Formula) -> Symptom:
+    """An ordinary case gave these values, which are plainly not the right ones."""
+    return on("values") & comes_to(*formulas)
+
+
+def truth(t: Trial) -> np.ndarray:
+    return t.args["yhat"][t.args["y"] == 1]
+
+
+def with_binary_terms(yhat: np.ndarray, y: np.ndarray, want: np.ndarray) -> np.ndarray:
+    return want - np.log1p(-yhat, where=y == 0, out=np.zeros_like(y)).sum(axis=1)
+
+
+def after_softmax(yhat: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return evaluate(builtin, evaluate(nd.softmax, yhat), y)
+
+
+def logs_the_labels(t: Trial) -> bool:
+    return t.got.min() > 3 and close(t.got / (1 - truth(t)), t.got[0] / (1 - truth(t)[0]))
+
+
+def logs_a_zero(yhat: np.ndarray, got: np.ndarray, wrong: np.ndarray) -> bool:
+    return not np.isfinite(got[wrong]).any() and (yhat[wrong] == 0).any()
+
+
+def zero_costs(low: float, high: float) -> Symptom:
+    is_zero = when(lambda t: not truth(t)[t.wrong].any())
+    return is_zero & when(lambda got, wrong: all(low <= cost < high for cost in got[wrong]))
+
+
+def epsilon_shows(t: Trial) -> bool:
+    """The loss is too low by what one constant, added to each probability, would explain."""
+    added = np.exp(-t.got) - truth(t)
+    return len(added) > 1 and 2e-6 < added[0] < 0.11 and close(added, added[0], 0.02, 2e-7)
+
+
+other_base = is_about(lambda want: want / np.log(2), lambda want: want / np.log(10))
+ten_work = when(lambda t: t.passed(lambda c: c.args["y"].shape[1] == 10 and c.head is None))
+
+MISTAKES = [
+    slip("sign", is_about(lambda want: -want)).say(
+        "Your loss has the wrong sign. The log of a probability is negative; a loss is positive."
+    ),
+    slip("log-base", other_base).say("Your logs are to base 2 or 10. The loss uses natural logs."),
+    slip("mean-over-classes", is_about(lambda want, y: want / y.shape[1])).say(
+        "Your loss is divided by the number of classes. Sum over the classes; do not average."
+    ),
+    slip("divided-by-batch", is_about(lambda want: want / len(want))).say(
+        "Your loss is too small by a factor of the batch size. Each row keeps its whole loss."
+    ),
+    misses("predicted-class", is_about(lambda yhat: -np.log(yhat.max(axis=1)))).say(
+        "You score the predicted class, not the true one. `y` says which probability counts."
+    ),
+    mistake("no-log", is_about(truth, lambda t: -truth(t), lambda t: 1 - truth(t))).say(
+        "You pick out the true class's probability, but never take its log."
+    ),
+    partly("softmax-again", is_about(after_softmax)).say(
+        "You apply softmax to `yhat`, which already holds probabilities."
+    ),
+    partly("binary-cross-entropy", is_about(with_binary_terms)).say(
+        "You add a term for each wrong class: that is binary cross-entropy. Only the true class "
+        "counts here."
+    ),
+    misses("ignores-labels", is_about(lambda yhat: -np.log(yhat).sum(axis=1))).say(
+        "Every class adds to your loss. Use `y` to keep only the true one."
+    ),
+    partly("swapped-arguments", on("values") & when(logs_the_labels)).say(
+        "You take the log of the labels. The log belongs on the prediction, `yhat`."
+    ),
+    mistake("log-of-zero", when(logs_a_zero)).say(
+        "A probability of 0 reaches the log. log(0) is -inf, and even 0 * -inf is NaN. Keep it "
+        "away from 0 before the log is taken, not after."
+    ),
+    mistake("zero-is-free", zero_costs(-1e-3, 1e-3)).say(
+        "A probability of 0 on the true class costs nothing. It is the worst possible prediction, "
+        f"and should cost at least {COST_OF_ZERO}."
+    ),
+    slip("large-epsilon", zero_costs(2, COST_OF_ZERO) | when(epsilon_shows)).say(
+        "Your epsilon or floor is too large: it changes losses that matter. Use at most 1e-6."
+    ),
+    *LOSS_SHAPES,
+    mistake("nan-gradient", wrong_gradient & not_finite & when(lambda yhat: (yhat == 0).any())).say(
+        "The loss is finite, but its gradient is not where `yhat` is 0. The backward pass divides "
+        "by whatever went into the log, so repairing the result afterwards is too late."
+    ),
+    partly("fixed-class-count", (crashes | wrong_shape) & on("values") & ten_work).say(
+        "Your function works for 10 classes, but not for this shape. Take the sizes from the input."
+    ),
+]
+
+EXERCISE = Exercise(
+    name="cross_entropy",
+    lesson=LESSON,
+    parts={"values": 3, "gradient": 1, "hard cases": 1},
+    draw_cases=draw_cases,
+    mistakes=MISTAKES,
+    hints=[
+        "Work one row by hand: `yhat = [0.2, 0.7, 0.1]` with `y = [0, 1, 0]` should cost 0.357.",
+        "Multiplying by a one-hot row leaves one entry standing. Which axis then has to go, to "
+        "leave one number for each example?",
+        "What does your code do when `yhat` holds a 0? Whatever you do about it has to happen "
+        "before the log, or the gradient will still be NaN.",
+    ],
+    builtins=["gluon.loss", "softmax_cross_entropy"],
+    stand_in=builtin,
+)

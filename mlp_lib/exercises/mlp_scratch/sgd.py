@@ -1,0 +1,187 @@
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from mxnet import nd
+
+from ...checking import Case, Exercise, Group, Parameter, Trial, close, mistake, near, partly, slip
+from ...checking.oracle import evaluate, sample
+from ...checking.symptoms import Symptom, on, raises, ran, unchanged, when
+from . import LESSON
+
+AGAIN = "the first case again, on new arrays"
+
+
+def step_case(part: str, about: str, params: list[Parameter], lr: float, times: int = 1) -> Case:
+    moved = {}
+    for i, p in enumerate(params):
+        value = evaluate(lambda w, g: nd.sgd_update(w, g, lr=lr * times), p.value, p.grad)
+        # Rounding grows with the terms, not with their difference.
+        atol = (abs(p.value) + abs(value - p.value)) * (4e-6 if part == "hard cases" else 1e-4)
+        moved[f"params[{i}]"] = near(value, rtol=0, atol=atol)
+    args = {"params": params, "lr": lr}
+    return Case(part, about, args, updates={"params": Group(moved)}, times=times)
+
+
+def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
+    def parameters(
+        *shapes: tuple[int, ...], size: float = 3, slope: float = 0.9
+    ) -> list[Parameter]:
+        return [
+            Parameter(sample(rng, *s, scale=size), sample(rng, *s, scale=slope)) for s in shapes
+        ]
+
+    def with_gradient(*grad: float) -> Parameter:
+        return Parameter(sample(rng, len(grad)), np.array(grad, np.float32))
+
+    layer = (2, 3), (3,)
+    first = parameters(*layer), int(rng.integers(21, 30)) / 100
+    yield step_case("one step", "a weight and a bias", *first)
+    yield step_case("one step", AGAIN, *first)
+    yield step_case("one step", "a weight and a bias", parameters(*layer), 0.07)
+    yield step_case("one step", "three layers", parameters(*layer, (3, 3), (3,), (3, 2), (2,)), 0.4)
+    yield step_case("repeated steps", "two calls in a row", parameters(*layer), 0.3, times=2)
+    yield step_case("repeated steps", "five calls in a row", parameters(*layer), 0.1, times=5)
+    zero_first = [with_gradient(0, 0), with_gradient(1, 0)]
+    hard = {
+        "a learning rate of 0": (parameters(*layer), 0.0),
+        "large gradients": (parameters(*layer, slope=3e3), 0.1),
+        "huge gradients": (parameters(*layer, slope=3e25), 0.1),
+        "tiny gradients": (parameters(*layer, size=3e-12, slope=3e-12), 0.5),
+        "a gradient that sums to 0": ([with_gradient(1, -1), with_gradient(2, -0.5, -1.5)], 0.5),
+        "a gradient of zeros": (zero_first, 0.9),
+        "a large, whole learning rate": (parameters(*layer), 20),
+        "a tiny learning rate": (parameters(*layer, size=3e-9), 1e-9),
+        "one array": (parameters((3,)), 0.1),
+        "three arrays": (parameters((1,), (2, 1, 2), (2, 2, 1, 2)), 0.1),
+        "nine arrays of one shape": (parameters(*[(2,)] * 9), 0.1),
+        "no arrays": ([], 0.1),
+    }
+    for about, (params, lr) in hard.items():
+        yield step_case("hard cases", about, params, lr)
+
+
+def culprit(t: Trial) -> Parameter:
+    """The first parameter that ended up wrong."""
+    return t.args["params"][int(t.label.removeprefix("params[").removesuffix("]"))]
+
+
+def rate(t: Trial) -> np.ndarray:
+    """For each entry, the learning rate that would explain its move."""
+    return (culprit(t).value - t.got) / culprit(t).grad
+
+
+def at_rate(formula: Callable[[float], float]) -> Symptom:
+    return on("one step") & when(lambda t, lr: close(rate(t), formula(lr), rtol=0.01))
+
+
+def divides_step(t: Trial, lr: float) -> bool:
+    whole = np.round((lr / rate(t)).mean())
+    return whole >= 2 and close(lr / rate(t), whole, rtol=2e-3)
+
+
+def has_fixed_rate(t: Trial) -> bool:
+    return any(close(rate(t), fixed, atol=0) for fixed in (1, 0.5, 0.1, 0.01, 0.001))
+
+
+def is_clipped(t: Trial, lr: float) -> bool:
+    return abs(culprit(t).grad).max() > 100 and ((rate(t) > 0) & (rate(t) < lr))[t.wrong].all()
+
+
+def decays(t: Trial) -> bool:
+    shrinkage = (t.want - t.got) / culprit(t).value
+    return 0 < shrinkage.mean() < 0.2 and close(shrinkage, shrinkage.mean(), 0.05, 0)
+
+
+nothing_moves = on("one step") & unchanged
+stood_still = when(lambda t: np.array_equal(t.got, culprit(t).value))
+one_call = when(lambda t: t.case.times == 1)
+is_the_step = when(lambda t: close(abs(t.got), abs(t.want - culprit(t).value)))
+moves_by_lr = when(lambda t, lr: close(rate(t) * abs(culprit(t).grad), lr))
+gradient_cancels = when(lambda t: culprit(t).grad.sum() == 0)
+quotes_grad = when(lambda t: "grad(" in t.seen.error_line)
+
+MISTAKES = [
+    mistake("returns-new-arrays", nothing_moves & when(lambda result: result is not None)).say(
+        "You return the new values, but the parameters themselves did not move. The training loop "
+        "ignores what SGD returns: change each array in place."
+    ),
+    mistake("never-runs", on("one step") & when(lambda t: not t.seen.operators)).say(
+        "Nothing moved, because no array operation ran. Is the update inside something that is "
+        "never called or consumed, such as `map` or a generator?"
+    ),
+    mistake(
+        "updates-numpy-copy", nothing_moves & when(lambda t: t.seen.operators == ["asnumpy"])
+    ).say(
+        "No parameter moved. `asnumpy` makes a copy, and changing that leaves the NDArray alone."
+    ),
+    mistake("gradient-zeroed-first", nothing_moves & ran("_full")).say(
+        "Nothing moved, and you fill an array with a constant. If that clears the gradient before "
+        "the step, the step is 0: `g = p.grad` is another name for it, not a copy."
+    ),
+    mistake("not-in-place", nothing_moves).say(
+        "No parameter moved. `p = ...` only points the name `p` at a new array; the new values "
+        "have to be written into the existing one."
+    ),
+    slip("ascent", at_rate(lambda lr: -lr)).say(
+        "You step along the gradient, which is uphill. Descent goes against it."
+    ),
+    mistake("overwrites", on("one step") & is_the_step).say(
+        "You replace each parameter with its step. The step should change the old value."
+    ),
+    partly("ignores-lr", on("one step") & when(has_fixed_rate)).say(
+        "Your step does not use `lr`: its rate is a fixed number. Use the argument."
+    ),
+    slip("divides-step", on("one step") & when(divides_step)).say(
+        "Your step is too small by a whole factor, as if divided by a batch size or a count. The "
+        "step is the learning rate times the gradient, with no division."
+    ),
+    mistake("sign-only", on("one step") & moves_by_lr).say(
+        "Every entry moves by the same distance. The step should grow with the gradient."
+    ),
+    mistake("moves-at-zero-lr", when(lambda lr: lr == 0)).say(
+        "The parameters move when `lr` is 0. Python counts 0 as false, so `lr or ...` and `if not "
+        "lr` replace it."
+    ),
+    mistake("skips-zero-sum", on("hard cases") & stood_still & gradient_cancels).say(
+        "You skip a gradient whose entries sum to 0. It is not empty: the entries only cancel."
+    ),
+    mistake("skips-small", stood_still & when(lambda t: abs(culprit(t).grad).max() < 1e-9)).say(
+        "Tiny gradients make no step. Every gradient counts, however small."
+    ),
+    partly("skips-parameters", stood_still & one_call & when(lambda lr: 1e-3 < lr < 1)).say(
+        "Some arrays in the list never move. Update every one, whatever their number and shapes."
+    ),
+    mistake("clips-gradient", when(is_clipped)).say(
+        "Large gradients get too short a step, as if clipped. Plain SGD takes the whole step."
+    ),
+    mistake("weight-decay", one_call & when(decays)).say(
+        "Your step also shrinks each parameter toward 0. That is weight decay, not plain SGD."
+    ),
+    mistake("remembers", on(AGAIN) | ~one_call).say(
+        "One call is right, but a later call is not. Something carries over, such as momentum or a "
+        "saved gradient."
+    ),
+    mistake("calls-grad", raises("'NDArray' object is not callable") & quotes_grad).say(
+        "`.grad` is an attribute of an NDArray, not a method. Leave out the brackets."
+    ),
+    mistake(
+        "pytorch-data", raises("'NDArray' object has no attribute '(data|sub_|add_|zero_)'")
+    ).say(
+        "That attribute is PyTorch's. An NDArray is changed directly, with no `.data` or `sub_`."
+    ),
+]
+
+EXERCISE = Exercise(
+    name="SGD",
+    lesson=LESSON,
+    parts={"one step": 3, "repeated steps": 1, "hard cases": 1},
+    draw_cases=draw_cases,
+    mistakes=MISTAKES,
+    hints=[
+        "After `backward()`, each array holds its own gradient in `.grad`. Which way is downhill?",
+        "`net` reads W1, b1 and the rest directly, so those very arrays have to change.",
+        "Try it with lists: after `a = [1]; b = a`, compare what `b = [2]` and `b[:] = [2]` do to "
+        "`a`. NDArrays behave the same way.",
+    ],
+    builtins=["mx.optimizer", "*sgd*_update"],
+)

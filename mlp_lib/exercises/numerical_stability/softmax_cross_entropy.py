@@ -1,0 +1,110 @@
+from collections.abc import Iterator
+
+import numpy as np
+from mxnet import gluon, nd
+
+from ...checking import Case, Exercise, close, misses, mistake, slip
+from ...checking.oracle import evaluate, sample
+from ...checking.symptoms import Formula, Symptom, gives, has_nan, when, wrong_gradient
+from .._losses import LOSS_SHAPES
+from . import LESSON, PARTS, SHARED_MISTAKES, cases, draw_logits, ordinary, tops
+
+
+def builtin(y_linear: nd.NDArray, y: nd.NDArray) -> nd.NDArray:
+    return gluon.loss.SoftmaxCELoss(sparse_label=False)(y_linear, y)
+
+
+def draw_labels(rng: np.random.Generator, logits: np.ndarray) -> np.ndarray:
+    """One-hot rows: the least likely class, then the likeliest, then any."""
+    rows, classes = logits.shape
+    labels: np.ndarray = rng.integers(classes, size=(rows,))
+    labels[:1], labels[1:2] = logits[:1].argmin(axis=1), logits[1:2].argmax(axis=1)
+    return np.eye(classes, dtype=np.float32)[labels]
+
+
+def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
+    for part, about, logits in draw_logits(rng):
+        args = {"y_linear": logits, "y": draw_labels(rng, logits)}
+        yield from cases(builtin, part, about, args, sample(rng, len(logits)))
+
+
+def is_about(formula: Formula) -> Symptom:
+    """An ordinary case gave these values, which are plainly not the right ones."""
+    return ordinary & gives(formula, atol=1e-4)
+
+
+def either_sign(formula: Formula) -> Symptom:
+    return is_about(formula) | is_about(lambda t: -t.ask(formula))
+
+
+def softmax_twice(y_linear: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return evaluate(builtin, evaluate(nd.softmax, y_linear), y)
+
+
+def down_the_columns(y_linear: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return -evaluate(lambda logits: nd.log_softmax(logits, axis=0), y_linear)[y == 1]
+
+
+def sum_is_constant(y_linear: np.ndarray, y: np.ndarray, got: np.ndarray) -> bool:
+    """No gradient for the wrong classes, except at the maximum, which the shift reaches."""
+    return bool(got.any()) and close(got[(y_linear < tops(y_linear)[:, None]) & (y == 0)], 0)
+
+
+off_by_top = is_about(lambda want, y_linear: want + tops(y_linear))
+off_by_top |= is_about(lambda want, y_linear: want - tops(y_linear))
+
+MISTAKES = [
+    slip("sign", is_about(lambda want: -want)).say(
+        "Every sign is reversed. A log-probability is never above 0, and a loss never below it."
+    ),
+    slip("mean-over-classes", is_about(lambda want, y: want / y.shape[1])).say(
+        "Your losses are divided by the number of classes. Sum along each row; do not average."
+    ),
+    slip("divided-by-batch", is_about(lambda want: want / len(want))).say(
+        "Your losses are divided by the number of rows. Return each example's own loss."
+    ),
+    mistake("no-log", either_sign(lambda want: np.exp(-want))).say(
+        "Apart from any sign, this is the true class's probability. The loss is made from its log."
+    ),
+    misses("raw-logit", either_sign(lambda y_linear, y: y_linear[y == 1])).say(
+        "Apart from any sign, this is the true class's logit, which is not yet a log-probability."
+    ),
+    mistake("softmax-twice", is_about(softmax_twice)).say(
+        "Softmax is applied twice. Log-softmax takes the logits themselves, not probabilities."
+    ),
+    slip("columns", is_about(down_the_columns)).say(
+        "Your probabilities sum to 1 down each column. A row is one example, so work along axis 1."
+    ),
+    slip("shift-on-one-side", off_by_top).say(
+        "Each loss is off by its row's largest logit, so the shift does not cancel. It has to be "
+        "taken from the logits once outside the sum, and once inside it."
+    ),
+    mistake("log-of-negative", ordinary & has_nan).say(
+        "Even small logits give NaN. Does a negative number reach a log? Logits can be negative, "
+        "and so can log-probabilities."
+    ),
+    *SHARED_MISTAKES,
+    *LOSS_SHAPES,
+    mistake("constant-sum", wrong_gradient & ordinary & when(sum_is_constant)).say(
+        "The losses are right, but wrong classes get no gradient: autograd treats the log of the "
+        "row's sum as a constant. Did it go through NumPy, asscalar or detach?"
+    ),
+]
+
+EXERCISE = Exercise(
+    name="softmax_cross_entropy",
+    lesson=LESSON,
+    parts=PARTS,
+    draw_cases=draw_cases,
+    mistakes=MISTAKES,
+    hints=[
+        "Work one row by hand: logits `[3, -197]` should cost about 200 with `y = [0, 1]`, and "
+        "about 0 with `y = [1, 0]`.",
+        "The loss needs only the logs of the probabilities. Which function gives you those without "
+        "ever holding a probability?",
+        "Multiplying by a one-hot row leaves one entry standing. Which axis then has to go, and "
+        "which sign should a loss have?",
+    ],
+    builtins=["softmax_cross_entropy", "gluon.loss"],
+    stand_in=builtin,
+)

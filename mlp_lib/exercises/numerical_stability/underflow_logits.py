@@ -1,0 +1,128 @@
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from mxnet import nd
+
+from ...checking import Case, Exercise, Property, finite, misses, mistake, slip
+from ...checking.symptoms import flawed, not_finite, on, when, wrong_shape
+from . import LESSON
+
+LIMIT = 60
+# Builds of MXNet differ in the gap at which softmax gives 0, from this one up to 104. What breaks
+# it on any of them counts, so that a grade does not depend on the machine.
+EARLIEST_GAP = 87
+
+
+def lost_classes(logits: np.ndarray) -> np.ndarray:
+    """For each class, whether log(softmax) is -inf there in float32."""
+    row = logits.astype(np.float32).ravel()
+    lost_here = np.isneginf(nd.array([row]).softmax().log().asnumpy()[0])
+    return lost_here | (row.max() - row >= EARLIEST_GAP)
+
+
+def is_row(got: Any, classes: int) -> bool:
+    """Whether these are usable logits. A slip of shape or dtype is left for the last part."""
+    difference = finite(1, classes).compare(got, "result")
+    return difference is None or difference.slip
+
+
+def breaks_nothing(got: Any, classes: int) -> str | None:
+    if not is_row(got, classes):
+        return f"Your result should be an NDArray of finite numbers, with shape (1, {classes})."
+    return None if lost_classes(got).any() else "log(softmax(x)) is finite for every class."
+
+
+def spares_label(got: Any, classes: int, label: int) -> str | None:
+    if flaw := breaks_nothing(got, classes):
+        return flaw
+    return None if lost_classes(got)[label] else f"log(softmax(x)) is finite at class {label}."
+
+
+def too_large(got: np.ndarray) -> str | None:
+    largest = abs(got).max()
+    return f"One of your logits is {largest:g} away from 0." if largest > LIMIT else None
+
+
+def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
+    many = int(rng.integers(100, 200))
+    choices = [(3, 1), (2, 0), (2, 1), (3, 0), (3, 2), (10, int(rng.integers(3, 9)))]
+    for classes, label in [*choices, (many, int(rng.integers(70, many)))]:
+        targets = {
+            "breaks it": Property(
+                "finite logits whose log(softmax) holds -inf",
+                partial(breaks_nothing, classes=classes),
+            ),
+            "at the label": Property(
+                f"finite logits whose log(softmax) is -inf at class {label}",
+                partial(spares_label, classes=classes, label=label),
+            ),
+            "small logits": Property(
+                f"a float32 row of logits from -{LIMIT} to {LIMIT}", too_large, finite(1, classes)
+            ),
+        }
+        for part, target in targets.items():
+            yield Case(part, f"{classes} classes", {"classes": classes, "label": label}, target)
+
+
+an_array = when(lambda got: isinstance(got, np.ndarray))
+usable = flawed & when(lambda got, classes: is_row(got, classes))
+harmless = usable & when(lambda got: not lost_classes(got).any())
+misses_label = usable & on("at the label") & ~harmless
+label_on_top = when(lambda got, label: (got >= got.flat[label]).sum() == 1)
+one_each = when(lambda got, classes: got.size == classes)
+
+MISTAKES = [
+    mistake("not-an-ndarray", flawed & ~an_array & when(lambda got: got is not None)).say(
+        "Your result is not an NDArray. `nd.array` makes one from a list or a NumPy array."
+    ),
+    mistake("no-return", flawed & ~an_array).say(
+        "Your function returns None. Is a `return` missing?"
+    ),
+    mistake("wrong-size", flawed & ~one_each).say(
+        "Your result does not hold one logit for each class. Take its size from `classes`."
+    ),
+    mistake("not-finite", flawed & not_finite).say(
+        "Your result already holds inf or NaN. Return finite logits, which only go wrong once "
+        "log(softmax(x)) is applied to them."
+    ),
+    misses("equal-logits", harmless & when(lambda got: np.ptp(got) == 0)).say(
+        "Your logits are all equal, so every class is equally likely, whatever their size. Softmax "
+        "depends only on the gaps between them."
+    ),
+    mistake("gap-too-small", harmless).say(
+        "Your logits are too close together: float32 can still hold the smallest probability. What "
+        "counts is the gap below the row's largest logit, not their size."
+    ),
+    slip("label-on-top", misses_label & label_on_top).say(
+        "You make class `label` the likeliest, so it is others that underflow. It is the one whose "
+        "probability should become 0."
+    ),
+    mistake("other-class", misses_label).say(
+        "A probability underflows, but not that of class `label`. Classes count from 0, and "
+        "`label` can be any of them."
+    ),
+    mistake("beyond-the-limit", flawed & on("small logits")).say(
+        f"Keep every logit from -{LIMIT} to {LIMIT}. Moving a whole row up or down changes nothing "
+        "in its softmax, and that range has room for a wide enough gap."
+    ),
+    mistake("not-a-row", wrong_shape & one_each).say(
+        "You have one logit for each class, but not as a batch of one row, (1, classes)."
+    ),
+]
+
+EXERCISE = Exercise(
+    name="underflow_logits",
+    lesson=LESSON,
+    parts={"breaks it": 3, "at the label": 1, "small logits": 1},
+    draw_cases=draw_cases,
+    mistakes=MISTAKES,
+    hints=[
+        "The log is -inf when a probability is exactly 0. Experiment in a new cell, with two "
+        "classes: what makes one of them unlikely?",
+        "Compare the softmax of `[0, -5]` with that of `[50, 45]`. What do the rows share?",
+        "The table of exponentials shows how negative an exponent must be to give 0. How far apart "
+        "can two logits be, if both keep within the limits?",
+    ],
+)
