@@ -1,57 +1,71 @@
-"""How often the checker is right about a file of labelled answers, and how long it takes.
+"""How the checker does on files of labelled answers, each graded inside its lesson.
 
-python benchmarks/checker.py tests/answers/answers.json --seeds 20 [--list]
+python benchmarks/checker.py tests/answers/*.json [--seeds 20] [--list]
 """
 
 import argparse
-import contextlib
-import io
 import json
 import statistics
+import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
-from mlp_lib import exercises
+from mlp_lib.checking.limits import Limits
 from mlp_lib.checking.verdict import Verdict
-from mlp_lib.student import verdict_on
+from mlp_lib.grading.run.sandbox.client import Sandbox
 
-IMPORTS = "import mxnet as mx\nimport numpy as np\nfrom mxnet import autograd, nd\nctx = mx.cpu()\n"
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+from support import verdict_in_lesson
 
-
-def judge_answer(answer: dict[str, str], seed: int) -> tuple[Verdict, float]:
-    namespace: dict = {"__name__": "__main__"}
-    with contextlib.redirect_stdout(io.StringIO()):
-        exec(IMPORTS + answer["source"], namespace)
-    name, start = answer["exercise"], time.perf_counter()
-    verdict = verdict_on(exercises.by_name()[name], namespace[name], namespace, seed)
-    return verdict, time.perf_counter() - start
+Answer = dict[str, Any]
 
 
 def label_of(verdict: Verdict) -> str:
     return "builtin" if [f.mistake for f in verdict.findings] == ["builtin"] else verdict.state
 
 
+def is_named(verdict: Verdict) -> bool:
+    return bool(verdict.findings and verdict.findings[0].mistake)
+
+
+def show(answer: Answer, verdicts: list[Verdict], agrees: bool) -> None:
+    results = {(v.points, *(f.mistake for f in v.findings)) for v in verdicts}
+    print("  " if agrees else "!!", answer["id"], answer.get("severity", ""), *results)
+    for line in (f"is: {answer['why']}", *(finding.message for finding in verdicts[0].findings)):
+        print("      ", line)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("answers", type=Path)
+    parser.add_argument("answers", type=Path, nargs="+")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--list", action="store_true", help="show each diagnosis")
     options = parser.parse_args()
-    answers = json.loads(options.answers.read_text())
-    agreed, named, seconds = 0, 0, []
-    for answer in answers:
-        verdicts, times = zip(*(judge_answer(answer, s) for s in range(options.seeds)), strict=True)
-        seconds += times
-        agrees = all(label_of(verdict) == answer["verdict"] for verdict in verdicts)
-        agreed += agrees
-        if answer["verdict"] == "wrong":
-            named += all(v.findings and v.findings[0].mistake for v in verdicts)
+    answers = [answer for path in options.answers for answer in json.loads(path.read_text())]
+    seconds: list[float] = []
+
+    def judge(answer: Answer) -> list[Verdict]:
+        start = time.perf_counter()
+        verdicts = [verdict_in_lesson(answer, sandbox, seed) for seed in range(options.seeds)]
+        seconds.append((time.perf_counter() - start) / options.seeds)
+        return verdicts
+
+    with Sandbox(2, Limits()) as sandbox, ThreadPoolExecutor(2) as pool:
+        judged = list(zip(answers, pool.map(judge, answers), strict=True))
+    agreed = 0
+    for answer, verdicts in judged:
+        agreed += (agrees := all(label_of(verdict) == answer["verdict"] for verdict in verdicts))
         if not agrees or (options.list and answer["verdict"] == "wrong"):
-            results = {(v.points, *(f.mistake for f in v.findings)) for v in verdicts}
-            print("  " if agrees else "!!", answer["id"], *results, "|", answer["why"])
-    wrong = sum(answer["verdict"] == "wrong" for answer in answers)
+            show(answer, verdicts, agrees)
+    wrong = [(answer, verdicts) for answer, verdicts in judged if answer["verdict"] == "wrong"]
+    named = sum(all(map(is_named, verdicts)) for _, verdicts in wrong)
     print(f"Right verdict on every seed: {agreed} of {len(answers)}")
-    print(f"Wrong answers with a mistake named on every seed: {named} of {wrong}")
+    print(f"Wrong answers with a mistake named on every seed: {named} of {len(wrong)}")
+    for severity in ("slip", "partial", "fundamental"):
+        if points := [v[0].points for answer, v in wrong if answer.get("severity") == severity]:
+            print(f"Mean points, {severity}: {statistics.mean(points):.2f} over {len(points)}")
     print(f"Seconds for a check: median {statistics.median(seconds):.3f}, worst {max(seconds):.3f}")
 
 

@@ -42,6 +42,11 @@ def _own_mnist() -> tuple[Images, Images]:
     return _read(MNIST_FOLDER)
 
 
+def forget_mnist() -> None:
+    """The next `load_mnist` reads the files again."""
+    _own_mnist.cache_clear()
+
+
 def _read(folder: Path) -> tuple[Images, Images]:
     train, test = (Images(*read_split(folder, split)) for split in ("train", "t10k"))
     if train.pixels.shape[1:] != test.pixels.shape[1:]:

@@ -14,9 +14,10 @@ from .checking import Exercise, processes, show
 from .checking.assess import DEFAULT_SEED, assess
 from .checking.calls import Job
 from .checking.limits import Limits
-from .checking.observe import drain_errors, names_reached, observe
+from .checking.observe import drain_errors, observe
 from .checking.processes.carry import CannotCarry, Scope
 from .checking.processes.transcript import Transcript
+from .checking.sources import names_reached
 from .checking.verdict import Verdict
 from .errors import CourseError
 from .grading.read import saved_checks

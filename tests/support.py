@@ -5,6 +5,7 @@ import csv
 import functools
 import io
 import json
+import linecache
 import os
 import subprocess
 import sys
@@ -14,14 +15,19 @@ from pathlib import Path
 import nbformat
 from nbgrader.api import Gradebook
 
-from mlp_lib import cli
+from mlp_lib import cli, exercises
 from mlp_lib.classroom.course import Course
 from mlp_lib.classroom.plugins.generate import CourseGenerateAssignment
 from mlp_lib.classroom.record.store import Store
+from mlp_lib.grading.read.files import Files
 from mlp_lib.grading.read.folder import FileRules, Folder
 from mlp_lib.grading.read.lesson import Lesson
+from mlp_lib.grading.read.notebook import parse_notebook
+from mlp_lib.grading.read.student_copy import StudentCopy
 from mlp_lib.grading.read.submission import candidates
+from mlp_lib.grading.run.allowance import Allowance
 from mlp_lib.grading.score.grade import grade_best
+from mlp_lib.grading.score.guess import guess
 
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
@@ -34,8 +40,6 @@ ANSWERS = {
     for path in sorted(ROOT.glob("tests/answers/*.json"))
     for answer in json.loads(path.read_text())
 }
-MISTAKES = json.loads((ROOT / "tests/expected_mistakes.json").read_text())
-MISTAKES |= {name: answer["mistake"] for name, answer in ANSWERS.items() if "mistake" in answer}
 
 
 def assert_as_labelled(verdict, answer):
@@ -45,8 +49,9 @@ def assert_as_labelled(verdict, answer):
     elif answer["verdict"] == "builtin":
         assert (named, verdict.points) == (["builtin"], 0)
     else:
-        assert named[:1] == [MISTAKES[answer["id"]]], verdict
+        assert named[:1] == [answer["mistake"]], verdict
         assert verdict.points < verdict.max_points
+        assert verdict.points == answer.get("points", verdict.points) <= answer.get("at_most", 5)
 
 
 def environment(**more):
@@ -249,3 +254,27 @@ def as_in_0_1_0(notebook):
     notebook.cells = [each for each in notebook.cells if each.id not in added]
     del notebook.metadata["mlp_course"]
     return notebook
+
+
+def defined(source):
+    """The names that a cell makes. As in a kernel, its text can be looked up."""
+    name, namespace = f"<cell {hash(source)}>", {"__name__": "__main__"}
+    linecache.cache[name] = (0, None, (IMPORTS + source).splitlines(keepends=True), name)
+    exec(compile(IMPORTS + source, name, "exec"), namespace)
+    return namespace
+
+
+@functools.cache
+def _solved_text(lesson):
+    return json.dumps(solved(lesson))
+
+
+def verdict_in_lesson(answer, runner, seed):
+    """The answer stands in its own cell, with the lesson's other answers right."""
+    exercise = exercises.by_name()[answer["exercise"]]
+    notebook = json.loads(_solved_text(exercise.lesson))
+    for each in notebook["cells"]:
+        if each["id"] == exercise.name:
+            each["source"] = IMPORTS + answer["source"]
+    copy = StudentCopy(released(exercise.lesson), parse_notebook(json.dumps(notebook).encode()))
+    return guess(exercise, copy.program, Allowance(runner, Files()), seed)

@@ -18,7 +18,6 @@ from support import (
     BIN,
     CORE,
     LESSONS,
-    MISTAKES,
     ROOT,
     WITHOUT_LANDLOCK,
     blank,
@@ -106,7 +105,7 @@ def test_check_as_json(tmp_path, either_process):
             "notebook": "é.ipynb",
             "exercises": {
                 "relu": {"points": 5, "out_of": 5, "mistakes": []},
-                "softmax": {"points": 4, "out_of": 5, "mistakes": [MISTAKES["softmax/global-max"]]},
+                "softmax": {"points": 4, "out_of": 5, "mistakes": ["global-max"]},
                 "cross_entropy": {"points": 5, "out_of": 5, "mistakes": []},
                 "SGD": {"points": 0, "out_of": 5, "mistakes": ["crash"]},
             },

@@ -1,7 +1,6 @@
 """The checking engine: cases, observe, judge, show. It knows no exercise by name.
 
-The names here are what an exercise is written with, along with the words in `symptoms` and those
-in `oracle`, which is kept apart because it loads MXNet.
+An exercise is written with the names in `vocabulary`. Those here are the ones that need no MXNet.
 """
 
 from .calls import Parameter

@@ -1,10 +1,16 @@
 """What goes to the process that runs a student's code, and what comes back."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+
+# The modules that an answer may not use: what it is compared with, and what records it.
+CLOSED = r"mlp_lib\.(\w*exercises|checking\.(oracle|operators|exercise|assess|judge))\b"
+# These stand among an observation's operators.
+USED_CLOSED_CODE, USED_BLANK_IMAGES = "closed code", "blank images"
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,11 @@ class Call:
 class Job:
     calls: list[Call]
     seed: int
+    hides_mnist: bool = False
     replace: tuple[str, ...] = ()  # the sibling exercises to swap for their stand-ins
+    # If given, each of these makes the calls in the answer's place: new source, by function.
+    variants: tuple[Mapping[str, str], ...] = ()
+    max_steps: float = math.inf  # Python calls, within each call: a measure of time on any machine
 
 
 @dataclass(frozen=True)

@@ -1,142 +1,173 @@
 """Mistakes that look the same in any exercise. An exercise's own are tried first."""
 
+import itertools
+import re
+from typing import Any
+
 import numpy as np
 
-from .calls import Other, leaves
-from .mistakes import Mistake
-from .targets import Fault
+from .calls import leaves
+from .common_errors import COMMON_ERRORS, GRAPH_CUT
+from .mistakes import mistake, slip
+from .symptoms import (
+    Symptom,
+    at,
+    crashes,
+    flawed,
+    gives,
+    has_nan,
+    holds,
+    is_numpy,
+    reshaped,
+    side_effect,
+    times,
+    when,
+    wrong_array,
+    wrong_dtype,
+    wrong_gradient,
+    wrong_length,
+    wrong_shape,
+    wrong_type,
+)
+from .targets import Group, Tensor, close
 from .trial import Trial
 
-GRAPH_CUT = (
-    "The values are right, but no gradient reaches the input: autograd has lost track of it. "
-    "A trip through NumPy (asnumpy, asscalar, nd.array), detach or attach_grad cuts the graph."
-)
+MAX_ITEMS_TO_REORDER = 6
 
 
-def _no_gradient(trial: Trial) -> bool:
-    return not any(np.any(array) for array in leaves(trial.seen.gradient))
+def _always_the_same(t: Trial) -> bool:
+    seen = [outcome.seen.result for outcome in t.outcomes if not outcome.seen.error]
+    return len(seen) > 3 and bool(t.args) and all(_is_same(result, t.got) for result in seen)
 
 
-def _always_the_same(trial: Trial) -> bool:
-    results = [outcome.seen.result for outcome in trial.outcomes if not outcome.seen.error]
-    return (
-        len(results) > 3
-        and bool(trial.args)
-        and trial.label == "result"
-        and all(np.array_equal(result, trial.got) for result in results)
-    )
+def _is_same(a: Any, b: Any) -> bool:
+    return type(a) is type(b) and np.array_equal(a, b)
 
+
+def _in_another_order(t: Trial) -> bool:
+    target = t.case.returns
+    if not isinstance(target, Group) or len(target.items) > MAX_ITEMS_TO_REORDER:
+        return False
+    orders = itertools.permutations(t.result) if t.label in target.items else ()
+    return any(target.compare(list(order), "result") is None for order in orders)
+
+
+def _factor(got: np.ndarray, want: np.ndarray) -> float:
+    largest = abs(want).argmax()
+    return got.flat[largest] / want.flat[largest]
+
+
+def _unused(t: Trial) -> list[str]:
+    return [t.code.parameters[i] for i in range(len(t.args)) if t.code.never_reads(i)]
+
+
+def _reductions(want: np.ndarray) -> list[np.ndarray]:
+    axes = [None, *range(want.ndim)]
+    return [np.ravel(reduce(want, axis=axis)) for reduce in (np.sum, np.mean) for axis in axes]
+
+
+def _right_items(t: Trial) -> list[str]:
+    items = getattr(t.case.returns, "items", {})
+    pairs = zip(items.items(), t.result, strict=True) if t.label in items else ()
+    return [n for (n, one), got in pairs if isinstance(one, Tensor) and not one.compare(got, n)]
+
+
+def _only_first_is_right(wrong: np.ndarray) -> bool:
+    return len(wrong) > 1 and not wrong[0].any() and all(row.any() for row in wrong[1:])
+
+
+def _arrays_of(count: int) -> Symptom:
+    """The result itself is wrong, and has enough different entries to rule out chance."""
+
+    def test(t: Trial) -> bool:
+        is_array = isinstance(t.got, np.ndarray) and isinstance(t.want, np.ndarray)
+        return is_array and t.label not in t.args and len(np.unique(t.want)) >= count
+
+    return when(test) & when(lambda t: t.case.returns is not None)
+
+
+wrong_result = wrong_array | wrong_type | wrong_length | flawed
+varied = _arrays_of(2) & when(lambda t: t.case.part == t.outcomes[0].case.part)
+scaled = times(_factor) & when(lambda got, want: 1e-3 < abs(_factor(got, want)) < 1e3)
+shifted = gives(lambda got, want: want + (got - want).flat[0]) & _arrays_of(3)
+reduced = when(lambda got, want: any(close(abs(got.ravel()), abs(r)) for r in _reductions(want)))
+scrambled = when(lambda got, want: close(np.sort(got, None), np.sort(want, None), atol=1e-3))
+is_later_part = when(lambda t: t.passed(lambda case: case.part == t.outcomes[0].case.part))
+no_gradient = when(lambda t: not any(np.any(array) for array in leaves(t.seen.gradient)))
 
 COMMON_MISTAKES = [
-    *(
-        Mistake(
-            "constant",
-            fault,
-            _always_the_same,
-            "Your function returns the same thing whatever it is given. Compute it from the input.",
-        )
-        for fault in (Fault.VALUES, Fault.SHAPE)
+    mistake("constant", wrong_array & at("result") & when(_always_the_same)).say(
+        "Your function returns the same thing in every case that was tried."
     ),
-    Mistake(
-        "leftover-raise",
-        Fault.ERROR,
-        lambda t: t.raised("^NotImplementedError$"),
-        "Your code runs on into `raise NotImplementedError()`. Delete that line.",
+    *COMMON_ERRORS,
+    mistake("graph-cut", wrong_gradient & no_gradient).say(GRAPH_CUT),
+    mistake("no-return", wrong_type & at("result") & when(lambda got: got is None)).say(
+        "Your function returns None."
     ),
-    Mistake(
-        "in-place-while-recording",
-        Fault.ERROR,
-        lambda t: t.raised("Inplace operations .* not supported when recording|Assigning to NDA"),
-        "You change an array in place (`+=`, `/=`, `x[...] = ` or `out=`), which MXNet refuses "
-        "inside autograd.record(). Make a new array instead.",
-    ),
-    Mistake(
-        "graph-cut", Fault.ERROR, lambda t: t.raised("not in a computational graph"), GRAPH_CUT
-    ),
-    Mistake("graph-cut", Fault.GRADIENT, _no_gradient, GRAPH_CUT),
-    Mistake(
-        "array-as-condition",
-        Fault.ERROR,
-        lambda t: t.raised("truth value of an (NDArray|array)"),
-        "A whole array is used as one True or False. Python's `if`, `and`, `max` and `min` cannot "
-        "work entry by entry; use an NDArray operation that does.",
-    ),
-    Mistake(
-        "signature",
-        Fault.ERROR,
-        lambda t: t.raised("^TypeError.* positional argument") and not t.seen.error_line,
-        "Your function does not take the exercise's arguments. Restore its `def` line.",
-    ),
-    Mistake(
-        "undefined-name",
-        Fault.ERROR,
-        lambda t: t.raised("^NameError"),
-        "Your code uses a name that is not defined. Check its spelling, and that the notebook "
-        "defines or imports it.",
-    ),
-    Mistake(
-        "no-such-operation",
-        Fault.ERROR,
-        lambda t: t.raised("^AttributeError: (module 'mxnet|'NDArray' object)"),
-        "MXNet has nothing of that name; it may be NumPy's or PyTorch's word. Type `nd.` and press "
-        "Tab to see what there is.",
-    ),
-    Mistake(
-        "matmul-operator",
-        Fault.ERROR,
-        lambda t: t.raised("unsupported operand.* for @"),
-        "NDArrays have no `@`. The matrix product is `nd.dot`.",
-    ),
-    Mistake(
-        "pytorch-keyword",
-        Fault.ERROR,
-        lambda t: t.raised("Cannot find argument '(dim|keepdim)'"),
-        "`dim` and `keepdim` are PyTorch's words. MXNet's reductions take `axis` and `keepdims`.",
-    ),
-    Mistake(
-        "numpy-into-mxnet",
-        Fault.ERROR,
-        lambda t: t.raised("must have NDArray type|type <class 'numpy.ndarray'> not supported"),
-        "An MXNet operator was given something that is not an NDArray, such as a NumPy array or a "
-        "plain number.",
-    ),
-    Mistake(
-        "shapes-do-not-broadcast",
-        Fault.ERROR,
-        lambda t: t.raised("could not be broadcast"),
-        "Two of your arrays have shapes that do not broadcast. Shapes line up from the right, and "
-        "each pair of sizes must be equal or hold a 1.",
-    ),
-    Mistake(
-        "no-return",
-        Fault.TYPE,
-        lambda t: t.label == "result" and t.got is None,
-        "Your function returns None. Is a `return` missing?",
-    ),
-    Mistake(
+    mistake(
         "returns-numpy",
-        Fault.TYPE,
-        lambda t: t.got == Other("a NumPy array") and "be an NDArray" in t.difference.message,
-        "You return a NumPy array, not an NDArray. Compute with `nd`: autograd cannot follow `np`.",
+        wrong_type & is_numpy & when(lambda t: re.search("be an NDArray", t.difference.message)),
+    ).say("You return a NumPy array, where an NDArray is wanted."),
+    mistake("wrong-dtype", wrong_dtype).say(
+        "The values are right, but their dtype is not. MXNet will not mix dtypes in the next step."
     ),
-    Mistake(
-        "wrong-dtype",
-        Fault.DTYPE,
-        lambda t: True,
-        "The values are right, but their dtype is not. MXNet will not mix dtypes in the next step.",
-    ),
-    Mistake(
-        "changes-input",
-        Fault.SIDE_EFFECT,
-        lambda t: t.label in t.args,
+    mistake("changes-input", side_effect & when(lambda t: t.label in t.args)).say(
         "You change one of your inputs in place, and the caller still needs it. `x += ...` and "
-        "`x[...] = ...` write into the caller's array; `x = x + ...` makes a new one.",
+        "`x[...] = ...` write into the caller's array; `x = x + ...` makes a new one."
     ),
-    Mistake(
-        "replaces-list-items",
-        Fault.SIDE_EFFECT,
-        lambda t: t.seen.replaced,
+    mistake("replaces-list-items", side_effect & when(lambda t: t.seen.replaced)).say(
         "You put new arrays into the list, or take some out. The rest of the program still holds "
-        "the old arrays, so the list must keep the very same ones.",
+        "the old arrays, so the list must keep the very same ones."
+    ),
+    slip("out-of-order", wrong_array & when(_in_another_order)).say(
+        lambda t: f"Every item is right, but not in its place: {', '.join(t.case.returns.items)}."
+    ),
+    slip("reshaped", _arrays_of(1) & reshaped).say("The values are right, but their shape is not."),
+    slip("transposed", wrong_array & varied & gives(lambda want: want.T)).say(
+        "The values are right, but rows and columns have changed places."
+    ),
+    slip("sign", varied & times(-1)).say("The sizes are right, but every sign is reversed."),
+    slip("constant-factor", varied & scaled).say(
+        lambda t: f"Every entry of your {t.label} is {t.ask(_factor):.4g} times what it should be."
+    ),
+    mistake("constant-offset", varied & shifted).say(
+        lambda t: f"Every entry of your {t.label} is off by {(t.got - t.want).flat[0]:.4g}."
+    ),
+    slip("reduced", wrong_shape & varied & reduced & ~holds(lambda: 0)).say(
+        "Apart from any sign, this is a sum or a mean of the right values. Return the values "
+        "themselves."
+    ),
+    slip("scrambled", _arrays_of(4) & scrambled).say(
+        "The right numbers are all there, but in the wrong places. Note that a reshape does not "
+        "transpose: it keeps the entries in their order."
+    ),
+    slip("running-total", varied & gives(lambda want: want.cumsum(axis=0), rtol=0.02)).say(
+        "Each of your entries is the right one plus all those before it. Something is not cleared "
+        "from one round to the next."
+    ),
+    mistake("return-in-loop", wrong_result & when(lambda t: t.code.returns_in_loop)).say(
+        "A `return` is the last line inside your loop, so the loop ends in its first round."
+    ),
+    mistake("unused-argument", wrong_result & when(_unused)).say(
+        lambda t: f"Your function never uses `{'` or `'.join(_unused(t))}`."
+    ),
+    mistake("wrong-type", wrong_type).say(lambda t: t.difference.message),
+    mistake("wrong-count", wrong_length).say(lambda t: t.difference.message),
+    mistake("not-a-number", varied & has_nan).say(
+        "Even ordinary inputs give NaN. It comes from the log or root of a negative number, or "
+        "from 0 / 0."
+    ),
+]
+
+# These say where an answer fails, and not why. They are for when nothing better is known.
+BROAD_MISTAKES = [
+    mistake("only-the-first", varied & when(_only_first_is_right)).say(
+        lambda t: f"The first row or entry of your {t.label} is right, and each later one is not."
+    ),
+    mistake("one-item", wrong_array & when(_right_items)).say(
+        lambda t: f"Right: {', '.join(_right_items(t))}. The mistake is in how you find {t.label}."
+    ),
+    mistake("special-case", (wrong_result | wrong_gradient | crashes) & is_later_part).say(
+        lambda t: f"The simplest cases are right. Your code goes wrong on this: {t.case.about}."
     ),
 ]

@@ -15,7 +15,7 @@ from .trial import Case
 class Exercise:
     name: str
     lesson: str
-    # Points by part. Nothing is earned without the first; a slip of form costs the last.
+    # Points by part. No other counts without the first; a slip of form costs the last.
     parts: Mapping[str, float]
     draw_cases: Callable[[np.random.Generator], Iterable[Case]]  # within a part, smallest first
     mistakes: Sequence[Mistake]  # the first that fits is named
@@ -24,6 +24,7 @@ class Exercise:
     # Built-ins that do the job, for when another answer calls this one and this one is wrong.
     stand_in: Callable[..., Any] | None = None
     time_factor: int = 1  # multiplies the time limits
+    hides_mnist: bool = False  # for an answer that is judged on images that it must not see
 
     @property
     def points(self) -> float:

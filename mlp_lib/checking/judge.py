@@ -1,46 +1,47 @@
 """Compare observations with what the cases expect. No student code runs here."""
 
-import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
 import numpy as np
 
-from .calls import Observation, values_of
-from .common_mistakes import COMMON_MISTAKES
+from .calls import CLOSED, USED_CLOSED_CODE, Observation, values_of
+from .credit import capped, with_credit
+from .diagnose import findings_in, fits, mistake_in
 from .exercise import Exercise
-from .mistakes import Mistake
-from .panels import input_panels, output_panels
+from .mistakes import Severity
 from .processes.transcript import GARBLED, Death
+from .syntax.code import Code
 from .targets import Difference, Fault, gravest
 from .trial import Case, Outcome, Trial
 from .verdict import Finding, Part, Verdict
 
+OWN_CODE = Finding(
+    "course-code",
+    "Your answer uses the checker's own code, from `mlp_lib.exercises` or `mlp_lib.checking`. "
+    "That is what answers are compared with, so it earns nothing. Build yours from `nd`.",
+)
+FINAL = ("builtin", OWN_CODE.mistake, "endless-calls")  # no small change makes these a slip
+
 
 def judge(
-    exercise: Exercise, cases: Sequence[Case], observed: Sequence[Observation], death: Death | None
+    exercise: Exercise,
+    cases: Sequence[Case],
+    observed: Sequence[Observation],
+    death: Death | None,
+    code: Code | None = None,
 ) -> Verdict:
     """`observed` is shorter than `cases` if the process met its `death` on the way."""
-    if observed and _untouched(observed[0]):
+    code = code or Code()
+    if observed and _untouched(observed[0]) and not code.has_work_beside_raise:
         return no_points(exercise)
-    if builtin := _builtin_used(exercise, observed):
-        message = f"Your function calls MXNet's own `{builtin}`, which is the thing to write here."
-        return no_points(
-            exercise, Finding("builtin", f"{message} Build it from simpler operations.")
-        )
+    if shortcut := _shortcut(exercise, observed, code):
+        return no_points(exercise, shortcut)
     with np.errstate(all="ignore"):
-        failures = _first_failures(exercise, cases, observed, death or GARBLED)
-        first_part = next(iter(exercise.parts))
-        if first_part in failures:
-            return no_points(exercise, _diagnose(exercise, failures[first_part], death))
-        findings = _findings(exercise, list(failures.values()), death)
-    unreached = {case.part for case in cases[len(observed) :]}
-    parts = [
-        Part(name, points, name not in failures and name not in unreached)
-        for name, points in exercise.parts.items()
-    ]
-    return Verdict(exercise.name, "wrong" if findings else "right", parts, findings)
+        failures = _failures(exercise, cases, observed, death or GARBLED, code)
+        unreached = {case.part for case in cases[len(observed) :]}
+        return _verdict(exercise, failures, unreached, death)
 
 
 def no_points(exercise: Exercise, finding: Finding | None = None) -> Verdict:
@@ -51,36 +52,72 @@ def no_points(exercise: Exercise, finding: Finding | None = None) -> Verdict:
     return Verdict(exercise.name, "wrong", parts, [finding])
 
 
+def difference_in(case: Case, observed: Sequence[Observation]) -> Difference | None:
+    """The last observation is this case's."""
+    difference = gravest(_differences(case, observed[-1]))
+    if case.flaw and (difference is None or difference.slip) and (flaw := case.flaw(observed)):
+        return Difference(Fault.PROPERTY, flaw)
+    return difference
+
+
+def _verdict(
+    exercise: Exercise, failures: dict[str, list[Trial]], unreached: set[str], death: Death | None
+) -> Verdict:
+    trials = [failures[part][0] for part in exercise.parts if part in failures]
+    has_first = next(iter(exercise.parts)) not in failures
+    passed = exercise.parts.keys() - failures.keys() - unreached
+    parts = [Part(name, n, has_first and name in passed) for name, n in exercise.parts.items()]
+    if not trials:
+        return Verdict(exercise.name, "right", parts)
+    told = [each[0] for each in failures.values()] if has_first else trials[:1]
+    mistakes = [mistake_in(exercise, trial) for trial in told]
+    verdict = Verdict(exercise.name, "wrong", parts, findings_in(told, mistakes, death))
+    if any(one and one.severity is Severity.MISSES for one in mistakes):
+        return capped(verdict)
+    first = next(one for trial, one in zip(told, mistakes, strict=True) if trial is trials[0])
+    if first is None or first.severity is None:
+        return verdict
+    # Without that mistake, its own part might pass, and so might any that shows no other.
+    for part, each in failures.items():
+        if each[0] is trials[0] or all(fits(first, trial) for trial in each):
+            passed.add(part)
+    return with_credit(verdict, first.severity, sum(exercise.parts[part] for part in passed))
+
+
 def _untouched(seen: Observation) -> bool:
     return seen.error == "NotImplementedError" and not seen.operators
 
 
-def _builtin_used(exercise: Exercise, observed: Sequence[Observation]) -> str | None:
+def _shortcut(exercise: Exercise, observed: Sequence[Observation], code: Code) -> Finding | None:
     used = sorted({name for seen in observed for name in seen.operators})
-    return next(
-        (name for ban in exercise.builtins for name in used if fnmatchcase(name, ban)), None
-    )
+    if USED_CLOSED_CODE in used or code.mentions(CLOSED):
+        return OWN_CODE
+    for name in (name for ban in exercise.builtins for name in used if fnmatchcase(name, ban)):
+        message = f"Your function calls MXNet's own `{name}`, which is the thing to write here."
+        return Finding("builtin", f"{message} Build it from simpler operations.")
+    return None
 
 
-def _first_failures(
-    exercise: Exercise, cases: Sequence[Case], observed: Sequence[Observation], death: Death
-) -> dict[str, Trial]:
-    """For each part that failed, its gentlest failing case."""
-    failures: dict[str, Trial] = {}
+def _failures(
+    exercise: Exercise,
+    cases: Sequence[Case],
+    observed: Sequence[Observation],
+    death: Death,
+    code: Code,
+) -> dict[str, list[Trial]]:
+    """For each part that failed, its failing cases, gentlest first."""
+    failures: dict[str, list[Trial]] = {}
     outcomes: list[Outcome] = []
     last_part = list(exercise.parts)[-1]
     for case, seen in zip(cases, observed, strict=False):
-        difference = gravest(_differences(case, seen))
-        if case.flaw and (difference is None or difference.slip):
-            flaw = case.flaw(observed[: len(outcomes) + 1])
-            difference = Difference(Fault.PROPERTY, flaw) if flaw else difference
+        difference = difference_in(case, observed[: len(outcomes) + 1])
         outcomes.append(Outcome(case, seen, passed=difference is None))
         if difference:
             part = last_part if difference.slip else case.part
-            failures.setdefault(part, Trial(case, seen, difference, outcomes))
+            failures.setdefault(part, []).append(Trial(case, seen, difference, outcomes, code))
     if len(observed) < len(cases):
         case, fatal = cases[len(observed)], Difference(Fault.DEATH, death.message)
-        failures.setdefault(case.part, Trial(case, Observation(), fatal, outcomes))
+        failures.setdefault(case.part, []).append(Trial(case, Observation(), fatal, outcomes, code))
     return failures
 
 
@@ -103,34 +140,3 @@ def _differences(case: Case, seen: Observation) -> Iterator[Difference | None]:
             yield Difference(
                 Fault.SIDE_EFFECT, message, name, seen.changed[name], before, slip=True
             )
-
-
-def _diagnose(exercise: Exercise, trial: Trial, death: Death | None) -> Finding:
-    difference, seen = trial.difference, trial.seen
-    known = (mistake for mistake in (*exercise.mistakes, *COMMON_MISTAKES) if _fits(mistake, trial))
-    error = "\n".join(filter(None, [seen.error, seen.error_line and f"at: {seen.error_line}"]))
-    name = death.cause if death and difference.fault is Fault.DEATH else None
-    message, detail = difference.message, error
-    if mistake := next(known, None):
-        name, message, detail = mistake.name, mistake.message, error or difference.message
-    panels = input_panels(trial.case), output_panels(difference)
-    return Finding(name, message, detail, trial.case.about, *panels, seen.printed, bool(seen.error))
-
-
-def _fits(mistake: Mistake, trial: Trial) -> bool:
-    # A result can have any shape or type. A symptom that cannot be worked out on it is absent.
-    with contextlib.suppress(Exception):
-        return mistake.fits(trial)
-    return False
-
-
-def _findings(exercise: Exercise, trials: list[Trial], death: Death | None) -> list[Finding]:
-    """One mistake can fail several parts. Tell it once."""
-    findings: list[Finding] = []
-    told: set[str | Fault] = set()
-    for trial in trials:
-        finding = _diagnose(exercise, trial, death)
-        if (finding.mistake or trial.difference.fault) not in told:
-            findings.append(finding)
-            told.update(filter(None, [finding.mistake, trial.difference.fault]))
-    return findings

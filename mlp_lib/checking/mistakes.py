@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any
 
-from .symptoms import Symptom
+from .symptoms import Formula, Symptom
 from .targets import Fault
 from .trial import Trial
 
@@ -25,11 +25,14 @@ class Mistake:
     name: str
     fault: Fault | Collection[Fault]
     symptom: Callable[[Trial], Any]
-    message: str
+    message: str | Formula
     severity: Severity | None = None
 
-    def say(self, message: str) -> "Mistake":
+    def say(self, message: str | Formula) -> "Mistake":
         return replace(self, message=message)
+
+    def told(self, trial: Trial) -> str:
+        return self.message if isinstance(self.message, str) else trial.ask(self.message)
 
     def fits(self, trial: Trial) -> bool:
         faults = [self.fault] if isinstance(self.fault, Fault) else self.fault

@@ -1,24 +1,39 @@
 """Call a student's function and report what happened. Nothing here knows what is right."""
 
 import contextlib
-import inspect
+import functools
+import itertools
 import random
-from collections.abc import Callable, Mapping
-from types import CodeType
+import sys
+import time
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import mxnet as mx
 import numpy as np
 from mxnet import autograd, nd
 
-from . import capture, operators
-from .calls import Call, Job, Observation, Other, Parameter, leaves, map_arrays, values_of
+from . import capture, operators, sources
+from .calls import (
+    USED_BLANK_IMAGES,
+    Call,
+    Job,
+    Observation,
+    Other,
+    Parameter,
+    leaves,
+    map_arrays,
+    values_of,
+)
+from .hiding import mnist_hidden
 from .processes.transcript import Send
 
 Function = Callable[..., Any]
+Run = Callable[[dict[str, Any], Observation], Any]
 MAX_ELEMENTS = 10_000_000
 MAX_ITEMS = 1000
 MAX_DEPTH = 3
+MAX_SEARCH_SECONDS = 6  # of processor time, after which no more variants are begun
 
 
 def observe(
@@ -28,14 +43,48 @@ def observe(
     job: Job,
     send: Send,
 ) -> None:
-    """Send the sibling exercises that `function` uses, then one observation for each call."""
-    send({"borrows": sorted(names_reached(function, namespace) & set(stand_ins))})
+    """Send the answer's text and the siblings that it uses, then one observation for each call."""
+    own = sources.own_functions(function, namespace, stand_ins)
+    texts = {name: sources.source_of(one) for name, one in own.items()}
+    send({"borrows": _borrowed(function, namespace, stand_ins), "sources": texts})
     namespace.update({name: _unrecorded(stand_ins[name]) for name in job.replace})
+    reached = sources.names_reached(function, namespace)
+    hiding = mnist_hidden(namespace, reached) if job.hides_mnist else contextlib.nullcontext(False)
+    with hiding as had_images:
+        marks = [USED_BLANK_IMAGES] * had_images
+        if not job.variants:
+            _make_calls(function, job, marks, send)
+        deadline = time.process_time() + MAX_SEARCH_SECONDS
+        for variant in itertools.takewhile(lambda _: time.process_time() < deadline, job.variants):
+            with sources.changed(own, variant):
+                _make_calls(function, job, marks, send)
+
+
+def _borrowed(
+    function: Function, namespace: dict[str, Any], siblings: Collection[str]
+) -> list[str]:
+    """Not one that calls this answer in turn: each would get the other's work for nothing."""
+
+    def calls_back(name: str) -> bool:
+        reached = sources.names_reached(namespace.get(name), namespace)
+        return any(namespace.get(other) is function for other in reached)
+
+    used = sources.names_reached(function, namespace).intersection(siblings)
+    return sorted(name for name in used if not calls_back(name))
+
+
+def _make_calls(function: Function, job: Job, marks: list[str], send: Send) -> None:
     seed_everything(job.seed)
     # All alive at once: an answer that keeps state by id() must not depend on memory being reused.
-    arguments = [{k: map_arrays(_to_ndarray, v) for k, v in c.args.items()} for c in job.calls]
+    arguments = [{k: _argument(v) for k, v in call.args.items()} for call in job.calls]
     for call, args in zip(job.calls, arguments, strict=True):
-        send({"observation": vars(_observe_call(function, call, args))})
+        seen = Observation(operators=marks)
+        _observe_call(functools.partial(_run, function, job.max_steps), call, args, seen)
+        send({"observation": vars(seen)})
+
+
+def _argument(value: Any) -> Any:
+    return _unwatched(value) if callable(value) else map_arrays(_to_ndarray, value)
 
 
 def seed_everything(seed: int) -> None:
@@ -50,20 +99,18 @@ def drain_errors() -> None:
         nd.waitall()
 
 
-def _observe_call(function: Function, call: Call, args: dict[str, Any]) -> Observation:
-    seen = Observation()
+def _observe_call(run: Run, call: Call, args: dict[str, Any], seen: Observation) -> None:
     with capture.printing() as printed:
         try:
             for _ in range(call.times):
-                _call_once(function, call, args, seen)
+                _call_once(run, call, args, seen)
         except BaseException as error:
             seen.error, seen.error_line = capture.describe(error)
             drain_errors()
     seen.printed = printed.text
-    return seen
 
 
-def _call_once(function: Function, call: Call, args: dict[str, Any], seen: Observation) -> None:
+def _call_once(run: Run, call: Call, args: dict[str, Any], seen: Observation) -> None:
     objects = leaves(list(args.values()))
     specs = leaves(list(call.args.values()))
     parameters = [(x, s.grad) for x, s in zip(objects, specs, strict=False) if type(s) is Parameter]
@@ -72,7 +119,7 @@ def _call_once(function: Function, call: Call, args: dict[str, Any], seen: Obser
     _fill_gradients(parameters)
     given = dict(args)
     if call.wrt is None:
-        result = _run(function, given, seen)
+        result = run(given, seen)
     else:
         sources = leaves(args[call.wrt])
         for source in sources:
@@ -81,7 +128,7 @@ def _call_once(function: Function, call: Call, args: dict[str, Any], seen: Obser
             # As in a network, the input is an earlier layer's output, not the attached array.
             given[call.wrt] = _downstream(args[call.wrt])
             objects = leaves(list(given.values()))
-            result = _run(function, given, seen)
+            result = run(given, seen)
     seen.result = _plain(result)
     seen.replaced = list(map(id, leaves(list(given.values())))) != list(map(id, objects))
     seen.detached = any(array.grad is None for array, _ in parameters)
@@ -93,11 +140,13 @@ def _call_once(function: Function, call: Call, args: dict[str, Any], seen: Obser
         seen.gradient = gradients if isinstance(args[call.wrt], list) else gradients[0]
 
 
-def _run(function: Function, args: dict[str, Any], seen: Observation) -> Any:
+def _run(function: Function, max_steps: float, args: dict[str, Any], seen: Observation) -> Any:
     with operators.recording() as used:
+        sys.settrace(operators.watcher(used, max_steps))
         try:
             return function(*args.values())
         finally:
+            sys.settrace(None)
             seen.operators = sorted(used.union(seen.operators))
 
 
@@ -156,24 +205,19 @@ def _unrecorded(stand_in: Function) -> Function:
         with operators.recording():
             return stand_in(*args, **kwargs)
 
+    return _unwatched(call)
+
+
+def _unwatched(function: Function) -> Function:
+    """For the course's own code that an answer is handed."""
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        watcher = sys.gettrace()
+        sys.settrace(None)
+        try:
+            return function(*args, **kwargs)
+        finally:
+            sys.settrace(watcher)
+
     return call
-
-
-def names_reached(function: Function, namespace: dict[str, Any]) -> set[str]:
-    """The global names that a function mentions, itself or through the notebook's helpers."""
-    names: set[str] = set()
-    visited = set()
-    pending: list[Any] = [function]
-    while pending:
-        item = pending.pop()
-        if id(item) in visited:
-            continue
-        visited.add(id(item))
-        if isinstance(item, CodeType):
-            names.update(item.co_names)
-            pending += [*item.co_consts, *(namespace.get(name) for name in item.co_names)]
-        elif inspect.isfunction(item) and item.__globals__ is namespace:
-            pending.append(item.__code__)
-        elif inspect.isclass(item) and item.__module__ == namespace.get("__name__"):
-            pending += vars(item).values()
-    return names

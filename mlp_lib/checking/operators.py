@@ -1,16 +1,20 @@
-"""Record which of MXNet's operators run. This patches MXNet, so it is for a child process only."""
+"""The record of what an answer uses while it runs: MXNet's operators, and the checker's code."""
 
 import contextlib
-import ctypes
 import functools
-from collections.abc import Callable, Iterator
+import itertools
+import re
+import sys
+from collections.abc import Iterator
+from types import FrameType
 from typing import Any
 
-import mxnet as mx
-from mxnet.base import _LIB, check_call
+from . import spies
+from .calls import CLOSED, USED_CLOSED_CODE
 
 _recordings: list[set[str]] = [set()]
 _ever_used: set[str] = set()
+_is_closed = functools.cache(re.compile(CLOSED).match)
 
 
 @contextlib.contextmanager
@@ -31,31 +35,30 @@ def ever_used() -> set[str]:
 
 @functools.cache
 def install() -> None:
-    # At the C interface, methods, aliases and Gluon's layers all look alike.
-    _spy(_LIB, "MXImperativeInvokeEx", lambda handle: operator_name(handle.value))
-    _spy(_LIB, "MXSymbolCreateAtomicSymbol", lambda handle: operator_name(handle.value))
-    _spy(_LIB, "MXAutogradBackwardEx", lambda _: "autograd")
-    _spy(_LIB, "MXExecutorBackwardEx", lambda _: "autograd")
-    _spy(_LIB, "MXNDArraySyncCopyToCPU", lambda _: "asnumpy")
-    _spy(mx.gluon.loss.Loss, "__call__", lambda _: "gluon.loss")
-    _spy(mx.optimizer.Optimizer, "_update_count", lambda _: "mx.optimizer")
+    spies.install(_recordings)
 
 
-def _spy(owner: Any, attribute: str, name_of: Callable[[Any], str]) -> None:
-    original = getattr(owner, attribute)
-
-    def spy(first: Any, *args: Any, **kwargs: Any) -> Any:
-        _recordings[-1].add(name_of(first))
-        return original(first, *args, **kwargs)
-
-    setattr(owner, attribute, spy)
+class TooManySteps(BaseException):
+    pass
 
 
-@functools.cache
-def operator_name(handle: int) -> str:
-    name = ctypes.c_char_p()
-    unused = [ctypes.byref(ctypes.c_void_p()) for _ in range(7)]
-    check_call(
-        _LIB.MXSymbolGetAtomicSymbolInfo(ctypes.c_void_p(handle), ctypes.byref(name), *unused)
-    )
-    return (name.value or b"").decode().removeprefix("_npx_")
+def watcher(used: set[str], max_steps: float) -> Any:
+    """For sys.settrace: notes any call of the code that answers are compared with."""
+    steps = itertools.count()
+
+    def on_call(frame: FrameType, *_: Any) -> None:
+        if _is_closed(str(frame.f_globals.get("__name__"))):
+            used.add(USED_CLOSED_CODE)
+        if next(steps) > max_steps:
+            raise TooManySteps
+
+    return on_call
+
+
+def withdraw() -> None:
+    """From now on, an import of the checker gets a new copy, and cannot change the one at work."""
+    for name in [
+        name for name in sys.modules if re.match(r"mlp_lib\.(checking|\w*exercises)", name)
+    ]:
+        del sys.modules[name]
+        vars(sys.modules["mlp_lib"]).pop(name.removeprefix("mlp_lib."), None)

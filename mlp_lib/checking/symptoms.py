@@ -4,6 +4,7 @@ A formula here asks for what it needs by the names of its parameters: see `Trial
 A symptom is about wrong values, unless one of its words names another fault.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -111,9 +112,24 @@ def ran(operator: str) -> Symptom:
     return Symptom(lambda t: operator in t.seen.operators)
 
 
+def lacks(pattern: str) -> Symptom:
+    """No operator with such a name ran, and nothing went through NumPy, where none is seen."""
+    return Symptom(lambda t: not re.search(f"{pattern}|asnumpy", " ".join(t.seen.operators)))
+
+
 def passes(*names: str) -> Symptom:
     """All cases of these parts, or with these descriptions, were right."""
     return Symptom(lambda t: t.passed(lambda case: case.part in names or case.about in names))
+
+
+def writes(*patterns: str) -> Symptom:
+    """The answer's text has one of these, in which a capital stands for anything: "A += B"."""
+    return Symptom(lambda t: any(True for _ in t.code.find(*patterns)))
+
+
+def ignores(argument: str) -> Symptom:
+    """The answer's text never reads this argument, whatever it calls it."""
+    return Symptom(lambda t: t.code.never_reads(list(t.args).index(argument)))
 
 
 reshaped = wrong_shape & holds(lambda want: want)

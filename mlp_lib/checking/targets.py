@@ -186,5 +186,7 @@ def kind_of(value: Any) -> str:
 
 def close(a: Any, b: Any, rtol: float = 1e-3, atol: float = 1e-5) -> bool:
     """For symptoms: whether `a` is about `b`, which may be a single number."""
+    if np.asarray(a).dtype == object:  # such as None
+        return False
     same_shape = np.ndim(b) == 0 or np.shape(a) == np.shape(b)
     return same_shape and bool(np.allclose(a, b, rtol=rtol, atol=atol))

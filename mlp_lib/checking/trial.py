@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .calls import Call, Observation
+from .syntax.code import Code
 from .targets import Difference, Target
 
 
@@ -50,6 +51,7 @@ class Trial:
     seen: Observation
     difference: Difference
     outcomes: Sequence[Outcome]  # of every case that ran
+    code: Code = field(default_factory=Code)
 
     @property
     def args(self) -> Mapping[str, Any]:

@@ -1,7 +1,6 @@
 """Mistakes of shape in any function that should give one loss for each row of `y`."""
 
-from ..checking import close, slip
-from ..checking.symptoms import Formula, Symptom, holds, when, wrong_shape
+from ..checking.vocabulary import *
 
 
 def comes_to(*formulas: Formula) -> Symptom:
@@ -10,6 +9,11 @@ def comes_to(*formulas: Formula) -> Symptom:
 
 one_number = wrong_shape & when(lambda got: got.size == 1)
 adds_up = when(lambda got, want, y: got.shape == y.shape and close(got.sum(axis=1), want))
+
+as_index = writes("A.pick(B, y, *R)", "A.pick(y, *R)", "A[B, y]", "A[y]", "A.one_hot(y, *R)")
+LABELS_AS_INDEX = mistake("labels-as-indices", (crashes | wrong_array) & as_index).say(
+    "You use `y` as if it held class numbers. It is one-hot, with a whole row for each example."
+)
 
 LOSS_SHAPES = [
     slip("batch-mean", one_number & comes_to(lambda want: want.mean())).say(

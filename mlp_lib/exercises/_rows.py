@@ -1,7 +1,6 @@
 """What goes wrong in any exercise that works along rows."""
 
-from ..checking import Trial, mistake, slip
-from ..checking.symptoms import crashes, ran, when
+from ..checking.vocabulary import *
 
 EXP_RANGE = 80  # float32's exp is 0 or inf not far beyond this
 

@@ -3,7 +3,7 @@
 import psutil
 import pytest
 from kernels import kernel, shown, still_running
-from support import ANSWERS, IMPORTS, assert_as_labelled
+from support import ANSWERS, IMPORTS, assert_as_labelled, defined
 
 from mlp_lib import exercises
 from mlp_lib.checking.processes import spawned
@@ -70,8 +70,7 @@ NOTEBOOKS = {
 
 
 def verdict(source, name="relu"):
-    namespace = {"__name__": "__main__"}
-    exec(IMPORTS + source, namespace)
+    namespace = defined(source)
     return verdict_on(exercises.by_name()[name], namespace[name], namespace)
 
 

@@ -17,7 +17,6 @@ ANSWERS = [
     for name in ("answers", "core-from-contract")
     for answer in json.loads((TESTS / f"answers/{name}.json").read_bytes())
 ]
-MISTAKES = json.loads((TESTS / "expected_mistakes.json").read_bytes())
 IMPORTS = """
 from mlp_lib import check, exercises, hint, student
 import mxnet as mx
@@ -45,7 +44,7 @@ def test_the_labelled_answers_of_lesson_02(notebook, answer):
     afresh(notebook, answer["source"])
     verdict = f"v = student.verdict_on(exercises.by_name()[{name!r}], {name}, globals())"
     found = shown(notebook.run(f"{verdict}; print(v.state, *[f.mistake for f in v.findings[:1]])"))
-    mistake = answer.get("mistake") or MISTAKES.get(answer["id"])
+    mistake = answer.get("mistake")
     labels = {"right": "right", "builtin": "wrong builtin", "wrong": f"wrong {mistake}"}
     assert found.strip() == labels[answer["verdict"]]
 

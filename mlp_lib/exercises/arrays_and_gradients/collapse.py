@@ -3,10 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 from mxnet import nd
 
-from ...checking import Case, Exercise, Group, Property, Trial, close, mistake, near, partly, slip
-from ...checking.oracle import evaluate, sample
-from ...checking.symptoms import at, gives, raises, when, wrong_shape, wrong_type
-from ...checking.targets import Target
+from ...checking.vocabulary import *
 from . import LESSON
 
 ANYTHING = Property("anything", lambda _: None)
@@ -61,7 +58,6 @@ def as_if(t: Trial, **changed: np.ndarray) -> bool:
 
 
 weights_come_second = at("W") & when(lambda result, want: close(result[1], want, atol=1e-3))
-is_an_array = when(lambda got: isinstance(got, np.ndarray))
 
 MISTAKES = [
     mistake("entry-by-entry", at("W") & gives(lambda W1, W2: W1 * W2)).say(
@@ -76,16 +72,15 @@ MISTAKES = [
         "Your W applies the second layer first. Matrix products depend on their order, and here X "
         "comes in from the left."
     ),
-    slip("transposed", at("W") & gives(lambda want: want.T, atol=1e-3)).say(
-        "Your W is transposed. It needs a row for each input and a column for each output."
-    ),
     mistake("drops-first-bias", at("b") & gives(lambda b2: b2)).say(
         "Your b is just b2. The first layer's bias reaches the output too."
     ),
-    mistake("drops-second-bias", at("b") & when(lambda t, b2: as_if(t, b2=0 * b2))).say(
+    slip("drops-second-bias", at("b") & when(lambda t, b2: as_if(t, b2=0 * b2))).say(
         "Your b accounts for the first layer's bias, but leaves out the second's."
     ),
-    mistake("adds-biases", at("b") & gives(lambda b1, b2: b1 + b2)).say(
+    mistake(
+        "adds-biases", at("b") & on("layers of equal sizes") & gives(lambda b1, b2: b1 + b2)
+    ).say(
         "You add the biases as they are. But b1 is added before the second layer, which does "
         "something to it on the way."
     ),
@@ -93,28 +88,30 @@ MISTAKES = [
         "In your b, W2 acts as if it were transposed. A bias is a row, like each example in X, so "
         "it meets a matrix from the same side."
     ),
+    mistake("no-product", at("W") & lacks("dot|gemm|FullyC|mul")).say(
+        "Your W comes from no matrix product, though the second layer acts on the output of the "
+        "first."
+    ),
     slip("swapped-results", wrong_shape & weights_come_second).say(
         "You return the weights second. The order is W, then b."
     ),
     mistake("bias-is-a-matrix", wrong_shape & at("b") & when(lambda got: got.ndim == 2)).say(
         "Your b has two axes. It should be a vector, with one entry for each output."
     ),
-    mistake("only-weights", wrong_type & at("result") & is_an_array).say(
-        "You return one array. A layer is two: its weights and its bias."
-    ),
-    mistake("inner-sizes", raises("dot shape error")).say(
-        "In one of your matrix products, the last size on the left is not the first size on the "
-        "right. Write the shape under each factor, and look at their order."
-    ),
-    mistake("at-sign", raises("unsupported operand type.* for @")).say(
-        "NDArrays have no `@`. Their matrix product is `nd.dot`."
+    partly(
+        "no-bias",
+        wrong_type
+        & at("result")
+        & gives(lambda t: equivalent_layer(*t.args.values())[0], atol=1e-3),
+    ).say(
+        "Your W is right, but you return it alone. A layer is two arrays: its weights and its bias."
     ),
 ]
 
 EXERCISE = Exercise(
     name="collapse",
     lesson=LESSON,
-    parts={"weights": 3, "bias": 1, "any size": 1},
+    parts={"weights": 2, "bias": 2, "any size": 1},
     draw_cases=draw_cases,
     mistakes=MISTAKES,
     hints=[

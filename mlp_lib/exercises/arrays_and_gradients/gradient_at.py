@@ -3,24 +3,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from mxnet import nd
 
-from ...checking import Case, Exercise, Parameter, close, misses, mistake, near, partly, slip
-from ...checking.calls import Observation, values_of
-from ...checking.oracle import Operator, evaluate, gradient, sample
-from ...checking.symptoms import (
-    all_zero,
-    flawed,
-    gives,
-    holds,
-    on,
-    passes,
-    raises,
-    ran,
-    times,
-    when,
-    wrong_shape,
-    wrong_type,
-    wrong_values,
-)
+from ...checking.vocabulary import *
 from . import LESSON
 
 NO_BACKWARD = "No backward pass ran, so your result does not come from autograd."
@@ -78,6 +61,7 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 went_backward = ran("autograd")
+tries_autograd = went_backward | when(lambda t: t.code.mentions("backward|autograd"))
 in_a_list = when(lambda got, want: isinstance(got, list) and len(got) == 1 and close(got[0], want))
 returns_the_value = holds(lambda f, x: output(f, x).ravel()) | gives(
     lambda f, x: output(f, x).sum()
@@ -90,20 +74,16 @@ MISTAKES = [
     mistake("returns-x", gives(lambda x: values_of(x))).say(
         "You return x itself. Autograd leaves x as it is, and keeps the gradient in an attribute."
     ),
-    partly("no-backward", ~went_backward & all_zero).say(
-        "Your result is all zeros, and no backward pass ran. A gradient stays 0 until `backward()` "
-        "is called, with its brackets."
+    partly("no-backward", ~went_backward & all_zero & ~ignores("f")).say(
+        "Your result is all zeros, and no backward pass ran. A gradient stays 0 until one does."
     ),
-    misses("no-autograd", (wrong_values | flawed) & on("values") & ~went_backward).say(
-        f"{NO_BACKWARD} You cannot know f in advance, and nudging x only gives an estimate."
+    misses("no-autograd", (wrong_array | flawed | crashes) & on("values") & ~tries_autograd).say(
+        "No backward pass ran, so your result does not come from autograd. The exercise asks for "
+        "that, since f can be any function."
     ),
     partly("zero-gradient", went_backward & all_zero).say(
-        "A backward pass ran, but your result is all zeros. Do you read the gradient of the very "
-        "array that f was given? Attaching again, afterwards, also resets it."
-    ),
-    slip("negated", times(-1)).say(
-        "Every sign is flipped. The gradient points uphill; it is the training step that turns it "
-        "round."
+        "A backward pass ran, but your result is all zeros. The gradient lands in the attached "
+        "array that f was given, and attaching again resets it."
     ),
     slip("averages", times(lambda f, x: 1 / output(f, x).size)).say(
         "When f returns several numbers, you give the gradient of their mean. It should be the "
@@ -114,8 +94,8 @@ MISTAKES = [
         "as its earlier gradient."
     ),
     partly("returns-none", wrong_type & went_backward & when(lambda got: got is None)).say(
-        "A backward pass ran, but your function returns None. `backward()` returns nothing, and "
-        "only an attached array has a `.grad`. Is the `return` there, and what does it name?"
+        "A backward pass ran, but your function returns None. `backward()` gives None, and so does "
+        "the `.grad` of any array but the attached one."
     ),
     slip("returns-a-list", wrong_type & in_a_list).say(
         "The gradient is right, but it is wrapped in a list. Return the array itself."
@@ -124,15 +104,7 @@ MISTAKES = [
         "not-recorded", raises("not in a computational graph|no inputs in computation graph")
     ).say(
         "Autograd has no record that leads from an attached array to the one you go backward from. "
-        "Attach first, and stay out of NumPy. Every step up to that array, a final sum too, must "
-        "be inside record()."
-    ),
-    mistake("record-not-called", raises("'function' object.*context manager")).say(
-        "Your `with` line names a function without calling it. `autograd.record()` needs brackets."
-    ),
-    slip("calls-grad", raises("'NDArray' object is not callable") & went_backward).say(
-        "You call an NDArray as if it were a function. `.grad` is an attribute, not a method, so "
-        "it takes no brackets."
+        "It needs the attaching done first, and every later step inside record()."
     ),
 ]
 

@@ -4,19 +4,7 @@ import numpy as np
 from mxnet import nd
 from numpy.typing import ArrayLike
 
-from ...checking import Case, Exercise, Trial, close, mistake, partly, slip
-from ...checking.oracle import like
-from ...checking.symptoms import (
-    crashes,
-    gives,
-    on,
-    passes,
-    raises,
-    reshaped,
-    transposed,
-    when,
-    wrong_shape,
-)
+from ...checking.vocabulary import *
 from . import LESSON
 
 
@@ -88,10 +76,6 @@ MISTAKES = [
         "You have a row for each label, but the wrong number of columns. There should be "
         "`num_classes` of them, for the classes 0 to num_classes - 1."
     ),
-    slip("squeezed", reshaped).say(
-        "The values are right, but the shape is not. It is always (batch, num_classes), even when "
-        "one of those is 1."
-    ),
     slip("inverted", on("values") & gives(lambda want: 1 - want)).say(
         "Your ones and zeros are swapped. The label's own column is the one that holds a 1."
     ),
@@ -105,9 +89,8 @@ MISTAKES = [
     slip("stores-the-label", on("values") & gives(lambda want, labels: want * labels[:, None])).say(
         "The right places are marked, but with the label itself. The mark is always 1."
     ),
-    partly("all-ones", on("values") & gives(lambda: 1)).say(
-        "Every entry is 1, where each row should hold a single 1. If you assign by index, note "
-        "that `:` picks every row at once, not one row for each label."
+    partly("marks-every-row", on("values") & gives(lambda: 1)).say(
+        "Every entry is 1: each label marks its column in all the rows, and not only in its own."
     ),
     partly("labels-lie-flat", crashes & when(labels_lie_flat)).say(
         "Your labels and your classes lie along the same axis, so their sizes clash. To pair every "
@@ -117,7 +100,14 @@ MISTAKES = [
         "label-is-not-an-int", raises("indices must be int|only integers, sl|be of integer")
     ).say(
         "You index with something that is not an integer. Labels arrive as float32, and one entry "
-        "of an NDArray is still an NDArray; `int(label.asscalar())` is a Python int."
+        "of an NDArray is still an NDArray."
+    ),
+    mistake("not-ones-and-zeros", when(lambda got: not np.isin(got, (0, 1)).all())).say(
+        "Your result holds numbers other than 0 and 1. A label says where a row's 1 goes; it is "
+        "not itself a value in the row."
+    ),
+    mistake("not-one-a-row", when(lambda got: (got.sum(axis=1) != 1).any())).say(
+        "Some of your rows hold no 1, or several. Each holds exactly one, in its label's column."
     ),
 ]
 

@@ -4,9 +4,7 @@ from typing import Any
 import numpy as np
 from mxnet import nd
 
-from ...checking import Case, Exercise, close, mistake, partly, slip, within
-from ...checking.oracle import evaluate, like, sample
-from ...checking.symptoms import Symptom, crashes, gives, on, raises, when
+from ...checking.vocabulary import *
 from .._rows import lost_keepdims
 from . import LESSON
 
@@ -68,16 +66,16 @@ only_scaled = when(lambda got, want: close(got / got.std(axis=1)[:, None], want,
 only_shifted = when(lambda got, want: close(np.diff(got), np.diff(want), atol=1e-3))
 
 MISTAKES = [
-    mistake("cancellation", on(FAR)).say(
-        "Rows near 0 are right, but not rows far from it. float32 keeps about 7 digits, so the "
-        "difference of two large squares is mostly rounding. Subtract the mean before you square."
+    mistake("cancellation", on(FAR) & passes("values")).say(
+        "Rows near 0 are right, but not rows far from it. float32 keeps about 7 digits, so a "
+        "difference of two large numbers, such as squares, is mostly rounding."
     ),
     slip("columns", on("values") & is_standard(axis=0)).say(
         "You standardize each column; it should be each row. Work along axis 1."
     ),
     partly("whole-batch", is_standard(axis=None) & ~is_standard(axis=1)).say(
-        "The array as a whole has mean 0 and standard deviation 1, but its rows do not. A "
-        "reduction with no axis takes in every entry."
+        "The array as a whole has mean 0 and standard deviation 1, but its rows do not. Each row "
+        "needs a mean and a variance of its own."
     ),
     slip("reversed", scaled_by(lambda X: -1)).say(
         "Every sign is flipped. An entry above its row's mean should come out positive."
@@ -96,8 +94,7 @@ MISTAKES = [
         "mean, not a sum."
     ),
     partly("not-centred", on("values") & only_shifted).say(
-        "Your rows have the right spread, but their means are not 0. Look at what you subtract, "
-        "and at your brackets."
+        "Your rows have the right spread, but their means are not 0."
     ),
     mistake("large-epsilon", on(NARROW) & only_scaled & when(lambda got: got.std() < 1)).say(
         "Rows with a small spread come out too small. An epsilon or floor above 1e-5 does that."
@@ -117,8 +114,12 @@ MISTAKES = [
         "columns). Keep it as a column: see `keepdims`."
     ),
     mistake(
-        "no-std", raises("('NDArray' object|'mxnet.ndarray') has no attribute '(std|var)'")
-    ).say("`nd` has no `std` or `var`. Build the variance from the formula in the lesson."),
+        "not-standard",
+        on("values") & ~not_finite & when(lambda got: not close(got.mean(axis=1), 0, atol=1e-2)),
+    ).say(
+        "Your rows do not have mean 0, and their spread is not right either. First take each row's "
+        "own mean from it, and then divide by that row's standard deviation."
+    ),
 ]
 
 EXERCISE = Exercise(

@@ -4,10 +4,7 @@ from typing import Any
 import numpy as np
 from mxnet import nd
 
-from ...checking import Case, Exercise, Group, Property, finite, mistake, slip
-from ...checking.oracle import evaluate
-from ...checking.symptoms import at, flawed, when, wrong_dtype, wrong_shape, wrong_type
-from ...checking.targets import Difference
+from ...checking.vocabulary import *
 from . import LESSON
 
 Params = Sequence[np.ndarray]
@@ -90,6 +87,9 @@ def works_transposed(got: Params) -> bool:
 
 
 MISTAKES = [
+    mistake("out-of-order", flawed & when(lambda got: got[1].ndim == 2 and got[2].ndim == 1)).say(
+        "Your second array is a matrix and your third a vector. The order is W1, b1, W2, b2."
+    ),
     slip("transposed", flawed & when(works_transposed)).say(
         "These weights would work if W1 were transposed. A hidden unit's weights are a column of "
         "W1, not a row."
@@ -121,15 +121,17 @@ MISTAKES = [
     mistake("equal-scores", flawed & when(lambda got: np.ptp(scores(got)) == 0)).say(
         "Your hidden layer responds to the input, but all four scores are equal. Look at W2."
     ),
+    mistake(
+        "one-corner-wrong", flawed & when(lambda got: ((scores(got) > 0) == (SIGNS > 0)).sum() == 3)
+    ).say(
+        "Three corners get the right class, which a straight line can do too. A hidden unit has to "
+        "overrule the other at the corner that is left. Unlike a step, relu keeps growing."
+    ),
     mistake("not-ndarrays", wrong_type & at(*SHAPES)).say(
-        "Each of the four must be an NDArray, even b2 with its single number. `nd.array` makes one "
-        "from a list."
+        "Each of the four must be an NDArray, even b2 with its single number."
     ),
     mistake("wrong-shape", wrong_shape).say(
         "Return W1, b1, W2 and b2 in that order, with the shapes (2, 2), (2,), (2, 1) and (1,)."
-    ),
-    mistake("wrong-dtype", wrong_dtype).say(
-        "All four arrays must be float32, like the inputs. MXNet will not mix dtypes."
     ),
 ]
 

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from mxnet import autograd, nd
 
-from ...checking import Group, Tensor, Trial, close, mistake
-from ...checking.symptoms import Formula, Symptom, on, raises, times, when, wrong_array
-from ...checking.targets import Difference, gravest
+from ...checking.targets import gravest
+from ...checking.vocabulary import *
 
 LESSON = "04-backprop"
 AUTOGRAD = ["autograd", "_backward_*"]
@@ -72,7 +71,3 @@ def _all_somewhere(t: Trial) -> bool:
 
 
 out_of_order = wrong_array & ~on(HARD) & when(_all_somewhere)
-PRODUCT_SHAPES = mistake("product-shapes", raises("dot shape error")).say(
-    "The shapes in an `nd.dot` do not fit: the left array needs as many columns as the right "
-    "one has rows. Write down each shape, then look at the order and the transposes."
-)

@@ -3,14 +3,11 @@ from collections.abc import Iterator
 import numpy as np
 from mxnet import nd
 
-from ...checking import Case, Exercise, close, misses, mistake, near, slip
-from ...checking.oracle import gradient, sample
-from ...checking.symptoms import at, gives, on, reshaped, transposed, when, wrong_array, wrong_shape
+from ...checking.vocabulary import *
 from . import (
     AUTOGRAD,
     HARD,
     LESSON,
-    PRODUCT_SHAPES,
     Gradients,
     by_autograd,
     out_of_order,
@@ -69,8 +66,11 @@ def without_incoming(X: np.ndarray, W: np.ndarray, dZ: np.ndarray, label: str) -
     return exact(X, W, np.ones_like(dZ))[label]
 
 
+def of_one_row(t: Trial, X: np.ndarray, W: np.ndarray, dZ: np.ndarray) -> bool:
+    return any(close(t.got, exact(X[[i]], W, dZ[[i]])[t.label]) for i in range(len(X)))
+
+
 bias = wrong_shape & at("db")
-is_a_row = when(lambda got, dZ: any(close(got, row) for row in dZ))
 
 MISTAKES = [
     slip("out-of-order", out_of_order).say(
@@ -83,8 +83,9 @@ MISTAKES = [
     slip("negated", scaled_by(-1)).say(
         "This gradient has the wrong sign. It should point uphill; the minus belongs to SGD."
     ),
-    misses("ignores-dZ", gives(without_incoming)).say(
-        "This would be right if dZ were all ones. The chain rule weights each term by dZ."
+    mistake("ignores-dZ", gives(without_incoming) | (at("db") & gives(lambda: 1))).say(
+        "This gradient takes no account of the values in dZ. The chain rule weights each term by "
+        "dZ."
     ),
     slip("transposed", wrong_array & at("dX", "dW") & transposed).say(
         "This gradient is transposed. It should be laid out like the array it belongs to."
@@ -102,16 +103,16 @@ MISTAKES = [
     mistake("bias-one-number", bias & gives(lambda want: want.sum())).say(
         "Your db is a single total. Each output has a bias, and a gradient, of its own."
     ),
-    mistake("one-row-only", at("db") & ~on(HARD) & is_a_row).say(
-        "Your db counts just one example. The bias is added to every row, so every row counts."
+    partly("one-row-only", at("dW", "db") & ~on(HARD) & when(of_one_row)).say(
+        "This gradient counts just one example. The parameter is shared by all the rows, so their "
+        "shares add up."
     ),
-    PRODUCT_SHAPES,
 ]
 
 EXERCISE = Exercise(
     name="dense_backward",
     lesson=LESSON,
-    parts={"one of the three": 2, "two of the three": 1, "all three": 1, HARD: 1},
+    parts={"one of the three": 1, "two of the three": 2, "all three": 1, HARD: 1},
     draw_cases=draw_cases,
     mistakes=MISTAKES,
     hints=[

@@ -4,9 +4,8 @@ from typing import Any
 import numpy as np
 from mxnet import nd
 
-from ...checking import Case, Exercise, misses, mistake, near, partly, slip
-from ...checking.oracle import evaluate, gradient, sample
-from ...checking.symptoms import Symptom, all_zero, gives, holds, not_finite, on, when, wrong_shape
+from ...checking.vocabulary import *
+from .._losses import LABELS_AS_INDEX
 from . import AUTOGRAD, HARD, LESSON, by_autograd, draw_labels, mean_loss, scaled_by
 
 ONE, BATCH = "one example", "a batch"
@@ -66,7 +65,7 @@ merged = holds(lambda want: want.sum(axis=0), lambda want: want.mean())
 
 MISTAKES = [
     slip("brackets", gives(only_labels_divided)).say(
-        "Only the labels are divided by the batch size. Check your brackets."
+        "The labels are divided by the batch size, but the probabilities are not."
     ),
     slip("negated", scaled_by(-1)).say(
         "The sign is reversed. Raising the true class's logit lowers the loss, so that entry "
@@ -97,9 +96,12 @@ MISTAKES = [
         "Only the true class gets a gradient. Raising any other logit takes probability away from "
         "it, so every logit affects the loss."
     ),
+    misses("no-probabilities", on(ONE) & lacks("softmax|exp")).say(
+        "Your code never works out the softmax's probabilities, which the gradient is made from."
+    ),
     mistake("overflow", extreme & not_finite).say(
-        "Extreme logits give NaN or inf: an exp overflows, or you divide by 0. `nd.softmax` is "
-        "safe and allowed, and you need not divide by a probability."
+        "Extreme logits give NaN or inf. `nd.softmax` is safe and allowed, and you need not divide "
+        "by a probability."
     ),
     mistake("vanishes-when-wrong", extreme & gives(lambda: 0)).say(
         "The gradient vanishes for extreme logits, though the prediction is poor. An epsilon or a "
@@ -111,6 +113,7 @@ MISTAKES = [
     partly("rows-merged", wrong_shape & merged).say(
         "The batch axis is summed or averaged away. Each example keeps its own row of gradients."
     ),
+    LABELS_AS_INDEX,
 ]
 
 EXERCISE = Exercise(

@@ -5,14 +5,11 @@ from typing import Any
 import numpy as np
 from mxnet import nd
 
-from ...checking import Case, Exercise, Trial, close, misses, mistake, near, slip
-from ...checking.oracle import evaluate, gradient, sample
-from ...checking.symptoms import Symptom, at, gives, not_finite, on, when
+from ...checking.vocabulary import *
 from . import (
     AUTOGRAD,
     HARD,
     LESSON,
-    PRODUCT_SHAPES,
     Gradients,
     draw_labels,
     mean_loss,
@@ -100,8 +97,10 @@ def as_if(**changes: Any) -> Symptom:
     return weights & gives(lambda t: exact(**t.args, **changes)[t.label])
 
 
-def without_biases(t: Trial, X: np.ndarray, y: np.ndarray, params: list) -> np.ndarray:
-    return exact(X, y, [p if p.ndim == 2 else 0 * p for p in params])[t.label]
+def lacks_biases(t: Trial, X: np.ndarray, y: np.ndarray, params: list) -> bool:
+    choices = ([1], [3], [5], [1, 3], [1, 3, 5])
+    others = ([p * (i not in gone) for i, p in enumerate(params)] for gone in choices)
+    return any(close(t.got, exact(X, y, other)[t.label]) for other in others)
 
 
 def is_right(t: Trial, name: str) -> bool:
@@ -114,8 +113,8 @@ def right_above(t: Trial) -> bool:
 
 MISTAKES = [
     slip("out-of-order", out_of_order).say(
-        "All six gradients are right, but not in their places. They are computed from the last "
-        "layer to the first, but returned in the order of `params`."
+        "All six gradients are right, but not in their places. Return them in the order of "
+        "`params`."
     ),
     slip("summed-loss", scaled_by(lambda X: len(X))).say(
         "This gradient is too large by a factor of the batch size. The loss is a mean, not a sum."
@@ -134,14 +133,18 @@ MISTAKES = [
     misses("no-relu-forward", as_if(bend=nd.identity)).say(
         "This is the gradient of a network with no relu. Look at your forward pass."
     ),
-    slip("no-biases-forward", weights & gives(without_biases)).say(
-        "This is the gradient of a network with no biases. Look at your forward pass."
+    slip("no-biases-forward", weights & when(lacks_biases)).say(
+        "This is the gradient of a network that leaves out a bias. Look at your forward pass."
     ),
     slip("softmax-twice", as_if(finish=forward_only(nd.softmax))).say(
         "Softmax is applied twice. `loss_backward` takes the logits, not probabilities."
     ),
     slip("relu-on-logits", as_if(finish=nd.relu) | as_if(finish=forward_only(nd.relu))).say(
         "Your logits go through a relu. Only the two hidden layers have one."
+    ),
+    mistake("left-at-zero", weights & all_zero).say(
+        "This layer's gradient is all zeros. The backward pass has to go on, from layer to layer, "
+        "until it reaches the first."
     ),
     slip("wrong-layer-input", weights & when(lambda t: is_right(t, f"db{t.label[-1]}"))).say(
         "This layer's bias gradient is right, but its weight gradient is not. That one also needs "
@@ -154,7 +157,6 @@ MISTAKES = [
     mistake("passes-at-zero", on(AT_ZERO) & at("db1") & ~not_finite).say(
         "A gradient gets through a relu whose input is exactly 0. The slope there is 0."
     ),
-    PRODUCT_SHAPES,
 ]
 
 EXERCISE = Exercise(

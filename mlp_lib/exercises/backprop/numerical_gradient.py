@@ -3,24 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 from mxnet import nd
 
-from ...checking import Case, Exercise, Trial, close, finite, misses, mistake, near, partly, slip
-from ...checking.oracle import Operator, gradient, sample
-from ...checking.symptoms import (
-    Symptom,
-    all_zero,
-    at,
-    gives,
-    holds,
-    is_numpy,
-    on,
-    passes,
-    ran,
-    reshaped,
-    when,
-    wrong_array,
-    wrong_dtype,
-    wrong_type,
-)
+from ...checking.vocabulary import *
 from . import AUTOGRAD, HARD, LESSON, scaled_by
 
 CENTRAL = "central difference"
@@ -104,22 +87,22 @@ MISTAKES = [
         "Every slope is twice what it should be. How far apart are your two points?"
     ),
     slip("halved", ordinary & scaled_by(0.5)).say(
-        "Every slope is half what it should be, as if your two points were only h apart. Do they "
-        "lie on either side of x? Beware that `old = x[i]` is a view, which moves when x does."
+        "Every slope is half what it should be, as if your two points were only h apart, or you "
+        "divided by too much."
     ),
     slip("negated", ordinary & scaled_by(-1)).say(
         "Every slope has the wrong sign. Which value do you subtract from which?"
     ),
     slip("times-h", ordinary & scaled_by(lambda h: h**2)).say(
-        "Your slopes are multiplied by h, not divided by it. Python reads `a / b * c` as `(a / b) "
-        "* c`."
+        "Your slopes are multiplied by h, not divided by it. Note that Python reads `a / b * c` as "
+        "`(a / b) * c`."
     ),
     partly("not-divided", ordinary & (scaled_by(lambda h: h) | scaled_by(lambda h: 2 * h))).say(
         "These are changes in f, not slopes. A slope is a change divided by a distance."
     ),
     partly("all-zero", ordinary & all_zero & ran("sum")).say(
-        "Every slope is 0. Does f see two different points, and is their result stored? `b = a` "
-        "makes no copy, and a change to what `asnumpy` returns does not reach the NDArray."
+        "Every slope is 0: either f sees the same point twice, or the differences never reach your "
+        "result."
     ),
     misses("all-at-once", wrong_array & ordinary & gives(lambda want: want.sum(), rtol=0.01)).say(
         "You get the sum of all the slopes, which is what moving every entry at once measures. "
@@ -133,12 +116,12 @@ MISTAKES = [
         "Use the lesson's formula, with the step that you are given."
     ),
     mistake("steps-pile-up", large_step_on(row_totals) & when(piles_up)).say(
-        "The first slope is right, but where entries interact the later ones are not. Is each "
-        "entry back in its place before you move the next?"
+        "The first slope is right, but where entries interact the later ones are not. Each entry "
+        "has to be back in its place before the next one moves."
     ),
     mistake("rounding", on(TINY_STEP) & passes("values", CENTRAL)).say(
-        "Larger steps work, but a tiny one is lost. Does something pass through float32? "
-        '`nd.array` and `nd.zeros` make float32 unless you pass `dtype="float64"`.'
+        "Larger steps work, but a tiny one is lost, as it is in float32. `nd.array` and `nd.zeros` "
+        'make float32 unless you pass `dtype="float64"`.'
     ),
     mistake("whole-rows", wrong_array & when(moves_whole_rows)).say(
         "For a matrix you get the sum of each row's slopes. `x[i]` is a whole row there; visit "
@@ -147,15 +130,9 @@ MISTAKES = [
     mistake("f-gets-flat-array", of_flat_x).say(
         "These are the slopes of f on a flattened x. Give f an array of the shape of x."
     ),
-    slip("flat-result", reshaped).say(
-        "The slopes are right, but their shape is not. A gradient has the shape of x."
-    ),
     mistake("float32-result", wrong_dtype & when(lambda got: got.dtype == np.float32)).say(
         "The result should be float64, like x. `nd.array` and `nd.zeros` make float32 unless you "
         'pass `dtype="float64"`.'
-    ),
-    mistake("returns-numpy", wrong_type & is_numpy).say(
-        "You return a NumPy array. NumPy is fine along the way, but the result is an NDArray."
     ),
 ]
 

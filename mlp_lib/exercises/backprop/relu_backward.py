@@ -3,9 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 from mxnet import nd
 
-from ...checking import Case, Exercise, misses, mistake, near, partly, slip
-from ...checking.oracle import evaluate, gradient, sample
-from ...checking.symptoms import Formula, Symptom, gives, has_nan, on, passes, raises, when
+from ...checking.vocabulary import *
 from .._rows import MASK_AS_INDEX
 from . import AUTOGRAD, HARD, LESSON, by_autograd
 
@@ -80,6 +78,12 @@ MISTAKES = [
     partly("negative-slope", computes(lambda Z, dH: gradient(nd.abs, dH, Z))).say(
         "Where Z is negative, you flip the gradient. Relu is flat there, not falling."
     ),
+    mistake(
+        "not-a-gate", on("values") & when(lambda got, dH: ((got != 0) & (got != dH)).any())
+    ).say(
+        "Some entries of your result are neither 0 nor the entry of dH. Relu's slope is only ever "
+        "0 or 1, so a gradient is stopped or passes as it is."
+    ),
     mistake("nan-at-zero", only_at_zero & has_nan).say(
         "An input of exactly 0 gives NaN, as 0 / 0 would. A comparison needs no division."
     ),
@@ -87,7 +91,7 @@ MISTAKES = [
         "A gradient gets through where Z is exactly 0. In this lesson the slope there is 0."
     ),
     mistake("threshold", when(lambda Z: 0 < abs(Z).max() < 1e-10) & passes("values")).say(
-        "Tiny inputs get the wrong slope. Only the sign of Z matters, so no epsilon is needed."
+        "Tiny inputs get the wrong slope. Only the sign of Z matters, however small it is."
     ),
     mistake("matrix-product", raises("dot shape error")).say(
         "Relu treats each entry alone, so its backward pass needs no matrix product."

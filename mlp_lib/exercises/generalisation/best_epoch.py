@@ -3,8 +3,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ...checking import Case, Exercise, Number, misses, mistake, partly, slip
-from ...checking.symptoms import always, gives, on, when, wrong_type
+from ...checking.vocabulary import *
 from . import LESSON
 
 LATE = "a better loss long after patience has run out"
@@ -16,6 +15,7 @@ RECOVERY = "losses that fall again, but not below the best"
 TIE = "a tie for the lowest loss"
 PLATEAU = "ties until patience runs out"
 DIVERGES = "a run that ends in NaN"
+NAN_STALL = "a better loss after NaN has used up the patience"
 SMALL_GAINS = "very small improvements"
 LARGE = "very large losses"
 
@@ -45,6 +45,7 @@ OUTLINES = {
         (TIE, "v*u=u", 9),
         (PLATEAU, "v*=====v", 3),
         (DIVERGES, "vv*unn", 9),
+        (NAN_STALL, "v*nnnv", 2),
     ],
 }
 
@@ -97,7 +98,10 @@ MISTAKES = [
         "You pick the highest value. These are losses, so lower is better."
     ),
     mistake("last-epoch", always(lambda losses: len(losses) - 1)).say(
-        "You return the last epoch that was run. Return the best one."
+        "While patience lasts, you return the last epoch. Return the best one."
+    ),
+    slip("one-too-low", always(lambda losses: np.argmin(losses) - 1)).say(
+        "Your result is 1 too low. It is an index into the whole list."
     ),
     misses("ignores-patience", always(lambda losses: np.argmin(losses))).say(
         "You pick the lowest loss in the whole list, though training would have stopped before it. "
@@ -126,12 +130,15 @@ MISTAKES = [
         "tie-improves",
         on(TIE) & an_epoch & when(lambda losses, got, want: losses[got] == losses[want]),
     ).say("Of two equal losses you pick the later. A tie is not an improvement."),
-    mistake("tie-buys-time", on(PLATEAU) & overlooks_stop).say(
+    mistake("tie-buys-time", on(PLATEAU) & overlooks_stop & passes("patience")).say(
         "You keep going through a run of ties. A tie is no improvement, so it uses up patience."
     ),
+    mistake("nan-buys-time", on(NAN_STALL) & gives(lambda losses: np.nanargmin(losses))).say(
+        "You keep going through a run of NaN. That is no improvement, so it uses up patience."
+    ),
     mistake("picks-nan", an_epoch & when(lambda losses, got: math.isnan(losses[got]))).say(
-        "You pick an epoch whose loss is NaN. Every `<`, `>` or `>=` with NaN is false, and "
-        "`np.argmin` takes NaN for the lowest."
+        "You pick an epoch whose loss is NaN. Every comparison with NaN is false, so a NaN is not "
+        "worse than anything, and not better either."
     ),
 ]
 

@@ -5,10 +5,7 @@ from typing import Any
 import numpy as np
 from mxnet import nd
 
-from ...checking import Case, Exercise, Property, Trial, close, finite, misses, mistake, near, slip
-from ...checking.calls import Observation
-from ...checking.oracle import sample
-from ...checking.symptoms import Symptom, crashes, flawed, on, passes, times, when
+from ...checking.vocabulary import *
 from . import LESSON
 
 # A right answer can be unlucky in four ways, and their chances add up to less than 1e-6.
@@ -24,7 +21,7 @@ RATE_ZERO_SHAPE = (2, 2)
 PAIR_CALLS = 30
 SHAPE = (60, 100)
 
-AGAIN = "the same call again"
+MODERATE, AGAIN = "a moderate rate", "the same call again"
 PAIRS = f"two entries, {PAIR_CALLS} times over"
 
 
@@ -127,7 +124,7 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield Case("evaluation", about, args, near(small), head=slope, gradient=near(slope))
 
     hard = "hard cases"
-    yield random_case(hard, "a moderate rate", X, 0.35)
+    yield random_case(hard, MODERATE, X, 0.35)
     yield random_case(hard, AGAIN, X, 0.35, flaw=lambda observed: repeat_flaw(observed, 0.35))
     yield random_case(hard, "inside record()", X, 0.6, head=sample(rng, *SHAPE))
     yield random_case(hard, "one axis", X.ravel(), 0.3)
@@ -164,9 +161,9 @@ def like_a_normal_draw(t: Trial) -> bool:
     return any(close(shares, usual, atol=0.03) for usual in ([0.579, 0.821], [0.212, 0.468]))
 
 
-def repeats_mask(t: Trial, rate: float) -> bool:
-    twice = masks_of([o.seen for o in t.outcomes if o.case.args["rate"] == rate])
-    return np.array_equal(twice[0], twice[-1])
+def always_alike(t: Trial) -> bool:
+    twice = [o.seen.result for o in t.outcomes if o.case.about in (MODERATE, AGAIN)]
+    return len(twice) == 2 and isinstance(twice[0], np.ndarray) and np.array_equal(*twice)
 
 
 def drops_in_evaluation(t: Trial) -> bool:
@@ -177,18 +174,24 @@ none = drops(lambda mask: not mask.any())
 some = drops(lambda mask: 0 < mask.mean() < 1)
 keeps_rate = when(lambda result, rate: plausible(result != 0, rate))
 reaches_dropped = when(lambda t, result: t.seen.gradient[result == 0].any())
+draws_nothing = when(lambda t: t.code.functions and not t.code.mentions("(?i)rand|rng|shuffle"))
+drops_rate = when(lambda result, rate: plausible(result == 0, rate))
 
 MISTAKES = [
+    misses("follows-values", some & when(follows_values)).say(
+        "You drop exactly the lowest entries of X. Chance should decide, not an entry's value."
+    ),
+    misses("no-randomness", flawed & draws_nothing & when(always_alike)).say(
+        "Your code draws no random numbers, and gives the same result every time. Dropout has to "
+        "choose by chance, anew in each call."
+    ),
     mistake("only-while-recording", none & passes("inside record()")).say(
         "You drop entries inside autograd.record(), but not outside it. Only the argument "
         "`training` should decide."
     ),
     mistake("nothing-dropped", on("masking") & none).say(
-        "No entry becomes 0, though `training` is true. A mask holds only zeros and ones, and a "
-        "comparison makes one."
-    ),
-    misses("follows-values", some & when(follows_values)).say(
-        "You drop exactly the lowest entries of X. Chance should decide, not an entry's value."
+        "No entry becomes 0 in this call, though `training` is true. Each entry needs a chance of "
+        "its own to be dropped."
     ),
     mistake("one-mask-for-all-rows", one_mask_along(0)).say(
         "Every row loses the same columns. Each entry needs a random draw of its own."
@@ -213,9 +216,11 @@ MISTAKES = [
     slip("divides-by-rate", scaled_by(lambda rate: 1 / rate)).say(
         "You scale by the chance of being dropped. What matters is the chance of surviving."
     ),
-    mistake("same-mask", flawed & on(AGAIN) & when(repeats_mask)).say(
-        "Two calls drop the very same entries. Do you set a seed in the function, or keep a mask? "
-        "Every call needs new draws."
+    mistake("wrong-share", flawed & on("rate and scale") & ~drops_rate).say(
+        "The share of entries that you drop is not `rate`."
+    ),
+    mistake("same-mask", flawed & on(AGAIN) & when(always_alike)).say(
+        "Two calls drop the very same entries. Every call needs new draws."
     ),
     mistake("fixed-count", flawed & on(PAIRS)).say(
         "You always drop exactly the expected number of entries, so one entry's fate depends on "
@@ -223,7 +228,7 @@ MISTAKES = [
     ),
     mistake("gradient-ignores-mask", flawed & on("gradient") & reaches_dropped).say(
         "Entries that you dropped still get a gradient. Backward has to go through the same mask "
-        "as forward; did part of the work leave autograd's sight?"
+        "as forward."
     ),
     mistake("drops-in-evaluation", on("evaluation") & when(drops_in_evaluation)).say(
         "You drop entries although `training` is false. A prediction should use every unit."

@@ -1,4 +1,5 @@
 import functools
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -6,19 +7,9 @@ from typing import Any
 import numpy as np
 from mxnet import nd
 
-from ...checking import Case, Exercise, Fault, Group, Trial, finite, misses, mistake
-from ...checking.calls import Observation
-from ...checking.symptoms import (
-    Symptom,
-    at,
-    flawed,
-    is_numpy,
-    not_finite,
-    when,
-    wrong_shape,
-    wrong_type,
-)
-from ...checking.targets import Difference
+from ...checking.calls import USED_BLANK_IMAGES
+from ...checking.hiding import CLOSED_FILES
+from ...checking.vocabulary import *
 from ...data import Images, load_mnist
 from . import LESSON
 
@@ -128,15 +119,31 @@ def knows_plain_digits(result: list[np.ndarray]) -> bool:
 
 
 gluon_layout = when(lambda got: got.shape[1:] == (784,) and len(got) != 784)
+gluon_learned = when(
+    lambda result, X, y: len(result) == 6 and accuracy([p.T for p in result], X, y) > 0.8
+)
+learns_little = scores(lambda train, val: train < 0.8)
+guesses_only = scores(lambda train, val: max(train, val) < GUESSING)
+step_not_kept = when(lambda t: t.code.drops_result("_update$")) | writes("A = A - B * A.grad")
+# What is collected for `best_epoch` is a share of equal labels, or is called an accuracy.
+ACCURACY = r"(\w+)\.append\((?!.*(-|!=)).*(==|acc)(?s:.*)best_epoch\(\1,"
+ranks_by_accuracy = when(lambda t: re.search(ACCURACY, t.code.text))
+by_hand = when(lambda t: t.code.mentions("(?i)grad|backward|^d[A-Z_]") or not t.code.functions)
 
 MISTAKES = [
+    misses("loads-mnist", raises(CLOSED_FILES)).say(
+        "`fit` loads MNIST, which holds the images that it is judged on. It cannot be loaded here: "
+        "learn only from the arguments."
+    ),
     mistake("diverged", not_finite).say(
-        "Your weights hold NaN or infinity. The usual causes are a learning rate that is too high "
-        "(is your loss a sum, where you meant a mean?) and a log of 0."
+        "Your weights hold NaN or infinity. Steps that are too long do that, as does a log of 0. A "
+        "loss that is summed over a batch, not averaged, lengthens every step."
     ),
-    mistake("transposed", wrong_shape & at("W1") & gluon_layout).say(
-        "W1 is (outputs, inputs), as Gluon stores it. Return each matrix as (inputs, outputs)."
+    slip("transposed", wrong_shape & at("W1") & gluon_layout & gluon_learned).say(
+        "Your network has learned, but W1 is (outputs, inputs), as Gluon stores it. Return each "
+        "matrix as (inputs, outputs)."
     ),
+    mistake("wrong-layout", wrong_shape | wrong_length).say(lambda t: t.difference.message),
     mistake("numpy-weights", wrong_type & is_numpy & ~at("result")).say(
         "Your list holds a NumPy array. Convert each with `nd.array`."
     ),
@@ -147,26 +154,46 @@ MISTAKES = [
         "These weights read ordinary MNIST, but not the permuted images that `fit` was given. "
         "Train from the arguments, not from the notebook's own data or saved weights."
     ),
-    mistake("one-class", flawed & when(lambda result, X: np.ptp(guesses(result, X)) == 0)).say(
-        "Your network gives every image the same answer. That happens when the weights start at 0, "
-        "or when a learning rate that is too high kills the hidden units."
+    misses("notebook-images", learns_little & ran(USED_BLANK_IMAGES)).say(
+        "`fit` uses the notebook's own images. They are blank while it is checked, since it is "
+        "judged on some of them. Learn only from the arguments."
     ),
-    mistake("not-learning", scores(lambda train, val: max(train, val) < GUESSING)).say(
-        "Your network is little better than a guess, even on its training images. Do the updates "
-        "reach the arrays that you return? Are images and labels shuffled in the same order?"
+    misses("no-training", learns_little & ~ran("autograd") & ~by_hand).say(
+        "Your code works out no gradient, so nothing in it can learn. Write the loop: predict, "
+        "measure, find the gradients, update."
+    ),
+    partly("update-not-stored", guesses_only & ran("autograd") & step_not_kept).say(
+        "Your network is no better than a guess, and your update makes a new array that never "
+        "reaches the weights. Write it into them, with `out=` or `[:] =`."
+    ),
+    slip("keeps-the-worst", scores(lambda train, val: train < 0.96) & ranks_by_accuracy).say(
+        "You give `best_epoch` accuracies. It picks the lowest, so you keep your worst epoch. Give "
+        "it the error rates."
+    ),
+    mistake("one-class", flawed & when(lambda result, X: np.ptp(guesses(result, X)) == 0)).say(
+        "Your network gives every image the same answer: no signal gets through its hidden layers. "
+        "Weights that start at 0 do that, as do steps so long that they kill the units. A loss "
+        "that is summed over a batch, not averaged, lengthens every step."
+    ),
+    mistake("not-learning", guesses_only).say(
+        "Your network is little better than a guess, even on its training images. To learn, each "
+        "image must meet its own label, and each update must reach the arrays that you return."
     ),
     mistake("learns-validation", scores(lambda train, val: val > train + 0.05)).say(
         "Your network does far better on `X_val` than on `X`. Learn from `X`, which is larger, and "
         "keep `X_val` for making choices."
     ),
     mistake("underfits", scores(lambda train, val: train < 0.96)).say(
-        "Your network gets under 96% of even its training images right. Fit those first: look at "
-        "the learning rate, the starting scale, the widths and the number of epochs, and ease off "
-        "any dropout or penalty."
+        "Used as the lesson's plain network, the weights that you return get under 96% of even the "
+        "images in `X` right. Learn those first: no dropout or penalty will help until then."
     ),
     mistake("overfits", scores(lambda train, val: train > 0.995)).say(
         "Your network gets nearly all its training images right, but too few new ones, so more "
         "epochs will do little. Try dropout, a penalty or wider layers, and compare on `X_val`."
+    ),
+    mistake("short-of-the-bar", flawed).say(
+        "Your network learns, but not yet well enough. Change one thing at a time, and compare on "
+        "`X_val`."
     ),
 ]
 
@@ -185,4 +212,5 @@ EXERCISE = Exercise(
         "learning rate be by the last epoch?",
     ],
     time_factor=6,
+    hides_mnist=True,
 )

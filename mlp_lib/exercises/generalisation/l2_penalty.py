@@ -3,9 +3,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from mxnet import gluon, nd
 
-from ...checking import Case, Exercise, misses, mistake, partly, slip, within
-from ...checking.oracle import both_ways, evaluate, sample
-from ...checking.symptoms import Symptom, always, gives, on, when, wrong_type
+from ...checking.vocabulary import *
 from . import LESSON
 
 
@@ -36,6 +34,7 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
         "biases that are not 0": (layers(2, 3, 2, biases=True), 0.3),
         "layers of one unit": (layers(3, 1, 1, 2, biases=True), 0.3),
         "six layers": (layers(2, 3, 2, 3, 2, 3, 2, biases=True), 0.1),
+        "weights of 0": (layers(2, 3, 2, scale=0), 0.3),
         "a strength of 0": (layers(2, 3), 0.0),
         "a large, whole strength": (layers(2, 3), 20),
         "small weights and a small strength": (layers(20, 10, scale=0.03), 1e-4),
@@ -86,15 +85,19 @@ MISTAKES = [
         "This adds up the matrices' norms. A norm ends with a square root; the penalty has none."
     ),
     partly("first-layer-only", on("values") & counts(lambda params: params[:2])).say(
-        "Only the first layer counts. Is there a `return` inside your loop?"
+        "Only the first layer counts. The penalty takes in every matrix."
     ),
     partly("last-layer-only", on("values") & counts(lambda params: params[-2:])).say(
-        "Only the last layer counts. Does your loop replace the total instead of adding to it?"
+        "Only the last layer counts. The penalty adds up every matrix."
     ),
     mistake("counts-biases", gives(with_biases, atol=0)).say(
         "Your penalty includes the biases. Only the weight matrices should count."
     ),
-    mistake("plain-number", wrong_type & when(lambda got: type(got) is float)).say(
+    mistake("nan-gradient", wrong_gradient & on("weights of 0, inside record()") & has_nan).say(
+        "The gradient is NaN where a whole matrix is 0. A norm takes a square root, whose slope "
+        "there is infinite, even if you square it again."
+    ),
+    partly("plain-number", wrong_type & when(lambda got: type(got) is float)).say(
         "You return a plain number, which autograd cannot follow, so it would have no effect on "
         "training. Keep the total as an NDArray."
     ),

@@ -2,9 +2,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...checking import Case, Exercise, Number, Trial, misses, mistake, partly, slip
-from ...checking.oracle import sample
-from ...checking.symptoms import always, gives, on, when, wrong_type
+from ...checking.vocabulary import *
 from . import LESSON
 
 BLANK_ROW = "one example excites no unit"
@@ -35,7 +33,7 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     yield planted("hard cases", "one example", 1, 7, int(rng.integers(1, 7)))
     yield planted("hard cases", "one live unit", 3, 1, 0)
     yield planted("hard cases", "one dead unit", 3, 1, 1)
-    yield planted("hard cases", TINY, 3, 5, 2, scale=1e-18)
+    yield planted("hard cases", TINY, 3, 5, 2, scale=1e-30)
     yield planted("hard cases", "large activations", 3, 5, 1, scale=1e12)
     yield planted("hard cases", "units that fire once in 2,000 examples", 2000, 13, 3)
 
@@ -65,13 +63,16 @@ MISTAKES = [
     slip("divides-by-batch", always(lambda H, want: want * H.shape[1] / len(H))).say(
         "You divide the dead units by the number of examples, not by the number of units."
     ),
+    slip("odds", on("values") & always(lambda want: want / (1 - want))).say(
+        "You divide the dead units by the live ones. A share is out of all the units."
+    ),
     mistake("threshold", on(TINY) & gives(lambda: 1)).say(
         "You count units with tiny activations as dead. They still pass a gradient: only an exact "
         "0 counts."
     ),
     mistake(
         "returns-ndarray", wrong_type & when(lambda got: np.ndim(got) and np.size(got) == 1)
-    ).say("Your number is still inside an NDArray. `.asscalar()` takes it out."),
+    ).say("You return an NDArray, where a number is wanted. `.asscalar()` takes one out."),
 ]
 
 EXERCISE = Exercise(

@@ -1,27 +1,10 @@
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 from mxnet import nd
 
-from ...checking import Case, Exercise, Tensor, Trial, misses, mistake, near, partly, slip
-from ...checking.oracle import both_ways, evaluate, sample
-from ...checking.symptoms import (
-    Symptom,
-    all_zero,
-    at,
-    crashes,
-    gives,
-    on,
-    passes,
-    raises,
-    side_effect,
-    when,
-    wrong_array,
-    wrong_gradient,
-    wrong_shape,
-    wrong_type,
-)
+from ...checking.vocabulary import *
 from . import LESSON
 
 Activation = Callable[[nd.NDArray], nd.NDArray]
@@ -86,6 +69,14 @@ def without_biases(params: list[np.ndarray], X: np.ndarray) -> np.ndarray:
     return evaluate(builtin, [array * (array.ndim == 2) for array in params], X)
 
 
+def skips_some_relu(got: np.ndarray, params: list[np.ndarray], X: np.ndarray) -> bool:
+    def network(bends: Iterator[Activation]) -> np.ndarray:
+        return evaluate(builtin, params, X, lambda values: next(bends)(values))
+
+    choices = product([nd.relu, nd.identity], repeat=len(params) // 2 - 1)
+    return any(close(got, network(iter(bends))) for bends in choices)
+
+
 def hidden(params: list[np.ndarray], X: np.ndarray) -> np.ndarray:
     return evaluate(builtin, params[:-2], X)
 
@@ -99,6 +90,7 @@ fails = crashes | wrong_array
 stops_early = gives(hidden, lambda t: evaluate(nd.relu, t.ask(hidden)))
 is_shorter = when(lambda got, want: len(got) < len(want))
 others_get_one = when(lambda t: any(slope.any() for slope in t.seen.gradient))
+works_at_some_depth = when(lambda t: any(o.passed and depth(o.case) > 1 for o in t.outcomes))
 
 MISTAKES = [
     slip("relu-on-logits", gives(lambda want: evaluate(nd.relu, want))).say(
@@ -107,8 +99,11 @@ MISTAKES = [
     slip("probabilities", gives(lambda want: evaluate(nd.softmax, want))).say(
         "These are probabilities. Return the logits: the loss applies softmax itself."
     ),
-    misses("no-activation", as_if(nd.identity)).say(
+    misses("no-activation", as_if(nd.identity) & ~works_at_some_depth).say(
         "This is the result with no ReLU between the layers, so they collapse into a linear one."
+    ),
+    slip("skips-a-relu", on("values") & when(skips_some_relu)).say(
+        "In this case a hidden layer gets no ReLU. Every layer but the last has one."
     ),
     partly("other-activation", as_if(nd.tanh) | as_if(nd.sigmoid)).say(
         "Your hidden layers use tanh or the sigmoid. This network uses ReLU."
@@ -117,25 +112,18 @@ MISTAKES = [
     slip("no-last-bias", gives(lambda want, params: want - params[-1], atol=1e-4)).say(
         "The last layer's bias is missing. That layer has no ReLU, but it does have a bias."
     ),
-    misses("fixed-depth", fails & when(fixed_depth)).say(
+    mistake("fixed-depth", fails & when(fixed_depth)).say(
         "Your function works for one number of layers only. Read the depth off `params`."
+    ),
+    mistake("only-so-deep", fails & on("values") & passes("two layers", "three layers")).say(
+        "Networks of two and three layers work, but a deeper one does not."
     ),
     partly("stops-early", wrong_shape & on("two layers") & stops_early).say(
         "You return a hidden layer's values. The last layer has yet to be applied."
     ),
-    mistake(
-        "needs-hidden-layer",
-        fails & on("one layer", "one layer, inside record()") & passes("values"),
-    ).say(
+    mistake("needs-hidden-layer", fails & on("one layer") & passes("values")).say(
         "Deeper networks work, but a single layer does not. With no hidden layer, the last layer "
         "takes `X` itself."
-    ),
-    mistake("product-shapes", raises("dot shape error")).say(
-        "The shapes in a matrix product do not fit. Each layer takes the output of the one before, "
-        "(batch, inputs), times its own matrix as it stands, (inputs, outputs)."
-    ),
-    mistake("returns-a-list", wrong_type & when(lambda got: isinstance(got, list))).say(
-        "You return a list or tuple. Return one array: the last layer's logits."
     ),
     mistake("shortens-params", side_effect & at("params") & is_shorter).say(
         "You take arrays out of `params`, and the next batch will need them. Index or slice it."

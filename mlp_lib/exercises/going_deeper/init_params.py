@@ -7,23 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...checking import (
-    Case,
-    Described,
-    Exercise,
-    Group,
-    Trial,
-    close,
-    finite,
-    misses,
-    mistake,
-    near,
-    partly,
-    slip,
-)
-from ...checking.calls import Observation
-from ...checking.symptoms import Symptom, at, flawed, when, wrong_length, wrong_shape
-from ...checking.targets import Target
+from ...checking.vocabulary import *
 from . import LESSON
 
 # Why a right answer fails less than once in a million. Divided by their intended standard
@@ -32,8 +16,8 @@ from . import LESSON
 #   mean          c = 2    Chernoff: both have E exp(sZ) <= exp(s² / 2)
 #   mean square   c = 8    normal: the chi-squared tail, for t <= 1; uniform: Hoeffding, c = 4.5
 #   distribution  c = 1/2  Dvoretzky-Kiefer-Wolfowitz, for the largest gap between the CDFs
-# So t = sqrt(c EXPONENT / n) risks 2 exp(-21) = 1.5e-9, and by the union bound all 31 comparisons
-# together risk 4.7e-8. Two rows of 4 float32 draws are equal with probability below 2^-80, so the
+# So t = sqrt(c EXPONENT / n) risks 2 exp(-21) = 1.5e-9, and by the union bound all 35 comparisons
+# together risk 5.3e-8. Two rows of 4 float32 draws are equal with probability below 2^-80, so the
 # search for copies adds nothing that shows. tests/test_init_params_bounds.py does the sum.
 EXPONENT = 21
 SPREADS = {"mean": 2, "mean square": 8, "distribution": 0.5}
@@ -44,6 +28,7 @@ SCALE_SIZES = {
     "two wide layers": [400, 300, 100],
     "very few inputs, and very many": [2, 6000, 3],
     "ten layers": [80] * 11,
+    "a narrow layer and a wide one": [10, 250, 12],
 }
 DISTRIBUTION_SIZES = [400, 300]
 
@@ -223,7 +208,7 @@ MISTAKES = [
         "its own: units that start alike have no reason to come apart."
     ),
     mistake("same-layers", found_by(copied_layers)).say(
-        "Layers of one shape get the same weights. Draw each afresh, and set no seed in between."
+        "Layers of one shape get the same weights. Each needs draws of its own."
     ),
     mistake("same-every-call", found_by(copied_call)).say(
         "A second call gives the same weights as the first. Leave seeding to the caller, and keep "
@@ -241,7 +226,7 @@ MISTAKES = [
         "discards half of the mean square."
     ),
     slip("twice-the-variance", variance_is(lambda inputs, _: 4 / inputs)).say(
-        "Your variance is twice what it should be. Is the 2 outside a square root?"
+        "Your variance is twice what it should be."
     ),
     slip("scaled-by-outputs", variance_is(lambda _, outputs: 2 / outputs)).say(
         "Your variance follows the number of outputs. What matters is how many terms a unit sums."
@@ -259,6 +244,9 @@ MISTAKES = [
     ),
     misses("one-scale", flawed & when(one_variance)).say(
         "All your layers have about the same variance. Each needs its own, from its own inputs."
+    ),
+    mistake("wrong-variance", found_by(wrong_scale)).say(
+        "Your weights do not have the variance 2 / inputs, with each layer's own number of inputs."
     ),
 ]
 

@@ -3,9 +3,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from mxnet import nd
 
-from ...checking import Case, Exercise, Parameter, Trial, close, misses, mistake, near, partly, slip
-from ...checking.oracle import sample
-from ...checking.symptoms import Formula, Symptom, at, gives, on, unchanged, when
+from ...checking.vocabulary import *
 from . import LESSON
 
 
@@ -73,19 +71,30 @@ averages |= velocity_is(lambda lr, mu: (mu, lr * (1 - mu)), lambda lr, mu: (mu, 
 only_zero_fails = when(lambda t, mu: mu == 0 and t.passed(lambda case: case.args["mu"] != 0))
 
 MISTAKES = [
+    misses("no-velocity", ignores("velocity") & on("one step")).say(
+        "Your function never reads the `velocity` that it is given, so no step can build on the "
+        "one before."
+    ),
+    misses(
+        "no-gradient",
+        on("one step") & when(lambda t: t.code.functions and not t.code.mentions("grad")),
+    ).say("Your code never reads `param.grad`, so nothing pulls the velocity downhill."),
     mistake("nothing-moves", on("one step") & unchanged).say(
         "Neither array changes. The caller sees only what you write into them, not what you return "
         "or assign to a name."
     ),
     mistake("velocity-not-stored", velocity_is(lambda lr, mu: (1, 0))).say(
         "The caller's `velocity` does not change, so the next step remembers nothing of this one. "
-        "Assigning to the name makes a new array; write into the old one."
+        "The new values have to be written into that very array."
+    ),
+    slip("adds-to-velocity", velocity_is(lambda lr, mu: (1 + mu, -lr))).say(
+        "You add the new velocity to the old one. It should take the old one's place."
     ),
     slip("uphill", velocity_is(lambda lr, mu: (mu, lr))).say(
         "Your velocity gains speed along the gradient. Here it is the step itself, so it should "
         "gain speed downhill."
     ),
-    partly("no-rate-in-velocity", velocity_is(lambda lr, mu: (mu, 1), lambda lr, mu: (mu, -1))).say(
+    slip("no-rate-in-velocity", velocity_is(lambda lr, mu: (mu, 1), lambda lr, mu: (mu, -1))).say(
         "Your velocity takes in the gradient without `lr`. Some libraries do that, but in this "
         "lesson's rule the learning rate is inside the velocity."
     ),

@@ -3,19 +3,8 @@ from collections.abc import Iterator
 import numpy as np
 from mxnet import gluon, nd
 
-from ...checking import Case, Exercise, Tensor, Trial, close, misses, mistake, near, partly, slip
-from ...checking.oracle import both_ways, evaluate
-from ...checking.symptoms import (
-    Formula,
-    Symptom,
-    crashes,
-    not_finite,
-    on,
-    when,
-    wrong_gradient,
-    wrong_shape,
-)
-from .._losses import LOSS_SHAPES, comes_to
+from ...checking.vocabulary import *
+from .._losses import LABELS_AS_INDEX, LOSS_SHAPES, comes_to
 from . import LESSON
 
 LARGEST_EPSILON = 1e-6
@@ -151,6 +140,9 @@ MISTAKES = [
     partly("swapped-arguments", on("values") & when(logs_the_labels)).say(
         "You take the log of the labels. The log belongs on the prediction, `yhat`."
     ),
+    mistake("lacks-log", on("values") & lacks("log")).say(
+        "Your code takes no log. The loss is made from the log of the true class's probability."
+    ),
     mistake("log-of-zero", when(logs_a_zero)).say(
         "A probability of 0 reaches the log. log(0) is -inf, and even 0 * -inf is NaN. Keep it "
         "away from 0 before the log is taken, not after."
@@ -163,6 +155,7 @@ MISTAKES = [
         "Your epsilon or floor is too large: it changes losses that matter. Use at most 1e-6."
     ),
     *LOSS_SHAPES,
+    LABELS_AS_INDEX,
     mistake("nan-gradient", wrong_gradient & not_finite & when(lambda yhat: (yhat == 0).any())).say(
         "The loss is finite, but its gradient is not where `yhat` is 0. The backward pass divides "
         "by whatever went into the log, so repairing the result afterwards is too late."

@@ -3,19 +3,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from mxnet import nd
 
-from ...checking import Case, Exercise, Tensor, close, misses, mistake, near, partly, slip, within
-from ...checking.oracle import both_ways, like, sample
-from ...checking.symptoms import (
-    Symptom,
-    all_zero,
-    crashes,
-    gives,
-    ran,
-    reshaped,
-    when,
-    wrong_gradient,
-    wrong_shape,
-)
+from ...checking.vocabulary import *
 from .._rows import MASK_AS_INDEX
 from . import LESSON
 
@@ -41,6 +29,7 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
         "values up to 1e30": signs * np.array([[1e30, 1e30, 3e19], [1e22, 2.5, 1e25]]),
         "tiny values": abs(sample(rng, 2, 3)) * signs * [[1e-4, 1e-9, 1e-8], [1e-30, 1e-15, 1e-30]],
         "only negative values": -abs(sample(rng, 2, 2)),
+        "only huge negative values": -np.array([[7e27, 3e28], [1e25, 1e30]]),
         "only positive values": abs(sample(rng, 2, 2)),
         "a vector": sample(rng, 5),
         "a single value": sample(rng, 1),
@@ -104,6 +93,9 @@ MISTAKES = [
     mistake("nan-at-zero", where_wrong(lambda x, y: np.isnan(y) & (x == 0))).say(
         "An input of exactly 0 gives NaN. Look for a division by the input or its size."
     ),
+    mistake("changes-positives", on("values") & when(lambda X, wrong: wrong[X > 0].any())).say(
+        "Positive entries do not keep their value. Only the negative ones change, each by itself."
+    ),
     mistake(
         "nan-gradient-at-zero",
         wrong_gradient & where_wrong(lambda x, y: ~np.isfinite(y) & (x == 0)),
@@ -114,9 +106,6 @@ MISTAKES = [
     mistake("reduces", wrong_shape & shrinks & ran("max")).say(
         "`max` reduces an array to its largest values, and its second argument is an axis. You "
         "need an operation that compares entry by entry."
-    ),
-    slip("reshapes", reshaped).say(
-        "The values are right, but flattened or reshaped. The result must keep the shape of X."
     ),
     mistake("matrices-only", crashes & when(lambda X: X.ndim != 2) & matrices_work).say(
         "Your function assumes a matrix. It must work for any number of dimensions."

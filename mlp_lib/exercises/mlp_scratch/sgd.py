@@ -1,11 +1,11 @@
+import re
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from mxnet import nd
 
-from ...checking import Case, Exercise, Group, Parameter, Trial, close, mistake, near, partly, slip
-from ...checking.oracle import evaluate, sample
-from ...checking.symptoms import Symptom, on, raises, ran, unchanged, when
+from ...checking.vocabulary import *
 from . import LESSON
 
 AGAIN = "the first case again, on new arrays"
@@ -92,35 +92,56 @@ def decays(t: Trial) -> bool:
     return 0 < shrinkage.mean() < 0.2 and close(shrinkage, shrinkage.mean(), 0.05, 0)
 
 
+def returns_moved(result: Any, want: np.ndarray) -> bool:
+    return any(isinstance(item, np.ndarray) and close(item, want) for item in leaves(result))
+
+
+def renames(t: Trial) -> bool:
+    return re.search(r"^ *(\w+) = \1 [-+]", t.code.text, re.MULTILINE) is not None
+
+
 nothing_moves = on("one step") & unchanged
 stood_still = when(lambda t: np.array_equal(t.got, culprit(t).value))
 one_call = when(lambda t: t.case.times == 1)
 is_the_step = when(lambda t: close(abs(t.got), abs(t.want - culprit(t).value)))
 moves_by_lr = when(lambda t, lr: close(rate(t) * abs(culprit(t).grad), lr))
 gradient_cancels = when(lambda t: culprit(t).grad.sum() == 0)
-quotes_grad = when(lambda t: "grad(" in t.seen.error_line)
+uses_grad = when(lambda t: t.code.mentions("grad") or not t.code.functions)
 
 MISTAKES = [
-    mistake("returns-new-arrays", nothing_moves & when(lambda result: result is not None)).say(
+    partly("ignores-params", (crashes | wrong_values) & ignores("params") & uses_grad).say(
+        "Your function never uses the list that it is given. It has to move those arrays, "
+        "whichever they are, and not the notebook's own."
+    ),
+    misses("no-gradient", on("one step") & ~uses_grad).say(
+        "Your code never reads `.grad`. Only the gradient says which way is downhill."
+    ),
+    mistake("attaches-first", nothing_moves & writes("A.attach_grad(*R)")).say(
+        "Nothing moved, and you call `attach_grad`, which sets the gradient to 0. The arrays "
+        "arrive attached, with their gradients ready."
+    ),
+    partly("returns-new-arrays", nothing_moves & when(returns_moved)).say(
         "You return the new values, but the parameters themselves did not move. The training loop "
         "ignores what SGD returns: change each array in place."
     ),
     mistake("never-runs", on("one step") & when(lambda t: not t.seen.operators)).say(
-        "Nothing moved, because no array operation ran. Is the update inside something that is "
-        "never called or consumed, such as `map` or a generator?"
+        "Nothing moved, because no array operation ran at all."
     ),
     mistake(
         "updates-numpy-copy", nothing_moves & when(lambda t: t.seen.operators == ["asnumpy"])
     ).say(
         "No parameter moved. `asnumpy` makes a copy, and changing that leaves the NDArray alone."
     ),
-    mistake("gradient-zeroed-first", nothing_moves & ran("_full")).say(
-        "Nothing moved, and you fill an array with a constant. If that clears the gradient before "
-        "the step, the step is 0: `g = p.grad` is another name for it, not a copy."
+    mistake("gradient-zeroed-first", nothing_moves & ran("_full") & writes("A.grad[:] = 0")).say(
+        "Nothing moved: you clear the gradient before the step. A variable that holds `p.grad` is "
+        "another name for it, not a copy."
     ),
-    mistake("not-in-place", nothing_moves).say(
+    mistake("not-in-place", nothing_moves & when(renames)).say(
         "No parameter moved. `p = ...` only points the name `p` at a new array; the new values "
         "have to be written into the existing one."
+    ),
+    mistake("nothing-moves", nothing_moves).say(
+        "None of the arrays in the list moved. The new values have to be written into them."
     ),
     slip("ascent", at_rate(lambda lr: -lr)).say(
         "You step along the gradient, which is uphill. Descent goes against it."
@@ -138,9 +159,14 @@ MISTAKES = [
     mistake("sign-only", on("one step") & moves_by_lr).say(
         "Every entry moves by the same distance. The step should grow with the gradient."
     ),
+    partly(
+        "wrong-rate", on("one step") & when(lambda t: close(rate(t), rate(t).mean())) & ~stood_still
+    ).say(
+        lambda t, lr: f"Your step is {rate(t).mean() / lr:.3g} times the one that `lr` asks for."
+    ),
     mistake("moves-at-zero-lr", when(lambda lr: lr == 0)).say(
-        "The parameters move when `lr` is 0. Python counts 0 as false, so `lr or ...` and `if not "
-        "lr` replace it."
+        "The parameters move when `lr` is 0, which is a rate like any other. Note that Python "
+        "counts 0 as false."
     ),
     mistake("skips-zero-sum", on("hard cases") & stood_still & gradient_cancels).say(
         "You skip a gradient whose entries sum to 0. It is not empty: the entries only cancel."
@@ -158,16 +184,8 @@ MISTAKES = [
         "Your step also shrinks each parameter toward 0. That is weight decay, not plain SGD."
     ),
     mistake("remembers", on(AGAIN) | ~one_call).say(
-        "One call is right, but a later call is not. Something carries over, such as momentum or a "
-        "saved gradient."
-    ),
-    mistake("calls-grad", raises("'NDArray' object is not callable") & quotes_grad).say(
-        "`.grad` is an attribute of an NDArray, not a method. Leave out the brackets."
-    ),
-    mistake(
-        "pytorch-data", raises("'NDArray' object has no attribute '(data|sub_|add_|zero_)'")
-    ).say(
-        "That attribute is PyTorch's. An NDArray is changed directly, with no `.data` or `sub_`."
+        "One call is right, but a later call is not. Something that the first leaves behind "
+        "changes the next."
     ),
 ]
 
@@ -183,5 +201,5 @@ EXERCISE = Exercise(
         "Try it with lists: after `a = [1]; b = a`, compare what `b = [2]` and `b[:] = [2]` do to "
         "`a`. NDArrays behave the same way.",
     ],
-    builtins=["mx.optimizer", "*sgd*_update"],
+    builtins=["mx.optimizer", "*_update"],
 )

@@ -4,18 +4,7 @@ from typing import Any
 import numpy as np
 from mxnet import nd
 
-from ...checking import Case, Exercise, Trial, close, misses, mistake, partly, slip, within
-from ...checking.oracle import both_ways, evaluate, sample
-from ...checking.symptoms import (
-    Symptom,
-    crashes,
-    gives,
-    has_nan,
-    on,
-    reshaped,
-    when,
-    wrong_gradient,
-)
+from ...checking.vocabulary import *
 from .._rows import EXP_RANGE, NO_KEEPDIMS
 from . import LESSON
 
@@ -98,8 +87,8 @@ MISTAKES = [
     slip("columns", sums_to_one(axis=0)).say(
         "Your columns sum to 1; each row should. A row is one example, so work along axis 1."
     ),
-    mistake("whole-batch-sum", on("values") & sums_to_one(axis=None)).say(
-        "Your whole batch sums to 1; each row should. A sum with no axis adds up every entry."
+    partly("whole-batch-sum", on("values") & sums_to_one(axis=None)).say(
+        "Your whole batch sums to 1; each row should."
     ),
     partly("log-probabilities", when(lambda got, want: close(np.exp(got), want))).say(
         "These are the logs of the probabilities, not the probabilities themselves."
@@ -110,16 +99,20 @@ MISTAKES = [
     misses("sigmoid", gives(lambda y_linear: evaluate(nd.sigmoid, y_linear))).say(
         "This is the sigmoid, which treats each entry alone. In softmax a row shares a total of 1."
     ),
-    misses(
-        "no-exponential", on("values") & sums_to_one(axis=1) & when(lambda got: got.min() <= 0)
-    ).say("Your rows sum to 1, but not every entry is positive. Softmax exponentiates first."),
-    mistake("not-normalised", on("values") & in_proportion).say(
-        "Within each row the proportions are right, but the rows do not sum to 1. Look at what you "
-        "divide by."
+    misses("no-exponential", on("values") & lacks("exp|pow") & ~not_finite).say(
+        "Your code never takes the exponential of a logit, which is what softmax is made from."
+    ),
+    partly("not-normalised", on("values") & in_proportion).say(
+        "Within each row the proportions are right, but the rows do not sum to 1. Each entry has "
+        "to be divided by the sum of the very values in its row."
     ),
     partly("scaled-logits", sums_to_one(axis=1) & when(has_temperature)).say(
         "Your rows sum to 1, but are too flat or too sharp, as if the logits were multiplied by a "
         "constant or the base were not e."
+    ),
+    mistake("not-exponentials", on("values") & sums_to_one(axis=1)).say(
+        "Your rows sum to 1, but their entries are not in proportion to the exponentials of the "
+        "logits."
     ),
     mistake("overflow", when(overflows)).say(
         "Large logits give NaN: exp overflows to inf above 88, and inf / inf is NaN. Adding a "
@@ -153,12 +146,9 @@ MISTAKES = [
     partly("fixed-class-count", crashes & on("values") & ten_work).say(
         "Your function works for 10 classes, but not for this shape. Read the sizes off the input."
     ),
-    slip("squeezed", reshaped).say(
-        "The values are right, but the shape is not. The result must keep the shape of the input."
-    ),
     mistake("constant-denominator", wrong_gradient & on("gradient") & when(sum_is_constant)).say(
-        "The values are right, but autograd treats the row's sum as a constant. Did it go through "
-        "NumPy, asscalar or detach?"
+        "The values are right, but autograd treats the row's sum as a constant, as it does with "
+        "anything that has been through NumPy, asscalar or detach."
     ),
     mistake(
         "nan-gradient", wrong_gradient & has_nan & logits_are(lambda x: abs(x).max() > EXP_RANGE)

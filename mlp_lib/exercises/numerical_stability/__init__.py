@@ -5,9 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...checking import Case, mistake, within
-from ...checking.oracle import Operator, both_ways, sample
-from ...checking.symptoms import Symptom, has_nan, when, wrong_gradient
+from ...checking.vocabulary import *
 from .._rows import EXP_RANGE, NO_KEEPDIMS
 
 LESSON = "03-numerical-stability"
@@ -96,8 +94,8 @@ SHARED_MISTAKES = [
         "An epsilon or a clip does that: it hides the infinity, but the answer is still wrong."
     ),
     mistake("overflow", breaks_rows(lambda top: top > EXP_RANGE)).say(
-        "Rows of large logits give inf or NaN, because exp overflows. Shift each row before you "
-        "exponentiate, so that no exponent is above 0."
+        "Rows of large logits give inf or NaN, because exp overflows. Each row needs a shift of "
+        "its own that leaves no exponent above 0."
     ),
     mistake("low-rows", when(lambda y_linear: y_linear.max() < -EXP_RANGE) & nothing_finite).say(
         "Rows of very negative logits give inf or NaN: every exp is 0, and so is their sum. The "

@@ -3,9 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 from mxnet import nd
 
-from ...checking import Case, Exercise, close, misses, mistake, partly, slip
-from ...checking.oracle import sample
-from ...checking.symptoms import Formula, Symptom, gives, reshaped, times, when, wrong_gradient
+from ...checking.vocabulary import *
 from . import (
     LESSON,
     PARTS,
@@ -32,7 +30,7 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def off_by_row(amounts: Formula) -> Symptom:
-    return ordinary & gives(lambda t: t.want + t.ask(amounts)[:, None], atol=1e-4)
+    return gives(lambda t: t.want + t.ask(amounts)[:, None], atol=1e-4)
 
 
 def sum_is_constant(y_linear: np.ndarray, got: np.ndarray, head: np.ndarray) -> bool:
@@ -52,14 +50,13 @@ MISTAKES = [
         "The exponentials of your columns sum to 1; those of each row should. Work along axis 1."
     ),
     partly("whole-batch-sum", ordinary & when(lambda got: close(np.exp(got).sum(), 1))).say(
-        "The exponentials of your whole batch sum to 1; those of each row should. A sum with no "
-        "axis adds up every entry."
+        "The exponentials of your whole batch sum to 1; those of each row should."
     ),
     slip("shift-on-one-side", off_by_row(tops) | off_by_row(lambda y_linear: -tops(y_linear))).say(
         "Each row is off by its largest logit, so the shift does not cancel. It has to be taken "
         "from the logits once outside the sum, and once inside it."
     ),
-    mistake("not-normalised", off_by_row(lambda got, want: (got - want)[:, 0])).say(
+    mistake("not-normalised", ordinary & off_by_row(lambda got, want: (got - want)[:, 0])).say(
         "The gaps within each row are right, but the row as a whole is too high or too low: its "
         "exponentials do not sum to 1. Look at the term that you subtract."
     ),
@@ -71,12 +68,9 @@ MISTAKES = [
         "A wide gap turns the whole row into inf or NaN, even at its likeliest class. Check that "
         "your shift leaves no exponent above 0."
     ),
-    slip("squeezed", reshaped).say(
-        "The values are right, but the shape is not. The result must keep the shape of the input."
-    ),
     mistake("constant-sum", wrong_gradient & ordinary & when(sum_is_constant)).say(
-        "The values are right, but autograd treats the log of the row's sum as a constant. Did it "
-        "go through NumPy, asscalar or detach?"
+        "The values are right, but autograd treats the log of the row's sum as a constant, as it "
+        "does with anything that has been through NumPy, asscalar or detach."
     ),
 ]
 

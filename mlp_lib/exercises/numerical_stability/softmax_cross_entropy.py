@@ -3,10 +3,8 @@ from collections.abc import Iterator
 import numpy as np
 from mxnet import gluon, nd
 
-from ...checking import Case, Exercise, close, misses, mistake, slip
-from ...checking.oracle import evaluate, sample
-from ...checking.symptoms import Formula, Symptom, gives, has_nan, when, wrong_gradient
-from .._losses import LOSS_SHAPES
+from ...checking.vocabulary import *
+from .._losses import LABELS_AS_INDEX, LOSS_SHAPES
 from . import LESSON, PARTS, SHARED_MISTAKES, cases, draw_logits, ordinary, tops
 
 
@@ -79,15 +77,25 @@ MISTAKES = [
         "Each loss is off by its row's largest logit, so the shift does not cancel. It has to be "
         "taken from the logits once outside the sum, and once inside it."
     ),
+    misses(
+        "returns-the-gradient",
+        wrong_shape
+        & ordinary
+        & either_sign(lambda y_linear, y: evaluate(nd.softmax, y_linear) - y),
+    ).say(
+        "This is the gradient of the loss, with an entry for each logit. The loss itself is one "
+        "number for each row."
+    ),
     mistake("log-of-negative", ordinary & has_nan).say(
-        "Even small logits give NaN. Does a negative number reach a log? Logits can be negative, "
+        "Even small logits give NaN, as the log of a negative number does. Logits can be negative, "
         "and so can log-probabilities."
     ),
     *SHARED_MISTAKES,
     *LOSS_SHAPES,
+    LABELS_AS_INDEX,
     mistake("constant-sum", wrong_gradient & ordinary & when(sum_is_constant)).say(
         "The losses are right, but wrong classes get no gradient: autograd treats the log of the "
-        "row's sum as a constant. Did it go through NumPy, asscalar or detach?"
+        "row's sum as a constant."
     ),
 ]
 
@@ -106,5 +114,4 @@ EXERCISE = Exercise(
         "which sign should a loss have?",
     ],
     builtins=["softmax_cross_entropy", "gluon.loss"],
-    stand_in=builtin,
 )

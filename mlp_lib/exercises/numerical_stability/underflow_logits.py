@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from mxnet import nd
 
-from ...checking import Case, Exercise, Property, finite, misses, mistake, slip
-from ...checking.symptoms import flawed, not_finite, on, when, wrong_shape
+from ...checking.vocabulary import *
 from . import LESSON
 
 LIMIT = 60
@@ -46,58 +45,53 @@ def too_large(got: np.ndarray) -> str | None:
 
 
 def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
+    def case(part: str, classes: int, label: int) -> Case:
+        where = "" if part == "breaks it" else f" at class {label}"
+        flaw = partial(spares_label, label=label) if where else breaks_nothing
+        target = Property(
+            f"logits whose log(softmax) is -inf{where}", partial(flaw, classes=classes)
+        )
+        if part == "small logits":
+            target = Property(
+                f"a float32 row from -{LIMIT} to {LIMIT}", too_large, finite(1, classes)
+            )
+        return Case(part, f"{classes} classes", {"classes": classes, "label": label}, target)
+
     many = int(rng.integers(100, 200))
-    choices = [(3, 1), (2, 0), (2, 1), (3, 0), (3, 2), (10, int(rng.integers(3, 9)))]
-    for classes, label in [*choices, (many, int(rng.integers(70, many)))]:
-        targets = {
-            "breaks it": Property(
-                "finite logits whose log(softmax) holds -inf",
-                partial(breaks_nothing, classes=classes),
-            ),
-            "at the label": Property(
-                f"finite logits whose log(softmax) is -inf at class {label}",
-                partial(spares_label, classes=classes, label=label),
-            ),
-            "small logits": Property(
-                f"a float32 row of logits from -{LIMIT} to {LIMIT}", too_large, finite(1, classes)
-            ),
-        }
-        for part, target in targets.items():
-            yield Case(part, f"{classes} classes", {"classes": classes, "label": label}, target)
+    inner = [(3, 1), (10, int(rng.integers(3, 9))), (many, int(rng.integers(70, many - 1)))]
+    outer = [(2, 0), (2, 1), (3, 0), (3, 2)]
+    parts = {"breaks it": inner, "at the label": inner, "any label": outer}
+    for part, choices in {**parts, "small logits": inner + outer}.items():
+        yield from (case(part, *choice) for choice in choices)
 
 
 an_array = when(lambda got: isinstance(got, np.ndarray))
 usable = flawed & when(lambda got, classes: is_row(got, classes))
 harmless = usable & when(lambda got: not lost_classes(got).any())
-misses_label = usable & on("at the label") & ~harmless
+misses_label = usable & on("at the label", "any label") & ~harmless
 label_on_top = when(lambda got, label: (got >= got.flat[label]).sum() == 1)
 one_each = when(lambda got, classes: got.size == classes)
 
 MISTAKES = [
-    mistake("not-an-ndarray", flawed & ~an_array & when(lambda got: got is not None)).say(
-        "Your result is not an NDArray. `nd.array` makes one from a list or a NumPy array."
-    ),
-    mistake("no-return", flawed & ~an_array).say(
-        "Your function returns None. Is a `return` missing?"
-    ),
+    mistake("not-an-ndarray", flawed & ~an_array).say("Your function does not return an NDArray."),
     mistake("wrong-size", flawed & ~one_each).say(
         "Your result does not hold one logit for each class. Take its size from `classes`."
     ),
-    mistake("not-finite", flawed & not_finite).say(
+    partly("not-finite", flawed & not_finite).say(
         "Your result already holds inf or NaN. Return finite logits, which only go wrong once "
         "log(softmax(x)) is applied to them."
     ),
-    misses("equal-logits", harmless & when(lambda got: np.ptp(got) == 0)).say(
-        "Your logits are all equal, so every class is equally likely, whatever their size. Softmax "
-        "depends only on the gaps between them."
+    mistake("equal-logits", harmless & when(lambda got: np.ptp(got) == 0)).say(
+        "In this case your logits are all equal, so every class is equally likely, whatever their "
+        "size. Softmax depends only on the gaps between them."
     ),
     mistake("gap-too-small", harmless).say(
         "Your logits are too close together: float32 can still hold the smallest probability. What "
         "counts is the gap below the row's largest logit, not their size."
     ),
     slip("label-on-top", misses_label & label_on_top).say(
-        "You make class `label` the likeliest, so it is others that underflow. It is the one whose "
-        "probability should become 0."
+        "In this case class `label` is the likeliest, so it is others that underflow. It is the "
+        "one whose probability should become 0."
     ),
     mistake("other-class", misses_label).say(
         "A probability underflows, but not that of class `label`. Classes count from 0, and "
@@ -115,7 +109,7 @@ MISTAKES = [
 EXERCISE = Exercise(
     name="underflow_logits",
     lesson=LESSON,
-    parts={"breaks it": 3, "at the label": 1, "small logits": 1},
+    parts={"breaks it": 1, "at the label": 2, "any label": 1, "small logits": 1},
     draw_cases=draw_cases,
     mistakes=MISTAKES,
     hints=[

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from ...checking.processes.transcript import Death, Transcript, Work
+from ...checking.verdict import Verdict
 from ..read.files import Files
 from . import Runner
 from .steps import Step
@@ -49,6 +50,7 @@ class Allowance:
     files: Files
     fatal: dict[tuple[str, int | None], Fatal] = field(default_factory=dict)
     spent: float = 0
+    searched: dict[str, Verdict] = field(default_factory=dict)  # see `assess`
 
     @property
     def seconds(self) -> int:

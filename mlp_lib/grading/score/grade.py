@@ -96,7 +96,7 @@ class _Grading:
         files = submission.files
         written = self.copy.written_files()
         self.for_guesses = Allowance(runner, files.adding(written) if written else files)
-        self.for_tries = Allowance(runner, files)
+        self.for_tries = Allowance(runner, files, searched=self.for_guesses.searched)
         self.best: dict[str, Try] = {}
         self.tests: dict[str, TestResult] = {}
         self.gave_up: dict[str, str] = {}  # why, by exercise or test

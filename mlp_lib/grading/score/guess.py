@@ -1,12 +1,13 @@
 """Grade an exercise from the statements that the picker finds for it."""
 
+import re
 from dataclasses import replace
 
 from ... import exercises
 from ...checking import Exercise
 from ...checking.assess import assess
-from ...checking.calls import Job
-from ...checking.judge import no_points
+from ...checking.calls import CLOSED, Job
+from ...checking.judge import OWN_CODE, no_points
 from ...checking.processes.transcript import Transcript
 from ...checking.verdict import Finding, Verdict
 from ..read.picker import Program
@@ -43,9 +44,12 @@ def grade_statements(
         )
         return transcripts[-1]
 
-    verdict = assess(exercise, exercises.stand_ins_for(exercise.name), run, seed)
+    siblings = exercises.stand_ins_for(exercise.name)
+    verdict = assess(exercise, siblings, run, seed, allowance.searched)
     if verdict.state == "right":
         return verdict
+    if verdict.has_error and any(re.match(f"(from|import) {CLOSED}", s.source) for s in steps):
+        return no_points(exercise, OWN_CODE)
     failures = [
         f"{steps[index].source.splitlines()[0][:100]}: {report.error[:400]}"
         for index, report in sorted(allowance.reports(steps, transcripts[0]).items())

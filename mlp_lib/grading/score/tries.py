@@ -95,7 +95,8 @@ class Tries:
             transcripts.append(self.allowance.run(task, steps, self.exercise.time_factor))
             return transcripts[-1]
 
-        verdict = assess(self.exercise, exercises.stand_ins_for(name), run, self.seed)
+        siblings = exercises.stand_ins_for(name)
+        verdict = assess(self.exercise, siblings, run, self.seed, self.allowance.searched)
         places = [message.get("defined_in") for message in transcripts[0].messages]
         homes = [steps[i].cell for i in places if type(i) is int and 0 <= i < len(steps)]
         return [Try(verdict, home) for home in homes[:1]], transcripts[0]

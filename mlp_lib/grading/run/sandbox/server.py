@@ -130,6 +130,7 @@ def _child(pipes: list[int], scratch: Path, confinement: Confinement | None, pro
         except Exception as error:
             return send({"refused": str(error)})
         send({"ready": True})
+        operators.withdraw()
         task(send)
 
     run_child(work, reports, output, limits)

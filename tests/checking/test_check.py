@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from mxnet import nd
 from nbclient import NotebookClient
-from support import ANSWERS, IMPORTS
+from support import ANSWERS, IMPORTS, defined
 
 from mlp_lib import check, exercises, hint
 from mlp_lib.checking import near, show, wire
@@ -18,8 +18,7 @@ from mlp_lib.student import verdict_on
 
 
 def verdict(name, source, **limits):
-    namespace = {}
-    exec(IMPORTS + ANSWERS.get(source, {"source": source})["source"], namespace)
+    namespace = defined(ANSWERS.get(source, {"source": source})["source"])
     return verdict_on(exercises.by_name()[name], namespace[name], namespace, 0, Limits(**limits))
 
 
@@ -58,7 +57,7 @@ def test_partial_credit(name, source, state, points):
         ("return np.maximum(X.asnumpy(), 0)", "returns-numpy"),
         ("return mx.gluon.nn.Activation('relu')(X)", "builtin"),
         ("return X.relu()", "builtin"),
-        ("return nd.sin(X)", None),
+        ("return nd.where(X > 0, X, nd.cos(X) - 7)", None),
     ],
 )
 def test_cause_is_named(either_process, body, cause):
@@ -120,7 +119,7 @@ def test_kernel_survives_and_keeps_its_state(either_process):
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     NotebookClient(notebook).execute()
     outputs = [cell.outputs for cell in notebook.cells[1:]]
-    assert [out[-1].data["text/plain"] for out in outputs[:2]] == ["0.0", "0.0"]
+    assert [out[-1].data["text/plain"] for out in outputs[:2]] == ["3.0", "0.0"]
     assert "hint(relu)" in outputs[0][-1].data["text/html"]
     assert [out.data["text/plain"].splitlines()[0] for out in outputs[2]] == [
         "✓ relu: right, 5 of 5 points"

@@ -1,0 +1,73 @@
+"""Name the mistake behind a failing case, where one is known."""
+
+import logging
+from collections.abc import Sequence
+
+from .common_mistakes import BROAD_MISTAKES, COMMON_MISTAKES
+from .exercise import Exercise
+from .mistakes import Mistake
+from .panels import input_panels, output_panels
+from .processes.transcript import Death
+from .targets import Fault
+from .trial import Trial
+from .verdict import Finding
+
+log = logging.getLogger(__name__)
+
+
+def mistake_in(exercise: Exercise, trial: Trial) -> Mistake | None:
+    known = (*exercise.mistakes, *COMMON_MISTAKES, *BROAD_MISTAKES)
+    return next((one for one in known if fits(one, trial)), None)
+
+
+def is_explained(finding: Finding) -> bool:
+    return finding.mistake not in (None, *(one.name for one in BROAD_MISTAKES))
+
+
+def fits(mistake: Mistake, trial: Trial) -> bool:
+    try:
+        return mistake.fits(trial)
+    except Exception:
+        # A result can be anything, and a fault in a symptom must cost no student their verdict.
+        # The tests fail on this record.
+        log.info("The symptom of %s raised an error.", mistake.name, exc_info=True)
+        return False
+
+
+def findings_in(
+    trials: Sequence[Trial], mistakes: Sequence[Mistake | None], death: Death | None
+) -> list[Finding]:
+    """One mistake can fail several parts. Tell it once."""
+    findings: list[Finding] = []
+    told: list[tuple[Trial, Mistake | None]] = []
+    for trial, mistake in zip(trials, mistakes, strict=True):
+        if not any(_repeats(trial, mistake, *earlier) for earlier in told):
+            findings.append(_finding(trial, mistake, death))
+            told.append((trial, mistake))
+    return findings
+
+
+def _repeats(trial: Trial, mistake: Mistake | None, earlier: Trial, named: Mistake | None) -> bool:
+    if trial.seen.error and _error_of(trial) == _error_of(earlier):
+        return True
+    if named and (fits(named, trial) or (mistake and mistake.name == named.name)):
+        return True
+    # What fails for a reason that is not known may fail a later part for the same one.
+    is_alike = trial.difference.fault is earlier.difference.fault is not Fault.DEATH
+    return is_alike and (mistake in (None, *BROAD_MISTAKES) or named in (None, *BROAD_MISTAKES))
+
+
+def _error_of(trial: Trial) -> tuple[str, str]:
+    return trial.seen.error.partition(":")[0], trial.seen.error_line
+
+
+def _finding(trial: Trial, mistake: Mistake | None, death: Death | None) -> Finding:
+    difference, seen = trial.difference, trial.seen
+    error = "\n".join(filter(None, [seen.error, seen.error_line and f"at: {seen.error_line}"]))
+    name = death.cause if death and difference.fault is Fault.DEATH else None
+    message, detail = difference.message, error
+    if mistake:
+        name, message, detail = mistake.name, mistake.told(trial), error or difference.message
+    detail = "" if detail == message else detail
+    panels = input_panels(trial.case), output_panels(difference)
+    return Finding(name, message, detail, trial.case.about, *panels, seen.printed, bool(seen.error))

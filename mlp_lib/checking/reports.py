@@ -1,0 +1,49 @@
+"""Read what the student's process said. None of it is trusted to have the right form."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .calls import Observation
+from .processes.transcript import GARBLED, Death, Transcript
+from .syntax.code import Code
+from .trial import Case
+
+
+@dataclass(frozen=True)
+class Report:
+    observed: list[Observation]  # one for each call that was finished
+    death: Death | None = None
+    code: Code = field(default_factory=Code)
+    borrows: list[Any] = field(default_factory=list)  # the sibling exercises that the answer calls
+
+    @classmethod
+    def read(cls, transcript: Transcript) -> "Report":
+        messages = transcript.messages
+        about = next((message for message in messages if "borrows" in message), {})
+        borrows = about["borrows"] if isinstance(about.get("borrows"), list) else []
+        reports = [message["observation"] for message in messages if "observation" in message]
+        if not all(map(_well_formed, reports)):
+            return cls([], GARBLED)
+        observed = [Observation(**fields) for fields in reports]
+        return cls(observed, transcript.death, Code.read(about.get("sources")), borrows)
+
+    def for_cases(self, cases: Sequence[Case]) -> list[Observation]:
+        made = itertools.accumulate(not case.same_call for case in cases)  # calls, up to each case
+        return [self.observed[count - 1] for count in made if count <= len(self.observed)]
+
+
+def observations_of_variants(transcript: Transcript, calls: int) -> list[list[Observation]]:
+    observed = Report.read(transcript).observed
+    return [observed[end - calls : end] for end in range(calls, len(observed) + 1, calls)]
+
+
+def _well_formed(fields: Any) -> bool:
+    blank = vars(Observation())
+    return (
+        isinstance(fields, dict)
+        and fields.keys() == blank.keys()
+        and all(value is None or type(fields[name]) is type(value) for name, value in blank.items())
+        and all(isinstance(name, str) for name in fields["operators"])
+    )

@@ -1,0 +1,124 @@
+"""The text of an answer and of the notebook's helpers that it calls."""
+
+import ast
+import contextlib
+import functools
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from .patterns import match, text
+
+ANSWER = ""  # the key of the answer itself; a helper's is its name
+MAX_CHARACTERS = 20_000
+MAX_DEPTH = 60
+MAX_QUOTE = 70
+
+
+@dataclass(frozen=True)
+class Code:
+    """Empty where the text is not known, as for a lambda. Then syntax shows nothing."""
+
+    functions: dict[str, ast.FunctionDef] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, sources: Any) -> "Code":
+        """`sources` comes from the student's process, so it could be anything."""
+        if not isinstance(sources, dict) or len(str(sources)) > MAX_CHARACTERS:
+            return cls()
+        trees = {name: tree for name, source in sources.items() if (tree := _parse(str(source)))}
+        return cls(trees if ANSWER in trees else {})
+
+    @functools.cached_property
+    def nodes(self) -> list[ast.AST]:
+        return [node for function in self.functions.values() for node in ast.walk(function)]
+
+    @functools.cached_property
+    def parameters(self) -> list[str]:
+        answer = self.functions.get(ANSWER)
+        return [one.arg for one in (*answer.args.posonlyargs, *answer.args.args)] if answer else []
+
+    @property
+    def text(self) -> str:
+        return "\n".join(map(text, self.functions.values()))
+
+    def find(self, *patterns: str) -> Iterator[ast.AST]:
+        return (n for n in self.nodes if any(match(p, n) is not None for p in patterns))
+
+    def mentions(self, pattern: str) -> bool:
+        """In a name, an attribute or an import, but not in a comment or a string."""
+        fields = ("id", "attr", "module", "name")
+        names = (getattr(node, name, None) for node in self.nodes for name in fields)
+        return any(isinstance(name, str) and re.search(pattern, name) for name in names)
+
+    def never_reads(self, position: int) -> bool:
+        if position >= len(self.parameters) or self.mentions("^(locals|vars|eval|exec)$"):
+            return False
+        return self.parameters[position] not in _names_read(self.functions[ANSWER])
+
+    def drops_result(self, pattern: str) -> bool:
+        """Whether such an operator is called with no `out=`, and its result only named, if that."""
+        lines = [node for node in self.nodes if isinstance(node, ast.Expr | ast.Assign)]
+        return any(
+            isinstance(call := line.value, ast.Call)
+            and re.search(pattern, text(call.func))
+            and not any(keyword.arg == "out" for keyword in call.keywords)
+            and all(isinstance(target, ast.Name) for target in getattr(line, "targets", []))
+            for line in lines
+        )
+
+    @property
+    def returns_in_loop(self) -> bool:
+        loops = (node for node in self.nodes if isinstance(node, ast.For | ast.While))
+        return any(
+            isinstance(loop.body[-1], ast.Return)
+            and not any(isinstance(node, ast.Continue) for node in ast.walk(loop))
+            for loop in loops
+        )
+
+    @property
+    def still_raises(self) -> bool:
+        return any(isinstance(line, ast.Raise) for line in self._lines)
+
+    @property
+    def has_work_beside_raise(self) -> bool:
+        idle = ast.Expr | ast.Pass | ast.Raise
+        return self.still_raises and not all(isinstance(line, idle) for line in self._lines)
+
+    @property
+    def _lines(self) -> list[ast.stmt]:
+        return self.functions[ANSWER].body if self.functions else []
+
+
+def quote(node: ast.AST) -> str:
+    line = text(node).partition("\n")[0].replace("`", "'")
+    return f"`{line}`" if len(line) <= MAX_QUOTE else f"`{line[:MAX_QUOTE]}…`"
+
+
+def _names_read(function: ast.FunctionDef) -> set[str]:
+    nodes = list(ast.walk(function))
+    updated = [node.target for node in nodes if isinstance(node, ast.AugAssign)]
+    names = (node for node in nodes if isinstance(node, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Load) or name in updated}
+
+
+def _parse(source: str) -> ast.FunctionDef | None:
+    with (
+        contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError),
+        warnings.catch_warnings(action="ignore"),  # to stock nbgrader, a warning is a failure
+    ):
+        match ast.parse(source).body:
+            case [ast.FunctionDef() as function] if _is_shallow(function):
+                function.body = function.body[bool(ast.get_docstring(function)) :] or [ast.Pass()]
+                function.decorator_list = []
+                return function
+    return None
+
+
+def _is_shallow(tree: ast.AST) -> bool:
+    level = [tree]
+    for _ in range(MAX_DEPTH):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    return not level

@@ -1,0 +1,49 @@
+"""The checker against labelled answers. A new exercise is found here by itself."""
+
+import json
+import logging
+
+import pytest
+from support import ANSWERS, ROOT, assert_as_labelled, defined, verdict_in_lesson
+
+from mlp_lib import exercises
+from mlp_lib.checking.common_mistakes import BROAD_MISTAKES, COMMON_MISTAKES
+from mlp_lib.student import verdict_on
+
+ON_MORE_SEEDS = [a["id"] for a in json.loads((ROOT / "tests/answers/answers.json").read_text())]
+
+
+@pytest.fixture(autouse=True)
+def no_symptom_raises(caplog):
+    with caplog.at_level(logging.INFO, "mlp_lib.checking.diagnose"):
+        yield
+    assert [(r.getMessage(), r.exc_info[1]) for r in caplog.get_records("call")] == []
+
+
+@pytest.mark.parametrize("answer", ANSWERS.values(), ids=ANSWERS)
+def test_in_the_sandbox(answer, sandbox):
+    assert_as_labelled(verdict_in_lesson(answer, sandbox, seed=77), answer)
+
+
+@pytest.mark.parametrize("name", ON_MORE_SEEDS)
+def test_in_a_notebook_on_other_seeds(name):
+    answer = ANSWERS[name]
+    exercise, namespace = exercises.by_name()[answer["exercise"]], defined(answer["source"])
+    for seed in range(2):
+        assert_as_labelled(verdict_on(exercise, namespace[exercise.name], namespace, seed), answer)
+
+
+@pytest.mark.parametrize("name", exercises.by_name())
+def test_exercise_is_complete(name):
+    exercise = exercises.by_name()[name]
+    answers = [answer for answer in ANSWERS.values() if answer["exercise"] == name]
+    assert sum(answer["verdict"] == "right" for answer in answers) >= 3
+    assert sum(answer["verdict"] == "wrong" for answer in answers) >= 5
+    assert {m.name for m in exercise.mistakes} <= {answer.get("mistake") for answer in answers}
+    assert len(exercise.hints) >= 2
+    assert len(exercise.parts) >= 2
+
+
+def test_each_common_mistake_has_an_answer_that_shows_it():
+    shown = {answer.get("mistake") for answer in ANSWERS.values()}
+    assert {mistake.name for mistake in (*COMMON_MISTAKES, *BROAD_MISTAKES)} <= shown
