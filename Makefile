@@ -43,12 +43,14 @@ lessons: env
 env: .venv/installed
 	@$(BIN)/python scripts/preflight.py
 
+HANDOUT := mlp_lib/classroom/handout/files
 COMPILE := $(UV) pip compile --quiet --python-version 3.11 --universal --no-header --no-annotate \
 	pyproject.toml --constraints scripts/pins/constraints.txt
 pins: $(UV)
 	$(COMPILE) --group dev --output-file requirements.txt
+	$(COMPILE) --constraints requirements.txt --output-file $(HANDOUT)/constraints.txt
 	$(COMPILE) --overrides scripts/pins/start-overrides.txt \
-		--output-file handout/setup/requirements.txt
+		--output-file $(HANDOUT)/setup/requirements.txt
 
 .venv/installed: requirements.txt pyproject.toml | $(UV)
 	$(UV) venv --quiet --clear --python "$(PYTHON)" .venv

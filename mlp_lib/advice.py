@@ -3,17 +3,15 @@
 The wheel has every kernel load this, since a student who resumes mid-lesson has imported nothing.
 """
 
-import contextlib
-import json
-import os
 import symtable
 import sys
 import traceback
-from pathlib import Path
 from types import TracebackType
 from typing import Any
 
 from IPython.display import display
+
+from . import surroundings
 
 RUN_ABOVE = (
     "Python forgets everything when its kernel starts, and a cell that was stopped does not "
@@ -74,13 +72,10 @@ def _skipped_cell(error: NameError, running: str) -> str | None:
 
 def _lesson_cells() -> list[str]:
     """The code of this kernel's notebook as last saved, if it is one of the course's."""
-    own = Path(Path(os.environ.get("JPY_SESSION_NAME", "")).name)
-    for path in [own] if own.is_file() else sorted(Path.cwd().glob("*.ipynb")):
-        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-            cells = json.loads(path.read_bytes())["cells"]
-            code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
-            if any("from mlp_lib import" in source for source in code):
-                return code
+    for cells in surroundings.notebooks():
+        code = [cell["source"] for cell in cells]
+        if any("from mlp_lib import" in source for source in code):
+            return code
     return []
 
 

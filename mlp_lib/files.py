@@ -7,14 +7,23 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 
-def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
-    """A reader, or a run after a crash, sees the old file or the new one, never half of one."""
+def write_atomically(
+    path: Path, data: bytes, mode: int | None = None, durable: bool = False
+) -> None:
+    """A reader, or a run after a crash, sees the old file or the new one, never half of one.
+
+    `durable` makes that hold after a power cut too, and is slow.
+    """
     if path.is_dir():
         raise IsADirectoryError(errno.EISDIR, "it is a folder; name a file", str(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     partial.unlink(missing_ok=True)
-    partial.write_bytes(data)
+    with partial.open("wb") as file:
+        file.write(data)
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
     if mode is not None:
         partial.chmod(mode)
     os.replace(partial, path)

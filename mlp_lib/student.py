@@ -4,12 +4,13 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 from IPython import get_ipython
 from IPython.display import display
 
-from . import advice, exercises
+from . import advice, exercises, own_exercises, surroundings
 from .checking import Exercise, processes, show
 from .checking.assess import DEFAULT_SEED, assess
 from .checking.calls import Job
@@ -59,10 +60,10 @@ class Interrupted(KeyboardInterrupt):
 def check(function: Callable[..., Any], out_of: float | None = None) -> float:
     """Test your function against its contract, show what is wrong, and return the points.
 
-    `out_of` rescales them, for an instructor who has changed what the cell is worth.
+    They are shown out of what the cell is worth. `out_of` rescales what is returned as well.
     """
     caller = sys._getframe(1)
-    exercise = exercises.meant_by(function, caller)
+    exercise = _exercise_for(function, caller)
     if not callable(function):
         raise CourseError(f"`{exercise.name}` is not a function now. Run the cell that defines it.")
     namespace = getattr(function, "__globals__", caller.f_globals)
@@ -71,11 +72,13 @@ def check(function: Callable[..., Any], out_of: float | None = None) -> float:
     except KeyboardInterrupt:
         raise Interrupted from None
     verdict = verdict if out_of is None else verdict.out_of(out_of)
+    worth = surroundings.points_for(exercise.name) if out_of is None else None
+    shown = verdict.out_of(worth) if worth else verdict
     if os.environ.get("NBGRADER_VALIDATING") and verdict.state != "right":
-        print(show.as_text(verdict), file=sys.stderr)  # all that `nbgrader validate` passes on
+        print(show.as_text(shown), file=sys.stderr)  # all that `nbgrader validate` passes on
     else:
         record = _record(verdict, function, namespace)
-        _show(show.as_text(verdict), show.as_html(verdict), {METADATA_KEY: record})
+        _show(show.as_text(shown), show.as_html(shown), {METADATA_KEY: record})
     if verdict.state == "right":
         return FullScore(verdict.points) if out_of is None else verdict.points
     score = Score(verdict.points)
@@ -85,10 +88,11 @@ def check(function: Callable[..., Any], out_of: float | None = None) -> float:
 
 def hint(function: Callable[..., Any]) -> None:
     """Show the next hint for this exercise. After the last, they start again."""
-    exercise = exercises.meant_by(function, sys._getframe(1))
-    index = _hints_given[exercise.name] % len(exercise.hints)
+    exercise = _exercise_for(function, sys._getframe(1))
+    hints = exercise.hints or ["This exercise has no hints."]
+    index = _hints_given[exercise.name] % len(hints)
     _hints_given[exercise.name] += 1
-    title, text = f"Hint {index + 1} of {len(exercise.hints)}", exercise.hints[index]
+    title, text = f"Hint {index + 1} of {len(hints)}", hints[index]
     _show(f"{title}: {text}", show.box(f"<b>{title}:</b> {show.prose(text)}", HINT_COLOUR))
 
 
@@ -109,6 +113,13 @@ def verdict_on(
         )
 
     return assess(exercise, stand_ins, run, seed)
+
+
+def _exercise_for(function: Any, caller: FrameType) -> Exercise:
+    """In an instructor's course, with its own exercises as they are saved now."""
+    if os.environ.get("NBGRADER_EXECUTION") != "autograde":  # where the files are a student's
+        own_exercises.use(surroundings.course())
+    return exercises.meant_by(function, caller)
 
 
 def _in_notebook(

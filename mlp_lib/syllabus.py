@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 
 SETUP_TAG = "colab-setup"  # of the cell that sets a lesson up on Colab
+INDEX = "index.ipynb"
 METADATA_KEY = "mlp_course"  # under which a notebook, a cell or an output keeps what is ours
 
 PACKAGE = Path(__file__).resolve().parent
@@ -11,10 +12,10 @@ PACKAGE = Path(__file__).resolve().parent
 LESSONS = PACKAGE / "lessons" if (PACKAGE / "lessons").is_dir() else PACKAGE.parent / "lessons"
 
 
-def lesson_paths() -> dict[str, Path]:
+def lesson_paths(folder: Path = LESSONS) -> dict[str, Path]:
     return {
         path.stem: path
-        for path in sorted(LESSONS.glob("*/*.ipynb"))
+        for path in sorted(folder.glob("*/*.ipynb"))
         if path.stem == path.parent.name
     }
 

@@ -4,11 +4,18 @@ import pytest
 from hypothesis import settings
 from support import ROOT, run
 
+from mlp_lib import own_exercises
 from mlp_lib.checking.limits import Limits
 from mlp_lib.grading.run.sandbox.client import Sandbox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_course_in_use():
+    """Commands run in this process, and each leaves its course's exercises loaded."""
+    own_exercises.use(None)
 
 
 @pytest.fixture(scope="session")

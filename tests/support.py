@@ -9,6 +9,7 @@ import linecache
 import os
 import subprocess
 import sys
+import sysconfig
 import zipfile
 from pathlib import Path
 
@@ -83,7 +84,7 @@ def mlp(course, *words, status=0):
             cli.main(list(map(str, words)))
         except SystemExit as end:
             output = printed.getvalue() + (end.code if isinstance(end.code, str) else "")
-            assert int(bool(end.code)) == status, output
+            assert status is None or int(bool(end.code)) == status, output
         finally:
             os.environ["PATH"] = path
     return output
@@ -278,3 +279,12 @@ def verdict_in_lesson(answer, runner, seed):
             each["source"] = IMPORTS + answer["source"]
     copy = StudentCopy(released(exercise.lesson), parse_notebook(json.dumps(notebook).encode()))
     return guess(exercise, copy.program, Allowance(runner, Files()), seed)
+
+
+def environment_with(requirement, folder):
+    """A new environment that holds our package alone, and borrows its dependencies."""
+    run("uv", "venv", "--python", sys.executable, folder)
+    run("uv", "pip", "install", "--python", folder, "--no-deps", requirement)
+    packages = next(folder.glob("lib/*/site-packages"))
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    return packages

@@ -2,8 +2,6 @@
 
 import ast
 import shutil
-import sys
-import sysconfig
 
 import pytest
 from nbgrader.apps import NbGraderAPI
@@ -14,6 +12,7 @@ from support import (
     blank,
     contents,
     core_scores,
+    environment_with,
     reference,
     run,
     scores,
@@ -24,15 +23,6 @@ from support import (
 
 from mlp_lib import runtime
 from mlp_lib.classroom.course import Course
-
-
-def environment_with(requirement, folder):
-    """A new environment that holds our package alone, and borrows its dependencies."""
-    run("uv", "venv", "--python", sys.executable, folder)
-    run("uv", "pip", "install", "--python", folder, "--no-deps", requirement)
-    packages = next(folder.glob("lib/*/site-packages"))
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    return packages
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])

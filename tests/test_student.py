@@ -180,7 +180,7 @@ def test_the_handout_holds_no_answer(tmp_path):
     wheel = next(handout.glob("*.whl"))
     for name in ("README.md", "environment.yml", ".devcontainer/Dockerfile"):
         assert wheel.name in (handout / name).read_text()
-    call = ast.parse(read(handout / "lessons" / CORE / f"{CORE}.ipynb").cells[2].source).body[-1]
+    call = ast.parse(read(handout / "for-colab" / CORE / f"{CORE}.ipynb").cells[2].source).body[-1]
     assert [keyword.value.value for keyword in call.value.keywords] == [
         "https://example.org/a%20%22b%22.whl?x=1&y=$z",
         hashlib.sha256(wheel.read_bytes()).hexdigest(),

@@ -10,6 +10,7 @@ from nbgrader.utils import capture_log
 from sqlalchemy.engine import URL, make_url
 from traitlets.config import Config
 
+from .. import own_exercises
 from .course import read_config
 from .plugins import formgrader_api, times
 from .plugins.autograde import CourseAutograde
@@ -20,6 +21,7 @@ from .plugins.generate import CourseGenerateAssignment
 
 def install(config: Config, config_file: str) -> None:
     root = Path(config_file).resolve().parent
+    own_exercises.use(root)
     config.CourseDirectory.root = str(root)
     config.CourseDirectory.release_directory = "lessons"
     has_references = (root / "solutions").is_dir()

@@ -10,17 +10,25 @@ from pathlib import Path
 from .. import __version__, runtime
 from ..errors import CourseError, database_errors
 from . import grades
-from .common import Commands, Options, this_course
+from .common import Commands, Options, say, this_course
 
 
 def start(options: Options) -> bool:
-    from ..workspace.start import copy_lessons, open_lab, split_arguments
+    from ..workspace.start import open_lab, split_arguments
+    from ..workspace.update import prepare
 
     folder, lab_options = split_arguments(options.more)
-    copy_lessons(folder)
+    prepare(folder)
     if not options.copy_only:
         open_lab(folder, lab_options)
     return True
+
+
+def update(options: Options) -> bool:
+    from ..workspace import update as updating
+    from ..workspace.start import default_folder
+
+    return updating.update(default_folder(), options.handout)
 
 
 def check(options: Options) -> bool:
@@ -41,6 +49,14 @@ def init(options: Options) -> bool:
     added = init_course(options.dir, options.solutions)
     print(f"{options.dir} is a course. Lessons added: {', '.join(added) or 'none'}.")
     print("There, run `mlp-course import LESSON DOWNLOAD.zip` and `nbgrader autograde LESSON`.")
+    return True
+
+
+def handout(options: Options) -> bool:
+    from ..classroom.handout.build import build_handout
+
+    course = this_course().directory
+    say(build_handout(course, options.dir, options.lessons, options.wheel_url).lines())
     return True
 
 
@@ -79,6 +95,9 @@ def build_parser() -> argparse.ArgumentParser:
     add = starter.add_argument
     add("--copy-only", action="store_true", help="do not open JupyterLab")
 
+    add = command(update, "take a newer handout, and keep your work", False).add_argument
+    add("handout", type=Path, metavar="HANDOUT", help="its zip, or its folder")
+
     add = command(check, "show what the autograder would give", False).add_argument
     add(
         "notebooks",
@@ -95,6 +114,11 @@ def build_parser() -> argparse.ArgumentParser:
     add = command(init, "make a course folder, for an instructor", False).add_argument
     add("dir", type=Path, metavar="DIR")
     add("--solutions", type=Path, metavar="PATH", help="the reference notebooks, to edit lessons")
+
+    add = command(handout, "build what students are given, from this course", False).add_argument
+    add("dir", type=Path, metavar="DIR", help="the handout's folder; DIR.zip is written beside it")
+    add("--lessons", metavar="01,02", help="default: all")
+    add("--wheel-url", default="", metavar="ADDRESS", help="where Colab will find its .whl file")
 
     grades.add_to(commands)
 

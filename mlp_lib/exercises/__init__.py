@@ -7,15 +7,20 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+from .. import own_exercises
 from ..checking import Exercise
 from ..errors import CourseError
 
 
-@functools.cache
 def by_name() -> dict[str, Exercise]:
+    """A course's own exercise takes the place of any of the same name."""
+    return {one.name: one for one in (*_shipped(), *own_exercises.by_module().values())}
+
+
+@functools.cache
+def _shipped() -> list[Exercise]:
     modules = [m.name for m in pkgutil.walk_packages(__path__, f"{__name__}.") if not m.ispkg]
-    found = [importlib.import_module(name).EXERCISE for name in modules if "._" not in name]
-    return {exercise.name: exercise for exercise in found}
+    return [importlib.import_module(name).EXERCISE for name in modules if "._" not in name]
 
 
 def stand_ins_for(name: str) -> dict[str, Callable[..., Any]]:
@@ -36,5 +41,6 @@ def meant_by(function: Any, caller: FrameType) -> Exercise:
             return known[name]
     raise CourseError(
         "Pass the function itself, under the name that the lesson gives it, as in check(relu). "
-        f"The exercises are: {', '.join(known)}."
+        f"This installation knows: {', '.join(known)}. For any other exercise, start your "
+        "instructor's newest handout, and restart the kernel."
     )

@@ -34,7 +34,7 @@ def print_json(paths: list[Path]) -> bool:
 def _runner_for(paths: list[Path]) -> contextlib.AbstractContextManager[Runner]:
     if missing := [path for path in paths if not path.exists()]:
         raise CourseError(f"There is no {missing[0]}.")
-    return self_check.best_runner(lambda text: print(text, file=sys.stderr))
+    return self_check.checking(lambda text: print(text, file=sys.stderr))
 
 
 def _entry(outcome: Checked | Unreadable) -> dict[str, Any]:

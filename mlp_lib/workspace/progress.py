@@ -21,7 +21,7 @@ def show_progress(folder: str | Path = ".") -> None:
     """Show what the grader would give each lesson in `folder`, as it was last saved."""
     folder = Path(folder)
     shown = display({"text/plain": "Checking your saved lessons…"}, raw=True, display_id=True)
-    with self_check.best_runner(say=lambda _: None) as runner:
+    with self_check.checking() as runner:
         outcomes = list(self_check.check_lessons(self_check.notebooks_in(folder), runner))
     best = self_check.best_of_each_lesson(outcomes)
     rows = [_row(lesson, best.get(lesson.name)) for lesson in self_check.lessons()]

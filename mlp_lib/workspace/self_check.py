@@ -3,24 +3,23 @@
 import contextlib
 import functools
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..checking import processes
+from .. import own_exercises, surroundings
 from ..checking.assess import DEFAULT_SEED
 from ..checking.limits import Limits
 from ..grading.read.folder import FileRules, Folder
-from ..grading.read.lesson import Lesson
-from ..grading.read.notebook import Ungradable, read_notebook
+from ..grading.read.lesson import Lesson, LessonCell
+from ..grading.read.notebook import Notebook, Ungradable, read_notebook
 from ..grading.read.student_copy import StudentCopy
 from ..grading.read.submission import Submission, around
 from ..grading.run import Runner
-from ..grading.run.sandbox.client import Sandbox, Unconfinable
-from ..grading.run.spawning import SpawningRunner
+from ..grading.run.any_machine import best_runner
 from ..grading.score.grade import Result, grade
 from ..syllabus import lesson_paths
 
-UNCONFINED = "This machine cannot confine code, so the notebook runs as it does in Jupyter."
 NOT_A_LESSON = "It has none of the course's exercises."
 
 
@@ -52,32 +51,25 @@ class Unreadable:
     is_complete = False
 
 
+@contextlib.contextmanager
+def checking(say: Callable[[str], None] = lambda _: None) -> Iterator[Runner]:
+    """In an instructor's course, against that course's lessons and exercises."""
+    own_exercises.use(surroundings.course())
+    lessons.cache_clear()
+    lessons()  # a fault in them is told before any process starts
+    with best_runner(Limits(), say) as runner:
+        yield runner
+
+
 @functools.cache
 def lessons() -> list[Lesson]:
-    return [Lesson.load(path) for path in lesson_paths().values()]
+    course = own_exercises.course()
+    paths = lesson_paths(course / "lessons") if course else lesson_paths()
+    return [Lesson.load(path) for path in paths.values()]
 
 
 def automatic_points(lesson: Lesson) -> float:
     return sum(cell.points for cell in lesson.cells if cell.is_test)
-
-
-@contextlib.contextmanager
-def best_runner(say: Callable[[str], None]) -> Iterator[Runner]:
-    if processes.forks():
-        with Sandbox(1, Limits()) as confined:
-            if _works(confined):
-                yield confined
-                return
-    say(UNCONFINED)
-    yield SpawningRunner(Limits())
-
-
-def _works(sandbox: Sandbox) -> bool:
-    try:
-        sandbox.require_working()
-    except Unconfinable:
-        return False
-    return True
 
 
 def check_notebook(path: Path, runner: Runner) -> Checked | Unreadable:
@@ -86,10 +78,24 @@ def check_notebook(path: Path, runner: Runner) -> Checked | Unreadable:
         copy = max((StudentCopy(one, notebook) for one in lessons()), key=lambda c: c.likeness)
         if not copy.is_of_this_lesson:
             return Unreadable(path, NOT_A_LESSON)
+        if not own_exercises.course():
+            copy = StudentCopy(_with_points_of(notebook, copy.lesson), notebook)
         files = around(copy, path, Folder.scan(path.parent, only_readable=True), FileRules())
         return Checked(path, copy.lesson, grade(Submission(copy, files), runner, DEFAULT_SEED))
     except Ungradable as reason:
         return Unreadable(path, str(reason))
+
+
+def _with_points_of(notebook: Notebook, lesson: Lesson) -> Lesson:
+    """An instructor may have changed them since this package was made."""
+    points = {cell.grade_id: cell.points for cell in notebook.cells if cell.points}
+    cells = list(lesson.cells)
+    for index, cell in enumerate(cells):
+        if cell.is_only_a_check and points.get(cell.name, cell.points) != cell.points:
+            node = deepcopy(cell.node)
+            node.metadata.nbgrader.points = points[cell.name]
+            cells[index] = LessonCell(node, f"check({cell.checked[0].name})")
+    return replace(lesson, cells=cells)
 
 
 def notebooks_in(folder: Path) -> list[Path]:
@@ -115,8 +121,7 @@ def best_of_each_lesson(outcomes: Iterable[Checked | Unreadable]) -> dict[str, C
 
 
 def course_total(best: dict[str, Checked]) -> str:
-    points, possible = (
-        sum(one.points for one in best.values()),
-        sum(map(automatic_points, lessons())),
-    )
+    points = sum(one.points for one in best.values())
+    worked = {lesson.name: lesson for lesson in (*lessons(), *(o.lesson for o in best.values()))}
+    possible = sum(map(automatic_points, worked.values()))
     return f"The course: {points:g} of {possible:g} automatic points."

@@ -1,4 +1,4 @@
-"""Copy the lessons, never over a student's work, and open JupyterLab on the index."""
+"""Find a student's lessons, and open JupyterLab on their index."""
 
 import contextlib
 import os
@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import CourseError
-from ..files import copy_missing, write_atomically
-from ..syllabus import LESSONS, lesson_paths
+from ..files import write_atomically
+from ..syllabus import INDEX, lesson_paths
+from .handouts import holds_work
 from .student_view import student_view
-
-INDEX = "index.ipynb"
 
 
 def split_arguments(words: list[str]) -> tuple[Path, list[str]]:
@@ -23,7 +22,7 @@ def split_arguments(words: list[str]) -> tuple[Path, list[str]]:
     if len(folders) > 1:
         raise CourseError(f"Name one folder, in quotes if it has spaces: not {', '.join(folders)}.")
     options = [word for word, chosen in zip(words, is_folder, strict=True) if not chosen]
-    return Path(folders[0]) if folders else _default_folder(), options
+    return Path(folders[0]) if folders else default_folder(), options
 
 
 def _takes_a_value(word: str) -> bool:
@@ -34,17 +33,12 @@ def _takes_a_value(word: str) -> bool:
     return word.lstrip("-") not in LabApp.flags
 
 
-def _default_folder() -> Path:
+def default_folder() -> Path:
     """JupyterLab's terminal opens inside the lessons, and a second copy there would hide them."""
     for folder in (Path.cwd(), *Path.cwd().parents):
-        if (folder / INDEX).is_file() and any((folder / name).is_dir() for name in lesson_paths()):
+        if (folder / INDEX).is_file() and lesson_paths(folder):
             return folder
     return Path("lessons")
-
-
-def copy_lessons(folder: Path) -> None:
-    added = copy_missing(LESSONS, folder)
-    print(f"The lessons are in {folder}: {len(added)} files added, none overwritten.", flush=True)
 
 
 def open_lab(folder: Path, options: list[str]) -> None:
@@ -83,13 +77,9 @@ def _fit_index_to_kernel(path: Path) -> None:
     import nbformat
     from ipykernel.ipkernel import IPythonKernel
 
-    def sources(notebook: nbformat.NotebookNode) -> list[str]:
-        return [cell.source for cell in notebook.cells]
-
     with contextlib.suppress(OSError, ValueError, AttributeError, nbformat.ValidationError):
         index = nbformat.read(path, as_version=4)
-        unedited = sources(index) == sources(nbformat.read(LESSONS / INDEX, as_version=4))
-        if unedited and index.metadata.language_info != IPythonKernel.language_info:
+        if not holds_work(path) and index.metadata.language_info != IPythonKernel.language_info:
             index.metadata.language_info = IPythonKernel.language_info
             write_atomically(path, nbformat.writes(index).encode())
 

@@ -71,7 +71,7 @@ def packages(env):
 
 
 def set_up_only(handout):
-    notebook = read(handout / "lessons" / LESSON)
+    notebook = read(handout / "for-colab" / LESSON)
     notebook.cells = notebook.cells[:3]
     return notebook
 
@@ -92,7 +92,7 @@ def as_colab_saves(path):
 
 def test_lesson_02_from_the_instructors_address(colab, handout, wheel, web, course):
     shutil.copy(wheel, web.folder / "course.whl")
-    notebook, before = read(handout / "lessons" / LESSON), packages(colab)
+    notebook, before = read(handout / "for-colab" / LESSON), packages(colab)
     for name in CORE_EXERCISES:
         cell(notebook, name).source = cell(reference(), name).source
     path = execute(colab, notebook)

@@ -103,7 +103,11 @@ def test_started_from_inside_the_zip(handout, tmp_path):
 @pytest.mark.skipif(not shutil.which("apt-get"), reason="needs Debian or Ubuntu")
 def test_a_missing_library_is_had_without_installing_it(tmp_path):
     code = "import launch, pathlib; launch.copy_from_debian('libgomp1', 'libgomp.so.1', pathlib.Path.cwd())"
-    variables = {"PYTHONPATH": str(ROOT / "handout/setup"), "UV": "", "MLP_COURSE_HOME": ""}
+    variables = {
+        "PYTHONPATH": str(ROOT / "mlp_lib/classroom/handout/files/setup"),
+        "UV": "",
+        "MLP_COURSE_HOME": "",
+    }
     run("python", "-B", "-c", code, cwd=tmp_path, env=variables)
     assert ctypes.CDLL(str(tmp_path / "libgomp.so.1")).omp_get_max_threads() > 0
 
@@ -112,7 +116,12 @@ def test_a_missing_library_is_had_without_installing_it(tmp_path):
 @pytest.mark.parametrize("platform", ["manylinux_2_28", "pc-windows-msvc", "apple-darwin"])
 def test_every_pin_has_a_wheel(tmp_path, platform, python):
     target = "--python-platform", f"x86_64-{platform}", "--python-version", python
-    pins = "--no-deps", "--only-binary=:all:", "-r", ROOT / "handout/setup/requirements.txt"
+    pins = (
+        "--no-deps",
+        "--only-binary=:all:",
+        "-r",
+        ROOT / "mlp_lib/classroom/handout/files/setup/requirements.txt",
+    )
     assert "+ mxnet==" in run(
         "uv", "pip", "install", "--dry-run", "--target", tmp_path, *target, *pins
     )

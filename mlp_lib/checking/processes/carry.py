@@ -27,6 +27,7 @@ from ..capture import is_library
 from .transcript import Work
 
 READS_ANY_GLOBAL = {"globals", "eval", "exec"}
+OF_A_COURSE = "mlp_lib.own_exercises."  # the other process does not know where these lie
 LOADING = {"__builtins__", "__loader__", "__spec__"}
 IPYTHONS = re.compile(r"In|Out|_+|_i+|_i?\d+|_[iod]h|__\w+__")  # its history holds every result
 LOCKS = {type(threading.Lock()): threading.Lock, type(threading.RLock()): threading.RLock}
@@ -245,5 +246,5 @@ def _modules_beside_the_notebook() -> list[ModuleType]:
         for name, module in list(sys.modules.items())
         if not is_installed(module)
         and name == module.__name__ != "__main__"
-        and Path(str(module.__file__)).is_relative_to(here)
+        and (name.startswith(OF_A_COURSE) or Path(str(module.__file__)).is_relative_to(here))
     ]

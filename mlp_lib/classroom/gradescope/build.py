@@ -1,7 +1,6 @@
 """Build Gradescope's autograder zip. run.py is the program that it runs."""
 
 import importlib.metadata
-import io
 import json
 import sysconfig
 import zipfile
@@ -13,7 +12,8 @@ from ...files import write_atomically
 from ...grading.in_nbgrader import stock_settings
 from ...grading.in_nbgrader.gradebook import Records
 from ...grading.in_nbgrader.settings import Grader
-from ...syllabus import PACKAGE, lesson_paths
+from ...syllabus import lesson_paths
+from ..bundling import package_files, zipped
 from ..course import Course
 from ..outputs import refuse_to_overwrite
 
@@ -49,10 +49,8 @@ def build_zip(course: Course, name: str, out: Path) -> None:
         # An editable install keeps these beside the package. Grading tells their cells from others.
         **{f"mlp_lib/lessons/{n}/{p.name}": p.read_bytes() for n, p in lesson_paths().items()},
     }
-    for path in PACKAGE.rglob("*"):
-        if path.is_file() and "__pycache__" not in path.parts:
-            files[path.relative_to(PACKAGE.parent).as_posix()] = path.read_bytes()
-    write_atomically(out, _zipped(files))
+    files = package_files(lesson.exercises) | files
+    write_atomically(out, zipped(files))
 
 
 def _is_an_autograder(path: Path) -> bool:
@@ -69,13 +67,3 @@ def _requirements() -> dict[str, bytes]:
         "requirements.txt": "\n".join(n for n in needs if not n.startswith("mxnet")).encode(),
         "constraints.txt": "\n".join(sorted(pins)).encode(),
     }
-
-
-def _zipped(files: dict[str, bytes]) -> bytes:
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as archive:
-        for name, content in files.items():
-            info = zipfile.ZipInfo(name)
-            info.external_attr = (0o100755 if content.startswith(b"#!") else 0o100644) << 16
-            archive.writestr(info, content, zipfile.ZIP_DEFLATED)
-    return data.getvalue()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from nbgrader.converters import Autograde
 
+from ... import own_exercises
 from ...errors import CourseError
 from ...grading.autograde import CONFIG_FAILED
 from ...grading.in_nbgrader import stock_settings
@@ -32,6 +33,7 @@ class CourseAutograde(Autograde):
 
     def _grade_lessons(self, settings: Grader) -> int:
         directory = self.coursedir
+        own_exercises.use(Path(directory.root))  # Formgrader runs for days, and they may be edited
         mode: Mode = "landlock" if settings.confine else "unconfined"
         with (
             open_books(Course(directory), self.log.warning) as books,

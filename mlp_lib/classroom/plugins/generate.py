@@ -11,9 +11,11 @@ from nbformat import NotebookNode
 from nbgrader import preprocessors
 from nbgrader.api import Comment, Grade, GradeCell, MissingEntry, SolutionCell, SourceCell, TaskCell
 from nbgrader.converters import GenerateAssignment
+from nbgrader.coursedir import CourseDirectory
 from nbgrader.utils import temp_attrs
 from traitlets import default
 
+from ... import own_exercises
 from ...errors import CourseError
 from ...files import write_atomically
 from ...grading.in_nbgrader.layout import reported_by
@@ -26,6 +28,13 @@ from .release import GenerateLesson, refuse_brackets, remembering
 
 class SaveCells(preprocessors.SaveCells):
     """Brings the gradebook's cells into line first, after which stock sees nothing to refuse."""
+
+    def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
+        from .reference import require_full_marks  # not at the top: it imports MXNet
+
+        source = Path(resources["metadata"]["path"], f"{resources['metadata']['name']}.ipynb")
+        require_full_marks(nb, source, CourseDirectory(config=self.config))
+        return super().preprocess(nb, resources)
 
     def _create_notebook(self, nb: NotebookNode) -> None:
         try:
@@ -109,6 +118,7 @@ class CourseGenerateAssignment(GenerateLesson):
             tempfile.TemporaryDirectory() as staging,
         ):
             refuse_brackets(self._course.root)
+            own_exercises.use(self._course.root)
             try:
                 with temp_attrs(self.coursedir, release_directory=staging):
                     super().start()

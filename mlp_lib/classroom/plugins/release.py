@@ -9,14 +9,32 @@ import nbformat
 from nbconvert.preprocessors import Preprocessor
 from nbformat import NotebookNode
 from nbgrader.converters import GenerateAssignment
+from traitlets import Unicode
 
 from ...errors import CourseError
 from ...grading.read.stamp import digest_of
 from ...syllabus import METADATA_KEY
 
+HAND_IN = "hand-in"  # the id of a lesson's last cell, and the name of a course's own text for it
+
+
+def hand_in_text(root: Path) -> str:
+    path = root / f"{HAND_IN}.md"
+    try:
+        return path.read_text(encoding="utf-8-sig").strip() if path.is_file() else ""
+    except UnicodeDecodeError:
+        raise CourseError(f"{path} is not in UTF-8. Save it again in that encoding.") from None
+
 
 class Finish(Preprocessor):
+    hand_in = Unicode()
+
     def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
+        if self.hand_in:
+            nb.cells = [cell for cell in nb.cells if cell.get("id") != HAND_IN]
+            nb.cells.append(nbformat.v4.new_markdown_cell(self.hand_in, id=HAND_IN))
+            if nb.nbformat_minor < 5:  # whose cells have no ids
+                del nb.cells[-1]["id"]
         for cell in (cell for cell in nb.cells if "attachments" in cell):
             # A picture in a model answer would outlive the text that shows it.
             text = unquote(cell.source)
@@ -37,8 +55,12 @@ def refuse_brackets(root: Path) -> None:
 
 
 class GenerateLesson(GenerateAssignment):
+    def start(self) -> None:
+        self._hand_in = hand_in_text(Path(self.coursedir.root))
+        super().start()
+
     def convert_notebooks(self) -> None:
-        self.exporter.register_preprocessor(Finish, enabled=True)
+        self.exporter.register_preprocessor(Finish(hand_in=self._hand_in), enabled=True)
         super().convert_notebooks()
 
 

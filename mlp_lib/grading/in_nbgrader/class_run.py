@@ -8,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from ... import own_exercises
 from ...syllabus import source_digest
 from ..read.folder import FileRules, Folder
 from ..read.lesson import Lesson
@@ -43,6 +44,7 @@ class ClassRun:
         self.notebook = f"{self.lesson.name}.ipynb"
         # A change to the lesson, the settings or the checker itself makes every grade stale.
         code = source_digest("checking", "exercises", "grading")
+        code += own_exercises.digest(self.lesson.exercises)
         rules = (
             self.lesson.digest(),
             self.settings.seed,

@@ -10,6 +10,15 @@ def checked(tree: ast.Module, known: Collection[str]) -> set[str]:
     return _exercises(list(filter(is_check, ast.walk(tree))), tree, known)
 
 
+def free_names(tree: ast.Module) -> set[str]:
+    """The names in its checks, but for those that the cell itself sets, as in a loop."""
+    bound = {
+        n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
+    }
+    bound |= {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
+    return set(filter(None, map(checked_name, ast.walk(tree)))) - bound
+
+
 def capping(tree: ast.Module, known: Collection[str]) -> set[str]:
     """The exercises whose score the cell throws away. Its own can be no higher than theirs."""
     return _exercises(list(_discarded(tree)), tree, known)

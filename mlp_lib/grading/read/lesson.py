@@ -11,7 +11,7 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from ... import exercises
+from ... import exercises, own_exercises
 from ...checking import Exercise
 from ...errors import CourseError
 from ...syllabus import METADATA_KEY, SETUP_TAG
@@ -102,6 +102,12 @@ class Lesson:
             notebook = nbformat.read(path, as_version=4)
         except (OSError, ValueError, nbformat.ValidationError):
             raise CourseError(f"The course's own {path} is missing or damaged.") from None
+        return cls.of(notebook, path, masters)
+
+    @classmethod
+    def of(
+        cls, notebook: NotebookNode, path: Path, masters: Mapping[str, str] | None = None
+    ) -> "Lesson":
         cells = []
         for node in notebook.cells:
             name = node.metadata.get("nbgrader", {}).get("grade_id")
@@ -111,7 +117,23 @@ class Lesson:
             if cell.is_code:
                 node.update(outputs=[], execution_count=None)
             cells.append(cell)
-        return cls(path.stem, cells, notebook.metadata, _support_files(path.parent))
+        lesson = cls(path.stem, cells, notebook.metadata, _support_files(path.parent))
+        lesson._refuse_unknown_exercises()
+        return lesson
+
+    def _refuse_unknown_exercises(self) -> None:
+        """Their checks would fail, and it would look like the student's fault."""
+        if any(
+            "check" in statement.defines for cell in self.cells for statement in cell.statements
+        ):
+            return  # a function of the instructor's
+        aliases = {n for c in self.cells if c.is_given for s in c.statements for n in s.binds}
+        named = set().union(*(check_calls.free_names(cell.tree) for cell in self.cells))
+        if unknown := sorted(named - aliases - exercises.by_name().keys()):
+            raise CourseError(
+                f"{self.name} checks {', '.join(unknown)}, which is no known exercise. Mend the "
+                f"name, or describe it in the course's {own_exercises.FOLDER}/{unknown[0]}.py."
+            )
 
     @functools.cached_property
     def exercises(self) -> dict[str, Exercise]:

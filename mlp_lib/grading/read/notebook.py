@@ -30,6 +30,7 @@ class Cell:
     is_answer: bool = False
     is_setup: bool = False
     checksum: str | None = None  # nbgrader's, of the cell as it was handed out
+    points: float | None = None
     bundles: list[dict[str, Any]] = field(default_factory=list)  # attachments and shown outputs
 
 
@@ -134,8 +135,14 @@ def _read_cell(fields: Any) -> Cell:
         is_answer=bool(_field(nbgrader, bool, "solution")),
         is_setup=SETUP_TAG in (_field(fields, list, "metadata", "tags") or []),
         checksum=_field(nbgrader, str, "checksum"),
+        points=_points(nbgrader),
         bundles=[bundle for bundle in (*attached, *shown) if isinstance(bundle, dict)],
     )
+
+
+def _points(nbgrader: Any) -> float | None:
+    points = _field(nbgrader, int, "points") or _field(nbgrader, float, "points")
+    return points if points and 0 < points < 1e6 else None
 
 
 def _outputs(fields: Any) -> list[Any]:

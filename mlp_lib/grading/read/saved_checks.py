@@ -12,6 +12,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ... import own_exercises
 from ...checking import capture
 from ...checking.verdict import Verdict
 from ...syllabus import source_digest
@@ -21,8 +22,12 @@ from .statements import statements_of
 MAX_BINDINGS = 5  # of each name, the last being the one that was tested
 
 
+def checker_digest(exercise: str) -> str:
+    return _package_digest() + own_exercises.digest([exercise])
+
+
 @functools.cache
-def checker_digest() -> str:
+def _package_digest() -> str:
     return source_digest("checking", "exercises")[:12]
 
 
@@ -38,7 +43,7 @@ def record(verdict: Verdict, used: Mapping[str, Any], history: Sequence[str]) ->
     return {
         "exercise": verdict.exercise,
         "share": verdict.share,
-        "checker": checker_digest(),
+        "checker": checker_digest(verdict.exercise),
         "code": code,
         "files": {path.name: [_digest(path.read_bytes())] for path in _own_files(used.values())},
     }
@@ -80,7 +85,8 @@ def _is_ours(record: Mapping[str, Any]) -> bool:
     whole = whole and all(
         type(v) is list for key in ("code", "files") for v in record[key].values()
     )
-    return whole and record.get("checker") == checker_digest() and 0 <= record["share"] <= 1
+    is_same_checker = whole and record.get("checker") == checker_digest(record["exercise"])
+    return is_same_checker and 0 <= record["share"] <= 1
 
 
 def _shape(statement: Statement) -> str:

@@ -6,8 +6,9 @@ So in a notebook made from any version, what the course wrote can be told from w
 import functools
 import hashlib
 import json
+from pathlib import Path
 
-from ...syllabus import lesson_paths
+from ...syllabus import INDEX, LESSONS, lesson_paths
 
 
 def digest_of(source: str) -> str:
@@ -17,10 +18,17 @@ def digest_of(source: str) -> str:
 @functools.cache
 def shipped() -> frozenset[str]:
     """The package's own cells, for notebooks that have no stamp or have lost it."""
-    return frozenset(map(digest_of, shipped_sources()))
+    return of_first_release().union(map(digest_of, shipped_sources()))
+
+
+@functools.cache
+def of_first_release() -> frozenset[str]:
+    """The lessons and the index of release 0.1.0, which has no stamps."""
+    return frozenset(Path(__file__).with_name("cells-0.1.0.txt").read_text().split())
 
 
 def shipped_sources(kinds: tuple[str, ...] = ("code", "markdown")) -> list[str]:
-    notebooks = [json.loads(path.read_bytes()) for path in lesson_paths().values()]
+    paths = [*lesson_paths().values(), *LESSONS.glob(INDEX)]
+    notebooks = [json.loads(path.read_bytes()) for path in paths]
     cells = [cell for notebook in notebooks for cell in notebook["cells"]]
     return ["".join(cell["source"]) for cell in cells if cell["cell_type"] in kinds]

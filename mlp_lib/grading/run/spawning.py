@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ... import own_exercises
 from ...checking.limits import Limits
 from ...checking.observe import seed_everything
 from ...checking.processes import spawned
@@ -28,10 +29,11 @@ class SpawningRunner:
     limits: Limits
 
     def run(self, task: Work, files: Files, limits: Limits) -> Transcript:
+        guarded = _Guarded(task, files, own_exercises.course())
         with tempfile.TemporaryDirectory(
             prefix="mlp-scratch-", ignore_cleanup_errors=True
         ) as scratch:
-            return spawned.shared().run(_Guarded(task, files), limits, Path(scratch))
+            return spawned.shared().run(guarded, limits, Path(scratch))
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,10 @@ class _Guarded:
 
     task: Work
     files: Files
+    course: Path | None
 
     def __call__(self, send: Send) -> None:
+        own_exercises.use(self.course)
         _add_hook()
         temporary, tempfile.tempdir = tempfile.tempdir, os.getcwd()
         _scratch.append(Path.cwd().resolve())

@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+from .... import own_exercises
 from ....checking.limits import MB, Limits
 from ....checking.processes.forked import Exit, collect
 from ....checking.processes.transcript import KILLED, STALLED, Death, Transcript, Work
@@ -83,7 +84,8 @@ class Sandbox:
     def _start(self, channels: list[int], mode: Mode) -> subprocess.Popen[bytes]:
         path = os.pathsep.join(dict.fromkeys([str(PACKAGE.parent), *package_folders()]))
         passed_on = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
-        arguments = [f"{__package__}.server", mode, *map(str, channels)]
+        course = str(own_exercises.course() or "")
+        arguments = [f"{__package__}.server", mode, course, *map(str, channels)]
         return subprocess.Popen(
             [sys.executable, "-P", "-m", *arguments],
             env=ENVIRONMENT | passed_on | {"PYTHONPATH": path},

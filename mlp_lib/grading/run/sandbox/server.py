@@ -1,4 +1,4 @@
-"""The process that confined ones are forked from: `python -m ...server MODE SOCKET...`.
+"""The process that confined ones are forked from: `python -m ...server MODE COURSE SOCKET...`.
 
 A fork inherits its parent's memory and environment. So this starts from a bare environment, holds
 nothing but imports and MNIST, and never reads a task: each child reads its own from a pipe.
@@ -19,12 +19,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from .... import exercises
+from .... import exercises, own_exercises
 from ....checking import operators
 from ....checking.observe import seed_everything
 from ....checking.processes.forked import reap, run_child
 from ....checking.processes.transcript import Send
 from ....data import load_mnist
+from ....errors import CourseError
 from ...read.files import Files
 from .. import in_order, shell  # noqa: F401
 from .confine import AsNobody, ByLandlock
@@ -35,7 +36,8 @@ MODES: dict[str, type[Confinement]] = {"landlock": ByLandlock, "nobody": AsNobod
 
 
 def main() -> None:
-    mode, channels = sys.argv[1], list(map(int, sys.argv[2:]))
+    mode, course, channels = sys.argv[1], sys.argv[2], list(map(int, sys.argv[3:]))
+    own_exercises.use(Path(course) if course else None)
     confinement, problem = None, ""
     try:
         confinement = MODES[mode]() if mode in MODES else None
@@ -159,5 +161,5 @@ def _remove(scratch: Path) -> None:
 if __name__ == "__main__":
     try:
         main()
-    except OSError as error:  # such as a full disk; the grader shows this line
+    except (OSError, CourseError) as error:  # such as a full disk; the grader shows this line
         sys.exit(str(error))

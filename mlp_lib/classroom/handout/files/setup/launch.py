@@ -8,6 +8,7 @@ import ctypes
 import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -83,6 +84,26 @@ def set_up(kind: str, wheel: Path) -> None:
     run(PYTHON, "-P", "-m", "mlp_lib", "doctor", otherwise=f"{cannot}Google Colab: see README.md.")
 
 
+def swap_wheel(wheel: Path) -> None:
+    """A newer handout that needs the same packages takes seconds, and no internet."""
+    print("Installing this handout's checker.", flush=True)
+    READY.write_text(digest(PINS))
+    install = [
+        UV,
+        "pip",
+        "install",
+        "--quiet",
+        "--no-deps",
+        "--offline",
+        "--no-cache",
+        "--reinstall",
+    ]
+    again = (
+        "The checker was not installed. Close every other window of the course, and start again."
+    )
+    run(*install, "--python", PYTHON, f"./{wheel.name}", otherwise=again)
+
+
 def add_missing_libraries(folder: Path) -> None:
     """Debian and Ubuntu let anyone download a package. Elsewhere, `doctor` says what to install."""
     for name, package in DEBIAN_PACKAGES.items():
@@ -120,15 +141,27 @@ def one_at_a_time() -> Iterator[None]:
         yield
 
 
+def edition(wheel: Path) -> int:
+    found = re.search(r"\.post(\d+)", wheel.name)
+    return int(found[1]) if found else 0
+
+
+def digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
 def ensure_set_up(kind: str) -> None:
-    wheels = sorted(HANDOUT.glob("mlp_course-*-py3-none-any.whl"), key=os.path.getmtime)
-    if not wheels:
+    wheel = max(HANDOUT.glob("mlp_course-*-py3-none-any.whl"), key=edition, default=None)
+    if not wheel:
         raise Failed("The handout's .whl file is missing. Copy it here again from the zip.")
-    wanted = hashlib.sha256(PINS.read_bytes() + wheels[-1].read_bytes()).hexdigest()
+    wanted = [digest(PINS), digest(wheel)]
     with one_at_a_time():
-        if not (READY.is_file() and READY.read_text() == wanted and serves(PYTHON)):
-            set_up(kind, wheels[-1])
-            READY.write_text(wanted)
+        present = READY.read_text().split() if READY.is_file() and serves(PYTHON) else []
+        if present[:1] != wanted[:1]:
+            set_up(kind, wheel)
+        elif present != wanted:
+            swap_wheel(wheel)
+        READY.write_text(" ".join(wanted))
 
 
 def open_lab(options: list[str]) -> int:

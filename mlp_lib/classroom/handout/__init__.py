@@ -1,0 +1,1 @@
+"""Build what students are given, from a course's own lessons and exercises."""

@@ -1,0 +1,134 @@
+"""Write the handout's folder, and a zip of it."""
+
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from nbgrader.coursedir import CourseDirectory
+from requests.utils import requote_uri
+
+from ... import own_exercises
+from ...editions import FOR_COLAB, edition_in, wheels_in
+from ...errors import CourseError
+from ...files import write_atomically
+from ...syllabus import INDEX
+from ..bundling import zipped
+from ..outputs import refuse_to_overwrite
+from ..plugins.release import hand_in_text
+from . import lessons
+from .installers import installers
+from .wheel import build_wheel
+
+FILES = Path(__file__).parent / "files"
+COURSES_OWN = ("lessons", "solutions", "source", "submitted", own_exercises.FOLDER)
+NAMING_THE_WHEEL = ("README.md", "environment.yml", ".devcontainer/Dockerfile")
+
+
+@dataclass(frozen=True)
+class Built:
+    lessons: list[str]
+    own_files: list[str]  # of the course's exercises
+    wheel: Path
+    archive: Path
+    address: str
+
+    def lines(self) -> Iterator[str]:
+        yield f"Built {self.wheel.parent}, with {', '.join(self.lessons)}."
+        yield f"Give students {self.archive}."
+        if self.own_files:
+            names = ", ".join(self.own_files)
+            yield f"Students can read your exercises in its wheel, so keep answers out of: {names}."
+        if self.address:
+            yield f"For Colab, put {self.wheel} at {self.address}"
+        if (work := self.wheel.with_name("lessons")).exists():
+            yield f"{work} is someone's work. It is not in the zip, so hand out only the zip."
+
+
+def build_handout(
+    directory: CourseDirectory, folder: Path, wanted: str | None = None, address: str = ""
+) -> Built:
+    """A failed build leaves the last one whole, and `folder/lessons` is never touched."""
+    folder = folder.resolve()
+    archive, address = folder.with_name(f"{folder.name}.zip"), _web_address(address)
+    _require_ours(folder, archive, Path(directory.root))
+    names = lessons.chosen(directory, wanted)
+    blanks = [lessons.blank(directory, name) for name in names]
+    exercises = [name for one in blanks for name in one.lesson.exercises]
+    index = lessons.index_of(blanks, directory)
+
+    def edition(number: int) -> tuple[dict[str, bytes], str, bytes]:
+        blank_files = lessons.files_of(blanks, index, number)
+        return blank_files, *build_wheel(number, blank_files, exercises)
+
+    # With nothing changed, the wheel stays as it is, and so does its place on the web.
+    last = next(reversed(wheels_in(folder)), None)
+    last_number = edition_in(last.name) if last else 0
+    blank_files, wheel_name, wheel = edition(last_number)
+    if not last or last.read_bytes() != wheel:
+        now = int(time.strftime("%Y%m%d%H%M%S", time.gmtime()))
+        blank_files, wheel_name, wheel = edition(max(now, last_number + 1))
+    files = _start_files(wheel_name, Path(directory.root)) | installers(folder)
+    for name, data in blank_files.items():
+        if name != INDEX:
+            is_notebook = name.endswith(".ipynb")
+            data = lessons.for_colab(data, address, wheel) if is_notebook else data
+            files[f"{FOR_COLAB}/{name}"] = data
+    _write(files | {wheel_name: wheel}, folder, archive)
+    own_files = list(own_exercises.files_for(exercises))
+    return Built(names, own_files, folder / wheel_name, archive, address)
+
+
+def _web_address(text: str) -> str:
+    parts = urlsplit(text)
+    if text and not (parts.scheme in ("http", "https") and parts.netloc):
+        raise CourseError(f"{text} does not start with https://")
+    return requote_uri(text)
+
+
+def _require_ours(folder: Path, archive: Path, root: Path) -> None:
+    def is_a_handout(path: Path) -> bool:
+        return b"mlp_course-" in path.read_bytes()
+
+    if folder.is_file() or (folder.is_dir() and any(folder.iterdir()) and not _was_built(folder)):
+        raise CourseError(f"{folder} is in use, and is no handout. Name a new folder.")
+    if any(folder.is_relative_to(root / name) for name in COURSES_OWN):
+        raise CourseError(f"{folder} lies among the course's own files. Name a folder beside them.")
+    refuse_to_overwrite(archive, is_a_handout, "handout")
+    built = archive.stat().st_mtime if archive.exists() else time.time()
+    for path in folder.glob(f"{FOR_COLAB}/**/*.ipynb"):
+        if path.stat().st_mtime > built:
+            raise CourseError(f"{path} has changed since it was built. Move it away first.")
+
+
+def _was_built(folder: Path) -> bool:
+    """Or was begun: the wheel is written last."""
+    return bool(wheels_in(folder)) or (folder / "setup/launch.py").is_file()
+
+
+def _start_files(wheel: str, root: Path) -> dict[str, bytes]:
+    paths = [p for p in sorted(FILES.rglob("*")) if p.is_file() and "__pycache__" not in p.parts]
+    files = {path.relative_to(FILES).as_posix(): path.read_bytes() for path in paths}
+    files |= {name: files[name].replace(b"$wheel", wheel.encode()) for name in NAMING_THE_WHEEL}
+    if text := hand_in_text(root):
+        section = re.sub(r"\A#.*\n+", "", text).encode()
+        files["README.md"] = files["README.md"].replace(
+            b"Each lesson ends by saying how. ", section + b"\n\n"
+        )
+    return files
+
+
+def _write(files: dict[str, bytes], folder: Path, archive: Path) -> None:
+    packed = zipped({f"{folder.name}/{name}": data for name, data in files.items()})
+    stale = [*wheels_in(folder), *filter(Path.is_file, folder.glob(f"{FOR_COLAB}/**/*"))]
+    for name, data in files.items():
+        write_atomically(folder / name, data, 0o755 if data.startswith(b"#!") else None)
+    for path in stale:
+        if path.relative_to(folder).as_posix() not in files:
+            path.unlink()
+    for path in sorted(filter(Path.is_dir, folder.glob(f"{FOR_COLAB}/**/*")), reverse=True):
+        if not any(path.iterdir()):
+            path.rmdir()
+    write_atomically(archive, packed)

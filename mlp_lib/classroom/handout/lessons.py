@@ -1,0 +1,136 @@
+"""A course's lessons as students get them, and the index of those."""
+
+import copy
+import hashlib
+import json
+import re
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+from nbgrader.coursedir import CourseDirectory
+
+from ...errors import CourseError
+from ...grading.read.lesson import Lesson
+from ...grading.read.stamp import digest_of
+from ...syllabus import INDEX, LESSONS, METADATA_KEY, SETUP_TAG
+from ..new_course import generate_lesson
+from ..plugins.release import remembering
+
+UNSTAMPED = 'set_up_colab(address="", sha256="")'
+ROW = re.compile(r"(?m)^\| *\[(.+?)\]\(([^/()]+)/[^()]+\.ipynb\).*\n?")
+
+
+@dataclass(frozen=True)
+class Blank:
+    folder: str
+    notebook: NotebookNode
+    lesson: Lesson
+
+    @property
+    def path(self) -> str:
+        return f"{self.folder}/{self.lesson.name}.ipynb"
+
+
+def chosen(directory: CourseDirectory, wanted: str | None) -> list[str]:
+    """`wanted` lists names, or their numbers, with commas between."""
+    source = Path(directory.root, directory.source_directory)
+    names = sorted({path.parent.name for path in source.glob("[!.]*/*.ipynb")})
+    picked = set(names) if wanted is None else set()
+    for word in re.split(r"[,\s]+", wanted.strip(", ")) if wanted is not None else ():
+        word = word.rstrip("/")
+        found = [n for n in names if n == word] or [n for n in names if _starts(n, word)]
+        if len(found) != 1:
+            problem = "could be several lessons" if found else "is no lesson"
+            raise CourseError(f"{word!r} {problem}. The lessons are: {', '.join(names)}.")
+        picked.update(found)
+    if not picked:
+        raise CourseError(f"{source} holds no lesson.")
+    return sorted(picked)
+
+
+def _starts(name: str, word: str) -> bool:
+    return bool(word) and f"{name.lstrip('0')}-".startswith(f"{word.lstrip('0')}-")
+
+
+def blank(directory: CourseDirectory, name: str) -> Blank:
+    """Made afresh from the reference: someone may have worked in the released notebook."""
+    with tempfile.TemporaryDirectory() as staging:
+        generate_lesson(directory, name, Path(staging), register=False)
+        path, *others = Path(staging, name).glob("*.ipynb")
+        if others:
+            raise CourseError(
+                f"{name} has {len(others) + 1} notebooks, and a lesson is exactly one."
+            )
+        released = Path(directory.root, directory.release_directory, name, path.name)
+        notebook = nbformat.reads(remembering(path.read_bytes(), released).decode(), as_version=4)
+        lesson = Lesson.of(copy.deepcopy(notebook), path)
+    if not released.is_file() or _graded_parts(Lesson.load(released)) != _graded_parts(lesson):
+        raise CourseError(
+            f"The exercises or points in the source of {name} are not those that this course "
+            f"grades. Run `nbgrader generate_assignment {name} --force` first."
+        )
+    return Blank(name, notebook, lesson)
+
+
+def _graded_parts(lesson: Lesson) -> set[tuple]:
+    cells = [cell for cell in lesson.cells if cell.is_answer or cell.is_graded]
+    return {(cell.name, cell.node.metadata.nbgrader.get("checksum")) for cell in cells}
+
+
+def files_of(blanks: list[Blank], index: NotebookNode, edition: int) -> dict[str, bytes]:
+    """By their paths in the student's `lessons` folder."""
+    files = {INDEX: _stamped(index, edition=edition)}
+    for one in blanks:
+        support = {Path(name).as_posix(): data for name, data in one.lesson.support.items()}
+        digests = {name: hashlib.sha256(data).hexdigest() for name, data in support.items()}
+        files |= {f"{one.folder}/{name}": data for name, data in support.items()}
+        files[one.path] = _stamped(one.notebook, edition=edition, files=digests)
+    return files
+
+
+def _stamped(notebook: NotebookNode, **facts: object) -> bytes:
+    notebook = copy.deepcopy(notebook)
+    cells = [digest_of(cell.source) for cell in notebook.cells]
+    whole = json.dumps([notebook.cells, facts.get("files")], sort_keys=True).encode()
+    digest = hashlib.sha256(whole).hexdigest()[:12]  # the same in an edition that changes nothing
+    notebook.metadata.setdefault(METADATA_KEY, {}).update(facts, cells=cells, digest=digest)
+    return nbformat.writes(notebook).encode()
+
+
+def for_colab(data: bytes, address: str, wheel: bytes) -> bytes:
+    notebook, sha256 = (
+        nbformat.reads(data.decode(), as_version=4),
+        hashlib.sha256(wheel).hexdigest(),
+    )
+    call = f"set_up_colab(\n    address={json.dumps(address)},\n    sha256={json.dumps(sha256)},\n)"
+    for cell in notebook.cells:
+        if SETUP_TAG in cell.metadata.get("tags", []):
+            cell.source = cell.source.replace(UNSTAMPED, call)
+    return nbformat.writes(notebook).encode()
+
+
+def index_of(blanks: list[Blank], directory: CourseDirectory) -> NotebookNode:
+    """The course's own if it has one, with a row in its table for each lesson and no other."""
+    own = Path(directory.root, directory.source_directory, INDEX)
+    try:
+        index = nbformat.read(own if own.is_file() else LESSONS / INDEX, as_version=4)
+    except (ValueError, nbformat.ValidationError):
+        raise CourseError(f"{own} is damaged.") from None
+    for cell in index.cells:
+        if cell.cell_type == "code":
+            cell.update(outputs=[], execution_count=None)
+        elif rows := list(ROW.finditer(cell.source)):
+            titles = {row[2]: row[1] for row in rows}
+            table = "".join(_row(one, titles.get(one.folder)) for one in blanks)
+            cell.source = cell.source[: rows[0].start()] + table + cell.source[rows[-1].end() :]
+    return index
+
+
+def _row(one: Blank, title: str | None) -> str:
+    headings = (re.match(r"#+ +(.+)", cell.source) for cell in one.notebook.cells[:1])
+    title = title or next((found[1] for found in headings if found), one.folder)
+    names = ", ".join(f"`{name}`" for name in one.lesson.exercises)
+    return f"| [{re.sub(r'[][|]', ' ', title)}]({one.path.replace(' ', '%20')}) | {names} |\n"

@@ -1,0 +1,49 @@
+"""Make a wheel of the installed package, with a course's lessons and exercises in it."""
+
+import base64
+import hashlib
+import importlib.metadata
+import re
+from collections.abc import Collection, Mapping
+
+from ... import __version__
+from ...editions import LESSONS_IN_WHEEL
+from ..bundling import package_files, zipped
+
+WHEEL = b"Wheel-Version: 1.0\nGenerator: mlp-course\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+
+
+def build_wheel(
+    edition: int, lessons: Mapping[str, bytes], exercises: Collection[str]
+) -> tuple[str, bytes]:
+    """Its name and its bytes. Each edition has its own version, or pip would skip it."""
+    version = f"{__version__}.post{edition}"
+    stem, package = f"mlp_course-{version}", package_files(exercises)
+    files = package | {LESSONS_IN_WHEEL + name: data for name, data in lessons.items()}
+    # As pyproject.toml places them.
+    files["mlp_course.pth"] = package["mlp_lib/startup/mlp_course.pth"]
+    kernel = "ipython_kernel_config.json"
+    files[f"{stem}.data/data/etc/ipython/{kernel}"] = package[f"mlp_lib/startup/{kernel}"]
+    files |= {f"{stem}.dist-info/{name}": data for name, data in _about(version).items()}
+    record = f"{stem}.dist-info/RECORD"
+    lines = [*(_record_line(name, data) for name, data in files.items()), f"{record},,"]
+    return f"{stem}-py3-none-any.whl", zipped(files | {record: "\n".join(lines).encode()})
+
+
+def _about(version: str) -> dict[str, bytes]:
+    installed = importlib.metadata.distribution("mlp-course")
+    licences = [f"licenses/{name}" for name in installed.metadata.get_all("License-File", [])]
+    texts = {
+        name: installed.read_text(name) or ""
+        for name in ("METADATA", "entry_points.txt", *licences)
+    }
+    texts["METADATA"] = re.sub(
+        r"(?m)^Version: .*", f"Version: {version}", texts["METADATA"], count=1
+    )
+    return {name: text.encode() for name, text in texts.items()} | {"WHEEL": WHEEL}
+
+
+def _record_line(name: str, data: bytes) -> str:
+    digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+    quoted = name.replace('"', '""')
+    return f'"{quoted}",sha256={digest},{len(data)}'

@@ -1,0 +1,108 @@
+"""A course's own exercises: the files of its `exercises` folder, loaded as modules of this package.
+
+A handout's wheel and Gradescope's zip hold them right here. In a course, `use` points at them.
+"""
+
+import hashlib
+import importlib
+import re
+import sys
+import traceback
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..checking import Exercise
+from ..errors import CourseError
+
+FOLDER = "exercises"
+BUNDLED = Path(__file__).parent
+
+
+@dataclass
+class _State:
+    folder: Path = BUNDLED
+    sources: dict[str, bytes] = field(default_factory=dict)  # by module
+    loaded: dict[str, Exercise] | None = None  # by module
+
+
+_state = _State()
+
+
+def use(course: Path | None) -> None:
+    """Take this course's exercises, or with None the bundled ones. Edited files are read again."""
+    global _state
+    folder = course / FOLDER if course else BUNDLED
+    paths = sorted(folder.glob("[!.]*.py")) if folder.is_dir() else []
+    sources = {p.stem: p.read_bytes() for p in paths if p.stem != "__init__" and p.is_file()}
+    if (folder, sources) != (_state.folder, _state.sources):
+        _state = _State(folder, sources)
+        __path__[:] = [str(folder)]
+        for name in [name for name in sys.modules if name.startswith(f"{__name__}.")]:
+            del sys.modules[name]
+            globals().pop(name.rpartition(".")[2], None)
+
+
+def course() -> Path | None:
+    return None if _state.folder == BUNDLED else _state.folder.parent
+
+
+def by_module() -> dict[str, Exercise]:
+    if _state.loaded is None:
+        found = {name: _load(name) for name in _state.sources if not name.startswith("_")}
+        for name in found:
+            if (first := next(n for n in found if found[n].name == found[name].name)) != name:
+                raise CourseError(f"{_path(first)} and {name}.py both define {found[name].name}.")
+        _state.loaded = found
+    return _state.loaded
+
+
+def files_for(exercises: Collection[str]) -> dict[str, bytes]:
+    """Those that define any of these exercises, and those that they import."""
+    needed = [module for module, one in by_module().items() if one.name in exercises]
+    for module in needed:  # which grows meanwhile
+        imports = re.findall(
+            rb"(?m)^\s*(?:from|import) (?:[^(\n]*\([^)]*|.*)", _state.sources[module]
+        )
+        words = re.findall(r"\w+", b" ".join(imports).decode(errors="replace"))
+        needed += [name for name in _state.sources if name in words and name not in needed]
+    return {f"{module}.py": _state.sources[module] for module in sorted(needed)}
+
+
+def digest(exercises: Collection[str]) -> str:
+    """Empty if none of these is the course's own."""
+    code = b"".join(files_for(exercises).values()).replace(b"\r\n", b"\n")
+    return hashlib.sha256(code).hexdigest()[:12] if code else ""
+
+
+def describe(error: BaseException) -> str:
+    """An error in one of these files, with its place."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if Path(frame.filename).parent == _state.folder]
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+def _path(module: str) -> Path:
+    return _state.folder / f"{module}.py"
+
+
+def _load(module: str) -> Exercise:
+    # Cached bytecode goes by a file's size and its time in seconds, which an edit can leave alone.
+    wrote, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    importlib.invalidate_caches()
+    try:
+        exercise = getattr(importlib.import_module(f"{__name__}.{module}"), "EXERCISE", None)
+    except Exception as error:  # the file is the instructor's own Python
+        raise CourseError(f"{_path(module)} failed to load: {describe(error)}") from None
+    finally:
+        sys.dont_write_bytecode = wrote
+    if not isinstance(exercise, Exercise):
+        raise CourseError(
+            f"{_path(module)} has no `EXERCISE = Exercise(...)`. If it only holds helpers, start "
+            "its name with `_`."
+        )
+    return exercise
+
+
+use(None)

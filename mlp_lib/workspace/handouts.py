@@ -1,0 +1,123 @@
+"""A handout as a student has it: a folder with a wheel in it, and their work in `lessons`."""
+
+import contextlib
+import json
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from ..editions import LESSONS_IN_WHEEL, WHEELS, edition_in, wheels_in
+from ..errors import CourseError
+from ..grading.read import stamp
+from ..grading.read.notebook import Ungradable, read_notebook
+from ..syllabus import lesson_paths
+
+MAX_MB = 1024  # unpacked
+MAX_FILES = 20_000
+AGAIN = "Download it again."
+
+
+@dataclass(frozen=True)
+class Handout:
+    wheel: Path
+
+    @classmethod
+    def at(cls, folder: Path) -> "Handout | None":
+        wheels = wheels_in(folder)
+        return cls(wheels[-1]) if wheels else None
+
+    @property
+    def folder(self) -> Path:
+        return self.wheel.parent
+
+    @property
+    def work(self) -> Path:
+        return self.folder / "lessons"
+
+    @property
+    def edition(self) -> int:
+        return edition_in(self.wheel.name)
+
+    def blanks(self) -> dict[str, bytes]:
+        """From the wheel, in which nobody can have worked."""
+        with _reading(self.wheel) as wheel:
+            if wheel.testzip():
+                raise zipfile.BadZipFile
+            names = [n for n in wheel.namelist() if n.startswith(LESSONS_IN_WHEEL) and n[-1] != "/"]
+            blanks = {name.removeprefix(LESSONS_IN_WHEEL): wheel.read(name) for name in names}
+            for name in (name for name in blanks if name.endswith(".ipynb")):
+                json.loads(blanks[name])
+            return blanks
+
+    def neighbours(self) -> list["Handout"]:
+        """Others beside it. Windows unpacks each zip into one more folder of its own."""
+        folder = self.folder.resolve()
+        with contextlib.suppress(OSError):
+            is_wrapped = [path for path in folder.parent.iterdir() if path.is_dir()] == [folder]
+            places = [
+                *(folder.parents[1].iterdir() if is_wrapped else ()),
+                *folder.parent.iterdir(),
+            ]
+            places += [place / folder.name for place in places]
+            found = (Handout.at(place) for place in dict.fromkeys(places) if place != folder)
+            return [one for one in found if one and lesson_paths(one.work)]
+        return []
+
+    def last_worked(self) -> float:
+        """When a lesson that holds any work was last saved, or 0."""
+        paths = filter(holds_work, self.work.glob("[!.]*/*.ipynb"))
+        return max((path.stat().st_mtime for path in paths), default=0)
+
+
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[Handout]:
+    """A folder or a zip, with the handout in it or a little further down."""
+    if not path.exists():
+        raise CourseError(f"There is no {path}. Name the handout's zip, or its folder.")
+    with tempfile.TemporaryDirectory(prefix="mlp-handout-") as unpacked:
+        if path.is_file() and not path.match(WHEELS):
+            with _reading(path) as archive:
+                archive.extractall(unpacked)
+        root = path if path.is_dir() else path.parent if path.match(WHEELS) else Path(unpacked)
+        for depth in ("", "*/", "*/*/"):
+            folders = {wheel.parent for wheel in root.glob(depth + WHEELS)}
+            if len(folders) > 1:
+                raise CourseError(f"{path} holds several handouts. Name the one that you want.")
+            if folders:
+                yield Handout(path if path.match(WHEELS) else wheels_in(folders.pop())[-1])
+                return
+        raise CourseError(f"{path} is no handout: it has no mlp_course-….whl file.")
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = archive.infolist()
+            if len(members) > MAX_FILES or sum(m.file_size for m in members) > MAX_MB * 2**20:
+                raise CourseError(
+                    f"{path} is no handout: it is over {MAX_MB} MB or {MAX_FILES:,} files."
+                )
+            if any(_leaves_its_folder(member.filename) for member in members):
+                raise CourseError(f"{path} is no handout: it names files outside its own folder.")
+            yield archive
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError):
+        raise CourseError(f"{path} is not a handout's zip, or is cut short. {AGAIN}") from None
+
+
+def _leaves_its_folder(name: str) -> bool:
+    path = PurePosixPath(name.replace("\\", "/"))
+    return path.is_absolute() or ".." in path.parts or ":" in name or "//" in name
+
+
+def holds_work(path: Path) -> bool:
+    try:
+        notebook = read_notebook(path)
+    except (Ungradable, OSError):
+        return True
+    known = notebook.stamp or stamp.shipped()
+    own = (cell for cell in notebook.cells if cell.source.strip() and not cell.is_setup)
+    return any(stamp.digest_of(cell.source) not in known for cell in own)

@@ -1,0 +1,123 @@
+"""`mlp-course update`, and the same for `start` in a newer handout."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from .. import surroundings
+from ..editions import FOR_COLAB, wheels_in
+from ..errors import CourseError
+from ..files import write_atomically
+from ..syllabus import LESSONS, lesson_paths
+from .handouts import Handout, holds_work, opened
+from .installing import install, installed_edition
+from .refreshing import Changes, back_up, edition_in_folder, refresh
+
+REOPEN = "Close any of them that is open, without saving, and open it again."
+
+
+def update(work: Path, source: Path) -> bool:
+    """The lessons first, and the checker last: stopping anywhere leaves a course that runs."""
+    if _is_instructors(work):
+        raise CourseError("This is an instructor's course. Run this in a student's handout.")
+    home = Handout.at(work.resolve().parent)
+    if not home and not lesson_paths(work):
+        raise CourseError("There are no lessons here. Run this in the folder that holds your work.")
+    with opened(source) as handout:
+        if not handout.edition or handout.edition < max(edition_in_folder(work), _edition(home)):
+            raise CourseError(f"{source} is older than the handout that you have. Nothing changed.")
+        _report(work, refresh(work, handout.blanks()))
+        if home and home.folder != handout.folder.resolve():
+            _take_files(handout, home.folder, work)
+        return _install(handout)
+
+
+def prepare(work: Path) -> None:
+    """For `start`: the lessons of the handout that `work` lies in, or else the package's."""
+    home = Handout.at(work.resolve().parent)
+    if home and home.edition and not _is_instructors(work):
+        blanks = home.blanks()
+        if work.resolve() == home.work:
+            _look_beside(home)
+        _report(work, refresh(work, blanks))
+        _remove_older_wheels(home.folder)
+        if installed_edition():  # as against an instructor's own installation, trying it out
+            _install(home)
+    else:
+        _report(work, refresh(work, _blanks_in_package(work)))
+
+
+def _edition(handout: Handout | None) -> int:
+    return handout.edition if handout else 0
+
+
+def _is_instructors(work: Path) -> bool:
+    parent = work.resolve().parent
+    return surroundings.is_course(parent) or LESSONS == work.resolve()
+
+
+def _blanks_in_package(work: Path) -> dict[str, bytes]:
+    """None for the folder of a later handout, which may have left some out on purpose."""
+    if edition_in_folder(work) > installed_edition():
+        return {}
+    paths = [path.relative_to(LESSONS) for path in sorted(LESSONS.rglob("*")) if path.is_file()]
+    shown = [p for p in paths if not any(part.startswith((".", "__pycache__")) for part in p.parts)]
+    shown = [path for path in shown if not (_is_instructors(work) and (work / path).exists())]
+    return {path.as_posix(): (LESSONS / path).read_bytes() for path in shown}
+
+
+def _look_beside(home: Handout) -> None:
+    """A new handout is usually unzipped next to the last one, where the work is."""
+    others = home.neighbours()
+    for newer in (one for one in others if one.edition > home.edition):
+        print(f"There is a newer handout in {newer.folder}. Work done here does not reach it.")
+    older = [one for one in others if one.edition < home.edition]
+    last = None if home.work.exists() else max(older, key=Handout.last_worked, default=None)
+    if last and last.last_worked():
+        with tempfile.TemporaryDirectory(dir=home.folder, prefix=".copying-") as staging:
+            shutil.copytree(last.work, Path(staging, "all"), symlinks=True).rename(home.work)
+        print(f"Your work was copied from {last.work}. From now on, use this folder.")
+
+
+def _take_files(new: Handout, folder: Path, work: Path) -> None:
+    """The start files and so on, and the wheel last. Never anyone's `lessons`."""
+    names = [path.relative_to(new.folder) for path in _own_files(new)]
+    worked_in = [p for p in folder.glob(f"{FOR_COLAB}/**/*.ipynb") if holds_work(p)]
+    if worked_in:
+        copies = {path.relative_to(folder).as_posix(): path.read_bytes() for path in worked_in}
+        print(f"Your work in {FOR_COLAB} is now in {back_up(work, copies)}.")
+    for name in names:
+        data = (new.folder / name).read_bytes()
+        if not (folder / name).is_file() or (folder / name).read_bytes() != data:
+            write_atomically(folder / name, data, 0o755 if data.startswith(b"#!") else None)
+    _remove_older_wheels(folder)
+
+
+def _own_files(handout: Handout) -> Iterator[Path]:
+    if (handout.folder / "setup/launch.py").is_file():  # as against a wheel among other downloads
+        patterns = ["start-*", "README.md", "environment.yml", "constraints.txt", "setup/*"]
+        for pattern in (*patterns, ".devcontainer/*", f"{FOR_COLAB}/**/*"):
+            yield from filter(Path.is_file, handout.folder.glob(pattern))
+    yield handout.wheel
+
+
+def _remove_older_wheels(folder: Path) -> None:
+    for wheel in wheels_in(folder)[:-1]:
+        wheel.unlink()
+
+
+def _install(handout: Handout) -> bool:
+    went_well, message = install(handout)
+    if message:
+        print(message, flush=True)
+    return went_well
+
+
+def _report(work: Path, changes: Changes) -> None:
+    others = "" if changes.updated else ", none overwritten"
+    print(f"The lessons are in {work}: {len(changes.added)} files added{others}.")
+    if changes.updated:
+        print(f"Brought up to date, with your work kept: {', '.join(changes.updated)}.")
+        print(f"{REOPEN} A copy from before is in {changes.backup}.")
+    print(*changes.notes, sep="\n", end="\n" * bool(changes.notes), flush=True)
