@@ -1,7 +1,9 @@
 """The package as users install it, and `mlp-course init`."""
 
 import ast
+import re
 import shutil
+import zipfile
 
 import pytest
 from nbgrader.apps import NbGraderAPI
@@ -25,6 +27,10 @@ from mlp_lib import runtime
 from mlp_lib.classroom.course import Course
 
 
+def unversioned(names):
+    return [re.sub(r"\.post\d+", "", name) for name in names]
+
+
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_installed_package_grades_and_holds_no_solution(tmp_path, route):
     if route == "wheel":
@@ -41,6 +47,13 @@ def test_installed_package_grades_and_holds_no_solution(tmp_path, route):
     submit(course, "blank", blank())
     run(scripts / "python", "-m", "nbgrader", "autograde", CORE, cwd=course)
     assert scores(course) == {"right": core_scores(), "blank": core_scores(0, 0, 0, 0)}
+    if route == "wheel":
+        run(scripts / "mlp-course", "handout", tmp_path / "out", "--lessons", "02", cwd=course)
+        ours, made = (
+            zipfile.ZipFile(w).namelist() for w in (requirement, *tmp_path.glob("out/*.whl"))
+        )
+        lacking = set(unversioned(ours)) - set(unversioned(made))
+        assert {name.split("/")[2] for name in lacking} == set(LESSONS) - {CORE}
 
 
 def test_init_without_solutions_shows_in_formgrader_and_never_overwrites(tmp_path):

@@ -10,6 +10,7 @@ from ... import __version__
 from ...editions import LESSONS_IN_WHEEL
 from ..bundling import package_files, zipped
 
+BRIDGE = "mlp_course.pth"
 WHEEL = b"Wheel-Version: 1.0\nGenerator: mlp-course\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
@@ -20,18 +21,18 @@ def build_wheel(
     version = f"{__version__}.post{edition}"
     stem, package = f"mlp_course-{version}", package_files(exercises)
     files = package | {LESSONS_IN_WHEEL + name: data for name, data in lessons.items()}
-    # As pyproject.toml places them.
-    files["mlp_course.pth"] = package["mlp_lib/startup/mlp_course.pth"]
+    # As pyproject.toml places them. The first is installed beside the package, and not in it.
+    installed = importlib.metadata.distribution("mlp-course")
+    files[BRIDGE] = installed.locate_file(BRIDGE).read_bytes()
     kernel = "ipython_kernel_config.json"
     files[f"{stem}.data/data/etc/ipython/{kernel}"] = package[f"mlp_lib/startup/{kernel}"]
-    files |= {f"{stem}.dist-info/{name}": data for name, data in _about(version).items()}
+    files |= {f"{stem}.dist-info/{name}": data for name, data in _about(installed, version).items()}
     record = f"{stem}.dist-info/RECORD"
     lines = [*(_record_line(name, data) for name, data in files.items()), f"{record},,"]
     return f"{stem}-py3-none-any.whl", zipped(files | {record: "\n".join(lines).encode()})
 
 
-def _about(version: str) -> dict[str, bytes]:
-    installed = importlib.metadata.distribution("mlp-course")
+def _about(installed: importlib.metadata.Distribution, version: str) -> dict[str, bytes]:
     licences = [f"licenses/{name}" for name in installed.metadata.get_all("License-File", [])]
     texts = {
         name: installed.read_text(name) or ""
