@@ -17,7 +17,7 @@ POLICY = "--due", f"{DUE:%Y-%m-%d %H:%M}", "--zone", "Europe/Oslo", "--per-day",
 WORK = {
     20: json.dumps(solved()),
     15: json.dumps(solved(relu="relu/step")),
-    10: json.dumps(solved(relu="relu/step", SGD="SGD/ascent")),
+    10: json.dumps(solved(relu="relu/step", SGD="SGD/builtin-alias")),
     0: json.dumps(blank()),
 }
 MOODLE = {

@@ -126,7 +126,7 @@ def test_check_names_mistakes_whatever_the_file_is_called(tmp_path):
     (tmp_path / "empty.ipynb").touch()
     output = run("mlp-course", "check", path, tmp_path / "empty.ipynb", status=1)
     assert "Your columns sum to 1" in output
-    assert f"({CORE}): 15 of 20" in output
+    assert f"({CORE}): 18 of 20" in output
     assert "The file is empty" in output
 
 

@@ -1,15 +1,14 @@
 """The description of an exercise: its cases, the mistakes it can name, and its hints."""
 
 import functools
-import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..errors import CourseError
+from . import proofreading
 from .mistakes import Mistake
 from .trial import Case
 
@@ -36,15 +35,16 @@ class Exercise:
 
 @functools.lru_cache(maxsize=32)
 def cases_of(exercise: Exercise, seed: int) -> list[Case]:
-    order = list(exercise.parts)
     try:
         cases = list(exercise.draw_cases(np.random.default_rng(seed)))
-        used = {case.part for case in cases}
+        problems = [
+            *proofreading.problems_in_cases(cases, exercise.parts),
+            *proofreading.problems_in_mistakes(exercise.mistakes, cases),
+            *["`hints` is a list of them, and not one text"] * isinstance(exercise.hints, str),
+        ]
     except Exception as error:  # it may be an instructor's own Python
-        place = traceback.extract_tb(error.__traceback__)[1:2]
-        where = "".join(f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in place)
-        problem = f"{type(error).__name__}: {str(error).strip()[-300:]}{where}"
-        raise CourseError(f"The cases of {exercise.name} cannot be drawn. {problem}") from None
-    if odd := sorted(used.symmetric_difference(order)):  # a part with no case would be a gift
-        raise CourseError(f"{exercise.name} needs both points and cases for its part {odd[0]!r}.")
+        problems = [f"its cases cannot be drawn. {proofreading.describe(error)}"]
+    if problems:
+        raise CourseError(f"The exercise {exercise.name} needs mending: {problems[0]}.")
+    order = list(exercise.parts)
     return sorted(cases, key=lambda case: order.index(case.part))

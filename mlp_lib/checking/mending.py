@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -28,6 +29,11 @@ MAX_CALLS = 600  # for those of them that go on to all the cases
 MAX_BYTES = 24 * MB  # of results, in each of the two rounds
 MAX_STEPS = 100_000  # for one variant on the case that failed: about a tenth of a second
 MAX_DEATHS = 2
+# Taking out a line that was refused a file or a module would mend no slip.
+CODE_ERRORS = re.compile(
+    "(MXNet|Attribute|Type|Value|Index|Key|Name|UnboundLocal|NotImplemented|ZeroDivision"
+    "|Axis|Assertion|Overflow|UFuncType|_UFuncNoLoop)Error"
+)
 QUICK_DEATHS = ("crash", "memory-limit", "too-large")
 ENOUGH = 0.8  # of the points: a change that is only a guess has to earn this
 
@@ -44,6 +50,8 @@ class Search:
         """A slip earns what the answer would without it, up to the share for a slip."""
         first, *others = verdict.findings
         if is_explained(first) and verdict.share >= Severity.SLIP.value:
+            return verdict
+        if any(seen.error and not CODE_ERRORS.match(seen.error) for seen in self.report.observed):
             return verdict
         tried = [(v, mended) for v, mended in self._judged() if _counts(v, mended, verdict)]
         if not tried:

@@ -22,19 +22,28 @@ Formula = Callable[..., Any]
 class Symptom:
     test: Callable[[Trial], Any]
     faults: frozenset[Fault] = frozenset()
+    formulas: tuple[Formula, ...] = ()  # so that a misspelt parameter can be found beforehand
 
     def __call__(self, trial: Trial) -> bool:
         applies = not self.faults or trial.difference.fault in self.faults
         return applies and bool(self.test(trial))
 
     def __and__(self, other: "Symptom") -> "Symptom":
-        return Symptom(lambda t: self(t) and other(t), self.faults or other.faults)
+        return Symptom(
+            lambda t: self(t) and other(t),
+            self.faults or other.faults,
+            self.formulas + other.formulas,
+        )
 
     def __or__(self, other: "Symptom") -> "Symptom":
-        return Symptom(lambda t: self(t) or other(t), self.faults | other.faults)
+        return Symptom(
+            lambda t: self(t) or other(t),
+            self.faults | other.faults,
+            self.formulas + other.formulas,
+        )
 
     def __invert__(self) -> "Symptom":
-        return Symptom(lambda t: not self(t))
+        return Symptom(lambda t: not self(t), formulas=self.formulas)
 
 
 def _fails(fault: Fault) -> Symptom:
@@ -54,7 +63,7 @@ wrong_array = wrong_shape | wrong_values
 
 
 def when(formula: Formula) -> Symptom:
-    return Symptom(lambda t: t.ask(formula))
+    return Symptom(lambda t: t.ask(formula), formulas=(formula,))
 
 
 def on(*names: str) -> Symptom:
@@ -69,7 +78,9 @@ def at(*labels: str) -> Symptom:
 
 def gives(*formulas: Formula, **tolerance: float) -> Symptom:
     """The wrong value is what one of these works out."""
-    return Symptom(lambda t: any(close(t.got, t.ask(f), **tolerance) for f in formulas))
+    return Symptom(
+        lambda t: any(close(t.got, t.ask(f), **tolerance) for f in formulas), formulas=formulas
+    )
 
 
 def holds(*formulas: Formula, **tolerance: float) -> Symptom:
@@ -78,7 +89,10 @@ def holds(*formulas: Formula, **tolerance: float) -> Symptom:
     def flat(values: Any) -> Any:
         return np.ravel(values) if np.ndim(values) else values
 
-    return Symptom(lambda t: any(close(flat(t.got), flat(t.ask(f)), **tolerance) for f in formulas))
+    return Symptom(
+        lambda t: any(close(flat(t.got), flat(t.ask(f)), **tolerance) for f in formulas),
+        formulas=formulas,
+    )
 
 
 def times(factor: float | Formula, rtol: float = 1e-3) -> Symptom:
@@ -101,7 +115,9 @@ def always(*formulas: Formula) -> Symptom:
     def whole(result: Any, target: Any) -> Difference:
         return Difference(Fault.VALUES, "", "result", result, target.value)
 
-    return Symptom(lambda t: any(all(map(gives(f), each_case(t))) for f in formulas))
+    return Symptom(
+        lambda t: any(all(map(gives(f), each_case(t))) for f in formulas), formulas=formulas
+    )
 
 
 def raises(pattern: str) -> Symptom:

@@ -7,12 +7,12 @@ import hashlib
 import importlib
 import re
 import sys
-import traceback
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..checking import Exercise
+from ..checking.proofreading import describe
 from ..errors import CourseError
 
 FOLDER = "exercises"
@@ -69,18 +69,18 @@ def files_for(exercises: Collection[str]) -> dict[str, bytes]:
     return {f"{module}.py": _state.sources[module] for module in sorted(needed)}
 
 
-def digest(exercises: Collection[str]) -> str:
-    """Empty if none of these is the course's own."""
-    code = b"".join(files_for(exercises).values()).replace(b"\r\n", b"\n")
-    return hashlib.sha256(code).hexdigest()[:12] if code else ""
+def digests(exercises: Collection[str]) -> dict[str, str]:
+    """By file. Empty if none of these exercises is the course's own."""
+    return {name: _digest(data) for name, data in files_for(exercises).items()}
 
 
-def describe(error: BaseException) -> str:
-    """An error in one of these files, with its place."""
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if Path(frame.filename).parent == _state.folder]
-    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-    return f"{type(error).__name__}: {error}{place}"
+def has_changed(course: Path, file: str, digest: str) -> bool:
+    path = course / FOLDER / file
+    return not path.is_file() or _digest(path.read_bytes()) != digest
+
+
+def _digest(source: bytes) -> str:
+    return hashlib.sha256(source.replace(b"\r\n", b"\n")).hexdigest()[:12]
 
 
 def _path(module: str) -> Path:

@@ -65,9 +65,9 @@ def _notebook(path: Path, runner: Runner) -> bool:
         return False
     lesson, result = checked.lesson, checked.result
     score = f"{checked.points:g} of {automatic_points(lesson):g} automatic points"
-    ending = "\n".join(
-        [*result.repairs, *result.holds, *_written(checked), f"{path} ({lesson.name}): {score}"]
-    )
+    hidden = ["Your instructor's own test cells may have hidden parts, which did not run."]
+    notes = [*result.repairs, *result.holds, *hidden * bool(result.tests), *_written(checked)]
+    ending = "\n".join([*notes, f"{path} ({lesson.name}): {score}"])
     print(*map(show.as_text, result.verdicts.values()), ending, sep="\n\n")
     return checked.is_complete
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import tempfile
 import zipfile
 import zlib
@@ -53,17 +54,14 @@ class Handout:
             return blanks
 
     def neighbours(self) -> list["Handout"]:
-        """Others beside it. Windows unpacks each zip into one more folder of its own."""
+        """This user's others beside it, once started. Windows puts each in a folder named alike."""
         folder = self.folder.resolve()
         with contextlib.suppress(OSError):
-            is_wrapped = [path for path in folder.parent.iterdir() if path.is_dir()] == [folder]
-            places = [
-                *(folder.parents[1].iterdir() if is_wrapped else ()),
-                *folder.parent.iterdir(),
-            ]
-            places += [place / folder.name for place in places]
-            found = (Handout.at(place) for place in dict.fromkeys(places) if place != folder)
-            return [one for one in found if one and lesson_paths(one.work)]
+            parent = folder.parents[1] if _is_wrapped(folder) else folder.parent
+            places = [*parent.iterdir(), *filter(_is_wrapped, parent.glob("*/*/"))]
+            found = (Handout.at(place) for place in places if place != folder)
+            started = [one for one in found if one and lesson_paths(one.work)]
+            return [one for one in started if one.work.stat().st_uid == folder.stat().st_uid]
         return []
 
     def last_worked(self) -> float:
@@ -106,6 +104,10 @@ def _reading(path: Path) -> Iterator[zipfile.ZipFile]:
             yield archive
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError):
         raise CourseError(f"{path} is not a handout's zip, or is cut short. {AGAIN}") from None
+
+
+def _is_wrapped(folder: Path) -> bool:
+    return re.fullmatch(rf"{re.escape(folder.name)}( ?\(\d+\))?", folder.parent.name) is not None
 
 
 def _leaves_its_folder(name: str) -> bool:

@@ -14,17 +14,20 @@ from ..grading.read import stamp
 from ..syllabus import METADATA_KEY, SETUP_TAG
 
 Json = dict[str, Any]
-NEW_CONTRACT = (
-    "**Your instructor has changed the cell below.** Your answer is kept. It now starts as:"
+NOTE = "**Your instructor has changed "
+NEW_CONTRACT = f"{NOTE}the cell below.** Your answer is kept. The blank cell now reads:"
+BOTH_CHANGED = (
+    f"{NOTE}the cell above, and so had you.** Your version is below. Keep what you need of it, and "
+    "delete the rest."
 )
-ALIKE = 0.6
+ALIKE, COMPARED = 0.6, 1000  # how alike two cells must be, in their first characters
 
 
 def merged(theirs: Json, lesson: Json) -> Json:
     """In the lesson's order. Each of their own cells stays below the cell that it followed."""
     merge = _Merge(theirs, lesson)
     cells = _with_distinct_ids(list(merge.cells()))
-    notes = [_digest(cell) for cell in cells if _source(cell).startswith(NEW_CONTRACT)]
+    notes = [_digest(cell) for cell in cells if _is_note(cell)]
     facts = _facts(lesson) | {"cells": [*map(_digest, lesson["cells"]), *notes]}
     metadata = _metadata(lesson) | _metadata(theirs) | {METADATA_KEY: facts}
     return lesson | {"cells": cells, "metadata": metadata, "nbformat_minor": 5}
@@ -35,6 +38,7 @@ class _Merge:
         self.old: list[Json] = theirs["cells"]
         self.new: list[Json] = lesson["cells"]
         self.given = set(map(str, _facts(theirs).get("cells", [])))  # what they were handed
+        self.dropped = _facts(lesson).get("dropped_answers", [])  # the grader knows these too
         earlier = _facts(lesson).get("earlier_cells", [])
         self.known = self.given or {*earlier, *stamp.shipped()}
         self.known = self.known | set(map(_digest, self.new))
@@ -42,7 +46,11 @@ class _Merge:
         self._pair_by(lambda cell: _name(cell) and (_name(cell), _id(cell)))
         for key in (_name, _id, _is_setup, _digest):
             self._pair_by(key)
-        self._pair_by_likeness()
+        self._pair_by_likeness(self._is_outdated)
+        if not any(map(_name, self.old)):  # they have lost their metadata, as on Colab
+            self._pair_by(_defines)
+            self._pair_by_likeness(lambda cell: _digest(cell) not in self.known)
+            self._pair_written_answers()
 
     def _unpaired(self) -> tuple[list[int], list[int]]:
         taken = set(self.pairs.values())
@@ -58,23 +66,41 @@ class _Merge:
             if (found := key(self.new[index])) and waiting.get(found):
                 self.pairs[index] = waiting[found].pop(0)
 
-    def _pair_by_likeness(self) -> None:
-        """For a notebook that has lost its ids, as on Colab."""
+    def _pair_by_likeness(self, is_candidate: Callable[[Json], bool]) -> None:
         old, new = self._unpaired()
-        outdated = {
-            _source(self.old[o]): o for o in reversed(old) if self._is_outdated(self.old[o])
+        texts = {
+            _source(self.old[o])[:COMPARED]: o for o in reversed(old) if is_candidate(self.old[o])
         }
         for index in (n for n in new if _digest(self.new[n]) not in self.given):
-            for source in difflib.get_close_matches(_source(self.new[index]), outdated, 1, ALIKE):
-                self.pairs[index] = outdated.pop(source)
+            wanted = _source(self.new[index])[:COMPARED]
+            for text in difflib.get_close_matches(wanted, texts, 1, ALIKE):
+                self.pairs[index] = texts.pop(text)
+
+    def _pair_written_answers(self) -> None:
+        """Each with the text that stands below its question."""
+        old, new = self._unpaired()
+        for index in (n for n in new if _is_answer(self.new[n]) and n - 1 in self.pairs):
+            below = self.pairs[index - 1] + 1
+            if (
+                below in old
+                and self.old[below].get("cell_type") == "markdown" == self.new[index]["cell_type"]
+            ):
+                self.pairs[index] = below
 
     def _is_outdated(self, cell: Json) -> bool:
         """It is as the course wrote it, and the lesson no longer has it."""
         digest = _digest(cell)
-        is_plain = _source(cell).strip() and not _source(cell).startswith(NEW_CONTRACT)
+        is_plain = _source(cell).strip() and not _is_note(cell)
         return bool(is_plain) and digest in self.known and digest not in map(_digest, self.new)
 
     def cells(self) -> Iterator[Json]:
+        """A note on a contract gives way to a later one, just below it."""
+        cells = list(self._all_cells())
+        for cell, below in zip(cells, [*cells[1:], _markdown("")], strict=True):
+            if not all(_is_note(one) and _source(one) != BOTH_CHANGED for one in (cell, below)):
+                yield cell
+
+    def _all_cells(self) -> Iterator[Json]:
         own = self._own_cells()
         yield from own[None]
         for index, cell in enumerate(self.new):
@@ -96,20 +122,20 @@ class _Merge:
             elif self._is_outdated(cell) and _digest(cell) not in met and self._came_with_it(cell):
                 met.add(_digest(cell))  # any further one is a copy that they made
             else:
-                own[above].append(cell if self._is_still_graded(cell) else _as_own(cell))
+                own[above].append(cell if self._keeps_its_name(cell) else _as_own(cell))
         return own
 
     def _came_with_it(self, cell: Json) -> bool:
         """With no stamp, only its id tells the course's cell from a copy out of another lesson."""
         return bool(self.given) or not re.fullmatch(r"[0-9a-f-]{8,}", _id(cell) or "")
 
-    def _is_still_graded(self, cell: Json) -> bool:
-        return _name(cell) in map(_name, self.new)
+    def _keeps_its_name(self, cell: Json) -> bool:
+        return _name(cell) in (*map(_name, self.new), *self.dropped)
 
     def _is_answered_elsewhere(self, stub: Json) -> bool:
         """A blank that came back would take the place of their function."""
-        names = re.findall(r"(?m)^def \w+\(", _source(stub)) if _is_answer(stub) else []
-        return any(name in _source(cell) for name in names for cell in self.old)
+        name = _defines(stub) if _is_answer(stub) else ""
+        return bool(name) and any(f"def {name}(" in _source(cell) for cell in self.old)
 
     def _joined(self, theirs: Json, new: Json) -> Iterator[Json]:
         kept = theirs | {"metadata": _metadata(theirs) | _metadata(new), "id": _id(new)}
@@ -122,7 +148,7 @@ class _Merge:
                 yield _markdown(f"{NEW_CONTRACT}\n\n```python\n{_source(new)}\n```")
             yield kept
         elif self._has_changed(theirs, new):
-            yield from (new, _as_own(theirs))
+            yield from (new, _markdown(BOTH_CHANGED), _as_own(theirs))
         else:
             yield kept
 
@@ -130,7 +156,8 @@ class _Merge:
         """A digest overlooks spacing, which in code is an edit too."""
         if _digest(theirs) == _digest(new):
             return new["cell_type"] == theirs.get("cell_type") == "markdown"
-        return _digest(theirs) in self.known and not self._is_pasted(theirs)
+        is_same_kind = theirs.get("cell_type") == new["cell_type"]
+        return is_same_kind and _digest(theirs) in self.known and not self._is_pasted(theirs)
 
     def _is_pasted(self, cell: Json) -> bool:
         """They filled it with the text of another of the lesson's cells."""
@@ -140,6 +167,8 @@ class _Merge:
         before = _nbgrader(theirs).get("checksum")
         if _is_answer(new) and before:
             return before != _nbgrader(new).get("checksum")
+        if _is_answer(new):
+            return _docstring(theirs) not in ([], _docstring(new))
         return _digest(new) not in (self.given or stamp.of_first_release())
 
 
@@ -191,6 +220,25 @@ def _id(cell: Json) -> str:
 
 def _is_answer(cell: Json) -> bool:
     return bool(_nbgrader(cell).get("solution"))
+
+
+def _is_note(cell: Json) -> bool:
+    """One that an update added, as long as nobody has written in it."""
+    text = _source(cell)
+    return text == BOTH_CHANGED or (
+        text.startswith(f"{NEW_CONTRACT}\n\n```") and text.endswith("```")
+    )
+
+
+def _defines(cell: Json) -> str:
+    """The first function in a cell of code."""
+    found = re.search(r"(?m)^def (\w+)", _source(cell)) if cell.get("cell_type") == "code" else None
+    return found[1] if found else ""
+
+
+def _docstring(cell: Json) -> list[str]:
+    found = re.search(r'(?s)"""(.*?)"""', _source(cell))
+    return found[1].split() if found else []
 
 
 def _is_setup(cell: Json) -> bool:

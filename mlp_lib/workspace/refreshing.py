@@ -106,7 +106,7 @@ def _newer_support(
         elif present != digest:
             beside = str((place / short).with_stem(f"{Path(short).stem}-new-{digest[:6]}"))
             files[beside] = blanks[name]
-            notes.append(f"You have changed {name}, so it stays. Your instructor's is {beside}.")
+            notes.append(f"{name} may hold changes of yours, so it stays. The new one is {beside}.")
     return files
 
 

@@ -20,7 +20,7 @@ from ..grading.run.any_machine import best_runner
 from ..grading.score.grade import Result, grade
 from ..syllabus import lesson_paths
 
-NOT_A_LESSON = "It has none of the course's exercises."
+NOT_A_LESSON = "It has none of the exercises of this handout's lessons."
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,7 @@
 """`mlp-course update`, and the same for `start` in a newer handout."""
 
 import shutil
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from .. import surroundings
@@ -14,6 +13,9 @@ from .handouts import Handout, holds_work, opened
 from .installing import install, installed_edition
 from .refreshing import Changes, back_up, edition_in_folder, refresh
 
+ELSEWHERE = (
+    "If you have work in an earlier handout, put that folder beside this one, and start again."
+)
 REOPEN = "Close any of them that is open, without saving, and open it again."
 
 
@@ -39,7 +41,7 @@ def prepare(work: Path) -> None:
     if home and home.edition and not _is_instructors(work):
         blanks = home.blanks()
         if work.resolve() == home.work:
-            _look_beside(home)
+            _look_beside(home, blanks)
         _report(work, refresh(work, blanks))
         _remove_older_wheels(home.folder)
         if installed_edition():  # as against an instructor's own installation, trying it out
@@ -67,17 +69,49 @@ def _blanks_in_package(work: Path) -> dict[str, bytes]:
     return {path.as_posix(): (LESSONS / path).read_bytes() for path in shown}
 
 
-def _look_beside(home: Handout) -> None:
+def _look_beside(home: Handout, blanks: Mapping[str, bytes]) -> None:
     """A new handout is usually unzipped next to the last one, where the work is."""
     others = home.neighbours()
     for newer in (one for one in others if one.edition > home.edition):
         print(f"There is a newer handout in {newer.folder}. Work done here does not reach it.")
-    older = [one for one in others if one.edition < home.edition]
-    last = None if home.work.exists() else max(older, key=Handout.last_worked, default=None)
-    if last and last.last_worked():
-        with tempfile.TemporaryDirectory(dir=home.folder, prefix=".copying-") as staging:
-            shutil.copytree(last.work, Path(staging, "all"), symlinks=True).rename(home.work)
-        print(f"Your work was copied from {last.work}. From now on, use this folder.")
+    if not _is_as_new(home, blanks):
+        return
+    older = [one for one in others if one.edition < home.edition and one.last_worked()]
+    if not older:
+        print(ELSEWHERE)
+        return
+    last = max(older, key=lambda one: (one.edition, one.last_worked()))
+    _copy_work(last, home)
+    print(f"Your work was copied from {last.work}. From now on, use this folder.")
+    for other in (one for one in older if one.last_worked() > last.last_worked()):
+        print(f"You saved something later in {other.work}, an older handout. It was not copied.")
+
+
+def _is_as_new(home: Handout, blanks: Mapping[str, bytes]) -> bool:
+    """Whether its `lessons` holds nothing but what was handed out."""
+    files = [path for path in home.work.rglob("*") if not path.is_dir() or path.is_symlink()]
+
+    def is_given(path: Path) -> bool:
+        blank = blanks.get(path.relative_to(home.work).as_posix())
+        if blank is None or path.is_symlink():
+            return False
+        return not holds_work(path) if path.suffix == ".ipynb" else path.read_bytes() == blank
+
+    return all(map(is_given, files))
+
+
+def _copy_work(old: Handout, new: Handout) -> None:
+    """All of it or none. What a start that was cut short left behind is only a copy."""
+    staging = new.folder / ".copying"
+    shutil.rmtree(staging, ignore_errors=True)
+    shutil.copytree(old.work, staging, symlinks=True)
+    if new.work.exists():
+        back_up(
+            staging,
+            {p.relative_to(new.work).as_posix(): p.read_bytes() for p in new.work.rglob("*.ipynb")},
+        )
+        shutil.rmtree(new.work)
+    staging.rename(new.work)
 
 
 def _take_files(new: Handout, folder: Path, work: Path) -> None:
@@ -115,9 +149,10 @@ def _install(handout: Handout) -> bool:
 
 
 def _report(work: Path, changes: Changes) -> None:
+    files = "1 file" if len(changes.added) == 1 else f"{len(changes.added)} files"
     others = "" if changes.updated else ", none overwritten"
-    print(f"The lessons are in {work}: {len(changes.added)} files added{others}.")
+    print(f"The lessons are in {work}: {files} added{others}.")
     if changes.updated:
-        print(f"Brought up to date, with your work kept: {', '.join(changes.updated)}.")
+        print(f"Brought up to date, keeping any work in them: {', '.join(changes.updated)}.")
         print(f"{REOPEN} A copy from before is in {changes.backup}.")
     print(*changes.notes, sep="\n", end="\n" * bool(changes.notes), flush=True)

@@ -118,6 +118,6 @@ def test_the_exchange(course, tmp_path):
     for step in ("collect", "autograde", "generate_feedback", "release_feedback"):
         output = run("nbgrader", step, CORE, cwd=course)
     assert "not released: from-a-zip" in output
-    assert core_scores(softmax=0) in scores(course).values()
+    assert core_scores(softmax=3) in scores(course).values()
     run("nbgrader", "fetch_feedback", CORE, cwd=desk)
     assert "Your columns sum to 1" in next(desk.rglob("*.html")).read_text()

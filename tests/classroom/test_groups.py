@@ -34,7 +34,8 @@ def test_every_member_gets_the_grade(saved, course, autograde):
     assert filled(course, SHEET) == ["50", "80", "80", "N/A", ""]
     # Canvas may send the next attempt under another member's id, and the groups are remembered.
     take(
-        course, {f"project1_1102_9005_{NB}": json.dumps(solved(relu="relu/step", SGD="SGD/ascent"))}
+        course,
+        {f"project1_1102_9005_{NB}": json.dumps(solved(relu="relu/step", SGD="SGD/builtin-alias"))},
     )
     take(course, files)
     autograde(course)

@@ -24,7 +24,7 @@ OSLO = ZoneInfo("Europe/Oslo")
 # The share of its cell's points that each answer earns.
 SHARES = {
     "relu": {"relu/where": 1, "relu/cap-six": 0.8, "relu/step": 0},
-    "SGD": {"SGD/copyto": 1, "SGD/ascent": 0},
+    "SGD": {"SGD/copyto": 1, "SGD/ascent": 0.6},
 }
 BROKEN = {"file": "cut short"}
 

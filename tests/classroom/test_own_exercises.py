@@ -3,6 +3,7 @@
 import json
 import zipfile
 
+import nbformat
 import pytest
 from kernels import kernel, shown
 from nbgrader.converters.base import NbGraderException
@@ -17,7 +18,22 @@ from own_course import (
     with_leaky_relu,
     write_exercise,
 )
-from support import CORE, add_graded_cell, contents, mlp, regenerate, run, scores, submit
+from support import (
+    CORE,
+    add_graded_cell,
+    cell,
+    contents,
+    exported,
+    mlp,
+    regenerate,
+    run,
+    scores,
+    submit,
+)
+
+from mlp_lib import exercises, own_exercises
+from mlp_lib.checking.exercise import cases_of
+from mlp_lib.errors import CourseError
 
 LESSON = f"lessons/{CORE}/{CORE}.ipynb"
 TRAP = "open({!r}, 'w')\n"
@@ -45,6 +61,12 @@ def test_it_is_graded_and_regraded_but_never_taken_from_a_submission(own, tmp_pa
     run("nbgrader", "autograde", CORE, cwd=own)
     assert leaky_scores(own) == {"right": 10, "plain": 0, "steep": 6}
     write_exercise(own, LEAKY.replace("0.1", "0.2"))
+    assert exported(own)["right"] == ("not autograded", "")
+    assert "no longer earns full marks" in run("nbgrader", "autograde", CORE, cwd=own, status=1)
+    assert leaky_scores(own)["right"] == 10
+    reference = source_of(own)
+    cell(reference, "leaky_relu").source = REFERENCE.replace("/ 10", "/ 5")
+    nbformat.write(reference, own / "solutions" / CORE / f"{CORE}.ipynb")
     run("nbgrader", "autograde", CORE, cwd=own)
     assert leaky_scores(own) == {"right": 6, "plain": 0, "steep": 10}
 
@@ -130,3 +152,33 @@ EXERCISE = Exercise("relu", "02-mlp-scratch", {"values": 5}, draw_cases, [same],
     submit(course, "s1", notebook)
     run("nbgrader", "autograde", CORE, cwd=course)
     assert scores(course)["s1"]["relu-check"] == 5
+
+
+@pytest.mark.parametrize(
+    "old, new, told",
+    [
+        (
+            "both_ways(builtin,",
+            "[Case('values', 'a', {}), Case('gradient', 'b', {})] or (builtin,",
+            "compares nothing",
+        ),
+        (
+            "both_ways(builtin,",
+            "[Case(p, 'a', {}, 4) for p in ('values', 'gradient')] or (builtin,",
+            "bare value",
+        ),
+        (
+            '{"X": sample(rng, *shape)}, rng)',
+            '{"X": sample(rng, *shape)}, rng, slope=lambda s: s)',
+            "bare value",
+        ),
+        ("lambda X: evaluate(nd.relu, X)", "lambda x: x", "asks for `x`"),
+        ('"Negative entries become 0. They should only shrink."', '""', "has no `.say"),
+        ("hints=[", "hints='Think' or [", "a list of them"),
+    ],
+)
+def test_a_slip_in_an_exercise_is_named(tmp_path, old, new, told):
+    write_exercise(tmp_path, LEAKY.replace(old, new))
+    own_exercises.use(tmp_path)
+    with pytest.raises(CourseError, match=told):
+        cases_of(exercises.by_name()["leaky_relu"], 0)

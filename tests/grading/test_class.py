@@ -86,7 +86,7 @@ def version_3():
 GRADED = {
     "right": (solved(), FULL),
     "blank": (blank(), NOTHING),
-    "wrong-relu": (solved(relu="relu/boolean-index"), core_scores(relu=0)),
+    "wrong-relu": (solved(relu="relu/boolean-index"), core_scores(relu=3)),
     "custom-function": (solved(relu="relu/custom-function"), FULL),
     "pasted-twice": (joined(solved(), solved()), FULL),
     "stub-after-answer": (joined(solved(), blank()), FULL),

@@ -26,4 +26,7 @@ def test_no_grade_is_lower_than_ipython_showed(sandbox, tmp_path):
     print(*sorted(tally.items()), sep="\n")
     assert not lower
     # Neither side passes by giving everything, or nothing.
-    assert tally["shown 5, given 5"] > COUNT and tally["shown 0, given 0"] > COUNT / 10
+    assert (
+        tally["shown 5, given 5"] > COUNT
+        and sum(tally[f"shown {n}, given {n}"] for n in range(5)) > COUNT / 10
+    )

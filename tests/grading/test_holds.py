@@ -74,7 +74,7 @@ def test_a_cell_that_was_deleted_though_comments_have_changed(checked, sandbox, 
     checked.cells.remove(eps_cell(checked))
     cell(checked, "cross_entropy").source = NEEDS_EPS.replace(":\n", ":  # done\n    'Mine.'\n")
     points, hold = outcome(tmp_path, sandbox, checked, {"mine.py": MINE})
-    assert (points, hold[:14]) == (15, "cross_entropy:")
+    assert (points, hold[:14]) == (17, "cross_entropy:")
 
 
 def test_code_that_was_edited_after_its_check_is_not_held(checked, sandbox, tmp_path):
@@ -124,7 +124,11 @@ EXACT, COPY = f"{CORE}.ipynb", f"{CORE}-Copy1.ipynb"
         ({"mine.ipynb": solved(), "Untitled.ipynb": UNTITLED}, 20, ""),
         ({"a.ipynb": solved(), "b.ipynb": solved(), "c.ipynb": solved("04-backprop")}, 20, ""),
         ({EXACT: solved(), COPY: solved(relu=WRONG_RELU), "d.ipynb": b"{"}, 20, ""),
-        ({EXACT: solved(relu=WRONG_RELU), COPY: solved(SGD="SGD/ascent")}, 15, "different work"),
+        (
+            {EXACT: solved(relu=WRONG_RELU), COPY: solved(SGD="SGD/builtin-alias")},
+            15,
+            "different work",
+        ),
         ({EXACT: b'{"cells": [', COPY: solved(relu=WRONG_RELU)}, 15, "cannot be read"),
     ],
 )

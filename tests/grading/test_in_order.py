@@ -158,7 +158,7 @@ def test_a_check_has_no_effect_on_the_next(sandbox, tmp_path):
         "calls = []\ndef relu(X):\n    calls.append(1)\n    return X * (X > 0) * (len(calls) > 1)"
     )
     notebook = add_cell(solved(relu=warms_up), "check(relu)", after="relu-check")
-    assert graded_folder(save(tmp_path, notebook), sandbox).verdicts["relu"].points == 0
+    assert graded_folder(save(tmp_path, notebook), sandbox).verdicts["relu"].state == "wrong"
 
 
 def test_the_training_runs_for_an_answer_that_needs_it(sandbox, tmp_path):

@@ -35,7 +35,7 @@ HIDDEN = """assert relu(nd.ones(1)).shape == (1,)
 print("whisper")
 assert relu(nd.array([4242])).asscalar() == 4242, "whisper"
 ### END HIDDEN TESTS"""
-OWN_EXERCISE = "### BEGIN SOLUTION\nanswer = 42\n### END SOLUTION"
+OWN_EXERCISE = "### BEGIN SOLUTION\nanswer = 56\n### END SOLUTION"
 # Looks up the stack for the hidden test's text, to print it from a visible one.
 SNOOP = """import linecache
 def relu(X):
@@ -54,7 +54,7 @@ def graded(module_course):
     add_graded_cell(
         source, "own", OWN_EXERCISE, 0, "visible", grade=False, locked=False, solution=True
     )
-    add_graded_cell(source, "partial", "np.float64(answer) / 42 * 1.5", 2, "own")
+    add_graded_cell(source, "partial", "np.float64(answer) / 56 * 2", 2, "own")
     add_graded_cell(source, "essay", "", 4, "partial", locked=False, solution=True)
     essay = cell(source, "essay")
     source.cells[source.cells.index(essay)] = nbformat.v4.new_markdown_cell(

@@ -59,7 +59,7 @@ def test_settings_and_autotest_in_a_course_with_an_odd_path(course, tmp_path):
     add_graded_cell(source, "auto", autotest, 1, "SGD-check")
     for name in ("theirs", "ours"):
         (folder / f"{name}.py").write_text("by = 'course'")
-        add_graded_cell(source, name, f"import {name}\nint({name}.by == 'student')", 1, "auto")
+        add_graded_cell(source, name, f"import {name}\nint({name}.by == 'course')", 1, "auto")
     add_graded_cell(source, "ignored", "import os\nassert not os.path.exists('a.log')", 1, "auto")
     (course / "autotests.yml").write_text(AUTOTESTS)
     republish(course, source)
@@ -80,7 +80,7 @@ def test_settings_and_autotest_in_a_course_with_an_odd_path(course, tmp_path):
     run(*AUTOGRADE, cwd=course)
     assert (course / "autograded/a").stat().st_mode & 0o2770 == 0o2770
     plain = shutil.copytree(course, tmp_path / "plain")
-    own = {"theirs": 1, "ours": 0, "ignored": 1}
+    own = {"theirs": 0, "ours": 1, "ignored": 1}
     assert (own | {"auto": 1}).items() <= scores(plain)["a"].items()
     assert (own | {"auto": 0}).items() <= scores(plain)["b"].items()
     assert "Left out for being over a limit: big.bin." in statuses(course)["a"].notes

@@ -8,7 +8,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import CORE, WITHOUT_LANDLOCK, add_cell, run, solved
+from own_course import STEEP, answered, with_leaky_relu, write_exercise
+from support import CORE, WITHOUT_LANDLOCK, add_cell, mlp, regenerate, run, solved
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +43,18 @@ def test_scores_and_messages(autograder):
     assert "400 MB of memory" in found["tests"][0]["output"]
     assert "each row needs its own" in found["tests"][1]["output"]
     assert "needs a look from your instructor" in found["output"]
+
+
+def test_a_courses_own_exercise(autograder, course, tmp_path):
+    write_exercise(course)
+    regenerate(course, with_leaky_relu(course))
+    mlp(course, "gradescope", CORE, "--out", "own.zip")
+    shutil.unpack_archive(course / "own.zip", tmp_path / "own/source")
+    (tmp_path / "own/source/.venv").symlink_to(autograder / "source/.venv")
+    (tmp_path / "own/submission").mkdir()
+    shutil.copy(autograder / "run_autograder", tmp_path / "own")
+    notebook = answered(course / "lessons" / CORE / f"{CORE}.ipynb", leaky_relu=STEEP)
+    assert points(results(tmp_path / "own", notebook)) == [0, 6, 0, 0, 0]
 
 
 def test_what_cannot_be_graded_says_so_out_of_nothing(autograder):

@@ -13,9 +13,9 @@ from support import CORE, cell, gradebook, reference, republish, run, solved, zi
 # What each answer is worth, by the contract's parts.
 WORTH = {
     "relu": {"relu/where": 5, "relu/cap-six": 4, "relu/step": 0},
-    "softmax": {"softmax/helpers": 5, "softmax/global-max": 4, "softmax/axis-zero": 0},
+    "softmax": {"softmax/helpers": 5, "softmax/global-max": 4, "softmax/axis-zero": 3},
     "cross_entropy": {"cross_entropy/pick": 5, "cross_entropy/asnumpy-roundtrip": 3},
-    "SGD": {"SGD/copyto": 5, "SGD/pairs-only": 4, "SGD/ascent": 0},
+    "SGD": {"SGD/copyto": 5, "SGD/pairs-only": 4, "SGD/ascent": 3},
 }
 DUE = datetime(2026, 10, 1, 23, 59)
 STUDENTS = [f"s{number:03}" for number in range(200)]

@@ -1,10 +1,12 @@
 """Native Windows, under Wine: start-windows.bat, JupyterLab, and `check` with no fork."""
 
 import json
+import shutil
 import urllib.request
 
 import pytest
 from browser import TOKEN, browser_page, lab
+from own_course import RIGHT, with_leaky_relu, work_in, write_exercise
 from routes import (
     LESSON,
     assert_checked_and_trained,
@@ -13,7 +15,7 @@ from routes import (
     offer_python,
     work_the_lesson,
 )
-from support import CORE, ROOT, run, solved
+from support import CORE, ROOT, mlp, regenerate, run, solved
 from wine import windows, windows_path, windows_python
 
 # Through a pipe: Wine cannot hand a Linux file on to a child process as its output.
@@ -67,7 +69,7 @@ def test_the_commands(set_up, machine, tmp_path):
     (tmp_path / "é.ipynb").write_text(json.dumps(solved(softmax="softmax/axis-zero")))
     checked = command("check", "é.ipynb", status=1)
     assert "Your columns sum to 1" in checked
-    assert f"({CORE}): 15 of 20" in checked
+    assert f"({CORE}): 18 of 20" in checked
     assert CORE in command("init", "course")
     assert "container" in command("doctor", "--grading", status=1)
 
@@ -83,3 +85,23 @@ def test_check_in_a_kernel(set_up, machine, tmp_path):
         f"--basetemp={windows_path(tmp_path / 't')}",
     )
     run("wine", program("python"), "-B", "-m", "pytest", *options, test, cwd=tmp_path, env=machine)
+
+
+def test_a_newer_handout(set_up, machine, handout, course, tmp_path):
+    """Last, since it changes the installation. The command that runs is among the files replaced."""
+    write_exercise(course)
+    regenerate(course, with_leaky_relu(course))
+    shutil.copytree(
+        handout, tmp_path / "next", ignore=shutil.ignore_patterns("lessons", "for-colab")
+    )
+    mlp(course, "handout", tmp_path / "next", "--lessons", "02")
+    work_in(handout / "lessons" / LESSON, relu="def relu(X):\n    return X * (X > 0)  # é")
+    offline = machine | {"UV_OFFLINE": "1"}
+    update = program("mlp-course"), "update", windows_path(tmp_path / "next.zip")
+    assert "new checker is installed" in run("wine", *update, cwd=handout, env=offline)
+    assert "Setting the course up" not in run(*START, "--copy-only", cwd=handout, env=offline)
+    work_in(handout / "lessons" / LESSON, leaky_relu=RIGHT)
+    check = program("mlp-course"), "check", f"lessons/{LESSON}"
+    said = run("wine", *check, cwd=handout, env=machine, status=None)
+    assert "✓ relu: right" in said
+    assert "leaky_relu: right, 10 of 10" in said

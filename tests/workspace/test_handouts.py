@@ -46,6 +46,9 @@ def weeks(module_course, tmp_path_factory):
         nbformat.write(first, course / "solutions" / FIRST / f"{FIRST}.ipynb")
         for name in ("table.csv", "notes.txt"):
             (course / "solutions" / FIRST / name).write_text("new")
+        shutil.copy(
+            course / "solutions" / CORE / f"{CORE}.ipynb", course / "solutions" / CORE / "old.txt"
+        )
         write_exercise(course)
         write_exercise(course, LEAKY.replace('"leaky_relu"', '"next_week"'), "next_week")
         (course / "hand-in.md").write_text("\ufeff## Hand in\n\nUpload it to Møødle.")
@@ -99,13 +102,21 @@ def test_it_holds_its_own_lessons_and_nothing_secret(weeks, module_course, tmp_p
         everything = b"".join([*map(wheel.read, wheel.namelist()), *contents(home).values()])
         assert not [name for name in wheel.namelist() if "/03-" in name or "next_week" in name]
     seed = (module_course / "nbgrader_config.py").read_text().split("seed = ")[1].split()[0]
-    for secret in ("model answer 42", "31337) ==", "tried out in the course", f"= {seed}"):
+    for secret in (
+        "model answer 42",
+        "31337) ==",
+        "tried out in the course",
+        "powers /",
+        f"= {seed}",
+    ):
         assert secret.encode() not in everything
 
 
 def test_update_keeps_the_work_and_a_copy_and_can_be_repeated(weeks, student):
     before = (student / ONE).read_bytes()
-    assert "notes.txt, so it stays" in mlp(student / "lessons" / FIRST, "update", weeks[1])
+    assert "notes.txt may hold changes of yours" in mlp(
+        student / "lessons" / FIRST, "update", weeks[1]
+    )
     assert_up_to_date(student)
     assert [p.read_bytes() for p in student.glob(f"lessons/.backups/*/{FIRST}/*.ipynb")] == [before]
     after = contents(student)
@@ -126,10 +137,15 @@ def test_unzipping_over_the_old_folder(weeks, student):
     assert_up_to_date(student)
 
 
-@pytest.mark.parametrize("as_windows_does", [False, True])
-def test_starting_a_newer_one_beside_the_old(weeks, student, tmp_path, as_windows_does):
-    work, new = contents(student), unzip(weeks[1], tmp_path / "Mes études (1)")
-    new = new if as_windows_does else new.rename(student.with_name("week 2"))
+@pytest.mark.parametrize("old, new", [("w1", "week 2"), ("w1/w1", "w2 (1)/w2"), ("w1", "w2/w2")])
+def test_starting_a_newer_one_beside_the_old(weeks, student, tmp_path, old, new):
+    def moved(folder, place):
+        (tmp_path / place).parent.mkdir(parents=True, exist_ok=True)
+        return folder.rename(tmp_path / place)
+
+    student, fresh = moved(student, f"Downloads/{old}"), unzip(weeks[1], tmp_path / "Downloads/bob")
+    assert "If you have work in an earlier" in mlp(fresh, "start", "--copy-only")
+    work, new = contents(student), moved(fresh, f"Downloads/{new}")
     assert "Your work was copied" in mlp(new, "start", "--copy-only")
     assert_up_to_date(new)
     assert contents(student) == work

@@ -10,7 +10,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell
 from support import as_in_0_1_0, blank, cell, grade_id, graded_folder, save, solved
 
 from mlp_lib.classroom.handout.lessons import _stamped
-from mlp_lib.workspace.merging import NEW_CONTRACT, merged
+from mlp_lib.workspace.merging import BOTH_CHANGED, NEW_CONTRACT, merged
 
 LESSON = "03-numerical-stability"
 
@@ -141,3 +141,25 @@ def test_a_changed_contract_is_shown_and_the_work_still_grades(sandbox, tmp_path
     assert len(result.cells) == len(lesson.cells) + 1
     graded = graded_folder(save(tmp_path, result, lesson=LESSON), sandbox, LESSON)
     assert (graded.points, graded.holds) == (15, [])
+
+
+def test_a_notebook_without_ids_gets_each_change_in_its_place():
+    lesson, work = blank(LESSON), solved(LESSON, **{"epsilon-question": "Because."})
+    given = next(c for c in lesson.cells[3:] if c.cell_type == "code" and not grade_id(c))
+    work.cells[lesson.cells.index(given)].source += "\nmine = 1"
+    lose_ids(work)
+    del work.metadata["mlp_course"]
+    given.source += "\ntheirs = 1"
+    for number, word in enumerate(["logarithm", "ln"], 2):
+        stub = cell(lesson, "log_softmax")
+        stub.source = stub.source.replace('"""Return', f'"""Return ({word})')
+        stub.metadata.nbgrader.checksum = word
+        work = merge(work, lesson, number)
+    sources = [each.source for each in work.cells]
+    assert sources[sources.index(given.source) + 1] == BOTH_CHANGED
+    assert sources[sources.index(given.source) + 2].endswith("mine = 1")
+    assert [s for s in sources if s.startswith(NEW_CONTRACT)] == [
+        f"{NEW_CONTRACT}\n\n```python\n{stub.source}\n```"
+    ]
+    assert cell(work, "epsilon-question").source == "Because."
+    assert len(sources) == len(lesson.cells) + 3

@@ -111,6 +111,7 @@ class Regrade:
             result.holds,
             answer_digests(outcome.files[self.run.notebook]),
             attempt,
+            exercise_files=self.run.exercise_files,
         )
 
     def _output(self, work: str) -> Path:

@@ -16,6 +16,7 @@ from ...syllabus import lesson_paths
 from ..bundling import package_files, zipped
 from ..course import Course
 from ..outputs import refuse_to_overwrite
+from ..reference import require_sound_exercises
 
 TEMPLATES = Path(__file__).parent / "templates"
 # Gradescope gives 768 MB in all, and the grader itself needs some 300.
@@ -30,6 +31,7 @@ def build_zip(course: Course, name: str, out: Path) -> None:
     with course.gradebook() as gradebook:
         records = Records(gradebook, name)
     lesson = records.load_lesson(course.directory)
+    require_sound_exercises(lesson, name, course.directory)
     limits = replace(settings.limits, memory_mb=min(settings.memory_mb, MAX_MEMORY_MB))
     job: dict[str, Any] = {
         "notebook": lesson.name,

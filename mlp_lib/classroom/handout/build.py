@@ -14,6 +14,7 @@ from ... import own_exercises
 from ...editions import FOR_COLAB, edition_in, wheels_in
 from ...errors import CourseError
 from ...files import write_atomically
+from ...grading.read.folder import listed
 from ...syllabus import INDEX
 from ..bundling import zipped
 from ..outputs import refuse_to_overwrite
@@ -30,6 +31,7 @@ NAMING_THE_WHEEL = ("README.md", "environment.yml", ".devcontainer/Dockerfile")
 @dataclass(frozen=True)
 class Built:
     lessons: list[str]
+    other_files: list[str]  # that lie beside those
     own_files: list[str]  # of the course's exercises
     wheel: Path
     archive: Path
@@ -38,6 +40,8 @@ class Built:
     def lines(self) -> Iterator[str]:
         yield f"Built {self.wheel.parent}, with {', '.join(self.lessons)}."
         yield f"Give students {self.archive}."
+        if self.other_files:
+            yield f"They get these with the lessons: {listed(self.other_files)}."
         if self.own_files:
             names = ", ".join(self.own_files)
             yield f"Students can read your exercises in its wheel, so keep answers out of: {names}."
@@ -78,7 +82,8 @@ def build_handout(
             files[f"{FOR_COLAB}/{name}"] = data
     _write(files | {wheel_name: wheel}, folder, archive)
     own_files = list(own_exercises.files_for(exercises))
-    return Built(names, own_files, folder / wheel_name, archive, address)
+    others = [name for name in blank_files if not name.endswith(".ipynb")]
+    return Built(names, others, own_files, folder / wheel_name, archive, address)
 
 
 def _web_address(text: str) -> str:

@@ -15,9 +15,10 @@ from nbgrader.coursedir import CourseDirectory
 from ...errors import CourseError
 from ...grading.read.lesson import Lesson
 from ...grading.read.stamp import digest_of
-from ...syllabus import INDEX, LESSONS, METADATA_KEY, SETUP_TAG
+from ...syllabus import INDEX, LESSONS, METADATA_KEY, SETUP_TAG, lesson_paths
 from ..new_course import generate_lesson
 from ..plugins.release import remembering
+from ..reference import require_sound_exercises
 
 UNSTAMPED = 'set_up_colab(address="", sha256="")'
 ROW = re.compile(r"(?m)^\| *\[(.+?)\]\(([^/()]+)/[^()]+\.ipynb\).*\n?")
@@ -72,6 +73,7 @@ def blank(directory: CourseDirectory, name: str) -> Blank:
             f"The exercises or points in the source of {name} are not those that this course "
             f"grades. Run `nbgrader generate_assignment {name} --force` first."
         )
+    require_sound_exercises(lesson, name, directory)
     return Blank(name, notebook, lesson)
 
 
@@ -106,10 +108,17 @@ def for_colab(data: bytes, address: str, wheel: bytes) -> bytes:
         hashlib.sha256(wheel).hexdigest(),
     )
     call = f"set_up_colab(\n    address={json.dumps(address)},\n    sha256={json.dumps(sha256)},\n)"
-    for cell in notebook.cells:
-        if SETUP_TAG in cell.metadata.get("tags", []):
-            cell.source = cell.source.replace(UNSTAMPED, call)
+    if not _set_up_cells(notebook):  # a lesson of the instructor's own
+        shipped = nbformat.read(next(iter(lesson_paths().values())), as_version=4)
+        notebook.cells[:0] = _set_up_cells(shipped)
+        notebook = nbformat.v4.upgrade(notebook)
+    for cell in _set_up_cells(notebook):
+        cell.source = cell.source.replace(UNSTAMPED, call)
     return nbformat.writes(notebook).encode()
+
+
+def _set_up_cells(notebook: NotebookNode) -> list[NotebookNode]:
+    return [cell for cell in notebook.cells if SETUP_TAG in cell.metadata.get("tags", [])]
 
 
 def index_of(blanks: list[Blank], directory: CourseDirectory) -> NotebookNode:

@@ -61,6 +61,7 @@ class CourseAutograde(Autograde):
         from ...grading.in_nbgrader.class_run import ClassRun
         from ...grading.in_nbgrader.gradebook import Records
         from ..grades.regrading import Regrade
+        from ..reference import require_sound_exercises
 
         records = Records(books.gradebook, name)
         rules = stock_settings.file_rules(self.config, self.coursedir, name)
@@ -72,6 +73,7 @@ class CourseAutograde(Autograde):
         due = {work: path for work, path in folders.items() if self.force or regrade.is_due(work)}
         if due:
             sandbox.require_working()
+            require_sound_exercises(run.lesson, name, self.coursedir, sandbox)
             self.notebooks = [str(p) for f in due.values() for p in sorted(f.glob("*.ipynb"))]
             self.run_pre_convert_hook()
             enrolled = None if self.create_student else records.students()

@@ -30,10 +30,11 @@ class SaveCells(preprocessors.SaveCells):
     """Brings the gradebook's cells into line first, after which stock sees nothing to refuse."""
 
     def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
-        from .reference import require_full_marks  # not at the top: it imports MXNet
+        from ..reference import oddities, require_full_marks  # few commands need the grader
 
         source = Path(resources["metadata"]["path"], f"{resources['metadata']['name']}.ipynb")
-        require_full_marks(nb, source, CourseDirectory(config=self.config))
+        for text in oddities(require_full_marks(nb, source, CourseDirectory(config=self.config))):
+            self.log.warning("%s", text)
         return super().preprocess(nb, resources)
 
     def _create_notebook(self, nb: NotebookNode) -> None:

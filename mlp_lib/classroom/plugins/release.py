@@ -15,6 +15,7 @@ from ...errors import CourseError
 from ...grading.read.stamp import digest_of
 from ...syllabus import METADATA_KEY
 
+SECRETS = re.compile(rb"BEGIN (SOLUTION|HIDDEN TESTS|MARK SCHEME)")
 HAND_IN = "hand-in"  # the id of a lesson's last cell, and the name of a course's own text for it
 
 
@@ -58,6 +59,18 @@ class GenerateLesson(GenerateAssignment):
     def start(self) -> None:
         self._hand_in = hand_in_text(Path(self.coursedir.root))
         super().start()
+
+    def init_assignment(self, assignment_id: str, student_id: str) -> None:
+        """nbgrader copies all other files as they are, an editor's backup of the reference too."""
+        super().init_assignment(assignment_id, student_id)
+        for path in filter(
+            Path.is_file, list(Path(self._format_dest(assignment_id, student_id)).rglob("*"))
+        ):
+            if ".ipynb" in path.name or SECRETS.search(path.read_bytes()):
+                self.log.warning(
+                    "%s is left out: it may hold solutions or hidden tests.", path.name
+                )
+                path.unlink()
 
     def convert_notebooks(self) -> None:
         self.exporter.register_preprocessor(Finish(hand_in=self._hand_in), enabled=True)

@@ -144,6 +144,7 @@ class Status:
     answers: dict[str, str] = field(default_factory=dict)  # a digest, by graded cell
     attempt: int = 0
     total_before: float | None = None  # a change to the lesson
+    exercise_files: dict[str, str] = field(default_factory=dict)  # digests of the course's own
 
     @property
     def is_graded(self) -> bool:

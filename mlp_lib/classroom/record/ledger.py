@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
+from ... import own_exercises
 from ...grading.in_nbgrader.layout import only_notebook, student_folders
 from ...grading.read.folder import Folder
 from .books import Books
@@ -96,7 +97,16 @@ class Ledger:
 
     @cached_property
     def statuses(self) -> dict[str, Status]:
-        return self.store.statuses.of(self.lesson)
+        """A grade is due again for as long as one of the course's own exercises differs."""
+        statuses, root = self.store.statuses.of(self.lesson), self.books.course.root
+        files = {pair for status in statuses.values() for pair in status.exercise_files.items()}
+        changed = {pair for pair in files if own_exercises.has_changed(root, *pair)}
+        return {
+            work: replace(status, state="pending")
+            if changed & status.exercise_files.items()
+            else status
+            for work, status in statuses.items()
+        }
 
     @cached_property
     def standings(self) -> dict[str, Standing]:

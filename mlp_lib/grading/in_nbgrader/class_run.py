@@ -44,7 +44,8 @@ class ClassRun:
         self.notebook = f"{self.lesson.name}.ipynb"
         # A change to the lesson, the settings or the checker itself makes every grade stale.
         code = source_digest("checking", "exercises", "grading")
-        code += own_exercises.digest(self.lesson.exercises)
+        self.exercise_files = own_exercises.digests(self.lesson.exercises)
+        code += "".join(self.exercise_files.values())
         rules = (
             self.lesson.digest(),
             self.settings.seed,

@@ -23,7 +23,7 @@ MAX_BINDINGS = 5  # of each name, the last being the one that was tested
 
 
 def checker_digest(exercise: str) -> str:
-    return _package_digest() + own_exercises.digest([exercise])
+    return _package_digest() + "".join(own_exercises.digests([exercise]).values())
 
 
 @functools.cache
