@@ -95,9 +95,8 @@ class Search:
         worst = min(gravities)
         failing = [i for i, gravity in enumerate(gravities) if gravity == worst]
         same_part = [i for i in failing if cases[i].part == cases[failing[0]].part]
-        return max(
-            same_part, key=lambda i: min(MAX_VARIANTS, _affordable([observed[i]]))
-        ), worst == 1
+        room = {i: min(MAX_VARIANTS, _affordable([observed[i]])) for i in same_part}
+        return max(room, key=room.__getitem__), worst == 1
 
     def _observe(self, chosen: list[Variant], job: Job) -> Iterator[tuple[Variant, list]]:
         """A variant can crash its process. Those after it get a new one."""

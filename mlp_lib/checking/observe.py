@@ -50,6 +50,7 @@ def observe(
     namespace.update({name: _unrecorded(stand_ins[name]) for name in job.replace})
     reached = sources.names_reached(function, namespace)
     hiding = mnist_hidden(namespace, reached) if job.hides_mnist else contextlib.nullcontext(False)
+    seed_everything(job.seed)  # once, since it takes as long as a variant does
     with hiding as had_images:
         marks = [USED_BLANK_IMAGES] * had_images
         if not job.variants:
@@ -74,7 +75,6 @@ def _borrowed(
 
 
 def _make_calls(function: Function, job: Job, marks: list[str], send: Send) -> None:
-    seed_everything(job.seed)
     # All alive at once: an answer that keeps state by id() must not depend on memory being reused.
     arguments = [{k: _argument(v) for k, v in call.args.items()} for call in job.calls]
     for call, args in zip(job.calls, arguments, strict=True):

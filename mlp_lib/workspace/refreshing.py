@@ -16,6 +16,7 @@ from ..editions import edition_of
 from ..files import write_atomically
 from ..grading.read.notebook import Ungradable, read_notebook
 from ..syllabus import INDEX, METADATA_KEY
+from .cells import facts_of
 from .merging import merged
 
 BACKUPS = ".backups"  # hidden, so that no check and no grader takes a copy for the work
@@ -83,7 +84,7 @@ def _newer_files(
 
 def _says_the_same(theirs: dict, lesson: dict) -> bool:
     """Then their notebook is not touched, which matters if it is open."""
-    before, now = (_facts(notebook) for notebook in (theirs, lesson))
+    before, now = (facts_of(notebook) for notebook in (theirs, lesson))
     return bool(now.get("digest")) and before.get("digest") == now["digest"]
 
 
@@ -95,8 +96,8 @@ def _newer_support(
     blanks: Mapping[str, bytes],
     notes: list[str],
 ) -> dict[str, bytes]:
-    given, files = _facts(theirs).get("files") or {}, {}
-    for short, digest in _facts(lesson).get("files", {}).items():
+    given, files = facts_of(theirs).get("files") or {}, {}
+    for short, digest in facts_of(lesson).get("files", {}).items():
         name = str(place / short)
         if not (folder / name).is_file() or digest == given.get(short):
             continue
@@ -108,10 +109,6 @@ def _newer_support(
             files[beside] = blanks[name]
             notes.append(f"{name} may hold changes of yours, so it stays. The new one is {beside}.")
     return files
-
-
-def _facts(notebook: dict) -> dict:
-    return notebook.get("metadata", {}).get(METADATA_KEY, {})
 
 
 def _load(path: Path) -> dict:

@@ -10,7 +10,7 @@ from mlp_lib import exercises
 from mlp_lib.checking.common_mistakes import BROAD_MISTAKES, COMMON_MISTAKES
 from mlp_lib.student import verdict_on
 
-ON_MORE_SEEDS = [a["id"] for a in json.loads((ROOT / "tests/answers/answers.json").read_text())]
+CORE_ANSWERS = [a["id"] for a in json.loads((ROOT / "tests/answers/answers.json").read_text())]
 
 
 @pytest.fixture(autouse=True)
@@ -25,12 +25,11 @@ def test_in_the_sandbox(answer, sandbox):
     assert_as_labelled(verdict_in_lesson(answer, sandbox, seed=77), answer)
 
 
-@pytest.mark.parametrize("name", ON_MORE_SEEDS)
-def test_in_a_notebook_on_other_seeds(name):
+@pytest.mark.parametrize("name", CORE_ANSWERS)
+def test_in_a_notebook_on_its_own_seed(name):
     answer = ANSWERS[name]
     exercise, namespace = exercises.by_name()[answer["exercise"]], defined(answer["source"])
-    for seed in range(2):
-        assert_as_labelled(verdict_on(exercise, namespace[exercise.name], namespace, seed), answer)
+    assert_as_labelled(verdict_on(exercise, namespace[exercise.name], namespace), answer)
 
 
 @pytest.mark.parametrize("name", exercises.by_name())

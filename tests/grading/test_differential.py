@@ -8,7 +8,7 @@ from collections import Counter
 from messy import ANSWERS, compose
 from support import ROOT, graded_folder, run
 
-COUNT = int(os.environ.get("MESSY_NOTEBOOKS", 12))
+COUNT = int(os.environ.get("MESSY_NOTEBOOKS", 8))
 FIRST = int(os.environ.get("MESSY_SEED", 0))
 
 

@@ -163,3 +163,16 @@ def test_a_notebook_without_ids_gets_each_change_in_its_place():
     ]
     assert cell(work, "epsilon-question").source == "Because."
     assert len(sources) == len(lesson.cells) + 3
+
+
+def test_spacing_is_an_edit_on_either_side():
+    lesson = blank(LESSON)
+    work = nbformat.reads(json.dumps(edition(lesson, 1)), 4)
+    ours, theirs = [
+        i for i, c in enumerate(lesson.cells) if "\n    " in c.source and not grade_id(c)
+    ][1:3]
+    lesson.cells[ours].source = lesson.cells[ours].source.replace("\n    ", "\n", 1)
+    work.cells[theirs].source = work.cells[theirs].source.replace("\n    ", "\n  ", 1)
+    expected = [c.source for c in lesson.cells]
+    expected[theirs] = work.cells[theirs].source
+    assert [c.source for c in merge(work, lesson).cells] == expected

@@ -14,7 +14,7 @@ from nbgrader.coursedir import CourseDirectory
 
 from ...errors import CourseError
 from ...grading.read.lesson import Lesson
-from ...grading.read.stamp import digest_of
+from ...grading.read.stamp import digest_of, exact_digest_of
 from ...syllabus import INDEX, LESSONS, METADATA_KEY, SETUP_TAG, lesson_paths
 from ..new_course import generate_lesson
 from ..plugins.release import remembering
@@ -96,9 +96,11 @@ def files_of(blanks: list[Blank], index: NotebookNode, edition: int) -> dict[str
 def _stamped(notebook: NotebookNode, **facts: object) -> bytes:
     notebook = copy.deepcopy(notebook)
     cells = [digest_of(cell.source) for cell in notebook.cells]
+    exact = [exact_digest_of(cell.source) for cell in notebook.cells]
     whole = json.dumps([notebook.cells, facts.get("files")], sort_keys=True).encode()
     digest = hashlib.sha256(whole).hexdigest()[:12]  # the same in an edition that changes nothing
-    notebook.metadata.setdefault(METADATA_KEY, {}).update(facts, cells=cells, digest=digest)
+    facts |= {"cells": cells, "exact": exact, "digest": digest}
+    notebook.metadata.setdefault(METADATA_KEY, {}).update(facts)
     return nbformat.writes(notebook).encode()
 
 

@@ -15,6 +15,11 @@ def digest_of(source: str) -> str:
     return hashlib.sha256(" ".join(source.split()).encode()).hexdigest()[:12]
 
 
+def exact_digest_of(source: str) -> str:
+    """For an update, in which a mended indent is a change too."""
+    return hashlib.sha256(source.strip("\n").encode()).hexdigest()[:12]
+
+
 @functools.cache
 def shipped() -> frozenset[str]:
     """The package's own cells, for notebooks that have no stamp or have lost it."""
