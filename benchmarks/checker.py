@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from mlp_lib.checking.diagnose import is_explained
 from mlp_lib.checking.limits import Limits
 from mlp_lib.checking.verdict import Verdict
 from mlp_lib.grading.run.sandbox.client import Sandbox
@@ -22,12 +23,14 @@ from support import verdict_in_lesson
 Answer = dict[str, Any]
 
 
-def label_of(verdict: Verdict) -> str:
-    return "builtin" if [f.mistake for f in verdict.findings] == ["builtin"] else verdict.state
+def agrees_with(answer: Answer, verdict: Verdict) -> bool:
+    is_builtin = [finding.mistake for finding in verdict.findings] == ["builtin"]
+    return is_builtin if answer["verdict"] == "builtin" else verdict.state == answer["verdict"]
 
 
 def is_named(verdict: Verdict) -> bool:
-    return bool(verdict.findings and verdict.findings[0].mistake)
+    """Not by one of the broad names, which say only where an answer fails."""
+    return bool(verdict.findings) and is_explained(verdict.findings[0])
 
 
 def show(answer: Answer, verdicts: list[Verdict], agrees: bool) -> None:
@@ -56,7 +59,7 @@ def main() -> None:
         judged = list(zip(answers, pool.map(judge, answers), strict=True))
     agreed = 0
     for answer, verdicts in judged:
-        agreed += (agrees := all(label_of(verdict) == answer["verdict"] for verdict in verdicts))
+        agreed += (agrees := all(agrees_with(answer, verdict) for verdict in verdicts))
         if not agrees or (options.list and answer["verdict"] == "wrong"):
             show(answer, verdicts, agrees)
     wrong = [(answer, verdicts) for answer, verdicts in judged if answer["verdict"] == "wrong"]

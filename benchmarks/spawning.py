@@ -1,8 +1,10 @@
 """A check in a spawned process, as on Windows and macOS, against the same check in a fork.
 
-python benchmarks/spawning.py tests/answers/*.json
+python benchmarks/spawning.py tests/answers/[0ac]*.json
 """
 
+import contextlib
+import io
 import json
 import os
 import statistics
@@ -10,9 +12,21 @@ import sys
 import time
 from pathlib import Path
 
-from checker import judge_answer
-
+from mlp_lib import exercises
 from mlp_lib.checking.processes import spawned
+from mlp_lib.checking.verdict import Verdict
+from mlp_lib.student import verdict_on
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+from support import defined
+
+
+def judge_answer(answer: dict[str, str]) -> tuple[Verdict, float]:
+    with contextlib.redirect_stdout(io.StringIO()):
+        namespace = defined(answer["source"])
+    name, start = answer["exercise"], time.perf_counter()
+    verdict = verdict_on(exercises.by_name()[name], namespace[name], namespace)
+    return verdict, time.perf_counter() - start
 
 
 def main(files: list[str]) -> None:
@@ -21,11 +35,11 @@ def main(files: list[str]) -> None:
     forks, spawns, starts, same = [], [], [], 0
     for answer in answers:
         os.environ["MLP_COURSE_SPAWN"] = ""
-        expected, seconds = judge_answer(answer, 0)
+        expected, seconds = judge_answer(answer)
         forks.append(seconds)
         os.environ["MLP_COURSE_SPAWN"] = "1"
         worker = spawned.shared().warm_worker()
-        verdict, seconds = judge_answer(answer, 0)
+        verdict, seconds = judge_answer(answer)
         spawns.append(seconds)
         same += verdict == expected
         start = time.perf_counter()

@@ -2,11 +2,9 @@ import shutil
 
 import pytest
 from hypothesis import settings
-from support import ROOT, run
+from support import ROOT, run, shared_sandbox
 
 from mlp_lib import own_exercises
-from mlp_lib.checking.limits import Limits
-from mlp_lib.grading.run.sandbox.client import Sandbox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -35,10 +33,9 @@ def module_course(pristine_course, tmp_path_factory):
     return shutil.copytree(pristine_course, tmp_path_factory.mktemp("module") / "course")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def sandbox():
-    with Sandbox(1, Limits()) as started:
-        yield started
+    return shared_sandbox()
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Notebooks, answers and commands for the tests."""
 
+import atexit
 import contextlib
 import csv
 import functools
@@ -14,9 +15,11 @@ import zipfile
 from pathlib import Path
 
 import nbformat
+import pytest
 from nbgrader.api import Gradebook
 
-from mlp_lib import cli, exercises
+from mlp_lib import cli, exercises, own_exercises
+from mlp_lib.checking.limits import Limits
 from mlp_lib.classroom.course import Course
 from mlp_lib.classroom.plugins.generate import CourseGenerateAssignment
 from mlp_lib.classroom.record.store import Store
@@ -26,7 +29,9 @@ from mlp_lib.grading.read.lesson import Lesson
 from mlp_lib.grading.read.notebook import parse_notebook
 from mlp_lib.grading.read.student_copy import StudentCopy
 from mlp_lib.grading.read.submission import candidates
+from mlp_lib.grading.run import any_machine
 from mlp_lib.grading.run.allowance import Allowance
+from mlp_lib.grading.run.sandbox.client import Sandbox
 from mlp_lib.grading.score.grade import grade_best
 from mlp_lib.grading.score.guess import guess
 
@@ -205,12 +210,25 @@ def republish(course, notebook, lesson=CORE, status=0):
     return run("nbgrader", "generate_assignment", lesson, "--force", cwd=course, status=status)
 
 
+@functools.cache
+def shared_sandbox():
+    """One takes seconds to start. It knows no course's own exercises."""
+    own_exercises.use(None)
+    started = Sandbox(1, Limits())
+    atexit.register(started.__exit__)
+    return started
+
+
 def regenerate(course, notebook, lesson=CORE):
     """As `republish`, in this process."""
     nbformat.write(notebook, course / "solutions" / lesson / f"{lesson}.ipynb")
-    directory = Course.load(course).directory
-    directory.assignment_id = lesson
-    CourseGenerateAssignment(coursedir=directory, config=directory.config, force=True).start()
+    with pytest.MonkeyPatch.context() as patch:
+        if not (course / "exercises").exists():
+            runner = contextlib.nullcontext(shared_sandbox())
+            patch.setattr(any_machine, "best_runner", lambda _: runner)
+        directory = Course.load(course).directory
+        directory.assignment_id = lesson
+        CourseGenerateAssignment(coursedir=directory, config=directory.config, force=True).start()
 
 
 # Runs a command on what looks to it like a kernel without Landlock.
@@ -288,3 +306,7 @@ def environment_with(requirement, folder):
     packages = next(folder.glob("lib/*/site-packages"))
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     return packages
+
+
+def ids_in(path):
+    return [answer["id"] for answer in json.loads(path.read_text())]

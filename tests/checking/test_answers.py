@@ -1,16 +1,15 @@
 """The checker against labelled answers. A new exercise is found here by itself."""
 
-import json
 import logging
 
 import pytest
-from support import ANSWERS, ROOT, assert_as_labelled, defined, verdict_in_lesson
+from support import ANSWERS, ROOT, assert_as_labelled, defined, ids_in, verdict_in_lesson
 
 from mlp_lib import exercises
 from mlp_lib.checking.common_mistakes import BROAD_MISTAKES, COMMON_MISTAKES
 from mlp_lib.student import verdict_on
 
-CORE_ANSWERS = [a["id"] for a in json.loads((ROOT / "tests/answers/answers.json").read_text())]
+CORE_ANSWERS = ids_in(ROOT / "tests/answers/answers.json")
 
 
 @pytest.fixture(autouse=True)

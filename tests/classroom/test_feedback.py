@@ -17,6 +17,7 @@ from support import (
     gradebook,
     mlp,
     reference,
+    regenerate,
     republish,
     run,
     scores,
@@ -86,7 +87,7 @@ def test_cells_can_come_and_go_after_hand_in_but_manual_work_cannot(course, auto
     source.cells = [c for c in source.cells if grade_id(c) or "import" in c.source]
     add_graded_cell(source, "extra", "assert relu(nd.ones(1)) == 1", 2, "relu-check")
     source.cells.remove(cell(source, "SGD-check"))
-    republish(course, source)
+    regenerate(course, source)
     assert "a: 20 -> 17" in autograde(course)
     with gradebook(course) as book:
         book.find_grade("extra", CORE, CORE, "a").manual_score = 1

@@ -17,7 +17,7 @@ from support import (
     graded_text,
     read,
     reference,
-    republish,
+    regenerate,
     run,
     save,
     scores,
@@ -60,7 +60,7 @@ def graded(module_course):
     source.cells[source.cells.index(essay)] = nbformat.v4.new_markdown_cell(
         "Model.", metadata=essay.metadata
     )
-    republish(course, source)
+    regenerate(course, source)
     configure(course, "c.Grader.cpu_seconds = 2")
     answers = {
         "right": {

@@ -16,8 +16,8 @@ from support import (
     graded_folder,
     read,
     reference,
+    regenerate,
     released,
-    republish,
     run,
     save,
     submit,
@@ -126,7 +126,7 @@ def test_a_picture_reaches_the_marker_and_the_models_stays_home(course, tmp_path
     for each in (cell(source, QUESTION), source.cells[0]):
         each.attachments = {"model.png": {"image/png": ENCODED}}
         each.source = each.source.replace("\n", "\n![](attachment:model.png)\n", 1)
-    republish(course, source, LESSON)
+    regenerate(course, source, LESSON)
     notebook = read(course / "lessons" / LESSON / f"{LESSON}.ipynb")
     assert json.dumps(notebook).count(ENCODED) == 1
     assert notebook.cells[0].attachments
