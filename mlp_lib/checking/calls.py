@@ -39,7 +39,7 @@ class Job:
     replace: tuple[str, ...] = ()  # the sibling exercises to swap for their stand-ins
     # If given, each of these makes the calls in the answer's place: new source, by function.
     variants: tuple[Mapping[str, str], ...] = ()
-    max_steps: float = math.inf  # Python calls, within each call: a measure of time on any machine
+    max_steps: float = math.inf  # calls of Python functions, within each call
 
 
 @dataclass(frozen=True)

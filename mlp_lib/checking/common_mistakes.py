@@ -93,6 +93,8 @@ shifted = gives(lambda got, want: want + (got - want).flat[0]) & _arrays_of(3)
 reduced = when(lambda got, want: any(close(abs(got.ravel()), abs(r)) for r in _reductions(want)))
 scrambled = when(lambda got, want: close(np.sort(got, None), np.sort(want, None), atol=1e-3))
 is_later_part = when(lambda t: t.passed(lambda case: case.part == t.outcomes[0].case.part))
+returns_none = wrong_type & at("result") & when(lambda got: got is None)
+sometimes_returns = when(lambda t: any(o.seen.result is not None for o in t.outcomes))
 no_gradient = when(lambda t: not any(np.any(array) for array in leaves(t.seen.gradient)))
 
 COMMON_MISTAKES = [
@@ -101,9 +103,10 @@ COMMON_MISTAKES = [
     ),
     *COMMON_ERRORS,
     mistake("graph-cut", wrong_gradient & no_gradient).say(GRAPH_CUT),
-    mistake("no-return", wrong_type & at("result") & when(lambda got: got is None)).say(
-        "Your function returns None."
+    mistake("no-return", returns_none & sometimes_returns).say(
+        lambda t: f"Some path through your function returns None, as on this: {t.case.about}."
     ),
+    mistake("no-return", returns_none).say("Your function returns None."),
     mistake(
         "returns-numpy",
         wrong_type & is_numpy & when(lambda t: re.search("be an NDArray", t.difference.message)),

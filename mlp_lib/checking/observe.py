@@ -3,7 +3,9 @@
 import contextlib
 import functools
 import itertools
+import math
 import random
+import re
 import sys
 import time
 from collections.abc import Callable, Collection, Mapping
@@ -16,6 +18,7 @@ from mxnet import autograd, nd
 from . import capture, operators, sources
 from .calls import (
     USED_BLANK_IMAGES,
+    USED_CLOSED_CODE,
     Call,
     Job,
     Observation,
@@ -33,7 +36,12 @@ Run = Callable[[dict[str, Any], Observation], Any]
 MAX_ELEMENTS = 10_000_000
 MAX_ITEMS = 1000
 MAX_DEPTH = 3
+DRAWS = re.compile("(?i)rand|normal|uniform|shuffle|sample|dropout|init|gluon")
 MAX_SEARCH_SECONDS = 6  # of processor time, after which no more variants are begun
+
+
+class TooManySteps(BaseException):
+    pass
 
 
 def observe(
@@ -47,12 +55,17 @@ def observe(
     own = sources.own_functions(function, namespace, stand_ins)
     texts = {name: sources.source_of(one) for name, one in own.items()}
     send({"borrows": _borrowed(function, namespace, stand_ins), "sources": texts})
-    namespace.update({name: _unrecorded(stand_ins[name]) for name in job.replace})
+    namespace.update(
+        {n: functools.partial(operators.as_stand_in, stand_ins[n]) for n in job.replace}
+    )
     reached = sources.names_reached(function, namespace)
+    marks = [USED_CLOSED_CODE] * any(operators.is_closed(namespace.get(name)) for name in reached)
+    # MXNet takes as long over a seed as over a dozen calls. Unseeded, it goes on with its stream.
+    may_draw = not own or job.replace or any(map(DRAWS.search, reached))
+    (seed_everything if may_draw else _seed_python)(job.seed)
     hiding = mnist_hidden(namespace, reached) if job.hides_mnist else contextlib.nullcontext(False)
-    seed_everything(job.seed)  # once, since it takes as long as a variant does
     with hiding as had_images:
-        marks = [USED_BLANK_IMAGES] * had_images
+        marks += [USED_BLANK_IMAGES] * had_images
         if not job.variants:
             _make_calls(function, job, marks, send)
         deadline = time.process_time() + MAX_SEARCH_SECONDS
@@ -84,13 +97,19 @@ def _make_calls(function: Function, job: Job, marks: list[str], send: Send) -> N
 
 
 def _argument(value: Any) -> Any:
-    return _unwatched(value) if callable(value) else map_arrays(_to_ndarray, value)
+    if callable(value):
+        return functools.partial(operators.as_argument, value)
+    return map_arrays(_to_ndarray, value)
 
 
 def seed_everything(seed: int) -> None:
+    _seed_python(seed)
+    mx.random.seed(seed)
+
+
+def _seed_python(seed: int) -> None:
     random.seed(seed)
     np.random.seed(seed)
-    mx.random.seed(seed)
 
 
 def drain_errors() -> None:
@@ -135,16 +154,16 @@ def _call_once(run: Run, call: Call, args: dict[str, Any], seen: Observation) ->
     after = {name: _plain(value) for name, value in given.items()}
     seen.changed = {name: now for name, now in after.items() if _differs(now, call.args[name])}
     if call.wrt and call.head is not None and getattr(seen.result, "size", 0) == call.head.size:
-        result.backward(nd.array(call.head.reshape(result.shape), dtype=result.dtype))
+        result.backward(_copy_in(call.head.reshape(result.shape).astype(result.dtype)))
         gradients = [_plain(source.grad) for source in sources]
         seen.gradient = gradients if isinstance(args[call.wrt], list) else gradients[0]
 
 
 def _run(function: Function, max_steps: float, args: dict[str, Any], seen: Observation) -> Any:
     with operators.recording() as used:
-        sys.settrace(operators.watcher(used, max_steps))
+        sys.settrace(_out_of_steps(max_steps))
         try:
-            return function(*args.values())
+            return operators.as_answer(function, *args.values())
         finally:
             sys.settrace(None)
             seen.operators = sorted(used.union(seen.operators))
@@ -200,24 +219,12 @@ def _differs(now: Any, before: Any) -> bool:
     )
 
 
-def _unrecorded(stand_in: Function) -> Function:
-    def call(*args: Any, **kwargs: Any) -> Any:
-        with operators.recording():
-            return stand_in(*args, **kwargs)
+def _out_of_steps(max_steps: float) -> Any:
+    """For sys.settrace. Steps are the same on any machine, as seconds are not."""
+    steps = itertools.count()
 
-    return _unwatched(call)
+    def on_call(*_: Any) -> None:
+        if next(steps) > max_steps:
+            raise TooManySteps
 
-
-def _unwatched(function: Function) -> Function:
-    """For the course's own code that an answer is handed."""
-
-    @functools.wraps(function)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        watcher = sys.gettrace()
-        sys.settrace(None)
-        try:
-            return function(*args, **kwargs)
-        finally:
-            sys.settrace(watcher)
-
-    return call
+    return on_call if max_steps < math.inf else None

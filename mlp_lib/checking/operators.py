@@ -2,63 +2,87 @@
 
 import contextlib
 import functools
-import itertools
 import re
 import sys
-from collections.abc import Iterator
-from types import FrameType
+from collections.abc import Callable, Iterable, Iterator
+from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
 from . import spies
 from .calls import CLOSED, USED_CLOSED_CODE
 
-_recordings: list[set[str]] = [set()]
+_recordings: list[set[str]] = []
 _ever_used: set[str] = set()
 _is_closed = functools.cache(re.compile(CLOSED).match)
 
 
 @contextlib.contextmanager
 def recording() -> Iterator[set[str]]:
-    """Collect operator names. An inner recording keeps its operators from the outer one."""
+    """Collects the names of the operators that are called through `as_answer`."""
     install()
     _recordings.append(set())
     try:
         yield _recordings[-1]
     finally:
-        _ever_used.update(_recordings.pop())
+        _recordings.pop()
+
+
+def as_answer(function: Callable[..., Any], *args: Any) -> Any:
+    return function(*args)
+
+
+def as_argument(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """The course's own code, which an answer was handed to call."""
+    return function(*args, **kwargs)
+
+
+def as_stand_in(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """The same, and what it calls is not the answer's doing."""
+    return function(*args, **kwargs)
+
+
+_ROLES = {role.__code__: role for role in (as_answer, as_argument, as_stand_in)}
+
+
+def _note(names: Iterable[str]) -> None:
+    """The stack says whose an operator is. Tracing every call would cost a tenth more."""
+    names = list(names)
+    _ever_used.update(names)
+    via_closed = False
+    caller: FrameType | None = sys._getframe(1)
+    while caller and caller.f_code not in _ROLES:
+        via_closed = via_closed or bool(_is_closed(str(caller.f_globals.get("__name__"))))
+        caller = caller.f_back
+    role = _ROLES[caller.f_code] if caller else None
+    for used in _recordings if role is not as_stand_in else ():
+        used.update(names, [USED_CLOSED_CODE] * (via_closed and role is as_answer))
+
+
+def is_closed(value: Any) -> bool:
+    """Whether this module, function or object is of the code that answers may not use."""
+    if isinstance(value, ModuleType):
+        return bool(_is_closed(value.__name__))
+    return bool(_is_closed(str((value if type(value) is FunctionType else type(value)).__module__)))
 
 
 def ever_used() -> set[str]:
     """Inside a recording or outside, since this process started."""
-    return _ever_used | _recordings[0]
+    return set(_ever_used)
 
 
 @functools.cache
 def install() -> None:
-    spies.install(_recordings)
+    spies.install(_note)
 
 
-class TooManySteps(BaseException):
-    pass
-
-
-def watcher(used: set[str], max_steps: float) -> Any:
-    """For sys.settrace: notes any call of the code that answers are compared with."""
-    steps = itertools.count()
-
-    def on_call(frame: FrameType, *_: Any) -> None:
-        if _is_closed(str(frame.f_globals.get("__name__"))):
-            used.add(USED_CLOSED_CODE)
-        if next(steps) > max_steps:
-            raise TooManySteps
-
-    return on_call
+@functools.cache
+def checker_modules() -> list[str]:
+    """Asked for before a fork: going through all modules afterwards would copy their pages."""
+    return [name for name in sys.modules if re.match(r"mlp_lib\.(checking|\w*exercises)", name)]
 
 
 def withdraw() -> None:
     """From now on, an import of the checker gets a new copy, and cannot change the one at work."""
-    for name in [
-        name for name in sys.modules if re.match(r"mlp_lib\.(checking|\w*exercises)", name)
-    ]:
+    for name in checker_modules():
         del sys.modules[name]
         vars(sys.modules["mlp_lib"]).pop(name.removeprefix("mlp_lib."), None)

@@ -10,21 +10,19 @@ import mxnet as mx
 from mxnet.base import _LIB, check_call
 
 
-def install(recordings: list[set[str]]) -> None:
-    """Names go into the last of `recordings`."""
-
+def install(note: Callable[[Iterable[str]], None]) -> None:
     def spy(owner: Any, attribute: str, names_of: Callable[[Any], Iterable[str]]) -> None:
         original = getattr(owner, attribute)
 
         def noting(first: Any, *args: Any, **kwargs: Any) -> Any:
-            recordings[-1].update(names_of(first))
+            note(names_of(first))
             return original(first, *args, **kwargs)
 
         setattr(owner, attribute, noting)
 
     def listen_to(graph: Any) -> list[str]:
         """It may have been built long ago, so it is asked to name each operator as it runs."""
-        graph._register_op_hook(lambda _, name, __: recordings[-1].add(_plain(name)), False)
+        graph._register_op_hook(lambda _, name, __: note([_plain(name)]), False)
         return []
 
     # At the C interface, methods, aliases and Gluon's layers all look alike.

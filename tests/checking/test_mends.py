@@ -56,7 +56,7 @@ MENDED = {
     "wrong-operator": LOSS + "return (nd.softmax(logits) - y) * (1 // len(y))",
     "brackets": GATE + "return dH * Z > 0",
     "transposed": "def collapse(W1, b1, W2, b2):\n return nd.dot(W1.T, W2), nd.dot(b1, W2) + b2",
-    "indentation": SLOPE + "y.sum().backward()\n return x.grad",
+    "indentation": STEP + "new = p - lr * p.grad\n p[:] = new",
     "off-by-one": "def SGD(params, lr):\n for i in range(1, len(params)):\n  params[i] -= lr * params[i].grad",
     "wrong-number": "def cross_entropy(p, y):\n return -nd.sum(y * nd.log(p + 1e8), axis=1)",
     "no-copy": "def numerical_gradient(f, x, h):\n g = x * 0\n for i in np.ndindex(x.shape):\n  a = x\n  b = x\n  a[i] += h\n  b[i] -= h\n  g[i] = (f(a) - f(b)).asscalar() / (2 * h)\n return g",

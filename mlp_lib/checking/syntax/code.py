@@ -70,6 +70,17 @@ class Code:
         )
 
     @property
+    def renames(self) -> bool:
+        """Whether an update from a gradient is only given a name, as in `p = p - ... p.grad`."""
+        return re.search(r"(?m)^ *(\w+) = \1 [-+].*grad", self.text) is not None
+
+    @property
+    def is_one_line(self) -> bool:
+        return len(self.functions) == len(self._lines) == 1 and isinstance(
+            self._lines[0], ast.Return
+        )
+
+    @property
     def returns_in_loop(self) -> bool:
         loops = (node for node in self.nodes if isinstance(node, ast.For | ast.While))
         return any(
@@ -113,7 +124,7 @@ def _parse(source: str) -> ast.FunctionDef | None:
             case [ast.FunctionDef() as function] if _is_shallow(function):
                 function.body = function.body[bool(ast.get_docstring(function)) :] or [ast.Pass()]
                 function.decorator_list = []
-                return function
+                return function if text(function) else None  # Python 3.11 cannot write some
     return None
 
 

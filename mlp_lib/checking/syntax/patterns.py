@@ -47,16 +47,22 @@ def rebuilt(node: Any, change: Callable[[Any, Any], Any]) -> Any:
         return [one for item in items for one in (item if isinstance(item, list) else [item])]
     if not isinstance(node, ast.AST):
         return node
-    copy = type(node)(**{name: rebuilt(value, change) for name, value in ast.iter_fields(node)})
-    return change(node, copy)
+    fields = {name: rebuilt(value, change) for name, value in ast.iter_fields(node)}
+    return change(node, _made(node, fields))
 
 
 def altered(node: Any, **fields: Any) -> Any:
-    return type(node)(**dict(ast.iter_fields(node)) | fields)
+    return _made(node, dict(ast.iter_fields(node)) | fields)
+
+
+def _made(like: ast.AST, fields: dict[str, Any]) -> Any:
+    node: Any = type(like)(**fields)
+    node.lineno = 1  # `unparse` reads it
+    return node
 
 
 def text(node: ast.AST) -> str:
-    return ast.unparse(ast.fix_missing_locations(node))
+    return ast.unparse(node)
 
 
 def _matches(pattern: Any, node: Any, found: Bindings) -> bool:

@@ -56,7 +56,7 @@ def _own_names(function: Function) -> list[str]:
 
 
 def _is_stored(node: ast.Name) -> bool:
-    return isinstance(node.ctx, ast.Store)
+    return isinstance(getattr(node, "ctx", None), ast.Store)  # a new node has none
 
 
 def _moved_out(kind: type) -> Rule:
@@ -382,6 +382,7 @@ SLIPS = [
         "continue -> break",
         "break -> continue",
     ),
+    mend("extra-step", "Look at whether all of {} belongs there.", _without_step),
     mend(
         "brackets",
         "Look at the brackets in {}, and at what is done first.",
@@ -406,7 +407,6 @@ SLIPS = [
     ),
     mend("wrong-number", "Look at the number {}, and its exponent.", _other_number),
     mend("no-copy", "{} makes no copy, so a change to one changes the other.", _copied),
-    mend("extra-step", "Look at whether all of {} belongs there.", _without_step),
     mend("lines-out-of-order", "Look at the order of {} and the line before it.", _lines_swapped),
     mend(
         "missing-step",

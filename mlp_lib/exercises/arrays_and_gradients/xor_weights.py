@@ -131,7 +131,7 @@ MISTAKES = [
         "Each of the four must be an NDArray, even b2 with its single number."
     ),
     mistake("wrong-shape", wrong_shape).say(
-        "Return W1, b1, W2 and b2 in that order, with the shapes (2, 2), (2,), (2, 1) and (1,)."
+        lambda t: f"{t.difference.message} The order is W1, b1, W2, b2."
     ),
 ]
 

@@ -124,7 +124,7 @@ gluon_learned = when(
 )
 learns_little = scores(lambda train, val: train < 0.8)
 guesses_only = scores(lambda train, val: max(train, val) < GUESSING)
-step_not_kept = when(lambda t: t.code.drops_result("_update$")) | writes("A = A - B * A.grad")
+step_not_kept = when(lambda t: t.code.drops_result("_update$") or t.code.renames)
 # What is collected for `best_epoch` is a share of equal labels, or is called an accuracy.
 ACCURACY = r"(\w+)\.append\((?!.*(-|!=)).*(==|acc)(?s:.*)best_epoch\(\1,"
 ranks_by_accuracy = when(lambda t: re.search(ACCURACY, t.code.text))

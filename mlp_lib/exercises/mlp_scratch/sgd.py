@@ -1,4 +1,3 @@
-import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -96,10 +95,6 @@ def returns_moved(result: Any, want: np.ndarray) -> bool:
     return any(isinstance(item, np.ndarray) and close(item, want) for item in leaves(result))
 
 
-def renames(t: Trial) -> bool:
-    return re.search(r"^ *(\w+) = \1 [-+]", t.code.text, re.MULTILINE) is not None
-
-
 nothing_moves = on("one step") & unchanged
 stood_still = when(lambda t: np.array_equal(t.got, culprit(t).value))
 one_call = when(lambda t: t.case.times == 1)
@@ -132,11 +127,11 @@ MISTAKES = [
     ).say(
         "No parameter moved. `asnumpy` makes a copy, and changing that leaves the NDArray alone."
     ),
-    mistake("gradient-zeroed-first", nothing_moves & ran("_full") & writes("A.grad[:] = 0")).say(
+    slip("gradient-zeroed-first", nothing_moves & ran("_full") & writes("A.grad[:] = 0")).say(
         "Nothing moved: you clear the gradient before the step. A variable that holds `p.grad` is "
         "another name for it, not a copy."
     ),
-    mistake("not-in-place", nothing_moves & when(renames)).say(
+    mistake("not-in-place", nothing_moves & when(lambda t: t.code.renames)).say(
         "No parameter moved. `p = ...` only points the name `p` at a new array; the new values "
         "have to be written into the existing one."
     ),
@@ -149,7 +144,7 @@ MISTAKES = [
     mistake("overwrites", on("one step") & is_the_step).say(
         "You replace each parameter with its step. The step should change the old value."
     ),
-    partly("ignores-lr", on("one step") & when(has_fixed_rate)).say(
+    slip("ignores-lr", on("one step") & when(has_fixed_rate)).say(
         "Your step does not use `lr`: its rate is a fixed number. Use the argument."
     ),
     slip("divides-step", on("one step") & when(divides_step)).say(

@@ -87,7 +87,7 @@ MISTAKES = [
     slip("columns", sums_to_one(axis=0)).say(
         "Your columns sum to 1; each row should. A row is one example, so work along axis 1."
     ),
-    partly("whole-batch-sum", on("values") & sums_to_one(axis=None)).say(
+    slip("whole-batch-sum", on("values") & sums_to_one(axis=None) & in_proportion).say(
         "Your whole batch sums to 1; each row should."
     ),
     partly("log-probabilities", when(lambda got, want: close(np.exp(got), want))).say(

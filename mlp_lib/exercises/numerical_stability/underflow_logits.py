@@ -81,6 +81,10 @@ MISTAKES = [
         "Your result already holds inf or NaN. Return finite logits, which only go wrong once "
         "log(softmax(x)) is applied to them."
     ),
+    mistake("edge-label", (harmless | crashes) & on("any label") & passes("at the label")).say(
+        "A label in the middle works, but the first or last class does not. Look at what else your "
+        "code does with that entry, or with the one beside it."
+    ),
     mistake("equal-logits", harmless & when(lambda got: np.ptp(got) == 0)).say(
         "In this case your logits are all equal, so every class is equally likely, whatever their "
         "size. Softmax depends only on the gaps between them."

@@ -72,6 +72,7 @@ def _load_what_notebooks_use() -> None:
         importlib.import_module(name)
     load_mnist()
     shell.prepared()
+    operators.checker_modules()
     seed_everything(0)
 
 
