@@ -52,8 +52,10 @@ class Search:
         if is_explained(first) and verdict.share >= Severity.SLIP.value:
             return verdict
         lacks_idea = [one.name for one in self.exercise.mistakes if one.severity is Severity.MISSES]
-        if first.mistake in (*lacks_idea, "constant") and self.report.code.is_one_line:
-            return verdict  # it is all that there is, so it hides no idea
+        code = self.report.code
+        is_hollow = any(map(code.never_reads, range(len(code.parameters))))
+        if is_hollow and first.mistake in (*lacks_idea, "constant"):
+            return verdict  # to put the unused argument somewhere would be to supply the idea
         if any(seen.error and not CODE_ERRORS.match(seen.error) for seen in self.report.observed):
             return verdict
         tried = [(v, mended) for v, mended in self._judged() if _counts(v, mended, verdict)]

@@ -55,9 +55,8 @@ def observe(
     own = sources.own_functions(function, namespace, stand_ins)
     texts = {name: sources.source_of(one) for name, one in own.items()}
     send({"borrows": _borrowed(function, namespace, stand_ins), "sources": texts})
-    namespace.update(
-        {n: functools.partial(operators.as_stand_in, stand_ins[n]) for n in job.replace}
-    )
+    for name in job.replace:
+        namespace[name] = functools.partial(operators.as_stand_in, stand_ins[name])
     reached = sources.names_reached(function, namespace)
     marks = [USED_CLOSED_CODE] * any(operators.is_closed(namespace.get(name)) for name in reached)
     # MXNet takes as long over a seed as over a dozen calls. Unseeded, it goes on with its stream.
@@ -98,7 +97,7 @@ def _make_calls(function: Function, job: Job, marks: list[str], send: Send) -> N
 
 def _argument(value: Any) -> Any:
     if callable(value):
-        return functools.partial(operators.as_argument, value)
+        return functools.update_wrapper(functools.partial(operators.as_argument, value), value)
     return map_arrays(_to_ndarray, value)
 
 

@@ -75,12 +75,6 @@ class Code:
         return re.search(r"(?m)^ *(\w+) = \1 [-+].*grad", self.text) is not None
 
     @property
-    def is_one_line(self) -> bool:
-        return len(self.functions) == len(self._lines) == 1 and isinstance(
-            self._lines[0], ast.Return
-        )
-
-    @property
     def returns_in_loop(self) -> bool:
         loops = (node for node in self.nodes if isinstance(node, ast.For | ast.While))
         return any(
