@@ -11,6 +11,8 @@ from typing import Any
 from . import spies
 from .calls import CLOSED, USED_CLOSED_CODE
 
+MAX_FRAMES = 100  # or an answer that calls itself without end would take a long time to fail
+
 _recordings: list[set[str]] = []
 _ever_used: set[str] = set()
 _is_closed = functools.cache(re.compile(CLOSED).match)
@@ -46,16 +48,23 @@ _ROLES = {role.__code__: role for role in (as_answer, as_argument, as_stand_in)}
 
 def _note(names: Iterable[str]) -> None:
     """The stack says whose an operator is. Tracing every call would cost a tenth more."""
-    names = list(names)
+    names, (role, via_closed) = list(names), _caller(sys._getframe(1))
     _ever_used.update(names)
-    via_closed = False
-    caller: FrameType | None = sys._getframe(1)
-    while caller and caller.f_code not in _ROLES:
-        via_closed = via_closed or bool(_is_closed(str(caller.f_globals.get("__name__"))))
-        caller = caller.f_back
-    role = _ROLES[caller.f_code] if caller else None
     for used in _recordings if role is not as_stand_in else ():
         used.update(names, [USED_CLOSED_CODE] * (via_closed and role is as_answer))
+
+
+def _caller(frame: FrameType | None) -> tuple[Callable[..., Any] | None, bool]:
+    """The nearest role, and whether closed code lies on the way to it."""
+    via_closed = False
+    for _ in range(MAX_FRAMES):
+        if frame is None:
+            break
+        if frame.f_code in _ROLES:
+            return _ROLES[frame.f_code], via_closed
+        via_closed = via_closed or bool(_is_closed(str(frame.f_globals.get("__name__"))))
+        frame = frame.f_back
+    return None, via_closed
 
 
 def is_closed(value: Any) -> bool:
