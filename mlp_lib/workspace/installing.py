@@ -4,6 +4,7 @@ import contextlib
 import importlib.metadata
 import subprocess
 import sys
+from pathlib import Path
 
 from ..editions import edition_in
 from ..syllabus import PACKAGE
@@ -12,6 +13,10 @@ from .handouts import Handout
 OTHER_WAYS = (
     "Start the course with its start file, which installs it. On a JupyterHub, that is for the "
     "administrator, and on Colab for the lesson's first cell."
+)
+IN_ITS_OWN_WAY = (
+    "One step is left: Windows cannot replace a command that is running. To install the new "
+    "checker, repeat this command with `python -m mlp_lib` in the place of `mlp-course`."
 )
 
 
@@ -27,6 +32,8 @@ def install(handout: Handout) -> tuple[bool, str]:
         return True, ""
     if (PACKAGE.parent / "pyproject.toml").exists():
         return True, f"The checker runs from the checkout at {PACKAGE.parent}, and stays as it is."
+    if sys.platform == "win32" and Path(sys.argv[0]).stem.lower() == "mlp-course":
+        return False, IN_ITS_OWN_WAY
     # Named from its folder: uv would split a path at a space, or read a # as a comment.
     options = ["--quiet", "--no-deps", "--offline", "--no-cache", "--python", sys.executable]
     command = [sys.executable, "-P", "-m", "uv", "pip", "install", *options]

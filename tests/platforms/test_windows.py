@@ -97,8 +97,11 @@ def test_a_newer_handout(set_up, machine, handout, course, tmp_path):
     mlp(course, "handout", tmp_path / "next", "--lessons", "02")
     work_in(handout / "lessons" / LESSON, relu="def relu(X):\n    return X * (X > 0)  # é")
     offline = machine | {"UV_OFFLINE": "1"}
-    update = program("mlp-course"), "update", windows_path(tmp_path / "next.zip")
-    assert "new checker is installed" in run("wine", *update, cwd=handout, env=offline)
+    update = "update", windows_path(tmp_path / "next.zip")
+    said = run("wine", program("mlp-course"), *update, cwd=handout, env=offline, status=1)
+    assert "repeat this command with `python -m mlp_lib`" in said
+    said = run("wine", program("python"), "-m", "mlp_lib", *update, cwd=handout, env=offline)
+    assert "new checker is installed" in said
     assert "Setting the course up" not in run(*START, "--copy-only", cwd=handout, env=offline)
     work_in(handout / "lessons" / LESSON, leaky_relu=RIGHT)
     check = program("mlp-course"), "check", f"lessons/{LESSON}"
