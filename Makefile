@@ -13,7 +13,7 @@ PYTHON ?= $(shell for v in $(PYTHONS); do \
 .PHONY: demo test test-platforms handout lint env lessons pins
 
 demo: env
-	$(BIN)/python scripts/demo.py build/demo
+	PYTHONPATH=benchmarks $(BIN)/python scripts/demo.py build/demo
 
 test: env
 	$(BIN)/pytest --nbval -n 2 --dist loadfile --no-loadscope-reorder \

@@ -1,32 +1,38 @@
 """Write files without losing any."""
 
+import contextlib
 import errno
 import os
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import BinaryIO
 
 
-def write_atomically(
-    path: Path, data: bytes, mode: int | None = None, durable: bool = False
-) -> None:
-    """A reader, or a run after a crash, sees the old file or the new one, never half of one.
-
-    `durable` makes that hold after a power cut too, and is slow.
-    """
+@contextlib.contextmanager
+def replacing(path: Path, mode: int | None = None) -> Iterator[BinaryIO]:
+    """A reader, or a run after a crash, sees the old file or the new one, never half of one."""
     if path.is_dir():
         raise IsADirectoryError(errno.EISDIR, "it is a folder; name a file", str(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     partial.unlink(missing_ok=True)
     with partial.open("wb") as file:
+        yield file
+    if mode is not None:
+        partial.chmod(mode)
+    os.replace(partial, path)
+
+
+def write_atomically(
+    path: Path, data: bytes, mode: int | None = None, durable: bool = False
+) -> None:
+    """`durable` makes it whole after a power cut too, and is slow."""
+    with replacing(path, mode) as file:
         file.write(data)
         if durable:
             file.flush()
             os.fsync(file.fileno())
-    if mode is not None:
-        partial.chmod(mode)
-    os.replace(partial, path)
 
 
 def copy_missing(source: Path, destination: Path) -> list[Path]:

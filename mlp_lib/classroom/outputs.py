@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,6 +14,14 @@ def refuse_to_overwrite(out: Path, is_ours: Callable[[Path], bool], kind: str) -
     path = out.resolve()
     if path.is_file() and path.stat().st_size and not is_ours(path):
         raise CourseError(f"{out} will not be overwritten, since it is not an earlier {kind}.")
+
+
+def opens_with(pattern: bytes) -> Callable[[Path], bool]:
+    def is_ours(path: Path) -> bool:
+        with path.open("rb") as file:
+            return re.search(pattern, file.read(4000)) is not None
+
+    return is_ours
 
 
 def digest_of_file(path: Path) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .. import __version__, runtime
 from ..errors import CourseError, database_errors
-from . import grades
+from . import grades, pages
 from .common import Commands, Options, say, this_course
 
 
@@ -57,15 +57,6 @@ def handout(options: Options) -> bool:
 
     course = this_course().directory
     say(build_handout(course, options.dir, options.lessons, options.wheel_url).lines())
-    return True
-
-
-def report(options: Options) -> bool:
-    from ..classroom.pages.report import write_report
-
-    out = options.out or Path(f"{options.lesson}-report.html")
-    write_report(this_course(), options.lesson, out)
-    print(f"Wrote {out}")
     return True
 
 
@@ -121,9 +112,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--wheel-url", default="", metavar="ADDRESS", help="where Colab will find its .whl file")
 
     grades.add_to(commands)
-
-    add = command(report, "write the class report").add_argument
-    add("--out", type=Path, metavar="FILE", help="default: LESSON-report.html")
+    pages.add_to(commands)
 
     add = command(gradescope, "build the autograder zip for Gradescope").add_argument
     add("--out", type=Path, metavar="FILE", help="default: LESSON-gradescope.zip")

@@ -3,9 +3,13 @@
 import argparse
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import CourseError
 from .common import Commands, Options, list_notes, say, this_course
+
+if TYPE_CHECKING:
+    from ..classroom.course import Course
 
 TIME = '"YYYY-MM-DD HH:MM"'
 ENCODING = "of a sheet that is not Unicode, such as windows-1250"
@@ -42,6 +46,8 @@ def export(options: Options) -> bool:
 
     course, lesson = this_course(), options.lesson
     out = options.out or Path(f"{lesson}-grades.csv")
+    if options.feedback:
+        _refuse_a_bad_zip(options.feedback, out)
     if options.into:
         filled = fill_sheet(course, lesson, options.into, options.column, out, options.encoding)
         grades, where = filled.grades, f"{filled.system.capitalize()}'s column {filled.column}"
@@ -57,7 +63,29 @@ def export(options: Options) -> bool:
         print(f"Wrote {out}: {_grades(sum(grade.score is not None for grade in grades))}.")
         list_notes("Without a score", {g.student: g.state for g in grades if g.score is None})
     say(held_lines(grades))
+    if options.feedback:
+        _export_feedback(course, lesson, options.feedback)
     return True
+
+
+def _refuse_a_bad_zip(path: Path, out: Path) -> None:
+    from ..classroom.export.feedback_zip import refuse_anothers_file
+
+    if path.suffix.lower() != ".zip" or path.is_dir() or path.resolve() == out.resolve():
+        raise CourseError("--feedback names a zip to write, such as feedback.zip.")
+    refuse_anothers_file(path)
+
+
+def _export_feedback(course: "Course", lesson: str, path: Path) -> None:
+    from ..classroom.export.feedback_zip import write_feedback
+
+    written = write_feedback(course, lesson, path)
+    say([f"Wrote {path}: feedback on {written.files} hand-ins.", *written.uploads.values()])
+    list_notes("Their feedback has no score", written.unscored)
+    list_notes("They must rename theirs to .ipynb, since Canvas calls it", written.misnamed)
+    list_notes("Cannot be reached", written.unreached)
+    if written.unreached:
+        say([f"`nbgrader generate_feedback {lesson}` writes a page for each, to send another way."])
 
 
 def _grades(count: int) -> str:
@@ -196,6 +224,7 @@ def add_to(commands: Commands) -> None:
     add("--column", metavar="TITLE", help="its column to fill")
     add("--encoding", help=ENCODING)
     add("--out", type=Path, metavar="FILE", help="default: LESSON-grades.csv")
+    add("--feedback", type=Path, metavar="ZIP", help="also write the feedback, for the LMS")
 
     scorer = commands.add(score, "list who is held, or settle a student's grade by hand")
     scorer.set_defaults(takes_more=True)

@@ -31,6 +31,7 @@ class FinalGrade:
     remark: str = ""
     scores: Scores = field(default_factory=Scores)
     holds: list[Hold] = field(default_factory=list)
+    has_results: bool = False  # the grader's, for these files and the lesson as it is
     by_hand: float | None = None  # in place of the cells' sum
     is_from_lms: bool = False  # that total, which no penalty then comes off
 
@@ -57,6 +58,11 @@ class FinalGrade:
         return self.earned - self.penalty
 
     @property
+    def penalty_as_shown(self) -> float:
+        """So that the three figures add up once each is rounded."""
+        return float(two_decimals(self.earned)) - float(two_decimals(self.so_far))
+
+    @property
     def score(self) -> float | None:
         """None unless the grade is final: nothing else may ever be taken for a 0."""
         return self.so_far if self.state == "graded" else None
@@ -81,7 +87,9 @@ class FinalGrade:
     def __str__(self) -> str:
         if not self.has_points:
             return self.state
-        late = f", after {two_decimals(self.penalty)} off for lateness" if self.penalty else ""
+        late = f", after {two_decimals(self.penalty_as_shown)} off for lateness" * bool(
+            self.penalty
+        )
         return f"{self.points_text}{late}" + f", {self.state}" * (self.state != "graded")
 
 
@@ -154,8 +162,9 @@ class Grades:
             return replace(grade, state="not autograded", remark=STALE)
         doubts = [Hold("grader", doubt, (work, digest, doubt)) for doubt in status.doubts]
         grade = replace(grade, state="graded", scores=scores, holds=[*doubts, *scores.holds])
+        grade = replace(grade, has_results=status.is_graded)
         if scores.waiting:
-            remark = f"Grade {', '.join(scores.waiting)} in Formgrader."
+            remark = f"Grade {', '.join(scores.waiting)} with `mlp-course mark`, or in Formgrader."
             return replace(grade, state="needs manual grade", remark=remark)
         return grade
 

@@ -16,6 +16,7 @@ REASONS = {
     "refused": ("the latest hand-in is not in; import it again, or give a total", "POINTS"),
     "grader": ("the score may be too low", ACCEPT),
     "mark": ("a manual mark was given to older work", ACCEPT),
+    "markers": ("`mlp-course mark` shows the marks; --accept keeps the one that stands", ACCEPT),
     "points": ("a manual mark does not fit the maximum; accepted, it counts up to that", ACCEPT),
     "draft": ("the work was never submitted", ACCEPT),
     "reopened": ("the attempt was reopened", ACCEPT),

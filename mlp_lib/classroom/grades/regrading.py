@@ -52,7 +52,7 @@ class Summary:
             lines += [f"{title}:"] * bool(notes) + [f"  {who}: {why}" for who, why in notes.items()]
         lines += held_lines(self.grades)
         if written := len({g.work for g in self.grades if g.state == "needs manual grade"}):
-            lines.append(f"{written} with written answers, which are graded in Formgrader.")
+            lines.append(f"{written} with written answers: mlp-course mark {self.lesson}")
         return printable("\n".join(lines))
 
 
@@ -101,7 +101,8 @@ class Regrade:
         hand_in, result = self.ledger.hand_ins.get(outcome.student), outcome.result
         attempt = hand_in.attempt if hand_in else 0
         if result is None:
-            return Status("flagged", outcome.digest, notes=[outcome.flag], attempt=attempt)
+            flagged = Status("flagged", outcome.digest, notes=[outcome.flag], attempt=attempt)
+            return replace(flagged, is_unreadable=outcome.is_unreadable)
         return Status(
             "repaired" if result.repairs else "graded",
             outcome.digest,
@@ -112,6 +113,7 @@ class Regrade:
             answer_digests(outcome.files[self.run.notebook]),
             attempt,
             exercise_files=self.run.exercise_files,
+            file=result.file,
         )
 
     def _output(self, work: str) -> Path:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from ..record.edits import Edits
 from ..record.facts import Mark, Status
 from ..record.ledger import Ledger
 from ..record.marks import is_for
@@ -25,13 +26,14 @@ def scores_of(ledger: Ledger, work: str, status: Status, settled: set[str]) -> S
     for cell, worth in ledger.worth.items():
         score, mark = ledger.entries[work].scores.get(cell), marks.get(f"{work}/{cell}")
         points = score.auto if score else None
-        if mark:
-            holds = [h for h in _holds(mark, status, work, cell, worth) if h.key not in settled]
-            scores.holds += holds
-            scores.held_cells.update(cell for _ in holds)
-            if mark.points is not None:
-                kept = mark.points if holds else min(mark.points, worth)
-                points = scores.manual[cell] = worth if is_full(mark.points, mark.maximum) else kept
+        found = _disputes(ledger.edits, work, cell, mark)
+        found += _holds(mark, status, work, cell, worth) if mark else []
+        holds = [hold for hold in found if hold.key not in settled]
+        scores.holds += holds
+        scores.held_cells.update(cell for _ in holds)
+        if mark and mark.points is not None:
+            kept = mark.points if holds else min(mark.points, worth)
+            points = scores.manual[cell] = worth if is_full(mark.points, mark.maximum) else kept
         extra = (mark.extra or 0) if mark else 0
         scores.cells[cell] = None if points is None else points + extra
     return scores
@@ -39,6 +41,29 @@ def scores_of(ledger: Ledger, work: str, status: Status, settled: set[str]) -> S
 
 def is_full(points: float, maximum: float) -> bool:
     return points == maximum > 0
+
+
+def _disputes(edits: Edits, work: str, cell: str, mark: Mark | None) -> list[Hold]:
+    behind = edits.behind(mark, cell, work)
+    on_items = [
+        rival
+        for item in (behind.ticks if behind else [])
+        for rival in edits.of_item(cell, item).rivals
+        if rival.points != edits.rubric(cell)[item].points
+    ]
+    texts = {
+        "has a mark by {} that waits for a decision": edits.of_answer(cell, work).rivals,
+        "has a rubric item to which {} gave other points": on_items,
+    }
+    return [
+        Hold(
+            "markers",
+            f"{cell} {text.format(' and '.join(sorted({rival.by for rival in rivals})))}.",
+            (work, *(rival.id for rival in rivals)),
+        )
+        for text, rivals in texts.items()
+        if rivals
+    ]
 
 
 def _holds(mark: Mark, status: Status, work: str, cell: str, worth: float) -> list[Hold]:

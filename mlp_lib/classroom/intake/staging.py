@@ -203,6 +203,9 @@ def staging_folder(course: Path) -> Iterator[Path]:
 
 def _described(hand_in: HandIn, offer: Offer, incoming: Incoming) -> HandIn:
     late = offer.files[0].late
+    main = max(
+        offer.files, key=lambda file: (file.path[-1].lower().endswith(".ipynb"), file.upload)
+    )
     return replace(
         hand_in,
         group=offer.group or hand_in.group,
@@ -210,6 +213,8 @@ def _described(hand_in: HandIn, offer: Offer, incoming: Incoming) -> HandIn:
         late=hand_in.late if late is None else late,
         upload=offer.upload or hand_in.upload,
         saved=incoming.saved,
+        reply_to=main.reply_to or hand_in.reply_to,
+        reply_as=main.reply_as or hand_in.reply_as,
     )
 
 

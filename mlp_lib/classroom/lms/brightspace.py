@@ -12,6 +12,10 @@ JOINT = r"(?: ?- |_)"
 UNBROKEN = r"(?:(?! ?- )[^_])"
 TIME = rf"{UNBROKEN}*?\b20\d\d\b{UNBROKEN}*?\d[:.h]?\d\d{UNBROKEN}*"
 NAME = re.compile(rf"(\d+)-(\d+){JOINT}(.+?){JOINT}({TIME})(?:{JOINT}(.+))?")
+UPLOAD = (
+    "Import the sheet in Grades first, and then give this zip to Add Feedback Files, among the "
+    "assignment's submissions. Students see it once you publish it there."
+)
 KEPT = "orgdefinedid", "username", "last name", "first name", "email", "end-of-line indicator"
 
 
@@ -25,7 +29,9 @@ def place(entries: list[Entry], context: Context) -> list[Placed]:
     order = is_day_first(match[4] for _, match in matches)
     return [
         Placed(
-            entry, f"brightspace {m[own]}", inside(entry, m[5]), False, m[3], clock_in(m[4], order)
+            *(entry, f"brightspace {m[own]}", inside(entry, m[5]), False, m[3]),
+            clock=clock_in(m[4], order),
+            reply_to=f"{m[1]}-{m[2]} - {m[3]}/{context.lesson}.html",
         )
         for entry, m in matches
     ]

@@ -20,6 +20,10 @@ NUMBERING = re.compile(r"-\d+(?:-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})?(?
 TEST_STUDENT = ("studenttest", "teststudent")
 IDS = "id", "sis user id", "sis login id"
 KEPT = *IDS, "student", "lastname", "firstname", "integration id", "root account", "section"
+UPLOAD = (
+    "Import the sheet in the gradebook first, and then give this zip to Re-Upload Submissions, on "
+    "the assignment's page. Each upload adds a comment, so do it once."
+)
 ANONYMOUS = (
     "This assignment is anonymous, and Canvas takes no sheet for it until its grades are posted. "
     "Post them, download the submissions and the sheet again, and import those. Marks "
@@ -57,10 +61,17 @@ def _readings(entry: Entry) -> list[Placed]:
         if anonymous == (match.start() == 0):
             file, upload = match[4] or match[5], int(match[3] or 0)
             who, late = name[: match.start()].rstrip("_"), bool(match[1])
-            readings.setdefault(
-                file, Placed(entry, match[2], (file,), not anonymous, who, "", upload, late)
-            )
+            placed = Placed(entry, match[2], (file,), not anonymous, who, "", upload, late)
+            reply_to = reply_path(who, match[2], upload)
+            readings.setdefault(file, replace(placed, reply_to=reply_to, reply_as=file))
     return list(readings.values())
+
+
+def reply_path(name: str, user: str, attachment: int) -> str:
+    """Canvas takes the first two numbers for the ids, so the name must hold none."""
+    letters = re.sub(r"[\W\d_]", "", name)
+    who = "" if is_anonymous(user) else f"{letters if letters not in ('', 'anon') else 'student'}_"
+    return f"{who}{user}_{attachment}_feedback.ipynb" * bool(attachment)
 
 
 def is_anonymous(key: str) -> bool:

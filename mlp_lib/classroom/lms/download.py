@@ -22,6 +22,8 @@ class Placed:
     clock: str = ""
     upload: int = 0  # Canvas's attachment id, which grows with time
     late: bool | None = None
+    reply_to: str = ""  # the path at which the system takes feedback on it, in a zip
+    reply_as: str = ""  # the name under which it shows that, if it is another
 
 
 @dataclass(frozen=True)

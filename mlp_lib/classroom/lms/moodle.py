@@ -52,15 +52,32 @@ NO_STATUS = (
     "The worksheet's status is empty or in unknown words for {}, so drafts and reopened attempts "
     "could not be told from work that was handed in. Its dates were used."
 )
+UPLOAD = (
+    "Upload the grading worksheet first, and then this zip, with Upload multiple feedback files. "
+    "In the other order, Moodle skips the grades."
+)
 NO_LOCKS = "Whether a grade is locked could not be told from the worksheet's words."
 
 
 def place(entries: list[Entry], context: Context) -> list[Placed]:
     matches = [(entry, m) for entry in entries if (m := NAME.fullmatch(entry.parts[0]))]
     return [
-        Placed(entry, participant_key(m[2] or m[1]), inside(entry, m[3]), lasting=False, name=m[1])
+        Placed(
+            entry,
+            participant_key(m[2] or m[1]),
+            inside(entry, m[3]),
+            lasting=False,
+            name=m[1],
+            reply_to=reply_path(m[1], m[2] or "", context.lesson),
+        )
         for entry, m in matches
     ]
+
+
+def reply_path(name: str, number: str, lesson: str) -> str:
+    """Moodle reads the number after the first underscore. The default group has none."""
+    who = re.sub(r"[_/\\]", " ", name).lstrip(".~") or "Participant"
+    return f"{who}_{number}_assignsubmission_file/{lesson}.html" * number.isdigit()
 
 
 @dataclass(frozen=True)

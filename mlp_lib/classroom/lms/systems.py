@@ -19,6 +19,7 @@ SYSTEMS = {
     "canvas": canvas.place,
     "plain": plain.place,
 }
+UPLOADS = {"moodle": moodle.UPLOAD, "brightspace": brightspace.UPLOAD, "canvas": canvas.UPLOAD}
 NAMES = blackboard.NAME, moodle.NAME, brightspace.NAME, canvas.NAME
 
 

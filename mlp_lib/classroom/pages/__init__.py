@@ -1,1 +1,1 @@
-"""Pages for people: feedback and the report."""
+"""Pages for people: marking, feedback, and the reports on a lesson and on the term."""

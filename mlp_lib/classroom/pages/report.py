@@ -1,8 +1,8 @@
-"""The class report: how a lesson went, and what to teach again."""
+"""A lesson's report, for a projector: how it went, and what to teach again. It names nobody."""
 
 import statistics
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...checking.verdict import Finding
@@ -10,61 +10,123 @@ from ...files import write_atomically
 from ..course import Course
 from ..grades.final import FinalGrade
 from ..grades.publishing import by_work, publish
-from ..outputs import refuse_to_overwrite
+from ..outputs import opens_with, refuse_to_overwrite
 from ..record.books import open_books
+from ..record.graded import GradedCell, read_graded
 from ..record.ledger import Ledger
-from .render import GradedCell, graded_cells, render
+from .examples import plain_code, plain_finding
+from .names import Names, words_of_lesson
+from .render import encoded, render
 
 BINS = 10
-MISTAKES_SHOWN = 12
+EXAMPLES_TRIED = 20
+BLANK, OTHER = "Left blank.", "Other points lost."
 
 
 @dataclass
-class CommonMistake:
-    exercise: str
-    finding: Finding  # with `code`, from the shortest answer that shows it
-    code: str
+class Cause:
+    """One way in which points were lost on an exercise."""
+
+    text: str = ""
+    is_item: bool = False  # of a rubric, which was not ticked
     count: int = 0
+    lost: float = 0
+    seen: list[tuple[str, Finding]] = field(default_factory=list)  # each with the answer's code
+    code: str = ""
+    finding: Finding | None = None
+
+    def choose_example(self, names: Names) -> None:
+        """The shortest that gives nobody away."""
+        for code, finding in sorted(self.seen, key=lambda one: len(one[0]))[:EXAMPLES_TRIED]:
+            finding, code = plain_finding(finding), plain_code(code)
+            if finding.mistake and not self.finding and not names.are_in(finding.message):
+                self.text = finding.message
+            texts = [cell for panel in finding.outputs for row in panel.rows for cell in row]
+            words = [text for text in texts if any(map(str.isalpha, text))]
+            if code and not self.finding and not names.are_in(" ".join([code, *words])):
+                self.code, self.finding = code, finding
 
 
 @dataclass
-class CellTally:
+class Exercise:
+    name: str
     worth: float
     scores: list[float] = field(default_factory=list)
     outcomes: Counter[str] = field(default_factory=Counter)
+    causes: dict[str | None, Cause] = field(default_factory=dict)
+
+    @property
+    def lost(self) -> float:
+        return sum(cause.lost for cause in self.causes.values())
+
+    def charge(self, key: str | None, cause: Cause, lost: float) -> Cause:
+        cause = self.causes.setdefault(key, cause)
+        cause.count, cause.lost = cause.count + 1, cause.lost + lost
+        return cause
 
 
-@dataclass
-class Tally:
-    cells: dict[str, CellTally] = field(default_factory=dict)
-    mistakes: dict[tuple[str, str | None], CommonMistake] = field(default_factory=dict)
-    works: int = 0
+class _Tally:
+    def __init__(self, ledger: Ledger):
+        self.ledger, self.exercises = ledger, dict[str, Exercise]()
 
-    def add(self, grade: FinalGrade, cells: list[GradedCell]) -> None:
-        self.works += 1
-        answers = {cell.name: cell.answer or "" for cell in cells}
-        for cell in cells:
-            if cell.points is not None:
-                tally = self.cells.setdefault(
-                    cell.name.removesuffix("-check"), CellTally(cell.points)
-                )
-                score = grade.scores.cells.get(cell.name)
-                tally.outcomes[_outcome(cell, score)] += 1
-                tally.scores += [] if score is None else [score]
-            for verdict in cell.verdicts:
-                # A second finding with no name is seldom a second mistake.
-                for finding in verdict.findings[:1] + [
-                    f for f in verdict.findings[1:] if f.mistake
-                ]:
-                    self._count(verdict.exercise, finding, answers.get(verdict.exercise, ""))
+    def add(self, grade: FinalGrade) -> None:
+        cells = read_graded(self.ledger, grade.work).cells
+        answers = {cell.name: cell.answer.text for cell in cells if cell.answer}
+        for cell in (cell for cell in cells if cell.points is not None):
+            exercise = self.exercises.setdefault(cell.name, Exercise(cell.title, cell.points or 0))
+            score = grade.scores.cells.get(cell.name)
+            exercise.outcomes[outcome := _outcome(cell, score)] += 1
+            exercise.scores += [] if score is None else [score]
+            if outcome == "not started":
+                exercise.charge(BLANK, Cause(BLANK), exercise.worth)
+            elif score is not None and score < exercise.worth:
+                self._blame(exercise, cell, exercise.worth - score, grade.work, answers)
 
-    def _count(self, exercise: str, finding: Finding, code: str) -> None:
-        mistake = self.mistakes.setdefault(
-            (exercise, finding.mistake), CommonMistake(exercise, finding, code)
+    def _blame(
+        self, exercise: Exercise, cell: GradedCell, lost: float, work: str, answers: dict[str, str]
+    ) -> None:
+        """A second finding with no name is seldom a second mistake."""
+        found = [
+            (answers.get(verdict.exercise, ""), finding)
+            for verdict in cell.verdicts
+            for index, finding in enumerate(verdict.findings)
+            if finding.mistake or not index
+        ]
+        for code, finding in found:
+            name = (finding.mistake or "").replace("-", " ").capitalize()
+            cause = Cause(f"{name or 'Wrong in ways that the checker has no name for'}.")
+            exercise.charge(finding.mistake, cause, lost / len(found)).seen.append((code, finding))
+        missed = self._missed_items(cell.name, work)
+        for text, points in missed.items():
+            exercise.charge(text, Cause(text, is_item=True), lost * points / sum(missed.values()))
+        if not found and not missed:
+            exercise.charge(OTHER, Cause(OTHER), lost)
+
+    def _missed_items(self, question: str, work: str) -> dict[str, float]:
+        edits = self.ledger.edits
+        edit = edits.behind(self.ledger.marks.get(f"{work}/{question}"), question, work)
+        missed = [i for i in edits.asked_for(question) if edit and i not in edit.ticks]
+        return {
+            item.text: item.points or 0 for item in map(edits.rubric(question).__getitem__, missed)
+        }
+
+    def ranked(self) -> list[Exercise]:
+        ledger = self.ledger
+        names = Names(
+            ledger, {*ledger.owners.enrolled, *ledger.owners.students}, words_of_lesson(ledger)
         )
-        mistake.count += 1
-        if len(code) < len(mistake.code):
-            mistake.finding, mistake.code = finding, code
+        for cause in (cause for one in self.exercises.values() for cause in one.causes.values()):
+            cause.text = names.masked(cause.text) if cause.is_item else cause.text
+            cause.choose_example(names)
+        losing = [
+            replace(
+                one,
+                causes=dict(sorted(one.causes.items(), key=lambda c: (-c[1].lost, -c[1].count))),
+            )
+            for one in self.exercises.values()
+            if one.lost
+        ]
+        return sorted(losing, key=lambda one: -one.lost)
 
 
 def _outcome(cell: GradedCell, score: float | None) -> str:
@@ -83,17 +145,14 @@ def _outcome(cell: GradedCell, score: float | None) -> str:
 
 
 def write_report(course: Course, lesson: str, out: Path) -> None:
-    refuse_to_overwrite(out, _is_a_report, "report")
-    tally = Tally()
-    hidden: dict[str, dict[str, str]] = defaultdict(dict)
+    refuse_to_overwrite(out, opens_with(rb"<title>Class report"), "report")
     with open_books(course) as books:
         ledger = Ledger(books, lesson)
-        grades, max_score = publish(ledger), ledger.max_score
-        for work, grade in by_work(grades).items():
-            if grade.scores.cells and ledger.statuses[work].is_graded:
-                tally.add(grade, graded_cells(ledger, work))
-                for cell, output in ledger.statuses[work].hidden_outputs.items():
-                    hidden[cell][work] = output
+        grades, tally = publish(ledger), _Tally(ledger)
+        for grade in by_work(grades).values():
+            if grade.has_results:
+                tally.add(grade)
+        ranked = tally.ranked()
     totals = [grade.so_far for grade in grades if grade.has_points]
     page = render(
         "report.html",
@@ -101,37 +160,15 @@ def write_report(course: Course, lesson: str, out: Path) -> None:
         states=Counter(grade.state for grade in grades),
         totals=totals,
         median=statistics.median(totals or [0]),
-        max_score=max_score,
-        histogram=_histogram(totals, max_score),
-        cells=tally.cells,
-        works=tally.works,
-        mistakes=sorted(
-            tally.mistakes.values(), key=lambda m: (m.finding.mistake is None, -m.count)
-        ),
-        shown=MISTAKES_SHOWN,
-        attention=[(grade, why) for grade in grades if (why := _needs_attention(grade))],
-        hidden=hidden,
+        max_score=ledger.max_score,
+        histogram=_histogram(totals, ledger.max_score),
+        exercises=tally.exercises.values(),
+        ranked=ranked,
     )
-    write_atomically(out, page)
-
-
-def _is_a_report(path: Path) -> bool:
-    with path.open("rb") as file:
-        return b"<title>Class report" in file.read(1000)
+    write_atomically(out, encoded(page))
 
 
 def _histogram(totals: list[float], max_score: float) -> list[tuple[str, int]]:
     counts = Counter(min(int(BINS * total / (max_score or 1) + 1e-9), BINS) for total in totals)
     edges = [f"{max_score * index / BINS:.3g}" for index in range(BINS + 1)]
     return [(edges[i] + "+" * (i < BINS), counts[i]) for i in range(BINS + 1)]
-
-
-def _needs_attention(grade: FinalGrade) -> str:
-    reasons = (
-        [] if grade.state == "graded" else [f"{grade.state.capitalize()}. {grade.note}".strip()]
-    )
-    if grade.score is not None and grade.earned < grade.max_score / 2:
-        reasons.append(f"Under half marks: {grade.earned:g} of {grade.max_score:g}.")
-    if grade.has_points and grade.lateness.days != 0:
-        reasons.append(f"Lateness: {grade.lateness}.")
-    return " ".join(reasons)

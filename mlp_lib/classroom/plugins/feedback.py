@@ -1,9 +1,7 @@
 """`nbgrader generate_feedback`: one page for each student, with no script and no outside file."""
 
-from collections import defaultdict
 from fnmatch import fnmatchcase
 
-from nbgrader.api import BaseCell, Comment, Gradebook, SubmittedAssignment, SubmittedNotebook
 from nbgrader.converters import GenerateFeedback
 from nbgrader.exchange.default import ExchangeReleaseFeedback
 from nbgrader.utils import temp_attrs
@@ -13,7 +11,6 @@ from ...files import replace_files
 from ...grading.in_nbgrader import stock_settings
 from ...grading.in_nbgrader.layout import (
     lessons_matching,
-    only_notebook,
     reported_by,
     share_with_group,
     student_folders,
@@ -22,7 +19,6 @@ from ...grading.read.folder import NBGRADER_FILES, Folder
 from ..course import Course
 from ..grades.final import FinalGrade
 from ..grades.publishing import publish
-from ..pages.feedback import feedback_page
 from ..record.books import open_books
 from ..record.ledger import Ledger
 
@@ -41,22 +37,26 @@ class CourseFeedback(GenerateFeedback):
                 raise CourseError("No feedback was written. Run `nbgrader autograde` first.")
 
     def _write_pages(self, ledger: Ledger) -> int:
-        course, lesson = ledger.books.course, ledger.lesson
-        comments, page = _comments(ledger.books.gradebook, lesson), f"{ledger.notebook.name}.html"
+        from ..pages.feedback import Feedback, FeedbackPages  # few commands need the typesetter
+        from ..pages.render import encoded
+
+        course, lesson, page = ledger.books.course, ledger.lesson, f"{ledger.notebook.name}.html"
+        grades, pages = publish(ledger), FeedbackPages(ledger)
+        is_begun = any(grade.work or grade.has_points for grade in grades)
         files: dict[str, dict[str, bytes]] = {}
-        for grade in filter(self._is_selected, publish(ledger)):
+        for grade in filter(self._is_selected, grades if is_begun else []):
             if grade.state == "not autograded":
                 self.log.warning("No feedback for %s: %s", grade.student, grade.note)
-            elif grade.work or grade.has_points:
+            else:
                 files[grade.student] = _bookkeeping(ledger, grade)
-                files[grade.student][page] = feedback_page(ledger, grade, comments[grade.work])
+                files[grade.student][page] = encoded(pages.page(Feedback.for_student(grade)))
         for student in {*files, *student_folders(self.coursedir, "feedback", lesson)}:
             output, mode = course.folder("feedback", student, lesson), int(str(self.permissions), 8)
             replace_files(output, files.get(student, {}), [*NBGRADER_FILES, page], mode)
             share_with_group(self.coursedir, output)
         where = self.coursedir.feedback_directory
         self.log.info("%s: wrote %d feedback pages in %s/", lesson, len(files), where)
-        return len(files)
+        return sum(grade.student in files and grade.state != "absent" for grade in grades)
 
     def _is_selected(self, grade: FinalGrade) -> bool:
         is_excluded = grade.student in self.coursedir.student_id_exclude.split(",")
@@ -70,22 +70,6 @@ def _bookkeeping(ledger: Ledger, grade: FinalGrade) -> dict[str, bytes]:
     return (
         Folder.scan(folder).bookkeeping() if grade.work == grade.student and folder.is_dir() else {}
     )
-
-
-def _comments(gradebook: Gradebook, lesson: str) -> dict[str, dict[str, str]]:
-    """What instructors wrote, by student and cell."""
-    rows = (
-        gradebook.db.query(SubmittedAssignment.student_id, BaseCell.name, Comment.manual_comment)
-        .select_from(Comment)
-        .join(BaseCell, Comment.cell_id == BaseCell.id)
-        .join(SubmittedNotebook, Comment.notebook_id == SubmittedNotebook.id)
-        .join(SubmittedAssignment, SubmittedNotebook.assignment_id == SubmittedAssignment.id)
-        .filter(SubmittedNotebook.notebook_id == only_notebook(gradebook, lesson).id)
-    )
-    comments: dict[str, dict[str, str]] = defaultdict(dict)
-    for student, cell, text in rows:
-        comments[student][cell] = text
-    return comments
 
 
 class ReleaseFeedback(ExchangeReleaseFeedback):

@@ -21,3 +21,12 @@ $(document).ajaxError((event, response) => {
     alert(response.responseJSON.refusal);
   }
 });
+// Each note goes to its cell, and the top of the page links to it.
+$(() => {
+  for (const note of document.querySelectorAll(".note-for-marker")) {
+    const panel = document.getElementById(note.dataset.cell)?.closest(".panel");
+    panel?.append(note);
+    const link = $("<a/>", { href: `#${note.dataset.cell}`, text: note.dataset.link });
+    $("#notebook-container").prepend($("<p/>").append(link));
+  }
+});

@@ -1,11 +1,12 @@
-"""What is entered in Formgrader goes on record at once."""
+"""What is entered in Formgrader goes on record at once, and never over another's mark."""
 
 from datetime import UTC
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from nbgrader.server_extensions.formgrader import apihandlers, base
+from nbgrader.api import Comment, Grade
+from nbgrader.server_extensions.formgrader import apihandlers, base, handlers
 from tornado import web
 
 from ...errors import CourseError
@@ -13,24 +14,81 @@ from ..course import Course
 from ..grades.deadlines import parse_typed, set_policy
 from ..grades.publishing import publish_work
 from ..lms.times import parse_zone
+from ..pages.marking import notes_for_marker
 from ..record.books import open_books
 from ..record.ledger import Ledger
 
 SCRIPT = Path(__file__).with_name("formgrader.js")
+CHANGED = (
+    "Yours was not saved. Since you opened this page, someone else has changed {} to: {}\n\n"
+    "Reload the page to see theirs. You can then replace it."
+)
 BUSY = "Another run is working in this course. Save again when it has finished."
 _put_grade, _put_assignment = apihandlers.GradeHandler.put, apihandlers.AssignmentHandler.put
+_put_comment, _get_submission = apihandlers.CommentHandler.put, handlers.SubmissionHandler.get
 _render = base.BaseHandler.render
+ENTERED = {Grade: ("manual_score", "extra_credit"), Comment: ("manual_comment",)}
+_TO_DICT = {table: table.to_dict for table in ENTERED}
 
 
+def to_dict(row: Grade | Comment) -> dict[str, Any]:
+    """A page sends back all that it was given, so `seen` says what its marker had before them."""
+    return _TO_DICT[type(row)](row) | {"seen": [getattr(row, name) for name in ENTERED[type(row)]]}
+
+
+def _refuses_unseen(handler: base.BaseApiHandler, table: type, row_id: str) -> bool:
+    row, sent = handler.gradebook.db.get(table, row_id), handler.get_json_body()
+    present = to_dict(row)["seen"] if row else None
+    if present is None or sent.get("seen", present) == present:
+        return False
+    if all(_is_same(sent.get(name), getattr(row, name)) for name in ENTERED[table]):
+        return False
+    theirs = next((value for value in present if value not in (None, "")), "nothing")
+    handler.set_status(400)
+    handler.write({"refusal": CHANGED.format(row.name, theirs)})
+    return True
+
+
+def _is_same(typed: object, stored: object) -> bool:
+    return typed == stored or (isinstance(stored, float) and typed == f"{stored:g}")
+
+
+@web.authenticated
+@base.check_xsrf
+@base.check_notebook_dir
 def put_grade(handler: apihandlers.GradeHandler, grade_id: str) -> None:
-    _put_grade(handler, grade_id)
-    if handler.get_status() == 200:
+    if not _refuses_unseen(handler, Grade, grade_id):
+        _put_grade(handler, grade_id)
         entry = handler.gradebook.find_grade_by_id(grade_id).assignment
         lesson, work = entry.name, entry.student_id
         handler.gradebook.db.commit()  # so that it reads afresh what the record changes
         with open_books(Course(handler.coursedir), say=None) as books:
             if lesson in books.lessons:
                 publish_work(Ledger(books, lesson), work)
+
+
+@web.authenticated
+@base.check_xsrf
+@base.check_notebook_dir
+def put_comment(handler: apihandlers.CommentHandler, comment_id: str) -> None:
+    if not _refuses_unseen(handler, Comment, comment_id):
+        _put_comment(handler, comment_id)
+
+
+@web.authenticated
+@base.check_xsrf
+@base.check_notebook_dir
+def get_submission(handler: handlers.SubmissionHandler, submission_id: str) -> None:
+    """What only a marker may see is added here, since autograded/ can be given to students."""
+    _get_submission(handler, submission_id)
+    if handler.get_status() != 200:
+        return
+    entry = handler.gradebook.find_submission_notebook_by_id(submission_id).assignment
+    lesson, work = entry.name, entry.student_id
+    with open_books(Course(handler.coursedir), say=None) as books:
+        if lesson in books.lessons:
+            handler.write(notes_for_marker(Ledger(books, lesson), work))
+    handler.write(f"<script>{SCRIPT.read_text()}</script>")
 
 
 @web.authenticated
@@ -75,5 +133,8 @@ def render(handler: base.BaseHandler, name: str, **values: Any) -> str:
 
 def install() -> None:
     apihandlers.GradeHandler.put = put_grade
+    apihandlers.CommentHandler.put = put_comment
+    handlers.SubmissionHandler.get = get_submission
+    Grade.to_dict = Comment.to_dict = to_dict
     apihandlers.AssignmentHandler.put = put_assignment
     base.BaseHandler.render = render

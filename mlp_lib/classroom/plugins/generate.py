@@ -21,6 +21,7 @@ from ...files import write_atomically
 from ...grading.in_nbgrader.layout import reported_by
 from ..course import Course
 from ..grades.publishing import by_work, publish
+from ..marking.merging import merge
 from ..record.books import open_books
 from ..record.ledger import Ledger
 from .release import GenerateLesson, refuse_brackets, remembering
@@ -139,6 +140,15 @@ class CourseGenerateAssignment(GenerateLesson):
                 changed = True
         if changed and lesson in self._totals:
             self._expire(lesson)
+        if lesson in self._totals:
+            self._follow_rubric(lesson)
+
+    def _follow_rubric(self, lesson: str) -> None:
+        self._books.gradebook.db.close()
+        ledger = Ledger(self._books, lesson)
+        if ledger.edits.items and (changes := merge(ledger).items):
+            publish(ledger)
+            self.log.warning("%s", " ".join(changes))
 
     def _expire(self, lesson: str) -> None:
         self._books.gradebook.db.close()  # nbgrader has written through its own connection

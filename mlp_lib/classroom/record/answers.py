@@ -5,13 +5,11 @@ A task has none, since it can be about anything that was handed in.
 
 import hashlib
 import json
-import re
 from typing import Any
 
 from ...checking.verdict import Verdict
 from ...syllabus import METADATA_KEY
-
-Cell = dict[str, Any]
+from .graded import Cell, pictures_in
 
 
 def answer_digests(notebook: bytes) -> dict[str, str]:
@@ -35,9 +33,7 @@ def _as_answered(cell: Cell) -> object:
     text = facts.get("proper", facts.get("answer"))  # the first leaves out stray text from afar
     if text is None:
         return None
-    shown = [cell["source"], *(o["data"].get("text/html", "") for o in cell.get("outputs", []))]
-    lines = [line.rstrip() for line in text.strip().splitlines()]
-    return lines, re.findall(r'<img src="([^"]*)"', "".join(shown))
+    return [line.rstrip() for line in text.strip().splitlines()], pictures_in(cell)
 
 
 def _as_tested(test: Cell, answers: dict[str, Cell]) -> object:

@@ -1,10 +1,11 @@
-"""One lesson's entries in nbgrader's gradebook, read with two queries."""
+"""One lesson's entries in nbgrader's gradebook, read with a few queries."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from nbgrader.api import Grade, Gradebook, Notebook, SubmittedAssignment, SubmittedNotebook
+from nbgrader.api import Comment, Grade, Gradebook, Notebook, SubmittedAssignment, SubmittedNotebook
 
 
 @dataclass(frozen=True)
@@ -68,3 +69,26 @@ def read_entries(gradebook: Gradebook, notebook: Notebook, work: str = "") -> di
         if owner in entries and cell in names:
             entries[owner].scores[names[cell]] = Score(*row)
     return entries
+
+
+@dataclass(frozen=True)
+class Remark:
+    id: str
+    text: str | None
+
+
+def read_comments(gradebook: Gradebook, notebook: Notebook) -> dict[str, dict[str, Remark]]:
+    """What people wrote, by work and cell."""
+    whole, part = SubmittedAssignment, SubmittedNotebook
+    rows = (
+        gradebook.db.query(whole.student_id, Comment.cell_id, Comment.id, Comment.manual_comment)
+        .join(part, part.assignment_id == whole.id)
+        .join(Comment, Comment.notebook_id == part.id)
+        .filter(part.notebook_id == notebook.id)
+    )
+    names = {cell.id: cell.name for cell in [*notebook.solution_cells, *notebook.task_cells]}
+    comments: dict[str, dict[str, Remark]] = defaultdict(dict)
+    for work, cell, *row in rows:
+        if cell in names:
+            comments[work][names[cell]] = Remark(*row)
+    return comments

@@ -52,6 +52,8 @@ class HandIn:
     lms_clock: str = ""
     upload: int = 0
     saved: str = ""  # the date of its newest file
+    reply_to: str = ""  # the path at which the LMS takes its feedback, in a zip
+    reply_as: str = ""  # the name under which the student is shown that, if it is another
 
     @property
     def key(self) -> str:
@@ -145,6 +147,8 @@ class Status:
     attempt: int = 0
     total_before: float | None = None  # a change to the lesson
     exercise_files: dict[str, str] = field(default_factory=dict)  # digests of the course's own
+    file: str = ""  # the one that was graded
+    is_unreadable: bool = False  # whether a flag is about the files, and so the student's to hear
 
     @property
     def is_graded(self) -> bool:
@@ -161,6 +165,32 @@ class Mark:
     digest: str  # of the work's files
     answer: str
     shown: list[float | None]  # in the gradebook; any other value there is a new mark
+
+
+@dataclass(frozen=True)
+class Edit:
+    """What one marker made of one answer, or of one item of a rubric. None is ever deleted."""
+
+    id: str  # `desk:number`. A desk is one marker's browser, and its numbers grow.
+    question: str
+    subject: str  # a work, or an item's id
+    by: str
+    is_item: bool = False
+    seen: list[str] = field(default_factory=list)  # the ids of those that it was made in sight of
+    text: str = ""  # a comment, or an item's wording
+    points: float | None = None  # an item's; for an answer, those beyond its ticks
+    is_removed: bool = False  # an item, which still counts wherever it is ticked
+    ticks: list[str] = field(default_factory=list)
+    answer: str = ""  # its digest
+    maximum: float = 0
+    total: float | None = None  # what it put in the gradebook
+    state: Literal["standing", "rival", "replaced"] = "standing"
+
+    def follows(self, other: "Edit") -> bool:
+        """Whether its marker knew of the other."""
+        desk, _, number = other.id.rpartition(":")
+        known = (one.rpartition(":") for one in (self.id, *self.seen))
+        return any(at == desk and int(latest) >= int(number) for at, _, latest in known)
 
 
 @dataclass(frozen=True)

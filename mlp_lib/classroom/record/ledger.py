@@ -15,7 +15,8 @@ from ... import own_exercises
 from ...grading.in_nbgrader.layout import only_notebook, student_folders
 from ...grading.read.folder import Folder
 from .books import Books
-from .entries import Entry, read_entries
+from .edits import Edits
+from .entries import Entry, Remark, read_comments, read_entries
 from .facts import BY_HAND, INTERRUPTED, WITHDRAWN, Decision, Grant, HandIn, Mark, Standing, Status
 from .marks import noticed_grant, noticed_mark
 from .owners import Owners
@@ -143,6 +144,14 @@ class Ledger:
         self._notice_marks(marks, self.entries)
         return marks
 
+    @cached_property
+    def comments(self) -> dict[str, dict[str, Remark]]:
+        return read_comments(self.books.gradebook, self.notebook)
+
+    @cached_property
+    def edits(self) -> Edits:
+        return Edits(self.store.edits.of(self.lesson).values())
+
     def reread(self, work: str) -> None:
         """Someone may be marking in Formgrader while a run grades."""
         entry = read_entries(self.books.gradebook, self.notebook, work)
@@ -169,7 +178,7 @@ class Ledger:
         return {work: grant for work, grant in new.items() if grant}
 
     def forget_gradebook(self) -> None:
-        for name in ("entries", "marks", "grants"):
+        for name in ("entries", "comments", "marks", "grants"):
             vars(self).pop(name, None)
 
     def set_status(self, work: str, status: Status) -> None:

@@ -11,6 +11,7 @@ from nbgrader.api import Gradebook, Notebook, Student
 
 from ...grading.read.folder import Folder
 from ..course import Course
+from ..lms import canvas, moodle
 from ..lms.sheet import is_participant_key
 from . import facts
 from .answers import answer_digests
@@ -57,7 +58,7 @@ class _Lesson:
         self.entries = read_entries(gradebook, notebook)
         self.students = {student.id: student for student in gradebook.db.query(Student)}
         self.zone = next((row[0] for row in self._old("policy")), "")
-        self.systems: dict[str, str] = {}
+        self.senders: dict[str, facts.Sender] = {}
 
     def _old(self, table: str) -> list[tuple]:
         if not self.store.db.execute(f"PRAGMA table_info({table})").fetchall():
@@ -92,8 +93,8 @@ class _Lesson:
             system = "moodle" if is_participant_key(key) else "brightspace" * is_brightspace
             student = self.students.get(work) or Student()
             name = f"{student.first_name or ''} {student.last_name or ''}".strip()
-            self.systems[work] = system
             sender = facts.Sender(key, name, system, not (system or is_anonymous), work)
+            self.senders[work] = sender
             self.store.senders.put(self.name, {key: sender})
             if others and work == key.replace(" ", "-") and is_brightspace:
                 match = facts.Decision(work, "match", facts.now(), others[0])
@@ -133,9 +134,13 @@ class _Lesson:
         if arrival:
             digest, order, late = arrival
             upload, clock = (int(order), "") if order.isdigit() else (0, order)
-            source = self.systems.get(work) or "import"
+            sender = self.senders.get(work) or facts.Sender(work, "", "", True)
+            source = sender.system or ("canvas" if upload else "import")
             hand_in = replace(hand_in, digest=digest, source=source, upload=upload, lms_clock=clock)
-            hand_in = replace(hand_in, late=None if late is None else bool(late))
+            reply_to = canvas.reply_path(sender.name, sender.key, upload)
+            if source == "moodle":
+                reply_to = moodle.reply_path(sender.name, sender.key.split()[-1], self.name)
+            hand_in = replace(hand_in, late=None if late is None else bool(late), reply_to=reply_to)
         if folder.is_dir():
             if (present := Folder.scan(folder).digest()) != status.digest:
                 hand_in = replace(hand_in, attempt=2, digest=hand_in.digest if arrival else present)

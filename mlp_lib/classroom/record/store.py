@@ -58,11 +58,16 @@ class Store:
         self.statuses = Table(self, "statuses", facts.Status)  # by work, as is the next
         self.grants = Table(self, "grants", facts.Grant)
         self.marks = Table(self, "marks", facts.Mark)  # by work/cell
+        self.edits = Table(self, "edits", facts.Edit)
+        self.tokens = Table(self, "tokens", str)  # by work: what stands for it on a marker's page
+        self.dealt = Table(self, "dealt", str)  # by work/cell: whose share of the pile it is in
+        self.piled = Table(self, "piled", str)  # by digest: each answer that markers were shown
         self.decisions = Table(self, "decisions", facts.Decision)
         self.days_late = Table(self, "days_late", int)  # as later lessons last heard, by student
         # Of the term:
         self.policies = Table(self, "policies", facts.Policy)  # by lesson, as is the next
         self.lms = Table(self, "lms", facts.Lms)
+        self.weights = Table(self, "weights", float)  # likewise
         self.stand_ins = Table(self, "stand_ins", bool)
         self.inputs = Table(self, "inputs", str)  # the digest of each sheet that was read, by path
         self.outputs = Table(self, "outputs", bool)  # the sheets that were written, by path

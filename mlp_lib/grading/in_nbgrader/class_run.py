@@ -31,6 +31,7 @@ class Outcome:
     files: dict[str, bytes]  # for autograded/
     result: Result | None = None
     flag: str = ""  # why there is no result
+    is_unreadable: bool = False  # whether that is for a fault in the files themselves
 
 
 @dataclass
@@ -68,7 +69,7 @@ class ClassRun:
         return _in_parallel(grade, folders, sandbox.lanes)
 
     def _grade(self, student: str, path: Path, sandbox: Sandbox) -> Outcome:
-        digest = ""
+        digest, found, is_unreadable = "", [], False
         try:
             folder = Folder.scan(path)
             digest, files = folder.digest(), folder.bookkeeping()
@@ -81,12 +82,12 @@ class ClassRun:
         except Trouble as error:
             reason = f"{error} {TRIES_AGAIN}"
         except (Ungradable, OSError) as error:
-            reason = str(error)
+            reason, is_unreadable = str(error), isinstance(error, Ungradable) and not found
         except Exception as error:  # a fault of ours must not stop the class, nor become a 0
             self.log.debug("While grading %s", student, exc_info=True)
             reason = f"The grader failed ({error!r}); --debug shows where."
         files = {self.notebook: flagged_notebook(self.lesson, reason)}
-        return Outcome(student, digest, files, flag=reason)
+        return Outcome(student, digest, files, flag=reason, is_unreadable=is_unreadable)
 
 
 def _in_parallel(

@@ -4,6 +4,7 @@ Of the submission it takes only pictures and source text, never as Markdown or H
 a student wrote or printed can run in a page made from it.
 """
 
+import itertools
 import json
 import re
 from dataclasses import asdict
@@ -21,16 +22,19 @@ def graded_notebook(lesson: Lesson, result: Result) -> bytes:
     cells = [_graded_cell(cell, result) for cell in lesson.cells]
     notice = [_notice("Repaired before grading", result.repairs)] if result.repairs else []
     held = [_notice("Worth a person's look", result.holds, "grader-hold")] if result.holds else []
-    return _serialise(lesson, held + notice + cells)
+    sizes = itertools.accumulate(len(cell.source) + len(cell.id) for cell in result.own_cells)
+    own = result.own_cells[: sum(size <= MAX_SHOWN for size in sizes)]
+    return _serialise(lesson, held + notice + cells, own_cells=list(map(asdict, own)))
 
 
 def flagged_notebook(lesson: Lesson, reason: str) -> bytes:
     return _serialise(lesson, [_notice("Not graded", [reason]), *(c.node for c in lesson.cells)])
 
 
-def _serialise(lesson: Lesson, cells: list[dict[str, Any]]) -> bytes:
+def _serialise(lesson: Lesson, cells: list[dict[str, Any]], **facts: Any) -> bytes:
     cells = [{"id": f"cell-{index}", **cell} for index, cell in enumerate(cells)]
-    notebook = {"cells": cells, "metadata": lesson.metadata, "nbformat": 4, "nbformat_minor": 5}
+    metadata = {**lesson.metadata, METADATA_KEY: lesson.metadata.get(METADATA_KEY, {}) | facts}
+    notebook = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
     return json.dumps(notebook).encode()
 
 

@@ -4,6 +4,7 @@ import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from ... import exercises
 from . import stamp
@@ -17,6 +18,16 @@ from .statements import statements_of
 
 GIVEN_CELL_TIME_FACTOR = 6  # one of them may be a training loop
 WRITEFILE = re.compile(r"\s*%%(?:write)?file +(\w{1,99}\.py) *\n(.*)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class OwnCell:
+    """One that the student changed or added."""
+
+    source: str
+    is_code: bool
+    answers: str = ""  # the name of the lesson's answer cell, if it is one
+    id: str = ""  # unless it is the lesson's
 
 
 class StudentCopy:
@@ -88,11 +99,22 @@ class StudentCopy:
         is_another = other_lessons and not any(map(self.copies_of, answers))
         return not answers or bool(self.likeness and not is_another)
 
+    @functools.cached_property
+    def own_cells(self) -> list[OwnCell]:
+        return [
+            OwnCell(
+                cell.source,
+                cell.is_code,
+                str(original.name) if original and original.is_answer else "",
+                "" if original else cell.id or "",
+            )
+            for cell, original, same in zip(self.cells, self.originals, self.untouched, strict=True)
+            if cell.source.strip() and not same
+        ]
+
     @property
     def own_work(self) -> list[str]:
-        """Each cell that the student changed or added."""
-        pairs = zip(self.cells, self.untouched, strict=True)
-        return [cell.source for cell, same in pairs if cell.source.strip() and not same]
+        return [cell.source for cell in self.own_cells]
 
     def written_files(self) -> dict[str, bytes]:
         """The modules that cells make with %%writefile."""

@@ -15,6 +15,7 @@ from ..read.code_answers import code_for
 from ..read.folder import listed
 from ..read.lesson import LessonCell
 from ..read.repairs import repairs_of
+from ..read.student_copy import OwnCell
 from ..read.submission import Submission
 from ..read.written_answers import Answer, written_answer
 from ..run import Runner
@@ -36,6 +37,8 @@ class Result:
     scores: dict[str, float | None] = field(default_factory=dict)  # None where a person grades
     repairs: list[str] = field(default_factory=list)
     holds: list[str] = field(default_factory=list)  # why a person must look before this counts
+    file: str = ""  # the one that was graded
+    own_cells: list[OwnCell] = field(default_factory=list)
 
     @property
     def points(self) -> float:
@@ -166,7 +169,11 @@ class _Grading:
             elif cell.is_only_a_check and (exercise := cell.checked[0].name) in verdicts:
                 verdicts[exercise] = self.best[exercise].verdict.out_of(cell.points)
                 scores[name] = verdicts[exercise].points
-        return Result(verdicts, dict(self.tests), answers, scores, self._repairs(), self._holds())
+        notes, source = (
+            (self._repairs(), self._holds()),
+            (self.submission.name, self.copy.own_cells),
+        )
+        return Result(verdicts, dict(self.tests), answers, scores, *notes, *source)
 
     def _answer(self, cell: LessonCell) -> Answer | None:
         submission = self.submission

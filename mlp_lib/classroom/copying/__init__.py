@@ -1,0 +1,1 @@
+"""Leads on copying: pairs who share something that is rare in the class."""

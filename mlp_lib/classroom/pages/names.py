@@ -1,0 +1,63 @@
+"""Find students' names and ids in what they wrote, for the pages that must show none."""
+
+import re
+from collections.abc import Iterable
+
+from ..lms.text import words
+from ..record.ledger import Ledger
+
+MASK = "[name]"
+WORD = re.compile(r"[^\W_]+")
+CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])")
+WITHOUT_SPACES = re.compile(r"[\u2e80-\ud7ff]")  # Chinese, Japanese and Korean
+MAX_WORDS = 8
+
+
+def words_of_lesson(ledger: Ledger) -> set[str]:
+    """A student called Max cannot hide that word."""
+    folder = ledger.books.course.folder("release", ".", ledger.lesson)
+    texts = [path.read_text("utf-8", "replace") for path in folder.glob("*.ipynb")]
+    return {*words(" ".join(texts).replace("\\n", " ")), "adam"}
+
+
+class Names:
+    def __init__(self, ledger: Ledger, students: Iterable[str], ordinary: set[str]):
+        self._phrases: set[tuple[str, ...]] = set()
+        owners = ledger.owners
+        for student in students:
+            who, seat = owners.who(student), owners.seats.get(student)
+            parts, keys = words(who.name), [*(seat.keys if seat else []), who.lms_user_id]
+            names = [who.name, f"{who.last_name} {who.first_name}", "".join(parts), *parts]
+            ids = [student, who.email, who.email.partition("@")[0], owners.group_of(student), *keys]
+            for phrase in (tuple(words(text)) for text in (*names, *ids)):
+                if _is_telling(phrase, ordinary):
+                    self._phrases.add(phrase)
+        self._starts = {phrase[0] for phrase in self._phrases}
+        self._unspaced = [p[0] for p in self._phrases if len(p) == 1 and WITHOUT_SPACES.match(p[0])]
+
+    def masked(self, text: str) -> str:
+        found = list(WORD.finditer(text))
+        folded, pieces, done = ["".join(words(word[0])) for word in found], [], 0
+        for index, word in enumerate(found):
+            if word.start() >= done and (length := self._length(folded[index : index + MAX_WORDS])):
+                pieces += [text[done : word.start()], MASK]
+                done = found[index + length - 1].end()
+        text = "".join([*pieces, text[done:]])
+        for name in self._unspaced if WITHOUT_SPACES.search(text) else ():
+            text = text.replace(name, MASK)
+        return text
+
+    def _length(self, run: list[str]) -> int:
+        """Of the longest name that these words begin with."""
+        lengths = range(len(run), 0, -1) if run[0] in self._starts else ()
+        return next((n for n in lengths if tuple(run[:n]) in self._phrases), 0)
+
+    def are_in(self, text: str) -> bool:
+        return any(self.masked(form) != form for form in {text, CAMEL_JOINT.sub(" ", text)})
+
+
+def _is_telling(phrase: tuple[str, ...], ordinary: set[str]) -> bool:
+    """A short number is more likely a figure in the answer."""
+    text = "".join(phrase)
+    shortest = 4 if text.isdigit() else 2 if WITHOUT_SPACES.match(text) else 3
+    return len(text) >= shortest and (len(phrase) > 1 or text not in ordinary)

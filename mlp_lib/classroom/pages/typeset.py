@@ -1,0 +1,119 @@
+"""Markdown and TeX as HTML and MathML, which need no script, font file or other address."""
+
+import functools
+import html
+import re
+from collections.abc import Sequence
+from typing import Any
+from xml.etree import ElementTree
+
+import nh3
+from latex2mathml.converter import convert_to_element
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+from mdit_py_plugins.amsmath import amsmath_plugin
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+
+from ...checking.show import printable
+from ..record.graded import Passage
+
+MAX_TEXT = 20_000  # a longer text or formula is shown as it was typed
+MAX_FORMULA = 2_000
+# These could load, link or hide something, or grow without end.
+AS_TYPED = re.compile(
+    r"\\([egx]?def|let|(re)?new\w+|Declare\w+|href|url|require|style|class|cssId|unicode|html\w+"
+    r"|includegraphics|[hv]?phantom)(?![a-zA-Z])"
+)
+PLAIN_TAG = re.compile(r"</?(b|i|u|em|strong|sub|sup|br|code) ?/?>", re.IGNORECASE)
+PICTURE = re.compile(r"data:image/[\w+]+;base64,[\w+/=]+")
+TEXT_TAGS = (
+    "p br hr b i u s em strong sub sup code pre ul ol li blockquote table thead tbody tr th td"
+)
+MATH_TAGS = """
+    math mrow mi mn mo mtext mspace msub msup msubsup mfrac msqrt mroot mover munder munderover
+    mtable mtr mtd mstyle
+"""
+_CLEANER = nh3.Cleaner(
+    tags={*TEXT_TAGS.split(), *MATH_TAGS.split()},
+    attributes={
+        "ol": {"start"},
+        "math": {"display", "alttext"},
+        "mi": {"mathvariant"},
+        "mo": {"stretchy", "fence", "form"},
+        "mspace": {"width"},
+        "mfrac": {"linethickness"},
+        "mtd": {"columnalign"},
+    },
+    link_rel=None,
+)
+
+
+@functools.lru_cache(maxsize=4096)
+def _formula(tex: str, is_block: bool) -> str:
+    as_typed = f"<code>{escape(tex)}</code>"
+    if len(tex) > MAX_FORMULA or AS_TYPED.search(tex):
+        return as_typed
+    # The converter knows no `aligned`.
+    known = re.sub(r"(\\(?:begin|end))\{aligned\}", r"\1{align*}", tex)
+    try:
+        math = convert_to_element(known, display="block" if is_block else "inline")
+    except Exception:  # it has one class for each way in which TeX can be wrong
+        return as_typed
+    for element in math.iter():
+        element.text = html.unescape(element.text or "")  # or its text could pass for tags
+    math.set("alttext", tex)
+    return ElementTree.tostring(math, "unicode", short_empty_elements=False)
+
+
+def _markdown() -> MarkdownIt:
+    """HTML but for the plainest tags, and every address, stay as they were typed."""
+
+    def rule(show: Any) -> Any:
+        def render(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
+            return str(show(tokens[index].content))
+
+        return render
+
+    parser = MarkdownIt("commonmark", {"breaks": True}).enable(["table", "strikethrough"])
+    parser.disable(["html_block", "link", "autolink", "reference"])
+    parser.use(dollarmath_plugin, double_inline=True, allow_labels=False).use(amsmath_plugin)
+    rules = {
+        "math_inline": lambda tex: _formula(tex, False),
+        "math_inline_double math_block amsmath": lambda tex: _formula(tex.strip(), True),
+        "html_inline": lambda tag: tag if PLAIN_TAG.fullmatch(tag) else escape(tag),
+        "image": lambda caption: escape(f"[picture: {caption}]"),
+        "heading_open": lambda _: "<p><b>",
+        "heading_close": lambda _: "</b></p>",
+    }
+    for kinds, show in rules.items():
+        for kind in kinds.split():
+            parser.add_render_rule(kind, rule(show))
+    return parser
+
+
+_MARKDOWN = _markdown()
+
+
+def _with_dollars(text: str) -> str:
+    r"""Jupyter takes \\( and \\[ too, and students who have used LaTeX type one backslash."""
+    text = re.sub(r"\\\\?\(([^$\n]{1,300}?)\\\\?\)", r"$\1$", text)
+    return re.sub(r"(?<!\S)\\\\?\[([^$]{1,600}?)\\\\?\]", r"$$\1$$", text)
+
+
+@functools.lru_cache(maxsize=64)  # a question is on every student's page
+def block(text: str) -> Markup:
+    if len(text) > MAX_TEXT:
+        return Markup("<pre>{}</pre>").format(printable(text))
+    return Markup(_CLEANER.clean(_MARKDOWN.render(_with_dollars(printable(text)))))
+
+
+@functools.lru_cache(maxsize=256)
+def inline(text: str) -> Markup:
+    return Markup(_CLEANER.clean(_MARKDOWN.renderInline(_with_dollars(printable(text)))))
+
+
+def passage(shown: Passage) -> Markup:
+    text = Markup("<pre>{}</pre>").format(shown.text) if shown.is_code else block(shown.text)
+    pictures = filter(PICTURE.fullmatch, shown.pictures)
+    return text + Markup().join(map(Markup('<img src="{}" alt="A picture">').format, pictures))
