@@ -60,10 +60,11 @@ def browser_page(**options):
     program = shutil.which("chromium") or shutil.which("google-chrome")
     assert program, "These tests need a browser: sudo apt-get install chromium"
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program, args=QUIET).new_page(**options)
-        page.set_default_timeout(90_000)
-        page.route("**/*", only_local)
-        yield page
+        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
+        context = browser.new_context(**options)
+        context.set_default_timeout(90_000)
+        context.route("**/*", only_local)
+        yield context.new_page()
 
 
 def log_in(page, address):

@@ -21,6 +21,7 @@ from nbgrader.api import Gradebook
 from mlp_lib import cli, exercises, own_exercises
 from mlp_lib.checking.limits import Limits
 from mlp_lib.classroom.course import Course
+from mlp_lib.classroom.plugins.feedback import CourseFeedback
 from mlp_lib.classroom.plugins.generate import CourseGenerateAssignment
 from mlp_lib.classroom.record.store import Store
 from mlp_lib.grading.read.files import Files
@@ -93,6 +94,14 @@ def mlp(course, *words, status=0):
         finally:
             os.environ["PATH"] = path
     return output
+
+
+def feedback_pages(course, lesson=CORE):
+    """`nbgrader generate_feedback` in this process. Returns each student's page."""
+    directory = Course.load(course).directory
+    directory.assignment_id = lesson
+    CourseFeedback(coursedir=directory, config=directory.config).start()
+    return {path.parts[-3]: path for path in course.glob(f"feedback/*/{lesson}/*.html")}
 
 
 def plain_export(course, lesson=CORE):

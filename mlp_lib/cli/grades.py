@@ -39,7 +39,7 @@ def import_(options: Options) -> bool:
 
 
 def export(options: Options) -> bool:
-    from ..classroom.export.plain_csv import write_csv
+    from ..classroom.export.plain_csv import is_plain_export, write_csv
     from ..classroom.export.sheet import fill_sheet
     from ..classroom.grades.listing import held_lines
     from ..classroom.grades.publishing import final_grades
@@ -57,6 +57,9 @@ def export(options: Options) -> bool:
         list_notes("Lowered, since Moodle skips a grade above the maximum", filled.capped)
     elif options.column or options.encoding:
         raise CourseError("--column and --encoding are for a sheet: add --into SHEET.csv.")
+    elif options.feedback and not options.out and out.exists() and not is_plain_export(out):
+        grades = final_grades(course, lesson)
+        print(f"{out} was left as it is. To fill a sheet again, add --into.")
     else:
         grades = final_grades(course, lesson)
         write_csv(grades, out)

@@ -3,8 +3,12 @@
 import csv
 import io
 import json
+import zipfile
 
-from browser import TOKEN, browser_page, lab
+from browser import browser_page, lab, log_in
+from lms_files import take
+from marks import QUESTION, WRITTEN, collect, page_of, pile_of
+from playwright.sync_api import expect
 from support import (
     CORE,
     add_graded_cell,
@@ -13,6 +17,7 @@ from support import (
     configure,
     contents,
     core_scores,
+    feedback_pages,
     grade_id,
     gradebook,
     mlp,
@@ -26,42 +31,72 @@ from support import (
     submit,
 )
 
-WRITTEN = "03-numerical-stability"
-QUESTION = next(grade_id(c) for c in blank(WRITTEN).cells if grade_id(c) and c.cell_type != "code")
 PAYLOAD = (
     "</pre></textarea><script>window.ran=1</script>\n\n<img src=x onerror='window.ran=1'>\n\n"
-    "[a](javascript:window.ran=1) $\\href{javascript:window.ran=1}{b}$ ```"
+    "[a](javascript:window.ran=1) $\\href{javascript:window.ran=1}{b}$ "
+    "![a](http://127.0.0.1:1/elsewhere) $\\text{<img src=elsewhere>}$ ```"
 )
 
 
-def test_nothing_that_a_student_wrote_or_printed_can_run(course, tmp_path):
+def test_nothing_that_a_student_wrote_or_printed_can_run(course, autograde, tmp_path):
     code = f"def log_softmax(z):\n print({PAYLOAD!r})\n raise ValueError({PAYLOAD!r})"
     notebook = solved(WRITTEN, log_softmax=code, **{QUESTION: PAYLOAD})
     shown = {"output_type": "display_data", "data": {"text/html": PAYLOAD}, "metadata": {}}
     cell(notebook, "log_softmax").outputs = [shown]
     notebook.cells[0].source = PAYLOAD
-    submit(course, "a", notebook, "<img src=x onerror=window.ran=1>.ipynb", WRITTEN)
-    run("nbgrader", "autograde", WRITTEN, cwd=course)
-    run("nbgrader", "generate_feedback", WRITTEN, cwd=course)
+    source = reference(WRITTEN)
+    hidden = "### BEGIN HIDDEN TESTS\nlog_softmax(nd.ones((1, 2)))\n### END HIDDEN TESTS"
+    add_graded_cell(source, "secret", hidden, 1, "log_softmax-check")
+    regenerate(course, source, WRITTEN)
+    name = "<img src=x onerror=window.ran=1>.ipynb"
+    take(course, {f"a_11_22_{name}": json.dumps(notebook)}, lesson=WRITTEN)
+    autograde(course, WRITTEN)
+    pile = pile_of(course)
+    item = {"is_item": True, "subject": "added", "text": PAYLOAD, "points": 1}
+    collect(course, pile, item, {"ticks": ["added"], "text": PAYLOAD, "by": PAYLOAD})
+    mlp(course, "report")
     mlp(course, "report", WRITTEN)
+    mlp(course, "export", WRITTEN, "--feedback", "feedback.zip")
+    with zipfile.ZipFile(course / "feedback.zip") as returned:
+        (course / "back.ipynb").write_bytes(returned.read("a_11_22_feedback.ipynb"))
     with gradebook(course) as book:
-        submission = book.find_submission_notebook(WRITTEN, WRITTEN, "a").id
-    pages = [course / "feedback/a" / WRITTEN / f"{WRITTEN}.html", course / f"{WRITTEN}-report.html"]
+        submission = book.find_submission_notebook(WRITTEN, WRITTEN, "11").id
+    pages = [feedback_pages(course, WRITTEN)["11"], course / "term-report.html"]
+    asked = []
+
+    def assert_inert():
+        assert "<script>window.ran=1</script>" in page.locator("body").text_content()
+        assert page.evaluate("window.ran") is None
+        assert page.locator("img[onerror], a[href^='javascript:window']").count() == 0
+
     with (
         lab(["jupyter", "lab", "--allow-root"], course, tmp_path / "home") as at,
         browser_page() as page,
     ):
-        for url in [
-            f"{at}/formgrader/submissions/{submission}/?token={TOKEN}",
-            *(p.as_uri() for p in pages),
-        ]:
-            page.goto(url)
-            assert "<script>window.ran=1</script>" in page.locator("body").text_content()
-            assert page.evaluate("window.ran") is None
-            assert page.locator("img[onerror], a[href^='javascript:window']").count() == 0
-    for path in pages:
+        log_in(page, at)
+        page.on("request", lambda request: asked.append(request.url))
+        for path in [*pages, page_of(course)]:
+            page.goto(path.as_uri())
+            assert_inert()
+        page.goto(f"{at}/formgrader/submissions/{submission}/", wait_until="networkidle")
+        assert_inert()
+        expect(page.locator(f"input#{QUESTION}")).to_have_value("1", timeout=30_000)
+        beside = {
+            name: page.locator(".panel", has=page.locator(f"input#{name}"))
+            for name in (QUESTION, "secret")
+        }
+        assert "Marking notes" in beside[QUESTION].inner_text()
+        assert "ValueError" in beside["secret"].inner_text()
+        page.goto(f"{at}/lab/tree/back.ipynb")
+        page.get_by_text("This is your feedback").wait_for()
+        page.set_viewport_size({"width": 1200, "height": 6000})
+        page.locator(".jp-RenderedMarkdown", has_text="Your answer").locator(
+            "mjx-container"
+        ).first.wait_for()
+        assert_inert()
+    assert not [url for url in asked if "elsewhere" in url]
+    for path in [*pages, course / f"{WRITTEN}-report.html"]:
         assert "<script" not in path.read_text()
-        assert "http:" not in path.read_text()
 
 
 def test_written_answers_wait_for_a_person(course, autograde):
@@ -75,8 +110,7 @@ def test_written_answers_wait_for_a_person(course, autograde):
     rows = csv.DictReader(io.StringIO((course / "out.csv").read_text()))
     waiting = ("", "needs manual grade")
     assert [(row["score"], row["status"]) for row in rows] == [waiting, ("0", "graded"), waiting]
-    run("nbgrader", "generate_feedback", WRITTEN, cwd=course)
-    page = (course / "feedback/b" / WRITTEN / f"{WRITTEN}.html").read_text()
+    page = feedback_pages(course, WRITTEN)["b"].read_text()
     assert not [line for line in solution_lines() if line in page]
 
 

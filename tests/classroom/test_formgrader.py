@@ -75,6 +75,33 @@ def test_marks_on_flagged_work(formgrader):
     assert filled(course, worksheet(*ROWS))[3] == "40"
 
 
+@pytest.mark.parametrize("box", ["input#relu-check", "textarea#relu-comment"])
+def test_a_second_marker_does_not_replace_the_first_unseen(formgrader, box):
+    course, visit = formgrader
+    with gradebook(course) as book:
+        path = f"submissions/{book.find_submission_notebook(CORE, CORE, 'group-D').id}/?index=0"
+    first, said = visit(path), []
+    second = first.context.new_page()
+    second.goto(first.url, wait_until="networkidle")
+
+    def enter(page, text):
+        with page.expect_response(lambda response: response.request.method == "PUT"):
+            page.locator(box).fill(text)
+            page.locator(box).press("Tab")
+
+    enter(first, "4")
+    enter(first, "3")
+    second.once("dialog", lambda dialog: (said.append(dialog.message), dialog.dismiss()))
+    with second.expect_event("dialog"):
+        enter(second, "1")
+    assert "Yours was not saved" in said[0] and "to: 3" in said[0]
+    second.reload(wait_until="networkidle")
+    assert second.locator(box).input_value() == "3"
+    enter(second, "1")
+    second.close()
+    assert visit(path).locator(box).input_value() == "1"
+
+
 @pytest.mark.parametrize(
     "zone, utc",
     [

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from lms_files import NB, WORK, canvas_sheet, fill, filled, mark, settle, take, write
-from support import CORE, exported, run, solved
+from support import exported, feedback_pages, solved
 
 SHEET = canvas_sheet({1101: "", 1102: "", 1103: "", 1104: "N/A", 1105: ""})
 GROUPS = (
@@ -78,9 +78,8 @@ def test_each_member_has_a_page(course, autograde):
     autograde(course)
     settle(course, "1102", "18")
     settle(course, "1103", "--excuse")
-    run("nbgrader", "generate_feedback", CORE, cwd=course)
-    pages = {p.parts[-3]: p.read_text() for p in course.glob("feedback/*/*/*.html")}
-    assert pages.keys() == {"1101", "1102", "1103"}
+    pages = {student: path.read_text() for student, path in feedback_pages(course).items()}
+    assert {s for s in pages if "no work from you" not in pages[s]} == {"1101", "1102", "1103"}
     for student, words in {
         "1101": "15 of 20 points",
         "1102": "18 of 20 points",

@@ -13,10 +13,19 @@ from zoneinfo import ZoneInfo
 import pytest
 from lms_files import DUE, fill, mark, moodle_files, row, settle, take, worksheet
 from nbgrader.apps.api import NbGraderAPI
-from support import CORE, cell, gradebook, mlp, plain_export, reference, regenerate, solved
+from support import (
+    CORE,
+    cell,
+    feedback_pages,
+    gradebook,
+    mlp,
+    plain_export,
+    reference,
+    regenerate,
+    solved,
+)
 
 from mlp_lib.classroom.course import Course
-from mlp_lib.classroom.plugins.feedback import CourseFeedback
 
 SEEDS = int(os.environ.get("MLP_COURSE_TERMS", 2))
 STEPS = 35
@@ -237,14 +246,10 @@ class Term:
         for state, _ in states:
             assert f"{sum(state == other for other, _ in states)} {state}" in report
         if any(state == "graded" for state, _ in states):
-            directory = Course.load(self.course).directory
-            directory.assignment_id = CORE
-            CourseFeedback(coursedir=directory, config=directory.config).start()
+            pages = feedback_pages(self.course)
             for student, (state, score) in zip(self.students, states, strict=True):
-                page = self.course / "feedback" / student.id / CORE / f"{CORE}.html"
-                assert (
-                    state != "graded" or f"{self.points(score)} points</b></p>" in page.read_text()
-                )
+                if state == "graded":
+                    assert f"{self.points(score)} points</b></p>" in pages[student.id].read_text()
 
 
 def utc(clock):

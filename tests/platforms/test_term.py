@@ -87,6 +87,7 @@ def test_a_term(course, tmp_path):
     command("nbgrader", "generate_feedback", CORE)
     command("mlp-course", "export", CORE, "--into", "in.csv", "--out", "out.csv")
     command("mlp-course", "report", CORE)
+    command("mlp-course", "report")
 
     with (course / "out.csv").open() as file:
         exported = dict(list(csv.reader(file))[1:])
@@ -107,8 +108,8 @@ def test_a_term(course, tmp_path):
     with browser_page() as page:
         page.goto((course / f"{CORE}-report.html").as_uri())
         assert (
-            page.locator("tr", has_text="columns sum to 1")
-            .first.inner_text()
-            .startswith(f"{columns} ×")
+            f"{columns} ×" in page.locator("tr", has_text="columns sum to 1").first.text_content()
         )
-        assert "The file is empty" in page.locator("tr", has_text=FLAGGED).inner_text()
+        page.goto((course / "term-report.html").as_uri())
+        assert page.locator(".lead-on-copying", has_not_text="the reference").count() == 0
+        assert "The file is empty" in page.locator("tr", has_text=FLAGGED).last.inner_text()

@@ -10,7 +10,7 @@ from .evidence import RARE, REFERENCE, Match
 from .prints import RANDOM_ID, Piece, code_as_typed
 from .rare_runs import RareRuns
 
-MARGIN_BITS = 4
+MARGIN_BITS = 5
 SMALLEST_CLASS = 20  # a smaller one says too little of what is usual
 LEAST_BITS = 2  # any two works have some such trifle in common
 Works = Mapping[str, Sequence[Piece]]

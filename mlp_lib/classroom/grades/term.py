@@ -1,9 +1,9 @@
 """The term: each student's lessons, weighed and added up."""
 
-import statistics
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from statistics import fmean
 from typing import Literal
 
 from ...errors import CourseError
@@ -14,7 +14,7 @@ from .final import FinalGrade
 from .publishing import publish
 
 LOW = 0.5
-SHARP_FALL = 0.3
+FALL_OF, FALL_TO = 0.3, 0.6
 Counts = Literal["yes", "no", "not yet"]
 
 
@@ -93,10 +93,8 @@ class Row:
             found.append(f"Handed in nothing for {' or '.join(missed)}.")
         elif len(shares) > 1 and max(shares[-2:]) < LOW:
             found.append("Under half in each of the last two lessons.")
-        elif (
-            len(shares) > 1 and (usual := statistics.fmean(shares[:-1])) - shares[-1] >= SHARP_FALL
-        ):
-            found.append(f"{shares[-1]:.0%} in the last lesson, after a mean of {usual:.0%}.")
+        elif len(shares) > 1 and shares[-1] < min(FALL_TO, (mean := fmean(shares[:-1])) - FALL_OF):
+            found.append(f"{shares[-1]:.0%} in the last lesson, after a mean of {mean:.0%}.")
         return found
 
 

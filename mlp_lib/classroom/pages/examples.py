@@ -8,7 +8,8 @@ from ...checking.verdict import Finding
 
 MAX_LENGTH = 3000
 SETTING = re.compile(r"(u?int|float)\d+|bool|write|add|null|clip|wrap|[a-z_]{0,2}")
-COMMENT_IN_CODE = re.compile(r"(`[^`#]*?) *#[^`]*`")
+QUOTED_CODE = re.compile(r"`[^`]*`")
+TEXT_IN_CODE = re.compile(r"""(["'])(.*?)\1| *#[^`]*""")
 
 
 def plain_code(source: str) -> str:
@@ -22,8 +23,12 @@ def plain_code(source: str) -> str:
 
 def plain_finding(finding: Finding) -> Finding:
     """An error's text and lines, and what was printed, are the student's own."""
-    message = COMMENT_IN_CODE.sub(r"\1`", finding.message)
+    message = QUOTED_CODE.sub(lambda code: TEXT_IN_CODE.sub(_blanked, code[0]), finding.message)
     return replace(finding, message=message, detail="", printed="")
+
+
+def _blanked(text: re.Match[str]) -> str:
+    return "" if not text[1] else text[0] if SETTING.fullmatch(text[2]) else "'…'"
 
 
 class _WithoutText(ast.NodeTransformer):

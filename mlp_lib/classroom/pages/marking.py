@@ -18,6 +18,7 @@ from ..marking.model_answers import read_model_answers
 from ..marking.pile import Answer, Question
 from ..record.edits import Thread
 from ..record.facts import Edit, Status
+from ..record.graded import read_graded
 from ..record.ledger import Ledger
 from . import typeset
 from .names import MASK, Names, words_of_lesson
@@ -147,4 +148,5 @@ def notes_for_marker(ledger: Ledger, work: str) -> str:
     """For a submission's page in Formgrader: model answers, and what hidden tests said."""
     hidden = (ledger.statuses.get(work) or Status()).hidden_outputs
     models = read_model_answers(ledger)
-    return render("notes.html", lesson=ledger.lesson, models=models, hidden=hidden)
+    answers = {c.name: c.answer for c in read_graded(ledger, work).cells} if models else {}
+    return render("notes.html", lesson=ledger.lesson, models=models, answers=answers, hidden=hidden)

@@ -28,6 +28,7 @@ def _environment() -> Environment:
         prose=lambda text: Markup(show.prose(text)),
         finding=lambda finding: Markup(show.finding_html(finding)),
         case=lambda finding: Markup(show.case_html(finding)),
+        block=typeset.block,
         inline=typeset.inline,
         passage=typeset.passage,
     )

@@ -77,6 +77,7 @@ def term_page(term: Term) -> str:
         "term.html",
         term=term,
         called=_called,
+        waiting=[result for row in term.rows for result in row.waiting],
         recurring=sorted(recurring, key=lambda m: (-len(m[1].repeaters), -len(m[1].lessons))),
         hidden={at: sorted(each.items(), key=lambda o: -len(o[1])) for at, each in hidden.items()},
         leads=leads,

@@ -25,7 +25,9 @@ AS_TYPED = re.compile(
     r"\\([egx]?def|let|(re)?new\w+|Declare\w+|href|url|require|style|class|cssId|unicode|html\w+"
     r"|includegraphics|[hv]?phantom)(?![a-zA-Z])"
 )
+FUNCTIONS = ("log", "ln", "exp", "tanh", "sin", "cos")  # which the converter sets with no space
 PLAIN_TAG = re.compile(r"</?(b|i|u|em|strong|sub|sup|br|code) ?/?>", re.IGNORECASE)
+CODE = Markup('<pre class="code">{}</pre>')
 PICTURE = re.compile(r"data:image/[\w+]+;base64,[\w+/=]+")
 TEXT_TAGS = (
     "p br hr b i u s em strong sub sup code pre ul ol li blockquote table thead tbody tr th td"
@@ -40,7 +42,7 @@ _CLEANER = nh3.Cleaner(
         "ol": {"start"},
         "math": {"display", "alttext"},
         "mi": {"mathvariant"},
-        "mo": {"stretchy", "fence", "form"},
+        "mo": {"stretchy", "fence", "form", "lspace", "rspace"},
         "mspace": {"width"},
         "mfrac": {"linethickness"},
         "mtd": {"columnalign"},
@@ -62,6 +64,8 @@ def _formula(tex: str, is_block: bool) -> str:
         return as_typed
     for element in math.iter():
         element.text = html.unescape(element.text or "")  # or its text could pass for tags
+        if element.tag == "mi" and element.text in FUNCTIONS:
+            element.tag, element.attrib = "mo", {"lspace": "0.1em", "rspace": "0.17em"}
     math.set("alttext", tex)
     return ElementTree.tostring(math, "unicode", short_empty_elements=False)
 
@@ -114,6 +118,6 @@ def inline(text: str) -> Markup:
 
 
 def passage(shown: Passage) -> Markup:
-    text = Markup("<pre>{}</pre>").format(shown.text) if shown.is_code else block(shown.text)
+    text = CODE.format(shown.text) if shown.is_code else block(shown.text)
     pictures = filter(PICTURE.fullmatch, shown.pictures)
     return text + Markup().join(map(Markup('<img src="{}" alt="A picture">').format, pictures))

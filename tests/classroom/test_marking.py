@@ -1,0 +1,296 @@
+"""`mlp-course mark`: the pages in a real browser, and what comes back from them."""
+
+import base64
+import io
+import json
+import random
+import shutil
+
+import pytest
+from lms_files import mark, moodle_files, row, settle, take, worksheet
+from marks import (
+    ITEMS,
+    QUESTION,
+    WRITTEN,
+    collect,
+    hand_back,
+    in_gradebook,
+    page_of,
+    pile_of,
+    read_pile,
+    saved,
+)
+from PIL import Image
+from support import CORE, LESSONS, cell, exported, gradebook, mlp, reference, regenerate, solved
+
+from mlp_lib.classroom.course import Course
+from mlp_lib.classroom.marking.model_answers import read_model_answers
+from mlp_lib.classroom.pages import marking
+from mlp_lib.classroom.record.books import open_books
+from mlp_lib.classroom.record.ledger import Ledger
+
+A, B, C = (f"s{number}@example.org" for number in (1, 2, 3))
+
+
+def answering(text):
+    notebook, picture = solved(WRITTEN, **{QUESTION: text}), io.BytesIO()
+    if "attachment:" in text:
+        Image.new("RGB", (30, 20), "red").save(picture, "png")
+        cell(notebook, QUESTION).attachments = {
+            "a.png": {"image/png": base64.b64encode(picture.getvalue()).decode()}
+        }
+    return json.dumps(notebook)
+
+
+@pytest.fixture(scope="module")
+def graded(module_course, autograde):
+    texts = {
+        1: r"alpha $\frac{1}{2}$ by Sample No1 ![](attachment:a.png)",
+        2: "beta",
+        3: "gamma",
+        4: "YOUR ANSWER HERE",
+    }
+    files = moodle_files({number: answering(text) for number, text in texts.items()}, WRITTEN)
+    take(module_course, files, worksheet(*map(row, texts)), lesson=WRITTEN)
+    autograde(module_course, WRITTEN)
+    return module_course
+
+
+@pytest.fixture
+def course(graded, tmp_path):
+    return shutil.copytree(graded, tmp_path / "a course")
+
+
+def results(course):
+    found = exported(course, WRITTEN)
+    return [found[s][1] or found[s][0] for s in (A, B, C)]
+
+
+def turn_to(page, text):
+    for _ in range(3):
+        if text in page.locator("#answer").inner_text():
+            return
+        page.keyboard.press("ArrowRight")
+    raise AssertionError(f"{text} is not in the pile")
+
+
+def keys(page, *names):
+    for name in names:
+        page.keyboard.press(name)
+
+
+def save(page, course):
+    with page.expect_download() as download:
+        keys(page, "s")
+    download.value.save_as(path := course / "back" / download.value.suggested_filename)
+    return path
+
+
+def test_a_pile_is_marked_from_the_keyboard(course, page):
+    assert "0 marked, 3 to mark" in mlp(course, "mark", WRITTEN)
+    assert not [w for w in ("No1", "No2", "example.org") if w in page_of(course).read_text()]
+    tab = page.context.new_page()
+    tab.goto(page_of(course).as_uri())
+    assert "Marking notes" in tab.locator("#model").inner_text()
+    assert tab.locator("#asked math").count() > 2
+    turn_to(tab, "alpha")
+    assert tab.locator("#answer mfrac").count() == 1
+    assert tab.locator("#answer img").evaluate("image => image.naturalWidth") == 30
+    keys(tab, "1", "3", "c")
+    tab.keyboard.type("Say why, 1 to 3.")
+    tab.close()
+    mlp(course, "mark", WRITTEN)  # which must not cost what is not yet saved
+    page.goto(page_of(course).as_uri())
+    assert page.locator("#total").inner_text() == "2 of 3"
+    turn_to(page, "beta")
+    keys(page, "a", "+")
+    page.keyboard.type("No units")
+    keys(page, "Tab", "-", "0", ",", "5", "Enter", "c", "ArrowDown", "Enter", "Escape")
+    assert page.locator("#total").inner_text() == "2.5 of 3"
+    turn_to(page, "gamma")
+    keys(page, "Enter", "2", "2")  # neither passing by nor a tick taken back is a 0
+    assert "2 marked, 1 to mark" in mlp(course, "mark", WRITTEN, "--collect", save(page, course))
+    assert results(course) == ["17", "17.5", "needs manual grade"]
+    assert in_gradebook(course, B) == (2.5, "Say why, 1 to 3.")
+    keys(page, "p", "1", "Enter")
+    page.locator(".item", has_text="true loss").locator(".edit").click()
+    page.locator("#item-points").fill("0.25")
+    keys(page, "Enter")
+    assert "went from 1 to 0.25" in mlp(
+        course, "mark", WRITTEN, "--collect", save(page, course).parent
+    )
+    assert results(course) == ["16.25", "16.75", "16"]
+
+
+def test_two_marks_are_shown_for_a_decision(course, page):
+    mlp(course, "mark", WRITTEN, "--split", "ta")
+    files = []
+    for marker, ticks in {"ta": "12", "instructor": "3"}.items():
+        page.goto(page_of(course, marker).as_uri())
+        turn_to(page, "beta")
+        keys(page, *ticks)
+        files.append(save(page, course))
+    assert "1 for you to decide" in mlp(course, "mark", WRITTEN, "--collect", *files)
+    assert (results(course)[1], in_gradebook(course, B)) == ("held", (2, None))
+    page.reload()
+    turn_to(page, "beta")
+    assert [t.split()[:3] for t in page.locator("#doubt button").all_inner_texts()] == [
+        ["x", "2", "ta"],
+        ["y", "1", "instructor"],
+    ]
+    keys(page, "y")
+    mlp(course, "mark", WRITTEN, "--collect", save(page, course).parent)
+    assert results(course)[1] == "16"
+
+
+def test_work_goes_on_in_another_browser(course, page):
+    first = saved(pile_of(course), {"on": "beta", "ticks": ITEMS}, desk="elsewhere")
+    page.goto(page_of(course).as_uri())
+    for text, said in {"[]": "not a file that", json.dumps(first): ""}.items():
+        page.locator("#file").set_input_files(
+            {"name": "a.json", "mimeType": "text/json", "buffer": text.encode()}
+        )
+        page.locator("#problem", has_text=said).wait_for(state="visible" if said else "hidden")
+    turn_to(page, "beta")
+    keys(page, "1")
+    mlp(course, "mark", WRITTEN, "--collect", save(page, course))
+    assert "1 already in" in hand_back(course, first)
+    assert results(course)[1] == "17"
+
+
+def test_a_mark_for_an_answer_that_has_changed_waits(course, autograde, page):
+    pile = pile_of(course)
+    collect(course, pile, {"on": "beta", "ticks": ITEMS})
+    files = moodle_files({2: answering("second beta"), 3: answering("second gamma")}, WRITTEN)
+    take(course, files, lesson=WRITTEN)
+    autograde(course, WRITTEN)
+    assert "2 for you to decide" in collect(course, pile, {"on": "gamma", "points": 1})
+    assert results(course)[1:] == ["held", "held"] and in_gradebook(course, C) == (None, None)
+    page.goto(page_of(course).as_uri())
+    for text in ("beta", "gamma"):
+        turn_to(page, text)
+        assert page.locator("#earlier .answer").inner_text() == text
+        assert "for an earlier answer" in page.locator("#doubt").inner_text()
+        keys(page, "x")
+    mlp(course, "mark", WRITTEN, "--collect", save(page, course))
+    assert results(course)[1:] == ["18", "16"]
+
+
+def test_formgraders_marks_and_comments_are_never_overwritten(course):
+    pile = pile_of(course)
+    mark(course, A, QUESTION, 0.5, WRITTEN)
+    collect(
+        course, pile, *({"on": text, "ticks": ITEMS[:2]} for text in ("alpha", "beta", "gamma"))
+    )
+    mark(course, B, QUESTION, 1.5, WRITTEN)
+    with gradebook(course) as book:
+        book.find_comment(QUESTION, WRITTEN, WRITTEN, C).manual_comment = "Good, No3."
+        book.db.commit()
+    collect(course, pile, {"is_item": True, "subject": ITEMS[0], "text": "Loss", "points": 2})
+    assert results(course) == ["held", "16.5", "18"]
+    settle(course, A, "--accept", lesson=WRITTEN)
+    collect(course, pile_of(course), {"on": "gamma", "points": 1, "text": "Good, [name]."})
+    assert results(course) == ["15.5", "16.5", "16"] and in_gradebook(course, C) == (
+        1,
+        "Good, No3.",
+    )
+
+
+def test_two_changes_to_an_item_hold_those_who_have_it(course):
+    pile, item = pile_of(course), {"is_item": True, "subject": ITEMS[0], "text": "Loss"}
+    collect(
+        course,
+        pile,
+        {"on": "alpha", "ticks": ITEMS[:1]},
+        {"on": "beta", "ticks": ITEMS[1:]},
+        item | {"points": 2},
+    )
+    collect(course, pile, item | {"points": 0.5}, desk="other")
+    assert results(course)[:2] == ["held", "17"]
+    collect(course, pile_of(course), item | {"points": 0.5}, desk="third")
+    assert results(course)[:2] == ["15.5", "17"]
+
+
+def test_the_reference_can_change_its_rubric(course, autograde):
+    old_page = pile_of(course)
+    collect(
+        course, old_page, {"on": "alpha", "ticks": ITEMS[:1]}, {"on": "beta", "ticks": ITEMS[1:2]}
+    )
+    source = reference(WRITTEN)
+    model = cell(source, QUESTION)
+    notes, first, _, third = model.source.split("- 1 point:")
+    model.source = f"{notes}- 2 points: New\n- 2 points:{third}\n* 2 points:{first.replace('about', 'near', 1)}"
+    model.metadata.nbgrader.points = 6
+    regenerate(course, source, WRITTEN)
+    autograde(course, WRITTEN)
+    collect(course, old_page, {"on": "gamma", "points": 3})
+    assert results(course) == ["17", "held", "held"]  # the last two were given out of 3
+    assert in_gradebook(course, B)[0] == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_in_any_order_the_latest_marks_stand_or_wait(course, seed):
+    rng, pile, files, latest = random.Random(seed), pile_of(course), [], {}
+    for desk in rng.choices(["one", "two"], k=5):
+        text, points = rng.choice(["alpha", "beta", "gamma"]), rng.choice([1, 2])
+        latest.setdefault(text, {})[desk] = points
+        files.append(saved(pile, {"on": text, "points": points}, desk=desk))
+    for document in rng.sample(files * 2, 10):
+        hand_back(course, document)
+    given = [set(latest.get(text, {}).values()) for text in ("alpha", "beta", "gamma")]
+    assert results(course) == [
+        ["needs manual grade", str(15 + sum(g)), "held"][len(g)] for g in given
+    ]
+
+
+def test_a_split_is_even_and_stays(course, monkeypatch):
+    def shares():
+        mlp(course, "mark", WRITTEN, "--split", "2")
+        return [
+            [a["typed"] for a in read_pile(course, f"marker-{n}")["questions"][0]["answers"]]
+            for n in (1, 2)
+        ]
+
+    first = shares()
+    assert sorted(map(len, first)) == [1, 2] and len({*first[0], *first[1]}) == 3
+    collect(course, read_pile(course, "marker-1"), {"points": 1})
+    assert shares() == first
+    monkeypatch.setattr(marking, "MAX_PICTURES_MB", 1e-5)
+    pages = mlp(course, "mark", WRITTEN).count(".html")
+    assert pages == 1 + (not first[0][0].startswith("alpha"))
+
+
+def test_the_wrong_file_changes_nothing(course):
+    good = saved(pile_of(course), {"points": 1})
+    edit = good["edits"][0]
+    for document, words in [
+        ("", "not whole JSON"),
+        ("[" * 100_000, "not whole JSON"),
+        (solved(), "not a file that Save marks wrote"),
+        (good | {"lesson": CORE}, f"holds marks for '{CORE}'"),
+        (good | {"course": "0"}, "another course"),
+        *(
+            (good | {"edits": [edit, edit | bad]}, "not as a page saves it")
+            for bad in ({"points": float("nan")}, {"points": 1e99}, {"id": "x"}, {"text": None})
+        ),
+        (good | {"edits": [edit, edit | {"subject": "0"}]}, "never gave out"),
+        (good | {"edits": [edit, edit | {"ticks": ["0"]}]}, "in no file"),
+    ]:
+        assert words in hand_back(course, document, status=1)
+    assert "press Save marks" in mlp(
+        course, "mark", WRITTEN, "--collect", page_of(course), status=1
+    )
+    assert "no written question" in mlp(course, "mark", CORE, status=1)
+    assert "Nothing is graded yet" in mlp(course, "mark", "05-going-deeper", status=1)
+    assert results(course) == ["needs manual grade"] * 3
+
+
+def test_every_question_has_a_rubric_that_adds_up(graded):
+    with open_books(Course.load(graded)) as books:
+        ledgers = [Ledger(books, lesson) for lesson in LESSONS]
+        found = [
+            (sum(m.items.values()), one.worth[name])
+            for one in ledgers
+            for name, m in read_model_answers(one).items()
+        ]
+    assert found == [(3, 3)] * 3
