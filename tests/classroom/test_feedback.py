@@ -82,7 +82,7 @@ def test_nothing_that_a_student_wrote_or_printed_can_run(course, autograde, tmp_
         assert_inert()
         expect(page.locator(f"input#{QUESTION}")).to_have_value("1", timeout=30_000)
         beside = {
-            name: page.locator(".panel", has=page.locator(f"input#{name}"))
+            name: page.locator(".nbgrader_cell", has=page.locator(f"input#{name}"))
             for name in (QUESTION, "secret")
         }
         assert "Marking notes" in beside[QUESTION].inner_text()
