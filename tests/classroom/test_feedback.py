@@ -88,7 +88,7 @@ def test_nothing_that_a_student_wrote_or_printed_can_run(course, autograde, tmp_
         assert "Marking notes" in beside[QUESTION].inner_text()
         assert "ValueError" in beside["secret"].inner_text()
         page.goto(f"{at}/lab/tree/back.ipynb")
-        page.get_by_text("This is your feedback").wait_for()
+        page.locator("strong", has_text="This is your feedback").wait_for()
         page.set_viewport_size({"width": 1200, "height": 6000})
         page.locator(".jp-RenderedMarkdown", has_text="Your answer").locator(
             "mjx-container"

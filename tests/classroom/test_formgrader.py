@@ -89,7 +89,9 @@ def test_a_second_marker_does_not_replace_the_first_unseen(formgrader, box):
             page.locator(box).fill(text)
             page.locator(box).press("Tab")
 
-    enter(first, "4")
+    first.locator(box).evaluate("box => ['4', '2'].forEach(text => $(box).val(text).change())")
+    first.wait_for_function("$.active == 0")
+    assert first.locator(box).input_value() == "2"
     enter(first, "3")
     second.once("dialog", lambda dialog: (said.append(dialog.message), dialog.dismiss()))
     with second.expect_event("dialog"):

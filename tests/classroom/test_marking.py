@@ -6,6 +6,7 @@ import json
 import random
 import shutil
 
+import nbformat
 import pytest
 from lms_files import mark, moodle_files, row, settle, take, worksheet
 from marks import (
@@ -26,6 +27,7 @@ from support import CORE, LESSONS, cell, exported, gradebook, mlp, reference, re
 from mlp_lib.classroom.course import Course
 from mlp_lib.classroom.marking.model_answers import read_model_answers
 from mlp_lib.classroom.pages import marking
+from mlp_lib.classroom.pages.names import Names
 from mlp_lib.classroom.record.books import open_books
 from mlp_lib.classroom.record.ledger import Ledger
 
@@ -138,6 +140,7 @@ def test_two_marks_are_shown_for_a_decision(course, page):
         ["x", "2", "ta"],
         ["y", "1", "instructor"],
     ]
+    assert page.locator("#comment").is_disabled()
     keys(page, "y")
     mlp(course, "mark", WRITTEN, "--collect", save(page, course).parent)
     assert results(course)[1] == "16"
@@ -211,21 +214,84 @@ def test_two_changes_to_an_item_hold_those_who_have_it(course):
     assert results(course)[:2] == ["15.5", "17"]
 
 
-def test_the_reference_can_change_its_rubric(course, autograde):
-    old_page = pile_of(course)
-    collect(
-        course, old_page, {"on": "alpha", "ticks": ITEMS[:1]}, {"on": "beta", "ticks": ITEMS[1:2]}
-    )
+def rewritten(rubric, worth=3):
+    """`rubric` has {0}, {1} and {2} for the items' texts."""
     source = reference(WRITTEN)
     model = cell(source, QUESTION)
-    notes, first, _, third = model.source.split("- 1 point:")
-    model.source = f"{notes}- 2 points: New\n- 2 points:{third}\n* 2 points:{first.replace('about', 'near', 1)}"
-    model.metadata.nbgrader.points = 6
+    notes, *items = model.source.split("- 1 point:")
+    model.source = notes + rubric.format(*map(str.strip, items))
+    model.metadata.nbgrader.points = worth
+    return source
+
+
+def test_items_keep_their_ticks_and_a_markers_points(course, autograde):
+    item = {"is_item": True, "subject": ITEMS[0], "text": "Loss", "points": 0.25}
+    collect(
+        course,
+        pile_of(course),
+        item,
+        {"on": "alpha", "ticks": ITEMS[:1]},
+        {"on": "beta", "ticks": ITEMS[1:]},
+    )
+    regenerate(
+        course, rewritten("* 1,5 points: {2}\n  - Be lenient.\n- 1 point: {0} Roughly."), WRITTEN
+    )
+    autograde(course, WRITTEN)
+    assert results(course)[:2] == ["15.25", "17.5"]
+    items = pile_of(course)["questions"][0]["items"]
+    assert [(one["isAskedFor"], "lenient" in one["html"]) for one in items] == [
+        (True, False),
+        (False, False),
+        (True, False),
+    ]
+
+
+@pytest.mark.parametrize(
+    "rubric, expected",
+    [
+        ("- 2 points: {0}\n- 2 points: {1}\n- 2 points: {2}", "19"),
+        ("- 2 points: {0}\n- 1 point: {1}\n- 1 point: {2}", "held"),
+        ("- 2 points: {0}\n- 1 point: {1}\n- 1 point: {2}\n- 2 points: Unmarked", "held"),
+    ],
+)
+def test_a_question_comes_to_be_worth_more(course, autograde, rubric, expected):
+    old_page, source = pile_of(course), rewritten(rubric, 6)
+    collect(course, old_page, {"on": "alpha", "ticks": ITEMS[:2]}, {"on": "beta", "ticks": ITEMS})
+    nbformat.write(source, course / "solutions" / WRITTEN / f"{WRITTEN}.ipynb")
+    pile_of(course)
     regenerate(course, source, WRITTEN)
     autograde(course, WRITTEN)
     collect(course, old_page, {"on": "gamma", "points": 3})
-    assert results(course) == ["17", "held", "held"]  # the last two were given out of 3
-    assert in_gradebook(course, B)[0] == 1
+    pile = pile_of(course)
+    (shown,) = next(a for a in pile["questions"][0]["answers"] if a["typed"] == "beta")["standing"]
+    collect(
+        course,
+        pile,
+        {"on": "beta", "ticks": shown["ticks"], "points": shown["points"], "text": "Good."},
+    )
+    assert results(course) == [expected, "21", "held"]
+
+
+def test_a_mark_that_was_put_back_in_formgrader_stays(course):
+    mark(course, B, QUESTION, 1.5, WRITTEN)
+    pile = pile_of(course)
+    collect(course, pile, {"on": "beta", "points": 3})
+    mark(course, B, QUESTION, 1.5, WRITTEN)
+    collect(course, pile, {"on": "beta", "points": 3, "text": "Good."})
+    assert (results(course)[1], in_gradebook(course, B)) == ("held", (1.5, None))
+
+
+@pytest.mark.parametrize(
+    "typed", ["Jose Nunez", "NÚÑEZ, José", "Nu\u0301n\u0303ez", "s1@example.org"]
+)
+def test_a_name_is_masked_however_it_is_typed(course, typed):
+    with open_books(Course.load(course)) as books:
+        books.gradebook.update_or_create_student(A, first_name="José", last_name="Núñez")
+        names = Names(Ledger(books, WRITTEN), [A], set())
+    assert names.masked(f"By {typed}: 50") == "By [name]: 50"
+    assert (
+        names.restored("By [name]: 50, and more", f"By {typed}: 50") == f"By {typed}: 50, and more"
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))

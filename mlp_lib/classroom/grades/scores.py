@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ..record.edits import Edits
-from ..record.facts import Mark, Status
+from ..record.facts import Edit, Mark, Status
 from ..record.ledger import Ledger
 from ..record.marks import is_for
 from .holds import Hold
@@ -15,6 +15,7 @@ class Scores:
     manual: dict[str, float] = field(default_factory=dict)  # as the gradebook should show them
     holds: list[Hold] = field(default_factory=list)
     held_cells: set[str] = field(default_factory=set)
+    doubted: set[str] = field(default_factory=set)  # those where it is the mark itself
 
     @property
     def waiting(self) -> list[str]:
@@ -26,11 +27,14 @@ def scores_of(ledger: Ledger, work: str, status: Status, settled: set[str]) -> S
     for cell, worth in ledger.worth.items():
         score, mark = ledger.entries[work].scores.get(cell), marks.get(f"{work}/{cell}")
         points = score.auto if score else None
-        found = _disputes(ledger.edits, work, cell, mark)
-        found += _holds(mark, status, work, cell, worth) if mark else []
+        own = _disputed(work, f"{cell} has a mark", ledger.edits.of_answer(cell, work).rivals)
+        own += _holds(mark, status, work, cell, worth) if mark else []
+        on_items = _item_rivals(ledger.edits, work, cell, mark)
+        found = own + _disputed(work, f"{cell} has a rubric item with other points", on_items)
         holds = [hold for hold in found if hold.key not in settled]
         scores.holds += holds
         scores.held_cells.update(cell for _ in holds)
+        scores.doubted.update(cell for hold in holds if hold in own)
         if mark and mark.points is not None:
             kept = mark.points if holds else min(mark.points, worth)
             points = scores.manual[cell] = worth if is_full(mark.points, mark.maximum) else kept
@@ -43,27 +47,20 @@ def is_full(points: float, maximum: float) -> bool:
     return points == maximum > 0
 
 
-def _disputes(edits: Edits, work: str, cell: str, mark: Mark | None) -> list[Hold]:
+def _item_rivals(edits: Edits, work: str, cell: str, mark: Mark | None) -> list[Edit]:
     behind = edits.behind(mark, cell, work)
-    on_items = [
+    return [
         rival
         for item in (behind.ticks if behind else [])
         for rival in edits.of_item(cell, item).rivals
-        if rival.points != edits.rubric(cell)[item].points
+        if rival.points != edits.points_of(cell, [item])
     ]
-    texts = {
-        "has a mark by {} that waits for a decision": edits.of_answer(cell, work).rivals,
-        "has a rubric item to which {} gave other points": on_items,
-    }
-    return [
-        Hold(
-            "markers",
-            f"{cell} {text.format(' and '.join(sorted({rival.by for rival in rivals})))}.",
-            (work, *(rival.id for rival in rivals)),
-        )
-        for text, rivals in texts.items()
-        if rivals
-    ]
+
+
+def _disputed(work: str, what: str, rivals: list[Edit]) -> list[Hold]:
+    markers = " and ".join(sorted({rival.by for rival in rivals}))
+    text, about = f"{what} from {markers}, which waits for a decision.", (r.id for r in rivals)
+    return [Hold("markers", text, (work, *about))] if rivals else []
 
 
 def _holds(mark: Mark, status: Status, work: str, cell: str, worth: float) -> list[Hold]:

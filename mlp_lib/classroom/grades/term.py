@@ -108,22 +108,25 @@ class Term:
         rows: dict[str, Row] = {}
         for lesson in books.lessons:
             grades = publish(ledger := Ledger(books, lesson))
-            if any(grade.work or grade.has_points for grade in grades):
+            if ledger.max_score and any(grade.work or grade.has_points for grade in grades):
                 self.ledgers[lesson], self.grades[lesson] = ledger, grades
                 unclaimed = any(g.work and g.student in ledger.owners.stand_ins for g in grades)
                 for grade in grades:
                     row = rows.setdefault(grade.student, Row(grade.student, grade.who))
-                    counts, state = _standing(grade, unclaimed)
+                    counts, state = _standing(grade, unclaimed, ledger.due is not None)
                     row.results[lesson] = Result(grade, self.weights[lesson], counts, state)
         self.rows = sorted(rows.values(), key=_by_name)
 
 
-def _standing(grade: FinalGrade, has_unclaimed_work: bool) -> tuple[Counts, str]:
+def _standing(
+    grade: FinalGrade, has_unclaimed_work: bool, has_deadline: bool
+) -> tuple[Counts, str]:
     """An absence counts as nothing earned only once it is certain."""
     if grade.state != "absent":
         counts: dict[str, Counts] = {"graded": "yes", "excused": "no"}
         return counts.get(grade.state, "not yet"), grade.state
-    if grade.lateness.deadline and grade.lateness.deadline > datetime.now(UTC):
+    deadline = grade.lateness.deadline
+    if deadline > datetime.now(UTC) if deadline else has_deadline:
         return "no", "not due"
     is_in_doubt = has_unclaimed_work or grade.remark or grade.holds
     return ("not yet", "absent?") if is_in_doubt else ("yes", "absent")

@@ -17,7 +17,7 @@ from ..record.ledger import Ledger
 FORMAT = "mlp-course marks 1"
 LESSON_TOKEN = ""  # the key, among the works' tokens, of the one for this course's lesson
 MAX_MB = 50
-MAX_TEXT = 10_000
+MAX_TEXT = 100_000
 MAX_POINTS = 1000
 _NAME = {"type": "string", "maxLength": 300}
 _ID = _NAME | {"pattern": r"^.+:[0-9]{1,18}$"}

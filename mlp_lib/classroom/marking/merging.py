@@ -5,13 +5,15 @@ beside it as a *rival*, as does one that was made for another answer or another 
 """
 
 import hashlib
+import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from nbgrader.api import Comment, Grade
 
 from ...errors import CourseError
+from ..grades.scores import is_full
 from ..record.facts import Edit, Mark, Status
 from ..record.ledger import Ledger
 from .model_answers import changes_in_reference, read_model_answers
@@ -25,14 +27,29 @@ def standing_marks(ledger: Ledger, question: str, work: str) -> list[Edit]:
     mark, remark = ledger.marks.get(f"{work}/{question}"), ledger.comments[work].get(question)
     points, text = mark.points if mark else None, (remark and remark.text) or ""
     behind = ledger.edits.behind(mark, question, work)
-    if behind and behind.text == text:
-        standing = ledger.edits.of_answer(question, work).standing
-    else:
-        desk = hashlib.sha256(ascii((points, text)).encode()).hexdigest()[:16]
+    standing = ledger.edits.of_answer(question, work).standing
+    if not behind or behind.text != text:
+        # The same figure, put back after a marker's, is not the one that they saw.
+        what = points, text, [edit.id for edit in standing]
+        desk = hashlib.sha256(ascii(what).encode()).hexdigest()[:16]
         entered = behind or Edit("", question, work, "", points=points, total=points)
         standing = [replace(entered, id=f"{desk}:0", by="Formgrader", text=text)]
-    given_for = {"answer": mark.answer, "maximum": mark.maximum} if mark else {}
-    return [replace(edit, **given_for) for edit in standing if not _is_empty(edit)]  # type: ignore[arg-type]
+    return [_as_it_counts(ledger, edit, mark) for edit in standing if not _is_empty(edit)]
+
+
+def _as_it_counts(ledger: Ledger, edit: Edit, mark: Mark | None) -> Edit:
+    """Full credit stays full credit when a question's points change."""
+    if not mark:
+        return edit
+    edit, worth = (
+        replace(edit, answer=mark.answer, maximum=mark.maximum),
+        ledger.worth[edit.question],
+    )
+    if mark.maximum == worth or not is_full(mark.points or 0, mark.maximum):
+        return edit
+    return replace(
+        edit, points=worth - ledger.edits.points_of(edit.question, edit.ticks), maximum=worth
+    )
 
 
 def _is_empty(edit: Edit) -> bool:
@@ -56,10 +73,19 @@ class Outcome:
 def merge(ledger: Ledger, edits: Iterable[Edit] = ()) -> Outcome:
     """Along with any change to the rubric in the reference notebook."""
     merging = _Merging(ledger)
-    from_reference = changes_in_reference(read_model_answers(ledger), ledger.edits)
+    # One whose points differ is ahead of the released lesson, and waits for that.
+    models = {q: m for q, m in read_model_answers(ledger).items() if m.worth == ledger.worth.get(q)}
+    from_reference = changes_in_reference(models, ledger.edits)
     for edit in sorted([*from_reference, *edits], key=lambda edit: not edit.is_item):
         result = merging.take(edit)
-        merging.outcome.marks.update([result] * (not edit.is_item))
+        if not edit.is_item:
+            merging.outcome.marks[result] += 1
+        elif result == WAITING:
+            merging.outcome.items.append(f'Two markers changed "{edit.text}". Choose on your page.')
+        elif result == TAKEN and edit.is_removed:
+            merging.outcome.items.append(
+                f'"{edit.text}" is gone, but counts wherever it is ticked.'
+            )
     merging.save()
     return merging.outcome
 
@@ -86,7 +112,7 @@ class _Merging:
         unseen = [one for one in standing if not edit.follows(one)]
         is_rival = self._is_stale(edit) or not all(_agree(edit, one) for one in unseen)
         for old in thread.rivals:
-            if edit.follows(old):
+            if edit.follows(old) or (not is_rival and _agree(edit, old)):
                 self._put(replace(old, state="replaced"))
         if is_rival:
             self._put(replace(edit, state="replaced" if _is_empty(edit) else "rival"))
@@ -94,7 +120,8 @@ class _Merging:
         for old in thread.standing:
             if old.id not in [one.id for one in unseen]:
                 self._put(replace(old, state="replaced"))
-        self._put(replace(edit, state="standing"))
+        asked_for = [] if edit.is_item else self.edits.asked_for(edit.question)
+        self._put(replace(edit, state="standing", asked_for=asked_for))
         if not edit.is_item:
             self.given[place] = [*unseen, edit]
         return TAKEN
@@ -124,34 +151,41 @@ class _Merging:
             ledger.remember(ledger.store.marks, marks)
         ledger.forget_gradebook()
 
-    def _repriced(self) -> list[Place]:
-        """The other marks that have an item whose points have changed."""
-        places = []
+    def _repriced(self) -> Iterator[Place]:
+        """The other marks whose items have come to be worth something else."""
+        ledger = self.ledger
         for question, before in self.rubrics_before.items():
-            marked = {
-                work: self.edits.behind(self.ledger.marks.get(f"{work}/{question}"), question, work)
-                for work in self.edits.answers[question]
-                if (question, work) not in self.given and work in self.ledger.entries
-            }
-            for item, now in self.edits.rubric(question).items():
-                if item in before and before[item].points != now.points:
-                    works = [work for work, edit in marked.items() if edit and item in edit.ticks]
-                    places += [(question, work) for work in works]
-                    self.outcome.items.append(
-                        f'"{now.text}" went from {before[item].points:g} to {now.points:g} '
-                        f"({now.by}). Earlier marks that have it: {len(works)}."
-                    )
-        return list(dict.fromkeys(places))
+            rubric = self.edits.rubric(question)
+            changed = [item for item in before if before[item].points != rubric[item].points]
+            moved: Counter[str] = Counter()
+            for work in self.edits.answers[question].keys() & ledger.entries.keys():
+                mark = ledger.marks.get(f"{work}/{question}")
+                edit = self.edits.behind(mark, question, work)
+                if mark and edit and (question, work) not in self.given:
+                    having = set(changed) & set(edit.ticks)
+                    if having if mark.maximum == ledger.worth[question] else self._rescales(edit):
+                        moved.update(having)
+                        yield question, work
+            self.outcome.items += [
+                f'"{rubric[item].text}" went from {before[item].points:g} to '
+                f"{rubric[item].points:g} ({rubric[item].by}). Earlier marks moved: {moved[item]}."
+                for item in changed
+            ]
+
+    def _rescales(self, edit: Edit) -> bool:
+        """Whether a mark out of another maximum follows from its ticks alone: the same items as
+        then add up to the new one. Any other is held, unless it was full credit."""
+        asked_for = self.edits.asked_for(edit.question)
+        total = self.edits.points_of(edit.question, asked_for)
+        is_whole = math.isclose(total, self.ledger.worth[edit.question])
+        return is_whole and asked_for == edit.asked_for and not edit.points
 
     def _enter(self, question: str, work: str) -> Mark | None:
         """Each write holds only if nobody has changed that value in Formgrader meanwhile."""
         ledger, worth = self.ledger, self.ledger.worth[question]
-        standing, rubric = (
-            self.edits.of_answer(question, work).standing,
-            self.edits.rubric(question),
-        )
+        standing = self.edits.of_answer(question, work).standing
         edit, score = standing[-1], ledger.entries[work].scores[question]
-        points = sum(rubric[item].points or 0 for item in edit.ticks) + (edit.points or 0)
+        points = self.edits.points_of(question, edit.ticks) + (edit.points or 0)
         is_marked = edit.ticks or edit.points is not None
         total = round(min(max(points, 0.0), worth), 6) if is_marked else None
         for one in standing:

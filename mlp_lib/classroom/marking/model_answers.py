@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 import nbformat
 
 from ...errors import CourseError
-from ..record.edits import REFERENCE, Edits
+from ..record.edits import REFERENCE, Edits, Thread
 from ..record.facts import Edit
 from ..record.graded import Passage, passage_of
 from ..record.ledger import Ledger
 
 # `- 1 point: the text`, which may go on in indented lines. In a code cell, it is a comment.
 ITEM = re.compile(
-    r"^(?:# *)?[-*+] +\**([-+−–]?\d{0,3}[.,]?\d{1,3}) *(?:points?|pts?)\** *:\** *"
-    r"(\S.*(?:\n +\S.*)*)\n?",
+    r"^ *(?:# *)?[-*+] +\**([-+−–]?\d{0,3}[.,]?\d{1,3}) *(?:points?|pts?)\** *:\** *"
+    r"(\S.*(?:\n +(?![-*+] )\S.*)*)\n?",
     re.MULTILINE | re.IGNORECASE,
 )
 MARKUP = re.compile(r"^(?:[#* ]*Rubric[.:* ]*|.*### (?:BEGIN|END) SOLUTION.*)$\n?", re.MULTILINE)
@@ -24,6 +24,7 @@ UNANSWERED = re.compile(r"YOUR (ANSWER|CODE) HERE")
 
 @dataclass(frozen=True)
 class ModelAnswer:
+    worth: float
     passage: Passage | None = None  # with the marking notes
     items: dict[str, float] = field(default_factory=dict)  # their points, by their text
 
@@ -37,47 +38,47 @@ def read_model_answers(ledger: Ledger) -> dict[str, ModelAnswer]:
         raise CourseError(f"The course's own {path} is damaged.") from None
     settings = [cell.metadata.get("nbgrader", {}) for cell in cells]
     return {
-        setting["grade_id"]: _model_answer(passage_of(cell))
+        setting["grade_id"]: _model_answer(passage_of(cell), setting.get("points", 0))
         for cell, setting in zip(cells, settings, strict=True)
         if setting.get("solution") and setting.get("grade")
     }
 
 
-def _model_answer(passage: Passage) -> ModelAnswer:
+def _model_answer(passage: Passage, worth: float) -> ModelAnswer:
     items = {
         " ".join(text.split()): float(re.sub("[−–]", "-", points).replace(",", "."))
         for points, text in ITEM.findall(passage.text)
     }
     text = MARKUP.sub("", ITEM.sub("", passage.text)).strip()
-    return ModelAnswer(None if UNANSWERED.search(text) else replace(passage, text=text), items)
+    return ModelAnswer(
+        worth, None if UNANSWERED.search(text) else replace(passage, text=text), items
+    )
 
 
 def changes_in_reference(models: dict[str, ModelAnswer], edits: Edits) -> list[Edit]:
     """What has changed there since it was last read. That outranks a marker's change."""
     changes = []
     for question, model in models.items():
-        as_read = {
-            edit.subject: edit
-            for thread in edits.items[question].values()
-            for edit in thread.values()
-            if edit.id.startswith(REFERENCE)
-        }
+        as_read = edits.as_in_reference(question)
         ids = _ids_by_text(list(model.items), as_read)
-        gone = {item: replace(as_read[item], is_removed=True) for item in as_read}
-        now = gone | {
+        now = {item: replace(edit, is_removed=True) for item, edit in as_read.items()} | {
             ids[text]: Edit("", question, ids[text], REFERENCE, True, text=text, points=points)
             for text, points in model.items.items()
         }
         for item, edit in now.items():
             if item not in as_read or _terms(edit) != _terms(as_read[item]):
-                thread = edits.of_item(question, item)
-                if edit.is_removed:  # as it stands, so that no mark moves
-                    edit = replace(
-                        edit, text=(last := thread.standing[-1]).text, points=last.points
-                    )
-                edit_id = f"{REFERENCE}-{question}-{item}:{len(thread)}"
-                changes.append(replace(edit, id=edit_id, seen=list(thread)))
+                changes += _edits_for(edit, as_read.get(item), edits.of_item(question, item))
     return changes
+
+
+def _edits_for(now: Edit, as_read: Edit | None, thread: Thread) -> list[Edit]:
+    """Where the reference has left the points alone, those that a marker gave the item stay."""
+    name = f"{now.question}-{now.subject}:{len(thread)}"
+    new = replace(now, id=f"{REFERENCE}-{name}", seen=list(thread))
+    if not as_read or as_read.points != now.points or thread.standing[-1].points == now.points:
+        return [new]
+    kept = thread.standing[-1]
+    return [new, replace(new, id=f"kept-{name}", by=kept.by, points=kept.points, seen=[new.id])]
 
 
 def _terms(item: Edit) -> tuple[object, ...]:

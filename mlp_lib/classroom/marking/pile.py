@@ -47,7 +47,7 @@ def gather(ledger: Ledger, grades: list[FinalGrade]) -> list[Question]:
     for work in sorted(works, key=tokens.__getitem__):
         scores = works[work].scores
         for cell in (cell for cell in read_graded(ledger, work).cells if cell.is_question):
-            name, is_in_doubt = cell.name, cell.name in scores.held_cells
+            name, is_in_doubt = cell.name, cell.name in scores.doubted
             model = models[name].passage if name in models else None
             question = Question(name, ledger.worth[name], cell.question, model)
             answers = questions.setdefault(name, question).answers

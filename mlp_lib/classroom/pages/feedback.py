@@ -9,6 +9,7 @@ from ..grades.lateness import Calendar, Lateness, days
 from ..lms.text import two_decimals
 from ..record.facts import Status
 from ..record.ledger import Ledger
+from .names import Names, words_of_lesson
 from .points import sections_of, total_lines
 from .render import render
 
@@ -53,11 +54,16 @@ def _terms(grade: FinalGrade) -> tuple[object, ...]:
 class FeedbackPages:
     def __init__(self, ledger: Ledger):
         self.ledger, self.calendar = ledger, Calendar(ledger)
+        self.ordinary = words_of_lesson(ledger)
 
     def page(self, feedback: Feedback, is_final_only: bool = False) -> str:
         """With `is_final_only`, work that still waits for a marker gets no score either."""
         grade = feedback.grade
         status = self.ledger.statuses.get(grade.work) or Status()
+        if feedback.is_shared:  # a file can be named after whoever handed it in
+            names = Names(self.ledger, self.ledger.owners.members[grade.work], self.ordinary)
+            notes = list(map(names.masked, status.notes))
+            status = replace(status, file=names.masked(status.file), notes=notes)
         state: str = grade.state
         if (state == "needs manual grade" and is_final_only) or grade.remark == NOT_IMPORTED:
             state = "held" if state != "excused" else state

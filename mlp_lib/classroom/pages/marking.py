@@ -1,6 +1,7 @@
 """A marker's page: one file that holds their share of the pile, and the script to mark it."""
 
 import base64
+import difflib
 import hashlib
 import itertools
 from collections.abc import Iterator
@@ -32,7 +33,7 @@ SCRIPTS = "desk.js", "marking.js"
 def write_pages(ledger: Ledger, marker: str, share: list[Question]) -> list[Path]:
     folder, pages = ledger.books.course.root / FOLDER, _Pages(ledger, marker)
     stem, paths = f"{ledger.lesson}-{marker}", []
-    for earlier in folder.glob(f"{stem}.*.html"):
+    for earlier in folder.glob(f"{stem}.*html"):
         earlier.unlink()
     for number, part in enumerate(_parts(share), 1):
         paths.append(folder / (f"{stem}.{number}.html" if number > 1 else f"{stem}.html"))
@@ -128,7 +129,7 @@ def _thread(known: Thread, standing: list[Edit], rivals: list[Edit], name: str) 
 
 
 def with_names_restored(ledger: Ledger, edits: list[Edit]) -> list[Edit]:
-    """A comment that a marker left alone comes back as their page showed it: masked."""
+    """A comment that a marker did not write afresh comes back as their page showed it: masked."""
     ordinary = words_of_lesson(ledger)
 
     def restored(edit: Edit) -> Edit:
@@ -138,8 +139,9 @@ def with_names_restored(ledger: Ledger, edits: list[Edit]) -> list[Edit]:
         remark = ledger.comments[edit.subject].get(edit.question)
         texts = [e.text for e in ledger.edits.of_answer(edit.question, edit.subject).values()]
         texts.append((remark and remark.text) or "")
-        originals = {names.masked(text).strip(): text for text in texts}
-        return replace(edit, text=originals.get(edit.text, edit.text))
+        originals = {names.masked(text): text for text in texts if names.are_in(text)}
+        shown = difflib.get_close_matches(edit.text, originals, n=1, cutoff=0)
+        return replace(edit, text=names.restored(edit.text, originals[shown[0]])) if shown else edit
 
     return list(map(restored, edits))
 

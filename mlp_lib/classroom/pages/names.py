@@ -1,16 +1,23 @@
 """Find students' names and ids in what they wrote, for the pages that must show none."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from ..lms.text import words
 from ..record.ledger import Ledger
 
 MASK = "[name]"
-WORD = re.compile(r"[^\W_]+")
+WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+")
+ACCENT = re.compile(r"[\u0300-\u036f]")
 CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])")
 WITHOUT_SPACES = re.compile(r"[\u2e80-\ud7ff]")  # Chinese, Japanese and Korean
 MAX_WORDS = 8
+
+
+def _plain_words(text: str) -> list[str]:
+    """People leave the accents out of their own names."""
+    return words(ACCENT.sub("", unicodedata.normalize("NFKD", text)).replace("ı", "i"))
 
 
 def words_of_lesson(ledger: Ledger) -> set[str]:
@@ -26,10 +33,10 @@ class Names:
         owners = ledger.owners
         for student in students:
             who, seat = owners.who(student), owners.seats.get(student)
-            parts, keys = words(who.name), [*(seat.keys if seat else []), who.lms_user_id]
+            parts, keys = _plain_words(who.name), [*(seat.keys if seat else []), who.lms_user_id]
             names = [who.name, f"{who.last_name} {who.first_name}", "".join(parts), *parts]
             ids = [student, who.email, who.email.partition("@")[0], owners.group_of(student), *keys]
-            for phrase in (tuple(words(text)) for text in (*names, *ids)):
+            for phrase in (tuple(_plain_words(text)) for text in (*names, *ids)):
                 if _is_telling(phrase, ordinary):
                     self._phrases.add(phrase)
         self._starts = {phrase[0] for phrase in self._phrases}
@@ -37,7 +44,7 @@ class Names:
 
     def masked(self, text: str) -> str:
         found = list(WORD.finditer(text))
-        folded, pieces, done = ["".join(words(word[0])) for word in found], [], 0
+        folded, pieces, done = ["".join(_plain_words(word[0])) for word in found], [], 0
         for index, word in enumerate(found):
             if word.start() >= done and (length := self._length(folded[index : index + MAX_WORDS])):
                 pieces += [text[done : word.start()], MASK]
@@ -46,6 +53,15 @@ class Names:
         for name in self._unspaced if WITHOUT_SPACES.search(text) else ():
             text = text.replace(name, MASK)
         return text
+
+    def restored(self, text: str, original: str) -> str:
+        """Put back, in order, what was masked in the text that this one was made from."""
+        hidden, rest = [], original
+        for piece in self.masked(original).split(MASK):
+            name, _, rest = rest.partition(piece) if piece else ("", "", rest)
+            hidden += [name] * bool(name)
+        names = iter([*hidden, *filter(None, [rest])])
+        return re.sub(re.escape(MASK), lambda _: next(names, "you"), text)
 
     def _length(self, run: list[str]) -> int:
         """Of the longest name that these words begin with."""

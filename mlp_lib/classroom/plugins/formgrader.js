@@ -15,6 +15,8 @@ if (window.SubmissionUI) {
     }
   };
 }
+// So that the server can tell this page's second save from another marker's.
+$.ajaxSetup({ headers: { "X-Page": String(Math.random()) } });
 $(document).ajaxError((event, response) => {
   if (response.status === 400 && response.responseJSON?.refusal) {
     $(".modal .btn:contains('Saving')").text("Save");

@@ -1,5 +1,6 @@
 """What is entered in Formgrader goes on record at once, and never over another's mark."""
 
+from collections.abc import Callable
 from datetime import UTC
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ _put_comment, _get_submission = apihandlers.CommentHandler.put, handlers.Submiss
 _render = base.BaseHandler.render
 ENTERED = {Grade: ("manual_score", "extra_credit"), Comment: ("manual_comment",)}
 _TO_DICT = {table: table.to_dict for table in ENTERED}
+_last_written: dict[str, tuple[str, list[Any]]] = {}  # by row: the page, and what it left there
 
 
 def to_dict(row: Grade | Comment) -> dict[str, Any]:
@@ -36,17 +38,21 @@ def to_dict(row: Grade | Comment) -> dict[str, Any]:
     return _TO_DICT[type(row)](row) | {"seen": [getattr(row, name) for name in ENTERED[type(row)]]}
 
 
-def _refuses_unseen(handler: base.BaseApiHandler, table: type, row_id: str) -> bool:
+def _saves(
+    put: Callable[..., None], handler: base.BaseApiHandler, table: type, row_id: str
+) -> bool:
+    """Unless that would replace what this page has neither seen nor written itself."""
     row, sent = handler.gradebook.db.get(table, row_id), handler.get_json_body()
-    present = to_dict(row)["seen"] if row else None
-    if present is None or sent.get("seen", present) == present:
-        return False
-    if all(_is_same(sent.get(name), getattr(row, name)) for name in ENTERED[table]):
-        return False
+    page, present = handler.request.headers.get("X-Page"), row and to_dict(row)["seen"]
+    is_known = sent.get("seen", present) == present or _last_written.get(row_id) == (page, present)
+    if not row or is_known or all(_is_same(sent.get(n), getattr(row, n)) for n in ENTERED[table]):
+        put(handler, row_id)
+        _last_written[row_id] = page or "", to_dict(row)["seen"]
+        return True
     theirs = next((value for value in present if value not in (None, "")), "nothing")
     handler.set_status(400)
     handler.write({"refusal": CHANGED.format(row.name, theirs)})
-    return True
+    return False
 
 
 def _is_same(typed: object, stored: object) -> bool:
@@ -57,8 +63,7 @@ def _is_same(typed: object, stored: object) -> bool:
 @base.check_xsrf
 @base.check_notebook_dir
 def put_grade(handler: apihandlers.GradeHandler, grade_id: str) -> None:
-    if not _refuses_unseen(handler, Grade, grade_id):
-        _put_grade(handler, grade_id)
+    if _saves(_put_grade, handler, Grade, grade_id):
         entry = handler.gradebook.find_grade_by_id(grade_id).assignment
         lesson, work = entry.name, entry.student_id
         handler.gradebook.db.commit()  # so that it reads afresh what the record changes
@@ -71,8 +76,7 @@ def put_grade(handler: apihandlers.GradeHandler, grade_id: str) -> None:
 @base.check_xsrf
 @base.check_notebook_dir
 def put_comment(handler: apihandlers.CommentHandler, comment_id: str) -> None:
-    if not _refuses_unseen(handler, Comment, comment_id):
-        _put_comment(handler, comment_id)
+    _saves(_put_comment, handler, Comment, comment_id)
 
 
 @web.authenticated

@@ -42,7 +42,16 @@ class Edits:
         return self.items[question].get(item) or Thread()
 
     def rubric(self, question: str) -> dict[str, Edit]:
-        return {item: thread.standing[-1] for item, thread in self.items[question].items()}
+        threads = self.items[question].items()
+        return {item: thread.standing[-1] for item, thread in threads if thread}
+
+    def as_in_reference(self, question: str) -> dict[str, Edit]:
+        """Each of its items, as it was last read there."""
+        edits = (edit for thread in self.items[question].values() for edit in thread.values())
+        return {edit.subject: edit for edit in edits if edit.id.startswith(REFERENCE)}
+
+    def points_of(self, question: str, items: Iterable[str]) -> float:
+        return sum(self.of_item(question, item).standing[-1].points or 0 for item in items)
 
     def asked_for(self, question: str) -> list[str]:
         """The items that make up full marks, as against those that were added for some answers."""

@@ -184,6 +184,7 @@ class Edit:
     answer: str = ""  # its digest
     maximum: float = 0
     total: float | None = None  # what it put in the gradebook
+    asked_for: list[str] = field(default_factory=list)  # the items that then made up full marks
     state: Literal["standing", "rival", "replaced"] = "standing"
 
     def follows(self, other: "Edit") -> bool:

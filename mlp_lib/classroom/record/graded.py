@@ -71,6 +71,8 @@ def _read_cell(cell: Cell, above: Cell | None) -> GradedCell | None:
     is_graded, is_answer = settings.get("grade") or settings.get("task"), settings.get("solution")
     if not is_graded and not is_answer:
         return None
+    if above and above["metadata"].get("nbgrader", {}).get("solution"):
+        above = None  # it is the student's, and no question
     asking = cell if settings.get("task") else above if is_graded and is_answer else None
     text = facts.get("answer")
     return GradedCell(

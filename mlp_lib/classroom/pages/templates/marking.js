@@ -66,7 +66,10 @@ function totalOf(mark, items) {
 // ---- Changing it
 
 function mark(changes) {
-  const { ticks = [], points = null, text = "" } = { ...stateOf(answer()).edit, ...changes };
+  const { edit, choices } = stateOf(answer()), start = edit ?? { text: choices.find((one) => one.text)?.text };
+  let { ticks = [], points = null, text = "" } = { ...start, ...changes };
+  // With nothing ticked, an answer is unmarked again. One that came with a mark never loses it so.
+  if (!ticks.length && [...answer().standing, ...answer().rivals].some(isScored)) points ??= 0;
   const about = { question: question.name, subject: answer().subject, answer: answer().digest, maximum: question.worth };
   desk.put({ ...about, ticks, points, text }, shownFor(answer()));
   showMark();
@@ -140,6 +143,7 @@ function showMark() {
   for (const [box, value] of [[$("points"), edit?.points ?? ""], [$("comment"), edit?.text ?? ""]]) {
     if (box !== document.activeElement) box.value = value;
   }
+  $("comment").disabled = $("reuse").hidden = choices.length > 0;
   pointsIn($("points"));
   showComments();
   showProgress();
@@ -219,7 +223,7 @@ function actionFor({ key, code, target, shiftKey, repeat }) {
   }
   if (key === "Enter" && target.matches("button")) return;
   if (repeat && !key.startsWith("Arrow")) return;
-  const digit = !KEYS[key] && /^(Digit|Numpad)\d$/.test(code) ? code.at(-1) : key; // as on a French keyboard
+  const digit = !KEYS[key] && /^Digit\d$/.test(code) ? code.at(-1) : key; // as on a French keyboard
   if (/^[1-9]$/.test(digit)) return offered()[digit - 1] && (() => toggle(offered()[digit - 1].edit.subject));
   const chosen = key.length === 1 && stateOf(answer()).choices[CHOICES.indexOf(key.toLowerCase())];
   return chosen ? () => mark(chosen) : KEYS[digit] ?? KEYS[key.toLowerCase()];
