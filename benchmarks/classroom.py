@@ -1,4 +1,4 @@
-"""Import, export, report and feedback as the class grows, against `nbgrader db student list`.
+"""Import and export as the class grows, against `nbgrader db student list`.
 
 That baseline does nothing but start up and open the same gradebook.
 
@@ -15,11 +15,7 @@ from measure import measure
 from sample_class import FILE, LESSON, new_course, notebooks
 
 BASELINE = ["nbgrader", "db", "student", "list"]
-COMMANDS = {
-    "export": ["mlp-course", "export", LESSON, "--into", "sheet.csv", "--out", "out.csv"],
-    "report": ["mlp-course", "report", LESSON],
-    "feedback": ["nbgrader", "generate_feedback", LESSON],
-}
+EXPORT = ["mlp-course", "export", LESSON, "--into", "sheet.csv", "--out", "out.csv"]
 
 
 def write_canvas_files(course: Path, size: int) -> None:
@@ -50,7 +46,7 @@ def time_commands(course: Path) -> dict[str, float]:
     importing = ["mlp-course", "import", LESSON, "download.zip", "--roster", "sheet.csv"]
     seconds = {"import": measure(importing, course).seconds}
     measure(["nbgrader", "autograde", LESSON], course)
-    return seconds | {name: measure(command, course).seconds for name, command in COMMANDS.items()}
+    return seconds | {"export": measure(EXPORT, course).seconds}
 
 
 def main() -> None:

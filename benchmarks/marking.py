@@ -1,4 +1,4 @@
-"""Marking, the feedback zip and the term's report as the class grows.
+"""Marking, feedback and the reports as the class grows.
 
 Commands are set against `nbgrader db student list`, and the page against the smallest class.
 
@@ -28,9 +28,11 @@ KEY_PRESS = """key => {
     return performance.now() - start;
 }"""
 COMMANDS = {
-    "collect": ["mark", LESSON, "--collect", "marks.json"],
-    "export --feedback": ["export", LESSON, "--feedback", "feedback.zip"],
-    "the term's report": ["report"],
+    "collect": ["mlp-course", "mark", LESSON, "--collect", "marks.json"],
+    "export --feedback": ["mlp-course", "export", LESSON, "--feedback", "feedback.zip"],
+    "generate_feedback": ["nbgrader", "generate_feedback", LESSON],
+    "the lesson's report": ["mlp-course", "report", LESSON],
+    "the term's report": ["mlp-course", "report"],
 }
 
 
@@ -76,7 +78,7 @@ def main() -> None:
                     f"{size}: {name} {took:.1f} ms, {took / smallest.setdefault(name, took):.1f}x"
                 )
             for name, words in COMMANDS.items():
-                seconds[name] = measure(["mlp-course", *words], course).seconds
+                seconds[name] = measure(words, course).seconds
             for name, took in seconds.items():
                 print(f"{size}: {name} {took:.1f} s, {took / baseline:.1f}x")
 

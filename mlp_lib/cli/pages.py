@@ -22,7 +22,7 @@ def mark(options: Options) -> bool:
     with open_books(this_course()) as books:
         publish(ledger := Ledger(books, options.lesson))
         pile.require_questions(ledger)
-        files = marks_file.files_in(options.collect)
+        files = marks_file.files_in(options.collect, ledger)
         edits = [edit for path in files for edit in marks_file.read_marks(path, ledger)]
         outcome = merge(ledger, with_names_restored(ledger, edits))
         if options.collect:
@@ -32,7 +32,10 @@ def mark(options: Options) -> bool:
         grades = publish_from(books, options.lesson)
         questions = pile.gather(ledger, grades)
         if not questions:
-            raise CourseError(f"Nothing is graded yet. Run `nbgrader autograde {options.lesson}`.")
+            raise CourseError(
+                "Nothing is graded yet, or the lesson has changed since. Run "
+                f"`nbgrader autograde {options.lesson}`."
+            )
         say(map(str, questions))
         left_out = [g for g in by_work(grades).values() if not g.has_results]
         list_notes("Not in the pile", {grade.label: grade.state for grade in left_out})
@@ -54,6 +57,10 @@ def report(options: Options) -> bool:
         from ..classroom.pages.report import write_report
 
         out = options.out or Path(f"{options.lesson}-report.html")
+        if out.suffix.lower() == ".csv" and not out.exists():
+            raise CourseError(
+                "A lesson's report is a page. For a CSV, use `export`, or name no lesson."
+            )
         write_report(this_course(), options.lesson, out)
         print(f"Wrote {out}. It names nobody; `mlp-course report` alone is your own page.")
     else:
@@ -92,7 +99,9 @@ def _markers(text: str) -> list[str]:
 
 def _weight(text: str) -> tuple[str, float]:
     if not (found := re.fullmatch(r"(.+?)/?=(\d{1,6}(?:[.,]\d{1,2})?)%?", text)):
-        raise argparse.ArgumentTypeError(f"{text} is not LESSON=WEIGHT, such as 06=2")
+        raise argparse.ArgumentTypeError(
+            f"{text} is not LESSON=WEIGHT, with a weight from 0, such as 06=2"
+        )
     return found[1], float(found[2].replace(",", "."))
 
 

@@ -114,7 +114,10 @@ def test_a_pile_is_marked_from_the_keyboard(course, page):
     assert "2 marked, 1 to mark" in mlp(course, "mark", WRITTEN, "--collect", save(page, course))
     assert results(course) == ["17", "17.5", "needs manual grade"]
     assert in_gradebook(course, B) == (2.5, "Say why, 1 to 3.")
-    keys(page, "p", "1", "Enter")
+    keys(page, "p", "1", "/", "2")
+    assert page.locator("#total").inner_text() == "not marked"
+    keys(page, "Backspace", "Backspace", "Enter")
+    (course / "back/other.json").write_text("{}")
     page.locator(".item", has_text="true loss").locator(".edit").click()
     page.locator("#item-points").fill("0.25")
     keys(page, "Enter")
@@ -197,6 +200,13 @@ def test_formgraders_marks_and_comments_are_never_overwritten(course):
         1,
         "Good, No3.",
     )
+
+
+def test_a_marker_can_take_their_mark_back(course):
+    pile = pile_of(course)
+    collect(course, pile, {"on": "beta", "ticks": ITEMS, "text": "Good."})
+    collect(course, pile, {"on": "beta"})
+    assert (results(course)[1], in_gradebook(course, B)) == ("needs manual grade", (None, None))
 
 
 def test_two_changes_to_an_item_hold_those_who_have_it(course):
@@ -282,11 +292,13 @@ def test_a_mark_that_was_put_back_in_formgrader_stays(course):
 
 
 @pytest.mark.parametrize(
-    "typed", ["Jose Nunez", "NÚÑEZ, José", "Nu\u0301n\u0303ez", "s1@example.org"]
+    "typed", ["Jose", "NÚÑEZ", "Nu\u0301n\u0303ez", "s1@example.org", "OSTBY", "obrien"]
 )
 def test_a_name_is_masked_however_it_is_typed(course, typed):
     with open_books(Course.load(course)) as books:
-        books.gradebook.update_or_create_student(A, first_name="José", last_name="Núñez")
+        books.gradebook.update_or_create_student(
+            A, first_name="José", last_name="Núñez Østby O'Brien"
+        )
         names = Names(Ledger(books, WRITTEN), [A], set())
     assert names.masked(f"By {typed}: 50") == "By [name]: 50"
     assert (
@@ -330,8 +342,8 @@ def test_the_wrong_file_changes_nothing(course):
     good = saved(pile_of(course), {"points": 1})
     edit = good["edits"][0]
     for document, words in [
-        ("", "not whole JSON"),
-        ("[" * 100_000, "not whole JSON"),
+        (json.dumps(good)[:-9], "cut short"),
+        ("[" * 100_000, "not a file that Save marks wrote"),
         (solved(), "not a file that Save marks wrote"),
         (good | {"lesson": CORE}, f"holds marks for '{CORE}'"),
         (good | {"course": "0"}, "another course"),

@@ -293,6 +293,10 @@ def test_typeset_text_has_no_address_and_no_script(text):
         (r"\(x_1\) and \\(x_2\\)", "x1andx2", "msub"),
         ("$$\n\\begin{aligned}a&=b\\\\c&=d\\end{aligned}\n$$", "a=bc=d", "mtable"),
         (r"$\def\a{\a\a}\a$", r"\def\a{\a\a}\a", "code"),
+        ("|a|b|\n|-|-|\n|$|g|$|2e-14|", "|a|b||-|-|||g||2e-14|", "mi"),
+        ("$9% or 18$ " + r"$\mmlToken{mi}$", r"9%or18\mmlToken{mi}", "code"),
+        (">" * 60 + " deep", ">" * 60 + "deep", "pre"),
+        ("1. a\n2. b &amp; ![c](d.png)\n```python\ne\n```", "ab&[picture:c]e", "ol"),
         ("10<sup>-8</sup> <!-- seen --> p<q>r", "10-8<!--seen-->p<q>r", "sup"),
     ],
 )

@@ -49,7 +49,7 @@ def _cells(row: Row, term: Term) -> list[object]:
         *(
             two_decimals(row.points),
             two_decimals(row.out_of),
-            "" if row.waiting else so_far,
+            "" if row.waiting or row.is_stand_in else so_far,
             so_far,
         ),
         *(row.slip_days, term.allowance - row.slip_days),

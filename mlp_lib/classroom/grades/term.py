@@ -56,6 +56,7 @@ class Result:
 class Row:
     student: str
     who: Who
+    is_stand_in: bool
     results: dict[str, Result] = field(default_factory=dict)  # by lesson
 
     @property
@@ -86,6 +87,8 @@ class Row:
     @property
     def worries(self) -> list[str]:
         """Why they seem to be falling behind."""
+        if self.is_stand_in:  # whose other lessons are under another id
+            return []
         shares, found = [result.share for result in self.counted], []
         if self.percent is not None and self.percent < 100 * LOW:
             found.append("Under half in total.")
@@ -112,7 +115,8 @@ class Term:
                 self.ledgers[lesson], self.grades[lesson] = ledger, grades
                 unclaimed = any(g.work and g.student in ledger.owners.stand_ins for g in grades)
                 for grade in grades:
-                    row = rows.setdefault(grade.student, Row(grade.student, grade.who))
+                    new = Row(grade.student, grade.who, grade.student in ledger.owners.stand_ins)
+                    row = rows.setdefault(grade.student, new)
                     counts, state = _standing(grade, unclaimed, ledger.due is not None)
                     row.results[lesson] = Result(grade, self.weights[lesson], counts, state)
         self.rows = sorted(rows.values(), key=_by_name)

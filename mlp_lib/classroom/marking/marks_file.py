@@ -11,6 +11,7 @@ from jsonschema.exceptions import best_match
 
 from ...checking.show import printable
 from ...errors import CourseError
+from ..outputs import opens_with
 from ..record.facts import Edit
 from ..record.ledger import Ledger
 
@@ -41,11 +42,14 @@ def as_json(edit: Edit) -> dict[str, Any]:
     return {name: getattr(edit, name) for name in _FIELDS}
 
 
-def files_in(paths: list[Path]) -> Iterator[Path]:
+def files_in(paths: list[Path], ledger: Ledger) -> Iterator[Path]:
+    """A folder, such as Downloads, may hold other files, and other lessons' marks."""
+    token = ledger.store.tokens.of(ledger.lesson).get(LESSON_TOKEN, "no page yet").encode()
     for path in paths:
-        found = sorted(path.glob("*marks*.json")) if path.is_dir() else [path]
+        files = sorted(filter(Path.is_file, path.glob("*.json")))
+        found = [file for file in files if opens_with(token)(file)] if path.is_dir() else [path]
         if not found:
-            raise CourseError(f"{path} holds no file of marks.")
+            raise CourseError(f"{path} holds no marks from this course's {ledger.lesson}.")
         yield from found
 
 
@@ -86,7 +90,9 @@ def _document(path: Path) -> dict[str, Any]:
     try:
         saved = json.loads(path.read_bytes(), parse_constant=str)
     except (ValueError, RecursionError):
-        raise _damaged(path, "it is not whole JSON") from None
+        if opens_with(FORMAT.encode())(path):
+            raise _damaged(path, "it is cut short or damaged") from None
+        saved = None
     if not isinstance(saved, dict) or saved.get("format") != FORMAT:
         raise CourseError(f"{path} is not a file that Save marks wrote.")
     return saved

@@ -42,8 +42,11 @@ class Feedback:
             return cls(replace(grade, state="held", holds=[]), reader, True)
         if all(_terms(member) == _terms(grade) for member in members):
             return cls(grade, reader, True)
-        is_final = grade.scores.cells and not (grade.scores.waiting or grade.scores.holds)
-        common = replace(grade, by_hand=None, is_from_lms=False, lateness=Lateness(), holds=[])
+        totals = {(member.by_hand, member.is_from_lms) for member in members}
+        total = grade.by_hand if totals == {(grade.by_hand, False)} else None
+        is_scored = grade.scores.cells and not (grade.scores.waiting or grade.scores.holds)
+        common = replace(grade, by_hand=total, is_from_lms=False, lateness=Lateness(), holds=[])
+        is_final = is_scored or total is not None
         return cls(replace(common, state="graded" if is_final else "held"), reader, True, True)
 
 

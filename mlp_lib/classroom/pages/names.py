@@ -10,6 +10,7 @@ from ..record.ledger import Ledger
 MASK = "[name]"
 WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+")
 ACCENT = re.compile(r"[\u0300-\u036f]")
+LETTERS = str.maketrans(dict(zip("ıøłđðæœþ", [*"ioldd", "ae", "oe", "th"], strict=True)))
 CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])")
 WITHOUT_SPACES = re.compile(r"[\u2e80-\ud7ff]")  # Chinese, Japanese and Korean
 MAX_WORDS = 8
@@ -17,7 +18,7 @@ MAX_WORDS = 8
 
 def _plain_words(text: str) -> list[str]:
     """People leave the accents out of their own names."""
-    return words(ACCENT.sub("", unicodedata.normalize("NFKD", text)).replace("ı", "i"))
+    return words(ACCENT.sub("", unicodedata.normalize("NFKD", text)).casefold().translate(LETTERS))
 
 
 def words_of_lesson(ledger: Ledger) -> set[str]:
@@ -35,6 +36,8 @@ class Names:
             who, seat = owners.who(student), owners.seats.get(student)
             parts, keys = _plain_words(who.name), [*(seat.keys if seat else []), who.lms_user_id]
             names = [who.name, f"{who.last_name} {who.first_name}", "".join(parts), *parts]
+            names.append(who.last_name + who.first_name)
+            names += ["".join(_plain_words(part)) for part in who.name.split()]  # O'Brien
             ids = [student, who.email, who.email.partition("@")[0], owners.group_of(student), *keys]
             for phrase in (tuple(_plain_words(text)) for text in (*names, *ids)):
                 if _is_telling(phrase, ordinary):
@@ -50,7 +53,9 @@ class Names:
                 pieces += [text[done : word.start()], MASK]
                 done = found[index + length - 1].end()
         text = "".join([*pieces, text[done:]])
-        for name in self._unspaced if WITHOUT_SPACES.search(text) else ():
+        for name in (
+            sorted(self._unspaced, key=len, reverse=True) if WITHOUT_SPACES.search(text) else ()
+        ):
             text = text.replace(name, MASK)
         return text
 

@@ -20,6 +20,7 @@ from .render import encoded, render
 
 BINS = 10
 EXAMPLES_TRIED = 20
+UNNAMED = "Wrong in ways that the checker has no name for.", "The code raised an error."
 BLANK, OTHER = "Left blank.", "Other points lost."
 
 
@@ -93,8 +94,8 @@ class _Tally:
             if finding.mistake or not index
         ]
         for code, finding in found:
-            name = (finding.mistake or "").replace("-", " ").capitalize()
-            cause = Cause(f"{name or 'Wrong in ways that the checker has no name for'}.")
+            name = (finding.mistake or "").replace("-", " ")
+            cause = Cause(f"The mistake “{name}”." if name else UNNAMED[finding.raised])
             exercise.charge(finding.mistake, cause, lost / len(found)).seen.append((code, finding))
         missed = self._missed_items(cell.name, work)
         for text, points in missed.items():

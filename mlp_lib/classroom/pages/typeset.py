@@ -3,6 +3,7 @@
 import functools
 import html
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 from xml.etree import ElementTree
@@ -23,11 +24,15 @@ MAX_FORMULA = 2_000
 # These could load, link or hide something, or grow without end.
 AS_TYPED = re.compile(
     r"\\([egx]?def|let|(re)?new\w+|Declare\w+|href|url|require|style|class|cssId|unicode|html\w+"
-    r"|includegraphics|[hv]?phantom)(?![a-zA-Z])"
+    r"|includegraphics|[hv]?phantom|\w*colou?r\w*|[bx]?cancel\w*)(?![a-zA-Z])"
 )
 FUNCTIONS = ("log", "ln", "exp", "tanh", "sin", "cos")  # which the converter sets with no space
 PLAIN_TAG = re.compile(r"</?(b|i|u|em|strong|sub|sup|br|code) ?/?>", re.IGNORECASE)
 CODE = Markup('<pre class="code">{}</pre>')
+WORD = re.compile(r"[^\W_]+")
+SYNTAX = re.compile(
+    r"(?m)^[ >*+-]{0,20}\d{1,9}[.)]|^ {0,9}(```|~~~).*|\]\([^()\n]*\)|&#?\w+;|</?\w+ ?/?>"
+)
 PICTURE = re.compile(r"data:image/[\w+]+;base64,[\w+/=]+")
 TEXT_TAGS = (
     "p br hr b i u s em strong sub sup code pre ul ol li blockquote table thead tbody tr th td"
@@ -58,12 +63,15 @@ def _formula(tex: str, is_block: bool) -> str:
         return as_typed
     # The converter knows no `aligned`.
     known = re.sub(r"(\\(?:begin|end))\{aligned\}", r"\1{align*}", tex)
+    known = re.sub(r"(?<!\\)%", r"\\%", known)  # which TeX would take for a comment
     try:
         math = convert_to_element(known, display="block" if is_block else "inline")
     except Exception:  # it has one class for each way in which TeX can be wrong
         return as_typed
     for element in math.iter():
         element.text = html.unescape(element.text or "")  # or its text could pass for tags
+        if re.match(r"\\[a-zA-Z]", element.text):  # a command that it does not know
+            return as_typed
         if element.tag == "mi" and element.text in FUNCTIONS:
             element.tag, element.attrib = "mo", {"lspace": "0.1em", "rspace": "0.17em"}
     math.set("alttext", tex)
@@ -96,7 +104,7 @@ def _markdown() -> MarkdownIt:
     return parser
 
 
-_MARKDOWN = _markdown()
+_MARKDOWN, _WITHOUT_TABLES = _markdown(), _markdown().disable("table")
 
 
 def _with_dollars(text: str) -> str:
@@ -107,9 +115,16 @@ def _with_dollars(text: str) -> str:
 
 @functools.lru_cache(maxsize=64)  # a question is on every student's page
 def block(text: str) -> Markup:
-    if len(text) > MAX_TEXT:
-        return Markup("<pre>{}</pre>").format(printable(text))
-    return Markup(_CLEANER.clean(_MARKDOWN.render(_with_dollars(printable(text)))))
+    text = printable(text)
+    for parser in (_MARKDOWN, _WITHOUT_TABLES) if len(text) <= MAX_TEXT else ():
+        if _has_all_words(page := _CLEANER.clean(parser.render(_with_dollars(text))), text):
+            return Markup(page)
+    return Markup("<pre>{}</pre>").format(text)
+
+
+def _has_all_words(page: str, text: str) -> bool:
+    """Markdown drops what is past a table's last column, or nested too deep."""
+    return not Counter(WORD.findall(SYNTAX.sub(" ", text))) - Counter(WORD.findall(page))
 
 
 @functools.lru_cache(maxsize=256)

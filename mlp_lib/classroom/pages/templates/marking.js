@@ -4,7 +4,7 @@ const pile = JSON.parse($("pile").textContent);
 const desk = new Desk(pile, complain, showMark);
 const CHOICES = "xyzwv";
 const REUSED_SHOWN = 6;
-let question, index, isTyped = false, editedItem;
+let question, index, isTyped = false, editedItem, pointsBefore;
 
 function complain(text) {
   Object.assign($("problem"), { textContent: text, hidden: !text });
@@ -32,13 +32,14 @@ function pointsIn(box) {
 const answer = () => question.answers[index];
 const isScored = (edit) => Boolean(edit && (edit.ticks.length || edit.points !== null));
 const fits = (edit, one, of = question) => edit.answer === one.digest && edit.maximum === of.worth;
+const termsOf = (edit) => JSON.stringify([[...edit.ticks].sort(), edit.points || 0, isScored(edit), edit.text.trim(), edit.answer]);
 const shownFor = (thread, of = question) => [...thread.standing, ...thread.rivals, desk.own(of.name, thread.subject)].filter(Boolean);
 
 // The edit to show, and those to choose from if there is a choice.
 function stateOf(thread, of = question) {
   const own = desk.own(of.name, thread.subject), isAnswer = "digest" in thread;
   const waiting = !isAnswer || thread.isInDoubt ? thread.rivals : [];
-  const others = [...thread.standing.slice(-1), ...waiting].filter((edit) => !own || !follows(own, edit));
+  const others = [...thread.standing.slice(-1), ...waiting].filter((edit) => !own || !(follows(own, edit) || termsOf(own) === termsOf(edit)));
   const isOpen = own ? others.length || (isAnswer && !fits(own, thread, of)) : thread.isInDoubt || waiting.length;
   const edit = isOpen && isAnswer ? undefined : own ?? others[0];
   return { edit, choices: isOpen ? [...others, own].filter(Boolean) : [] };
@@ -240,7 +241,8 @@ addEventListener("beforeunload", (event) => desk.isForgetful && desk.unsaved && 
 
 for (const [id, key] of Object.entries({ all: "a", none: 0, add: "+", save: "s", next: "Enter", back: "ArrowLeft" })) $(id).onclick = KEYS[key];
 $("comment").oninput = () => mark({ text: $("comment").value });
-$("points").oninput = () => Number.isNaN(pointsIn($("points"))) || mark({ points: pointsIn($("points")) });
+$("points").onfocus = () => (pointsBefore = stateOf(answer()).edit?.points ?? null);
+$("points").oninput = () => mark({ points: Number.isNaN(pointsIn($("points"))) ? pointsBefore : pointsIn($("points")) });
 $("item-points").oninput = () => pointsIn($("item-points"));
 $("item-form").onsubmit = closeItem;
 $("item-cancel").onclick = () => $("item-dialog").close();
