@@ -55,6 +55,7 @@ def mark_all(course: Path, size: int) -> dict[str, float]:
     with browser_page() as page:
         page.goto((course / "marking" / f"{LESSON}-instructor.html").as_uri())
         keys = [page.evaluate(KEY_PRESS, key) for _ in range(size) for key in ("1", "2", "Enter")]
+        assert page.locator("#progress").inner_text() == f"{size} of {size} marked"
         start = time.perf_counter()
         page.reload()
         opening = 1000 * (time.perf_counter() - start)
@@ -70,7 +71,9 @@ def main() -> None:
     smallest: dict[str, float] = {}
     for size in parser.parse_args().sizes:
         with tempfile.TemporaryDirectory() as folder:
-            grade_a_class(course := new_course(Path(folder)), size)
+            grade_a_class(
+                course := new_course(Path(folder), "--solutions", planted.ROOT / "solutions"), size
+            )
             baseline = min(measure(BASELINE, course).seconds for _ in range(3))
             seconds = {"mark": measure(["mlp-course", "mark", LESSON], course).seconds}
             for name, took in mark_all(course, size).items():

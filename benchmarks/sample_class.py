@@ -35,8 +35,10 @@ SCRATCH = [
 ]
 
 
-def new_course(root: Path) -> Path:
-    subprocess.run([BIN / "mlp-course", "init", root], check=True, stdout=subprocess.DEVNULL)
+def new_course(root: Path, *options: str | Path) -> Path:
+    subprocess.run(
+        [BIN / "mlp-course", "init", root, *options], check=True, stdout=subprocess.DEVNULL
+    )
     return root
 
 

@@ -14,6 +14,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell
 from nbgrader.coursedir import CourseDirectory
 
 from mlp_lib.classroom.new_course import generate_lesson
+from mlp_lib.plots.toy import VIEW
 from mlp_lib.syllabus import METADATA_KEY, SETUP_TAG
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -40,10 +41,12 @@ def _text_of(name: str) -> str:
 def run_reference(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
     renew_shared_cells(notebook)
-    NotebookClient(notebook, timeout=600, record_timing=False, coalesce_streams=True).execute()
+    settings = {"record_timing": False, "coalesce_streams": True, "store_widget_state": False}
+    NotebookClient(notebook, timeout=600, **settings).execute()
     notebook.metadata.language_info = {"name": "python"}  # no patch version to churn
     for output in (output for cell in notebook.cells for output in cell.get("outputs", [])):
         output.get("metadata", {}).pop(METADATA_KEY, None)  # nor a digest of the checker
+        output.get("data", {}).pop(VIEW, None)  # nor controls that no kernel stands behind
     nbformat.write(notebook, path)
 
 

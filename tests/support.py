@@ -8,6 +8,7 @@ import io
 import json
 import linecache
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -278,8 +279,9 @@ def save(folder, notebook, files=None, lesson=CORE):
 
 def as_in_0_1_0(notebook):
     """Without the cells and the stamp that lessons have gained since."""
-    added = ("coming-back", "colab-setup", "hand-in")
-    notebook.cells = [each for each in notebook.cells if each.id not in added]
+    notebook.cells = [
+        c for c in notebook.cells if grade_id(c) or re.fullmatch(r"(text|code)-\d+", c.id)
+    ]
     del notebook.metadata["mlp_course"]
     return notebook
 

@@ -29,6 +29,7 @@ class Call:
     head: np.ndarray | None
     wrt: str | None
     times: int
+    through: Callable[..., Any] | None = None
 
 
 @dataclass(frozen=True)

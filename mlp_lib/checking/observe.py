@@ -91,8 +91,17 @@ def _make_calls(function: Function, job: Job, marks: list[str], send: Send) -> N
     arguments = [{k: _argument(v) for k, v in call.args.items()} for call in job.calls]
     for call, args in zip(job.calls, arguments, strict=True):
         seen = Observation(operators=marks)
-        _observe_call(functools.partial(_run, function, job.max_steps), call, args, seen)
+        called = _through(call.through, function) if call.through else function
+        _observe_call(functools.partial(_run, called, job.max_steps), call, args, seen)
         send({"observation": vars(seen)})
+
+
+def _through(driver: Function, function: Function) -> Function:
+    answer, names = (
+        functools.partial(operators.as_answer, function),
+        getattr(function, "__globals__", {}),
+    )
+    return functools.partial(operators.as_stand_in, driver, answer, names)
 
 
 def _argument(value: Any) -> Any:

@@ -29,11 +29,14 @@ class Case:
     # the observations so far, this one last, once all else about the case is right.
     flaw: Callable[[Sequence[Observation]], str | None] | None = None
     same_call: bool = False  # judge the call of the case before again: for one that is slow
+    # For an answer that takes or returns objects: `through(answer, names, *args)` makes them from
+    # the arguments, calls it, and returns plain data. `names` are the notebook's.
+    through: Callable[..., Any] | None = None
 
     @property
     def call(self) -> Call:
         wrt = None if self.head is None else next(iter(self.args))
-        return Call(self.args, self.head, wrt, self.times)
+        return Call(self.args, self.head, wrt, self.times, self.through)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import base64
 import html
+import importlib
 import io
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -14,9 +15,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from .data import Images
-from .errors import CourseError
-from .evaluation import confusion_matrix
+from ..data import Images
+from ..errors import CourseError
+from ..evaluation import confusion_matrix
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart. Lines differ in style too.
 BLUE, ORANGE, GREEN, PINK, SKY, RED = (
@@ -28,6 +29,22 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED = (
     "#D55E00",
 )
 LINES = cycler(color=[BLUE, RED, GREEN, PINK], linestyle=["-", "--", "-.", ":"])
+# These have modules of their own, which load on first use.
+_HOMES = {
+    "curve_fitting": "curve",
+    "drawing_pad": "pad",
+    "backward_pass": "graphs",
+    "graph": "graphs",
+    "descent": "surface",
+    "boundary": "spiral",
+    "plane": "spiral",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mlp_lib.plots' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def figure(
@@ -42,13 +59,18 @@ def figure(
     return fig, axes
 
 
-def show(fig: Figure, alt: str) -> None:
-    """Display a figure. `alt` says what it shows, for those who cannot see it."""
+def as_html(fig: Figure, alt: str) -> tuple[str, str]:
+    """An <img>, and the PNG in it."""
     png = io.BytesIO()
     fig.savefig(png, format="png", dpi=90, metadata={"Software": None})
     data = base64.b64encode(png.getvalue()).decode()
+    return f'<img src="data:image/png;base64,{data}" alt="{html.escape(alt)}">', data
+
+
+def show(fig: Figure, alt: str) -> None:
+    """Display a figure. `alt` says what it shows, for those who cannot see it."""
     # JupyterLab shows alt text only in HTML. The PNG is for viewers that show no HTML.
-    tag = f'<img src="data:image/png;base64,{data}" alt="{html.escape(alt)}">'
+    tag, data = as_html(fig, alt)
     bundle = {"text/html": tag, "image/png": data, "text/plain": "[a picture]"}
     display(bundle, raw=True, metadata={"image/png": {"alt": alt}})
 
@@ -138,3 +160,24 @@ def confident_errors(images: Images, probabilities: np.ndarray, count: int = 10)
         digits(images[rows], captions, "The most confident errors")
     else:
         print("There are no errors to show.")
+
+
+def first_layer(W: Any, rows: int = 3, columns: int = 12) -> None:
+    """The units with the largest weights, each with its 784 weights laid out as an image."""
+    weights = np.nan_to_num(W.asnumpy().T)
+    chosen = weights[np.argsort(-np.linalg.norm(weights, axis=1))[: rows * columns]]
+    tiles = np.full((rows * columns, 29, 29), np.nan)
+    scaled = chosen / (abs(chosen).max(axis=1, keepdims=True) + 1e-30)
+    tiles[: len(chosen), :28, :28] = scaled.reshape(-1, 28, 28)
+    fig, ax = figure(size=(9, 2.6))
+    ax.imshow(
+        np.vstack([np.hstack(list(row)) for row in np.split(tiles, rows)]), "RdBu", vmin=-1, vmax=1
+    )
+    ax.set_title(
+        "What the first layer looks for: ink on blue excites a unit, and ink on red holds it back"
+    )
+    ax.axis("off")
+    show(
+        fig,
+        f"The weights of {len(chosen)} hidden units, as images: blobs and strokes.",
+    )

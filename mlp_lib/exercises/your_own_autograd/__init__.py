@@ -1,0 +1,146 @@
+"""What the exercises of lesson 07 share: graphs as text, as nodes, and in MXNet's autograd."""
+
+import graphlib
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from mxnet import nd
+
+from ...checking.vocabulary import *
+
+LESSON = "07-your-own-autograd"
+OPERATORS: dict[str, Operator] = {
+    "add": nd.broadcast_add,
+    "multiply": nd.broadcast_mul,
+    "dot": nd.dot,
+    "relu": nd.relu,
+    "mean": nd.mean,
+}
+SIGNS = {"+": "add", "*": "multiply", "@": "dot"}
+Route = tuple[str, int]  # a node, and which of its parents
+
+
+@dataclass(eq=False)
+class Node:
+    """For where the notebook's own class is not in use."""
+
+    value: nd.NDArray
+    op: str | None = None
+    parents: tuple["Node", ...] = ()
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        self.grad = nd.zeros_like(self.value)
+
+
+@dataclass(frozen=True)
+class Graph:
+    """`text` is steps such as `c = a * b; d = relu(c)`. The last one is the root."""
+
+    text: str
+    leaves: Mapping[str, np.ndarray]
+    held: Mapping[str, np.ndarray] = field(default_factory=dict)  # gradients from earlier
+
+    def __str__(self) -> str:
+        shown = [
+            f"{name} = {value[0]:.3g}" if value.size == 1 else f"{name} is {value.shape}"
+            for name, value in self.leaves.items()
+        ]
+        shown += [f"{name}.grad = {value.flat[0]:.3g}" for name, value in self.held.items()]
+        return f"{self.text}, where {', '.join(shown)}"
+
+    @property
+    def steps(self) -> dict[str, tuple[str, list[str]]]:
+        """Each one's operation and parents."""
+        steps = {}
+        for step in filter(None, self.text.split("; ")):
+            name, first, second, *third = re.findall(r"\w+|[+*@]", step)
+            steps[name] = (SIGNS[second], [first, *third]) if third else (first, [second])
+        return steps
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.leaves, *self.steps]
+
+    def routes_to(self, name: str) -> list[Route]:
+        steps = self.steps.items()
+        return [(n, i) for n, (_, parents) in steps for i, one in enumerate(parents) if one == name]
+
+    def nodes(self, kind: Any, given: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Of the notebook's class, to which a student may have added."""
+        nodes = dict(given or self.leaf_nodes(kind))
+        for name, (op, names) in self.steps.items():
+            parents = tuple(nodes[parent] for parent in names)
+            nodes[name] = kind(OPERATORS[op](*(parent.value for parent in parents)), op, parents)
+            nodes[name].name = name
+        return nodes
+
+    def leaf_nodes(self, kind: Any) -> dict[str, Any]:
+        nodes = {name: kind(nd.array(value)) for name, value in self.leaves.items()}
+        for name, node in nodes.items():
+            node.name = name
+            if name in self.held:
+                node.grad = nd.array(self.held[name])
+        return nodes
+
+    def values(self, nudge: Callable[[Route, nd.NDArray], nd.NDArray]) -> dict[str, nd.NDArray]:
+        values = {name: nd.array(value, dtype="float64") for name, value in self.leaves.items()}
+        for name, (op, parents) in self.steps.items():
+            values[name] = OPERATORS[op](
+                *(nudge((name, i), values[p]) for i, p in enumerate(parents))
+            )
+        return values
+
+    def loss(self) -> float:
+        return float(self.values(lambda _, value: value)[self.names[-1]].asscalar())
+
+    def flows(self) -> dict[str, list[np.ndarray]]:
+        """For each node, what autograd sends it along each route."""
+        values = self.values(lambda _, value: value)
+        routes = {route: name for name in self.names for route in self.routes_to(name)}
+
+        def loss(nudges: list[nd.NDArray]) -> nd.NDArray:
+            by_route = dict(zip(routes, nudges, strict=True))
+            return self.values(lambda route, value: value + by_route[route])[self.names[-1]]
+
+        zeros = [np.zeros(values[name].shape) for name in routes.values()]
+        flows: dict[str, list[np.ndarray]] = {name: [] for name in self.names}
+        for name, flow in zip(routes.values(), gradient(loss, np.ones(1), zeros), strict=True):
+            flows[name].append(flow)
+        return flows | {self.names[-1]: [np.ones(1)]}
+
+    def gradients(self) -> dict[str, np.ndarray]:
+        return {name: np.sum(flows, axis=0) for name, flows in self.flows().items()}
+
+
+def node_class(names: Mapping[str, Any]) -> Any:
+    return names["Node"] if isinstance(names.get("Node"), type) else Node
+
+
+def numbers(rng: np.random.Generator, text: str) -> Graph:
+    """A graph of single numbers. None is near 0 or 1, which would hide a route or a factor."""
+    leaves = [name for name in "abw" if re.search(rf"\b{name}\b", text)]
+    values = rng.choice(np.arange(13, 24), len(leaves), replace=False) / 10
+    return Graph(text, {n: np.float32([value]) for n, value in zip(leaves, values, strict=True)})
+
+
+def layer(rng: np.random.Generator, text: str) -> Graph:
+    """A graph that starts `p = X @ W; z = p + b`, with no entry of z near relu's corner."""
+    while True:
+        shapes = {"X": (4, 3), "W": (3, 2), "b": (2,)}
+        X, W, b = (sample(rng, *shape, scale=0.9) for shape in shapes.values())
+        if abs(z := X @ W + b).min() > 0.15 and (z > 0).any(axis=0).all() and z.min() < 0:
+            return Graph(text, {"X": X, "W": W, "b": b})
+
+
+def from_the_leaves(root: Any) -> Sequence[Any]:
+    """For stand-ins."""
+    parents, pending = {}, [root]
+    while pending:
+        if (node := pending.pop()) not in parents:
+            parents[node] = node.parents
+            pending += node.parents
+    return list(graphlib.TopologicalSorter(parents).static_order())

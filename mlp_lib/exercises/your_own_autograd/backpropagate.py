@@ -1,0 +1,131 @@
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from mxnet import nd
+
+from ...checking.vocabulary import *
+from ..backprop import AUTOGRAD, HARD, by_autograd
+from . import LESSON, OPERATORS, Graph, from_the_leaves, layer, node_class, numbers
+
+PLAIN, TWICE, DIAMONDS = "no value used twice", "values used twice", "diamonds"
+HELD = "a leaf that holds an earlier gradient"
+SHAPES = {
+    PLAIN: {"one step": "L = a * b", "a chain": "c = a * b; d = relu(c); L = d * w"},
+    TWICE: {"a leaf used twice": "c = a * b; L = c + a", "a square": "L = a * a"},
+    DIAMONDS: {
+        "a diamond, long side first": "c = a * b; d = relu(c); e = d * w; L = e + c",
+        "a diamond, short side first": "c = a * b; d = relu(c); e = d * w; L = c * e",
+    },
+}
+
+
+def builtin(root: Any) -> None:
+    nodes = from_the_leaves(root)
+
+    def replay(*nudges: nd.NDArray) -> nd.NDArray:
+        values: dict[Any, nd.NDArray] = {}
+        for node, nudge in zip(nodes, nudges, strict=True):
+            parents = [values[parent] for parent in node.parents]
+            values[node] = (OPERATORS[node.op](*parents) if parents else node.value) + nudge
+        return values[root]
+
+    slopes = by_autograd(replay, [nd.zeros_like(node.value) for node in nodes])
+    for node, slope in zip(nodes, slopes, strict=True):
+        node.grad = node.grad + slope
+
+
+def gradients(answer: Callable[..., Any], names: Mapping[str, Any], graph: Graph) -> list[Any]:
+    """From the root to the leaves, so that the first wrong one shows where it went wrong."""
+    nodes = list(graph.nodes(node_class(names)).values())[::-1]
+    answer(nodes[0])
+    return [node.grad for node in nodes]
+
+
+def case(part: str, about: str, graph: Graph) -> Case:
+    slopes = graph.gradients()
+    items = {f"{n}.grad": near(slopes[n] + graph.held.get(n, 0)) for n in graph.names[::-1]}
+    return Case(part, about, {"root": graph}, Group(items), through=gradients)
+
+
+def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
+    for part, shapes in SHAPES.items():
+        yield from (case(part, about, numbers(rng, text)) for about, text in shapes.items())
+    text = "p = X @ W; z = p + b; h = relu(z); s = h * h; L = mean(s)"
+    yield case(HARD, "a layer", layer(rng, text))
+    yield case(HARD, "sums of sums", numbers(rng, "c = a + b; d = c + a; L = d + c"))
+    yield case(HARD, HELD, replace(numbers(rng, "L = a * b"), held={"a": np.float32([10])}))
+
+
+def name_in(t: Trial) -> str:
+    return t.label.removesuffix(".grad")
+
+
+def by_one_route(t: Trial, got: np.ndarray, root: Graph) -> bool:
+    flows = root.flows()[name_in(t)]
+    return len(flows) > 1 and any(close(got, flow) for flow in flows)
+
+
+def all_below_root_are_zero(result: list[Any]) -> bool:
+    return not any(np.any(slope) for slope in result[1:])
+
+
+nothing_flows = on(PLAIN) & when(all_below_root_are_zero)
+is_leaf = when(lambda t, root: name_in(t) in root.leaves)
+is_below_a_fork = when(lambda t, root: name_in(t) in root.steps["c"][1])
+
+MISTAKES = [
+    misses("nothing-flows", nothing_flows & when(lambda t: not t.code.mentions("parents"))).say(
+        "No gradient reaches any node below the root. Each node has to hand its gradient on to "
+        "its parents."
+    ),
+    slip("no-start", at("L.grad") & all_zero & nothing_flows).say(
+        "Every gradient is still 0, the root's too. The sweep needs something to start from: how "
+        "fast does the root grow with itself?"
+    ),
+    partly("not-stored", nothing_flows & ~at("L.grad")).say(
+        "The root has its gradient, but its parents' `.grad` stay 0. What you work out for a "
+        "parent has to be stored in that node."
+    ),
+    slip("starts-from-the-value", at("L.grad") & gives(lambda root: root.loss())).say(
+        "You start from the root's value. The gradient of the root with respect to itself does "
+        "not depend on that."
+    ),
+    slip("root-not-set", (wrong_values | wrong_type) & at("L.grad")).say(
+        "After the call, the root's own `.grad` should be an NDArray that holds 1."
+    ),
+    partly("stops-short", on("a chain") & passes("one step") & all_zero).say(
+        "The root's parents get their gradients, but some node further down gets none. Every node "
+        "has to hand on what it has received, starting from the root."
+    ),
+    partly("keeps-one-gradient", wrong_values & on(TWICE) & when(by_one_route)).say(
+        "A value that is used twice keeps the gradient of only one use. The chain rule adds up "
+        "all the routes, so what arrives is added to what is there."
+    ),
+    mistake("wrong-order", on(DIAMONDS) & passes(TWICE) & is_leaf & is_below_a_fork).say(
+        "Two routes lead to `c`, and its own gradient ends up right, but what it hands on is not. "
+        "It must hand on once only, after both have arrived: that is what `backward_order` is for."
+    ),
+    mistake("clears-first", on(HELD) & gives(lambda root: root.gradients()["a"])).say(
+        "A gradient that a leaf already held is lost. Add to it: clearing is the training "
+        "loop's job."
+    ),
+]
+
+EXERCISE = Exercise(
+    name="backpropagate",
+    lesson=LESSON,
+    parts={PLAIN: 2, TWICE: 1, DIAMONDS: 1, HARD: 1},
+    draw_cases=draw_cases,
+    mistakes=MISTAKES,
+    hints=[
+        "One gradient is known before any work is done. Which, and what is it?",
+        "Go through the nodes in your order. When you come to one, its own gradient is complete. "
+        "What do you need from it and its parents in order to call your rules?",
+        "A leaf has no rule. For any other node you get one array for each parent, and that "
+        "parent may have heard from another node already.",
+    ],
+    builtins=AUTOGRAD,
+    stand_in=builtin,
+)

@@ -1,0 +1,151 @@
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...checking.targets import kind_of
+from ...checking.vocabulary import *
+from ..backprop import HARD
+from . import LESSON, Graph, from_the_leaves, node_class, numbers
+
+TWICE = "two calls on the same graph"
+STRANGER, NO_NODE = -1, -2
+MOST = 900  # items that are looked at
+SHAPES = {
+    "no value used twice": {
+        "one step": "c = a * b",
+        "a chain": "c = relu(a); d = relu(c); e = relu(d)",
+        "a tree": "c = a * b; d = relu(w); e = c + d",
+    },
+    "values used twice": {
+        "a leaf used twice": "c = a * b; d = c + a",
+        "a square": "c = relu(a); d = c * c",
+    },
+    "diamonds": {
+        "a diamond, long side first": "c = relu(a); d = relu(c); e = relu(d); f = e + c",
+        "a diamond, short side first": "c = relu(a); d = relu(c); e = relu(d); f = c + e",
+        "an even diamond": "c = a * b; d = relu(c); e = c * w; f = d + e",
+        "two diamonds": "c = a + b; d = c * a; e = b * d; f = c + e; g = f * d",
+    },
+    HARD: {
+        TWICE: "c = a * b; d = c + a",
+        "a long chain": "; ".join(["c0 = relu(a)", *(f"c{n + 1} = c{n} + b" for n in range(99))]),
+    },
+}
+
+
+def positions(answer: Callable[..., Any], names: Mapping[str, Any], graph: Graph) -> Any:
+    """Each node that it returns, by its place among the graph's."""
+    return _as_positions(answer, list(graph.nodes(node_class(names)).values()))
+
+
+def second_positions(answer: Callable[..., Any], names: Mapping[str, Any], graph: Graph) -> Any:
+    nodes = list(graph.nodes(node_class(names)).values())
+    _as_positions(answer, nodes)
+    return _as_positions(answer, nodes)
+
+
+def _as_positions(answer: Callable[..., Any], nodes: list[Any]) -> Any:
+    result, places = answer(nodes[-1]), {id(node): place for place, node in enumerate(nodes)}
+    if not isinstance(result, list | tuple | Iterator):
+        return result
+    items = [item for _, item in zip(range(MOST), result, strict=False)]
+    return [places.get(id(one), STRANGER if hasattr(one, "parents") else NO_NODE) for one in items]
+
+
+@dataclass(frozen=True)
+class Order:
+    graph: Graph
+
+    def compare(self, got: Any, label: str) -> Difference | None:
+        if not isinstance(got, list):
+            message = f"Your {label} is {kind_of(got)}; it should be a list of nodes."
+            return Difference(Fault.TYPE, message, label, got)
+        known = dict(enumerate(self.graph.names)) | {STRANGER: "another node", NO_NODE: "no node"}
+        order = [known.get(place, "no node") for place in got]
+        flaw = next(self.flaws(order), None)
+        want = "each node once, before its parents"
+        return Difference(Fault.PROPERTY, flaw, label, order, want) if flaw else None
+
+    def flaws(self, order: list[str]) -> Iterator[str]:
+        names = self.graph.names
+        yield from ("An item is not one of this graph's nodes." for n in order if n not in names)
+        yield from (f"`{n}` is missing." for n in names if n not in order)
+        yield from (f"`{n}` is there more than once." for n in names if order.count(n) > 1)
+        for name, (_, parents) in self.graph.steps.items():
+            for parent in (one for one in parents if order.index(one) < order.index(name)):
+                yield f"`{parent}` comes before `{name}`, which was made from it."
+
+
+def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
+    for part, shapes in SHAPES.items():
+        for about, text in shapes.items():
+            graph, through = numbers(rng, text), second_positions if about == TWICE else positions
+            yield Case(part, about, {"root": graph}, Order(graph), through=through)
+    lone = Graph("", {"a": np.float32([2])})
+    yield Case(HARD, "a root that is a leaf", {"root": lone}, Order(lone), through=positions)
+
+
+def lacks_just(missing: Callable[[Graph], Any]) -> Symptom:
+    return flawed & when(lambda got, root: set(root.names) - set(got) == set(missing(root)))
+
+
+has_each_once = flawed & when(lambda got, root: sorted(got) == sorted(root.names))
+is_forward = flawed & when(lambda got, root: not any(Order(root).flaws(got[::-1])))
+
+MISTAKES = [
+    slip(
+        "remembers",
+        flawed & (when(lambda got: "another node" in got) | on(TWICE) & passes("diamonds")),
+    ).say(
+        "Something is left over from an earlier call. A default such as `order=[]` is made only "
+        "once, and a global or a mark on a node stays too. Start each call afresh."
+    ),
+    partly("not-nodes", flawed & when(lambda got: "no node" in got)).say(
+        "Your list holds something other than nodes. Return the nodes themselves, in one flat list."
+    ),
+    slip("forward-order", is_forward).say(
+        "This is an order for the forward pass, with the root last. Gradients flow the other way."
+    ),
+    slip("no-root", lacks_just(lambda root: root.names[-1:])).say(
+        "Every node is there but the root, where the backward pass begins."
+    ),
+    slip("no-leaves", lacks_just(lambda root: root.leaves)).say(
+        "The leaves, which have no parents, are missing. They belong in the list too."
+    ),
+    misses(
+        "stops-short",
+        flawed & on("no value used twice") & when(lambda got, root: set(got) < set(root.names)),
+    ).say(
+        "Some nodes are never reached. Go on to every parent, and to their parents in turn, all "
+        "the way to the leaves."
+    ),
+    mistake("repeats", flawed & when(lambda got: len(set(got)) < len(got))).say(
+        "A node that is used twice is listed twice, so it would pass its gradient on twice. Keep "
+        "track of the nodes that you have met."
+    ),
+    mistake("too-early", has_each_once & passes("no value used twice")).say(
+        "A node comes before one that was made from it, so it would pass its gradient on before "
+        "all of it had arrived. Where two routes lead to a node, it has to wait for both."
+    ),
+    partly("out-of-order", has_each_once).say(
+        "Every node is there once, but one comes before a node that was made from it."
+    ),
+]
+
+EXERCISE = Exercise(
+    name="backward_order",
+    lesson=LESSON,
+    parts={"no value used twice": 1, "values used twice": 1, "diamonds": 2, HARD: 1},
+    draw_cases=draw_cases,
+    mistakes=MISTAKES,
+    hints=[
+        "The opposite order is easier to find: every node after all of its parents. What turns "
+        "the one into the other?",
+        "Write a helper that visits one node, and calls itself for each parent. Should a node "
+        "join the list before those calls, or after them?",
+        "In a diamond, your helper reaches the same node twice. What should the second visit do?",
+    ],
+    stand_in=lambda root: from_the_leaves(root)[::-1],
+)

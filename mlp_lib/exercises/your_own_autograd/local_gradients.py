@@ -1,0 +1,140 @@
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from mxnet import nd
+
+from ...checking.vocabulary import *
+from ..backprop import AUTOGRAD, HARD, by_autograd
+from . import LESSON, OPERATORS
+
+FIRST, SECOND = "gradient of inputs[0]", "gradient of inputs[1]"
+BROADCASTING, AT_ZERO = "broadcasting", "relu at exactly 0"
+SHAPES: dict[str, list[tuple]] = {
+    "add and multiply": [("add", (2, 3), (2, 3)), ("multiply", (2, 3), (2, 3))],
+    "dot": [("dot", (2, 3), (3, 4)), ("dot", (3, 3), (3, 3))],
+    "relu and mean": [("relu", (2, 3)), ("mean", (2, 3))],
+    BROADCASTING: [
+        ("add", (2, 3), (3,)),
+        ("add", (2, 1), (2, 3)),
+        ("multiply", (2, 3), (3,)),
+        ("multiply", (1,), (2, 3)),
+        ("multiply", (2, 1), (1, 3)),
+    ],
+    HARD: [("dot", (1, 3), (3, 1)), ("mean", (4,)), ("mean", (2, 1, 2)), ("add", (1,), (1,))],
+}
+
+
+def builtin(op: str, inputs: Sequence[nd.NDArray], d_out: nd.NDArray) -> list[nd.NDArray]:
+    return list(by_autograd(OPERATORS[op], inputs, d_out))
+
+
+def exact(op: str, inputs: list[np.ndarray], d_out: np.ndarray) -> dict[str, np.ndarray]:
+    slopes = gradient(lambda arrays: OPERATORS[op](*arrays), d_out, inputs)
+    return dict(zip((FIRST, SECOND), slopes, strict=False))
+
+
+def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
+    def case(part: str, about: str, op: str, inputs: list[np.ndarray]) -> Case:
+        shape = evaluate(OPERATORS[op], *inputs).shape
+        d_out = sample(rng, *shape) if shape != (1,) else np.float32([rng.uniform(1.5, 2.5)])
+        slopes = {name: near(slope) for name, slope in exact(op, inputs, d_out).items()}
+        return Case(part, about, {"op": op, "inputs": inputs, "d_out": d_out}, Group(slopes))
+
+    for part, steps in SHAPES.items():
+        for op, *shapes in steps:
+            about = f"{op} of {' and '.join(map(str, shapes))}"
+            yield case(part, about, op, [sample(rng, *shape) for shape in shapes])
+    yield case(HARD, AT_ZERO, "relu", [np.float32([-1, 0, 2])])
+
+
+def of(*ops: str) -> Symptom:
+    return when(lambda op: op in ops)
+
+
+def with_ones(t: Trial, op: str, inputs: list[np.ndarray], d_out: np.ndarray) -> np.ndarray:
+    return exact(op, inputs, np.ones_like(d_out))[t.label]
+
+
+def own_input(t: Trial, inputs: list[np.ndarray]) -> np.ndarray:
+    return inputs[t.label == SECOND]
+
+
+an_item = at(FIRST, SECOND)
+is_bare = when(lambda got, op, inputs, d_out: close(got, exact(op, inputs, d_out)[FIRST]))
+is_stretched = when(lambda got, d_out: got.shape == d_out.shape)
+
+MISTAKES = [
+    slip("bare-array", wrong_type & of("relu", "mean") & at("result") & is_bare).say(
+        "The gradient is right, but it is not in a list. Even with one input, return a list of one."
+    ),
+    mistake(
+        "no-rule",
+        wrong_type & at("result") & when(lambda got: got is None) & passes("add and multiply"),
+    ).say(lambda op: f'Your function returns None for "{op}". Each of the five needs its rule.'),
+    slip(
+        "summed-too-soon",
+        of("multiply")
+        & on(BROADCASTING)
+        & (wrong_array | crashes)
+        & writes("A * unbroadcast(B, C)", "unbroadcast(B, C) * A"),
+    ).say(
+        "You sum back first, and multiply afterwards. Each copy met its own entry of the other "
+        "factor, so the product comes first."
+    ),
+    mistake("not-summed-back", wrong_shape & on(BROADCASTING) & is_stretched).say(
+        "An input was broadcast, and its gradient still has the shape of the output. Sum it back "
+        "to the input's own shape, for either input."
+    ),
+    misses("no-chain", wrong_values & an_item & gives(with_ones) & ignores("d_out")).say(
+        "These are the operation's own slopes. The chain rule multiplies them by `d_out`."
+    ),
+    mistake("slope-only", wrong_values & an_item & gives(with_ones)).say(
+        lambda op: f'Your rule for "{op}" gives its own slope, and leaves `d_out` out.'
+    ),
+    slip(
+        "own-factor", of("multiply") & an_item & gives(lambda t, d_out: d_out * t.ask(own_input))
+    ).say(
+        "Each factor's gradient is multiplied by that same factor. How fast does `a * b` grow "
+        "with `a`?"
+    ),
+    mistake("mean-not-divided", of("mean") & times(lambda inputs: inputs[0].size)).say(
+        "This is the gradient of a sum. In a mean, each entry counts for only its share."
+    ),
+    mistake("mean-by-rows", of("mean") & times(lambda inputs: inputs[0].size / len(inputs[0]))).say(
+        "You divide by the number of rows. The mean is over all the entries."
+    ),
+    mistake("mean-not-spread", of("mean") & wrong_shape & is_stretched).say(
+        "The gradient of a mean has the shape of its input: every entry gets its share."
+    ),
+    mistake("relu-lets-all-through", of("relu") & gives(lambda d_out: d_out)).say(
+        "The gradient passes a relu unchanged, even where its input is negative."
+    ),
+    mistake("relu-masks-by-gradient", of("relu") & gives(lambda d_out: d_out.clip(0))).say(
+        "You let the gradient through where it is positive itself. It is relu's input that decides."
+    ),
+    mistake("passes-at-zero", on(AT_ZERO) & an_item & ~not_finite).say(
+        "A gradient gets through a relu whose input is exactly 0. The slope there is 0."
+    ),
+    mistake("dot-shapes", of("dot") & (wrong_array | raises("dot shape error"))).say(
+        'The rule for "dot" is off. Each gradient has the shape of its input, which leaves only '
+        "one order and one transpose for each product, as in `dense_backward`."
+    ),
+]
+
+EXERCISE = Exercise(
+    name="local_gradients",
+    lesson=LESSON,
+    parts=dict.fromkeys(SHAPES, 1),
+    draw_cases=draw_cases,
+    mistakes=MISTAKES,
+    hints=[
+        "Take one operation at a time, and let the check tell you which is next. For each input, "
+        "ask how fast the output grows with it, and then apply the chain rule.",
+        'You met "dot" and "relu" in lesson 04. For "mean", try three numbers: if one of them '
+        "grows by 1, by how much does the mean?",
+        'For "add" and "multiply", first find each gradient in the shape of the output. You '
+        "already have a function for the rest.",
+    ],
+    builtins=AUTOGRAD,
+    stand_in=builtin,
+)

@@ -1,0 +1,156 @@
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...checking.operators import as_stand_in
+from ...checking.targets import kind_of
+from ...checking.vocabulary import *
+from ..backprop import AUTOGRAD, HARD, Gradients
+from . import LESSON, Graph, layer, node_class, numbers
+
+ONE, MANY, LOSSES = "one step", "many steps", "the losses"
+HELD = "parameters that hold an earlier gradient"
+BOWL = "c = a * b; d = c + w; L = d * d"
+CALLS = "calls of loss_of"
+
+
+def outcome(
+    answer: Callable[..., Any], names: Mapping[str, Any], params: list[str], loss: Graph, *more: Any
+) -> list[Any]:
+    """What it returns, how often it built the graph, and where the parameters end up."""
+    kind, built = node_class(names), []
+    leaves = loss.leaf_nodes(kind)
+
+    def loss_of() -> Any:
+        built.append(True)
+        return as_stand_in(loss.nodes, kind, leaves)[loss.names[-1]]
+
+    returned = answer([leaves[name] for name in params], loss_of, *more)
+    return [returned, len(built), *(leaves[name].value for name in params)]
+
+
+def path(given: Mapping[str, Any], keeps: int = 0, more: int = 0, **changes: Any) -> list[Graph]:
+    """The graph before each step, and after the last. With `keeps`, gradients pile up."""
+    args = {**given, **changes}
+    graphs, slopes = [args["loss_of"]], dict.fromkeys(args["params"], 0)
+    for _ in range(args["steps"] + more):
+        now, fresh = graphs[-1], graphs[-1].gradients()
+        slopes = {name: keeps * slope + fresh[name] for name, slope in slopes.items()}
+        moved = {name: now.leaves[name] - args["lr"] * slope for name, slope in slopes.items()}
+        graphs.append(replace(now, leaves=now.leaves | moved))
+    return graphs
+
+
+def losses_on(graphs: list[Graph]) -> np.ndarray:
+    return np.array([graph.loss() for graph in graphs])
+
+
+@dataclass(frozen=True)
+class Losses:
+    value: np.ndarray
+
+    def compare(self, got: Any, label: str) -> Difference | None:
+        odd = [one for one in got if type(one) is not float] if isinstance(got, list) else [got]
+        if odd:
+            what = f"holds {kind_of(odd[0])}" if isinstance(got, list) else f"is {kind_of(got)}"
+            message = f"Your {label} {what}; it should be a list of Python numbers."
+            return Difference(Fault.TYPE, message, label, got)
+        if len(got) != len(self.value):
+            message = f"Your {label} holds {len(got)} losses; it should hold {len(self.value)}."
+            return Difference(Fault.LENGTH, message, label, got)
+        return near(self.value, 1e-3).compare(np.float32(got), label)
+
+
+def case(part: str, about: str, params: str, loss: Graph, steps: int, lr: float) -> Case:
+    args = {"params": params.split(), "loss_of": loss, "steps": steps, "lr": lr}
+    *before, last = path(args)
+    values = {f"{name}.value": near(last.leaves[name], atol=1e-4) for name in params.split()}
+    items: dict[str, Any] = {"result": Losses(losses_on(before)), CALLS: None, **values}
+    judged = [*values, *["result"] * (part in (LOSSES, HARD))]
+    return Case(part, about, args, Gradients(items, judged), through=outcome)
+
+
+def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
+    bowl = numbers(rng, BOWL)
+    net = layer(rng, "p = X @ W; z = p + b; s = z * z; L = mean(s)")
+    yield case(ONE, "two numbers", "a b", bowl, 1, 0.02)
+    yield case(ONE, "a layer", "W b", net, 1, 0.3)
+    yield case(MANY, "two steps", "a b", bowl, 2, 0.02)
+    yield case(MANY, "a layer, five steps", "W b", net, 5, 0.2)
+    yield case(LOSSES, "three steps", "a b", bowl, 3, 0.02)
+    yield case(HARD, HELD, "a b", replace(bowl, held={"a": np.float32([10])}), 2, 0.02)
+    yield case(HARD, "a rate of 0", "a", bowl, 2, 0.0)
+    yield case(HARD, "no steps", "a", bowl, 0, 0.02)
+
+
+moved = wrong_values & ~at("result")
+
+
+def ends_as(**changes: Callable[[Mapping[str, Any]], Any]) -> Symptom:
+    def value(t: Trial) -> np.ndarray:
+        last = path(t.args, **{name: change(t.args) for name, change in changes.items()})[-1]
+        return last.leaves[t.label.removesuffix(".value")]
+
+    return moved & gives(value, rtol=1e-4)
+
+
+stays = ends_as(steps=lambda _: 0) & on(ONE)
+goes_backward = when(
+    lambda t: t.code.mentions("backpropagate|local_gradients") or not t.code.functions
+)
+
+MISTAKES = [
+    misses("no-backward", stays & ~goes_backward).say(
+        "No parameter moves, and your code never calls `backpropagate`, so every gradient is 0."
+    ),
+    partly("nothing-moves", stays).say(
+        "No parameter moves. Its gradient must still be there when you take the step, and the new "
+        "array must end up in the `.value` of the very node that you were given."
+    ),
+    slip("uphill", ends_as(lr=lambda args: -args["lr"])).say(
+        "The parameters move along the gradient, which makes the loss grow. Step against it."
+    ),
+    slip("no-rate", ends_as(lr=lambda _: 1)).say(
+        "You step by the whole gradient. The learning rate says what share of it to take."
+    ),
+    partly(
+        "one-graph", (moved | at("result")) & when(lambda result, steps: result[1] == 1 < steps)
+    ).say(
+        "`loss_of` is called only once. A graph keeps the values that it was built from, so each "
+        "step needs a new one."
+    ),
+    slip("never-cleared", ends_as(keeps=lambda _: 1) & on(MANY)).say(
+        "Each step uses the sum of all the gradients so far. `backpropagate` adds to `.grad`, so "
+        "that has to be back at 0 before each backward pass."
+    ),
+    slip("one-step-more", ends_as(more=lambda _: 1)).say("You take one step more than `steps`."),
+    mistake("cleared-too-late", moved & on(HELD) & passes(MANY)).say(
+        "A gradient that a parameter held before the call gets into the first step. Clear before "
+        "the backward pass, and not only after the step."
+    ),
+    mistake("loss-after-step", at("result") & gives(lambda t: losses_on(path(t.args)[1:]))).say(
+        "Each loss is the one after its step. Keep the one that you went backward from."
+    ),
+    mistake("not-numbers", wrong_type & at("result") & when(lambda got: isinstance(got, list))).say(
+        "The training is right, but your list does not hold plain numbers. A node's `.value` is "
+        "an NDArray, and `.asscalar()` takes the number out of that."
+    ),
+]
+
+EXERCISE = Exercise(
+    name="minimise",
+    lesson=LESSON,
+    parts={ONE: 2, MANY: 1, LOSSES: 1, HARD: 1},
+    draw_cases=draw_cases,
+    mistakes=MISTAKES,
+    hints=[
+        "Lesson 02's loop had four steps. `loss_of()` does the first two. What are the others?",
+        "MXNet overwrote `.grad` at each backward pass. What does yours do, and so what is the "
+        "fifth thing that this loop needs?",
+        "Run two steps by hand on `a * a`, with a = 1 and a rate of 0.25. You should reach 0.5, "
+        "and then 0.25.",
+    ],
+    builtins=AUTOGRAD,
+)
