@@ -4,7 +4,7 @@ import importlib
 import sys
 from typing import Any
 
-from . import bridge
+from .plumbing import bridge
 
 __version__ = "0.2.0"
 

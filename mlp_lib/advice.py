@@ -11,7 +11,7 @@ from typing import Any
 
 from IPython.display import display
 
-from . import surroundings
+from .plumbing import surroundings
 
 RUN_ABOVE = (
     "Python forgets everything when its kernel starts, and a cell that was stopped does not "

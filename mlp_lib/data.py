@@ -7,7 +7,7 @@ from pathlib import Path
 import mxnet as mx
 import numpy as np
 
-from .idx import MNIST_FOLDER, DataError, read_split
+from .plumbing.idx import MNIST_FOLDER, DataError, read_split
 
 ROWS_AT_ONCE = 2048
 

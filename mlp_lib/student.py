@@ -10,7 +10,7 @@ from typing import Any
 from IPython import get_ipython
 from IPython.display import display
 
-from . import advice, exercises, own_exercises, surroundings
+from . import advice, exercises, own_exercises
 from .checking import Exercise, processes, show
 from .checking.assess import DEFAULT_SEED, assess
 from .checking.calls import Job
@@ -20,9 +20,10 @@ from .checking.processes.carry import CannotCarry, Scope
 from .checking.processes.transcript import Transcript
 from .checking.sources import names_reached
 from .checking.verdict import Verdict
-from .errors import CourseError
 from .grading.read import saved_checks
-from .syllabus import METADATA_KEY
+from .plumbing import surroundings
+from .plumbing.errors import CourseError
+from .plumbing.syllabus import METADATA_KEY
 
 # A stuck answer is stopped, and told so, before stock nbgrader gives up on the cell at 30 s.
 NOTEBOOK_LIMITS = Limits(wall_seconds=20)

@@ -15,7 +15,7 @@ from nbgrader.coursedir import CourseDirectory
 
 from mlp_lib.classroom.new_course import generate_lesson
 from mlp_lib.plots.toy import VIEW
-from mlp_lib.syllabus import METADATA_KEY, SETUP_TAG
+from mlp_lib.plumbing.syllabus import METADATA_KEY, SETUP_TAG
 
 ROOT = Path(__file__).resolve().parents[1]
 CELLS = ROOT / "scripts/cells"

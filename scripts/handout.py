@@ -11,7 +11,7 @@ from nbgrader.coursedir import CourseDirectory
 
 from mlp_lib import own_exercises
 from mlp_lib.classroom.handout.build import build_handout
-from mlp_lib.errors import CourseError
+from mlp_lib.plumbing.errors import CourseError
 
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -2,7 +2,7 @@
 
 import sys
 
-from mlp_lib import runtime
+from mlp_lib.plumbing import runtime
 
 try:
     runtime.require()

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from mlp_lib import ImageIter, confusion_matrix, evaluate_accuracy, load_mnist
 from mlp_lib.data import MNIST_FOLDER, Images
-from mlp_lib.idx import DataError
+from mlp_lib.plumbing.idx import DataError
 
 PUBLISHED_MD5 = {
     "train-images-idx3-ubyte": "6bbc9ace898e44ae57da46a324031adb",

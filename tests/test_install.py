@@ -23,8 +23,8 @@ from support import (
     submit,
 )
 
-from mlp_lib import runtime
 from mlp_lib.classroom.course import Course
+from mlp_lib.plumbing import runtime
 
 
 def unversioned(names):

@@ -30,7 +30,7 @@ from support import (
 )
 
 from mlp_lib import __version__, exercises
-from mlp_lib.errors import CourseError
+from mlp_lib.plumbing.errors import CourseError
 from mlp_lib.workspace import student_view
 from mlp_lib.workspace.start import split_arguments
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import CourseError
+from ..plumbing.errors import CourseError
 from . import proofreading
 from .mistakes import Mistake
 from .trial import Case

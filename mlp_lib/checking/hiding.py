@@ -12,7 +12,7 @@ import numpy as np
 from mxnet import nd
 
 from .. import data
-from ..idx import MNIST_FOLDER
+from ..plumbing.idx import MNIST_FOLDER
 
 CLOSED_FILES = "MNIST cannot be loaded while this answer is checked"
 MANY_IMAGES = 1100  # more rows than any layer has

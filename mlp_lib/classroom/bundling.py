@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Collection
 
 from .. import own_exercises
-from ..syllabus import PACKAGE
+from ..plumbing.syllabus import PACKAGE
 
 
 def package_files(exercises: Collection[str]) -> dict[str, bytes]:

@@ -9,8 +9,8 @@ from nbgrader.api import Gradebook
 from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config, JSONFileConfigLoader, PyFileConfigLoader
 
-from ..errors import CourseError
 from ..grading.in_nbgrader.layout import step_folder
+from ..plumbing.errors import CourseError
 
 CONFIG = "nbgrader_config.py"
 LOADERS = {".py": PyFileConfigLoader, ".json": JSONFileConfigLoader}

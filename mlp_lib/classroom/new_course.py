@@ -13,9 +13,9 @@ from nbgrader.converters.base import NbGraderException
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.utils import temp_attrs
 
-from ..errors import CourseError
-from ..files import copy_missing
-from ..syllabus import lesson_paths
+from ..plumbing.errors import CourseError
+from ..plumbing.files import copy_missing
+from ..plumbing.syllabus import lesson_paths
 from .course import CONFIG, Course
 from .plugins.release import GenerateLesson, refuse_brackets
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from ..errors import CourseError
+from ..plumbing.errors import CourseError
 from .record.store import TERM, Store
 
 

@@ -10,7 +10,6 @@ from nbgrader.coursedir import CourseDirectory
 
 from .. import own_exercises
 from ..checking import show
-from ..errors import CourseError
 from ..grading.in_nbgrader import stock_settings
 from ..grading.in_nbgrader.layout import step_folder
 from ..grading.in_nbgrader.settings import Grader
@@ -21,6 +20,7 @@ from ..grading.read.student_copy import StudentCopy
 from ..grading.read.submission import Submission, around
 from ..grading.run import Runner, any_machine
 from ..grading.score.grade import Result, grade
+from ..plumbing.errors import CourseError
 
 
 def require_full_marks(blank: NotebookNode, reference: Path, directory: CourseDirectory) -> Lesson:

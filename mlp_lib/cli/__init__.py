@@ -7,8 +7,9 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from .. import __version__, runtime
-from ..errors import CourseError, database_errors
+from .. import __version__
+from ..plumbing import runtime
+from ..plumbing.errors import CourseError, database_errors
 from . import grades, pages
 from .common import Commands, Options, say, this_course
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import CourseError
+from ..plumbing.errors import CourseError
 from .common import Commands, Options, list_notes, say, this_course
 
 if TYPE_CHECKING:

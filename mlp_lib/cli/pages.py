@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from ..errors import CourseError
+from ..plumbing.errors import CourseError
 from .common import Commands, Options, list_notes, say, this_course
 
 INSTRUCTOR = "instructor"

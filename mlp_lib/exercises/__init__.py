@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import own_exercises
 from ..checking import Exercise
-from ..errors import CourseError
+from ..plumbing.errors import CourseError
 
 
 def by_name() -> dict[str, Exercise]:

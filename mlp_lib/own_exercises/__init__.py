@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ..checking import Exercise
 from ..checking.proofreading import describe
-from ..errors import CourseError
+from ..plumbing.errors import CourseError
 
 FOLDER = "exercises"
 BUNDLED = Path(__file__).parent

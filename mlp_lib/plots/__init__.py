@@ -16,16 +16,15 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from ..data import Images
-from ..errors import CourseError
 from ..evaluation import confusion_matrix
+from ..plumbing.errors import CourseError
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart. Lines differ in style too.
-BLUE, ORANGE, GREEN, PINK, SKY, RED = (
+BLUE, ORANGE, GREEN, PINK, RED = (
     "#0072B2",
     "#E69F00",
     "#009E73",
     "#CC79A7",
-    "#56B4E9",
     "#D55E00",
 )
 LINES = cycler(color=[BLUE, RED, GREEN, PINK], linestyle=["-", "--", "-.", ":"])

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from mxnet import autograd, nd
 
-from ..errors import CourseError
+from ..plumbing.errors import CourseError
 from . import BLUE, RED, figure, show
 from .toy import Frame, explore, slider, toy
 

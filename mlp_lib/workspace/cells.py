@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from ..grading.read import stamp
-from ..syllabus import METADATA_KEY, SETUP_TAG
+from ..plumbing.syllabus import METADATA_KEY, SETUP_TAG
 
 Json = dict[str, Any]
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ..checking import show
-from ..errors import CourseError
 from ..grading.run import Runner
+from ..plumbing.errors import CourseError
 from . import self_check
 from .self_check import Checked, Unreadable, automatic_points
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from .. import runtime
+from ..plumbing import runtime
 
 REINSTALL = "Install the course's wheel again, with `python -m pip install --force-reinstall`."
 WHERE_TO_GRADE = (
@@ -66,7 +66,7 @@ def kernel_problem() -> str | None:
 def data_problem() -> str | None:
     if runtime.numpy_problem():
         return "It cannot be read until NumPy is mended."
-    from ..idx import MNIST_FOLDER, DataError, read_split
+    from ..plumbing.idx import MNIST_FOLDER, DataError, read_split
 
     try:
         for split in ("train", "t10k"):
@@ -78,8 +78,8 @@ def data_problem() -> str | None:
 
 def confinement_problem() -> str | None:
     from ..checking.limits import Limits
-    from ..errors import CourseError
     from ..grading.run.sandbox.client import Sandbox, Unconfinable
+    from ..plumbing.errors import CourseError
 
     try:
         with Sandbox(1, Limits()) as sandbox:

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from ..editions import LESSONS_IN_WHEEL, WHEELS, edition_in, wheels_in
-from ..errors import CourseError
 from ..grading.read import stamp
 from ..grading.read.notebook import Ungradable, read_notebook
-from ..syllabus import lesson_paths
+from ..plumbing.editions import LESSONS_IN_WHEEL, WHEELS, edition_in, wheels_in
+from ..plumbing.errors import CourseError
+from ..plumbing.syllabus import lesson_paths
 
 MAX_MB = 1024  # unpacked
 MAX_FILES = 20_000

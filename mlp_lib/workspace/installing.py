@@ -6,8 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ..editions import edition_in
-from ..syllabus import PACKAGE
+from ..plumbing.editions import edition_in
+from ..plumbing.syllabus import PACKAGE
 from .handouts import Handout
 
 OTHER_WAYS = (

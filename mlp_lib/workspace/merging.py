@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..grading.read import stamp
-from ..syllabus import METADATA_KEY
+from ..plumbing.syllabus import METADATA_KEY
 from .cells import (
     Json,
     as_own,

@@ -12,10 +12,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from ..editions import edition_of
-from ..files import write_atomically
 from ..grading.read.notebook import Ungradable, read_notebook
-from ..syllabus import INDEX, METADATA_KEY
+from ..plumbing.editions import edition_of
+from ..plumbing.files import write_atomically
+from ..plumbing.syllabus import INDEX, METADATA_KEY
 from .cells import facts_of
 from .merging import merged
 

@@ -7,7 +7,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .. import own_exercises, surroundings
+from .. import own_exercises
 from ..checking.assess import DEFAULT_SEED
 from ..checking.limits import Limits
 from ..grading.read.folder import FileRules, Folder
@@ -18,7 +18,8 @@ from ..grading.read.submission import Submission, around
 from ..grading.run import Runner
 from ..grading.run.any_machine import best_runner
 from ..grading.score.grade import Result, grade
-from ..syllabus import lesson_paths
+from ..plumbing import surroundings
+from ..plumbing.syllabus import lesson_paths
 
 NOT_A_LESSON = "It has none of the exercises of this handout's lessons."
 

@@ -7,9 +7,9 @@ import webbrowser
 from pathlib import Path
 from typing import Any
 
-from ..errors import CourseError
-from ..files import write_atomically
-from ..syllabus import INDEX, lesson_paths
+from ..plumbing.errors import CourseError
+from ..plumbing.files import write_atomically
+from ..plumbing.syllabus import INDEX, lesson_paths
 from .handouts import holds_work
 from .student_view import student_view
 

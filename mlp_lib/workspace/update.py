@@ -4,11 +4,11 @@ import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from .. import surroundings
-from ..editions import FOR_COLAB, wheels_in
-from ..errors import CourseError
-from ..files import write_atomically
-from ..syllabus import LESSONS, lesson_paths
+from ..plumbing import surroundings
+from ..plumbing.editions import FOR_COLAB, wheels_in
+from ..plumbing.errors import CourseError
+from ..plumbing.files import write_atomically
+from ..plumbing.syllabus import LESSONS, lesson_paths
 from .handouts import Handout, holds_work, opened
 from .installing import install, installed_edition
 from .refreshing import Changes, back_up, edition_in_folder, refresh
@@ -65,7 +65,8 @@ def _blanks_in_package(work: Path) -> dict[str, bytes]:
         return {}
     paths = [path.relative_to(LESSONS) for path in sorted(LESSONS.rglob("*")) if path.is_file()]
     shown = [p for p in paths if not any(part.startswith((".", "__pycache__")) for part in p.parts)]
-    shown = [path for path in shown if not (_is_instructors(work) and (work / path).exists())]
+    if _is_instructors(work):
+        shown = [path for path in shown if not (work / path).exists()]
     return {path.as_posix(): (LESSONS / path).read_bytes() for path in shown}
 
 

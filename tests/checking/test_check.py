@@ -13,7 +13,7 @@ from support import ANSWERS, IMPORTS, defined
 from mlp_lib import check, exercises, hint
 from mlp_lib.checking import near, show, wire
 from mlp_lib.checking.limits import Limits
-from mlp_lib.errors import CourseError
+from mlp_lib.plumbing.errors import CourseError
 from mlp_lib.student import verdict_on
 
 

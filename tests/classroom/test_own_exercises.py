@@ -33,7 +33,7 @@ from support import (
 
 from mlp_lib import exercises, own_exercises
 from mlp_lib.checking.exercise import cases_of
-from mlp_lib.errors import CourseError
+from mlp_lib.plumbing.errors import CourseError
 
 LESSON = f"lessons/{CORE}/{CORE}.ipynb"
 TRAP = "open({!r}, 'w')\n"

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from mlp_lib.classroom.grades.deadlines import parse_typed
 from mlp_lib.classroom.lms.times import MONTH_LANGUAGES, parse_clock, parse_moment
-from mlp_lib.errors import CourseError
+from mlp_lib.plumbing.errors import CourseError
 
 MINUTES = st.datetimes(datetime(2000, 1, 1), datetime(2068, 1, 1)).map(
     lambda time: time.replace(second=0, microsecond=0, fold=0)

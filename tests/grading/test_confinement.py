@@ -21,12 +21,12 @@ from support import (
 )
 
 from mlp_lib.checking.limits import Limits
-from mlp_lib.errors import CourseError
 from mlp_lib.grading.read.files import Files
 from mlp_lib.grading.run.in_order import CellsTask
 from mlp_lib.grading.run.sandbox.client import Sandbox
 from mlp_lib.grading.run.sandbox.readable import PACKAGE
 from mlp_lib.grading.run.steps import Step
+from mlp_lib.plumbing.errors import CourseError
 
 LIMITS = Limits(cpu_seconds=5, file_mb=1)
 IMPORTS = "import fcntl, os, resource, socket, subprocess, threading, time\n"
@@ -107,8 +107,8 @@ def test_a_thread_is_confined_too(sandboxes, targets):
 def test_the_package_is_readable_but_not_the_checkout_around_it(sandboxes):
     solution = ROOT / "solutions" / CORE / f"{CORE}.ipynb"
     assert "PermissionError" in attempt(sandboxes[0], f"open('{solution}')")["error"]
-    assert attempt(sandboxes[0], f"import decimal; open('{PACKAGE}/errors.py')")["error"] == ""
-    assert "PermissionError" in attempt(sandboxes[0], f"open('{PACKAGE}/errors.py', 'a')")["error"]
+    assert attempt(sandboxes[0], f"import decimal; open('{PACKAGE}/data.py')")["error"] == ""
+    assert "PermissionError" in attempt(sandboxes[0], f"open('{PACKAGE}/data.py', 'a')")["error"]
 
 
 def test_no_secret_is_inherited(sandboxes):

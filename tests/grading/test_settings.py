@@ -19,8 +19,8 @@ from support import (
 )
 from traitlets.config import Config
 
-from mlp_lib.errors import CourseError
 from mlp_lib.grading.in_nbgrader import stock_settings
+from mlp_lib.plumbing.errors import CourseError
 
 AUTOGRADE = "nbgrader", "autograde", CORE
 AUTOTESTS = """

@@ -70,7 +70,7 @@ def test_what_cannot_be_graded_says_so_out_of_nothing(autograder):
         "os.listdir('{root}/source/lesson')",
         "open('{root}/results/results.json')",
         "open('{root}/results/new', 'w')",
-        "open('{root}/source/mlp_lib/errors.py', 'a')",
+        "open('{root}/source/mlp_lib/data.py', 'a')",
         "os.setuid(0)",
         "os.fork()",
     ],

@@ -7,7 +7,7 @@ from support import ANSWERS, IMPORTS, ROOT, assert_as_labelled, defined, ids_in
 
 from mlp_lib import exercises
 from mlp_lib.checking.processes import spawned
-from mlp_lib.errors import CourseError
+from mlp_lib.plumbing.errors import CourseError
 from mlp_lib.student import verdict_on
 
 RIGHT = "def relu(X):\n    return nd.maximum(X, 0)"

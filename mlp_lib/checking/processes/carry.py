@@ -22,7 +22,7 @@ from typing import Any, NoReturn
 import cloudpickle
 from mxnet import nd
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 from ..capture import is_library
 from .transcript import Work
 

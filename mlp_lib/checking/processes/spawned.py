@@ -15,7 +15,7 @@ from typing import Any
 
 import psutil
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 from .. import wire
 from ..limits import MB, Limits
 from . import guard

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...files import replacing
+from ...plumbing.files import replacing
 from ..course import Course
 from ..grades.final import FinalGrade
 from ..grades.publishing import publish

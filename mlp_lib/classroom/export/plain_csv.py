@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ...files import write_atomically
+from ...plumbing.files import write_atomically
 from ..grades.final import FinalGrade
 from ..lms.text import two_decimals
 from ..outputs import opens_with, refuse_to_overwrite

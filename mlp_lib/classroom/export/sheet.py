@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ...errors import CourseError
-from ...files import write_atomically
+from ...plumbing.errors import CourseError
+from ...plumbing.files import write_atomically
 from ..course import Course
 from ..grades.columns import column_for_export, is_against_advice
 from ..grades.final import FinalGrade

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ...files import write_atomically
+from ...plumbing.files import write_atomically
 from ..course import Course
 from ..grades.term import Result, Row, Term
 from ..lms.text import two_decimals

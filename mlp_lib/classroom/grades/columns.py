@@ -2,7 +2,7 @@
 
 import re
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 from ..lms.sheet import Column, Sheet, points_in
 from ..lms.text import fold, words
 from ..record.ledger import Ledger

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 from ..lms.text import fold
 from ..record.books import Books
 from ..record.facts import BY_HAND, Decision, now

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...checking.show import printable
-from ...files import replace_files
 from ...grading.in_nbgrader.class_run import ClassRun, Outcome
 from ...grading.in_nbgrader.gradebook import Records
 from ...grading.in_nbgrader.layout import share_with_group
 from ...grading.read.folder import NBGRADER_FILES
+from ...plumbing.files import replace_files
 from ..lms.text import two_decimals
 from ..record.answers import answer_digests
 from ..record.books import Books

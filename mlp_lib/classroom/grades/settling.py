@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 from ..lms.sheet import points_in
 from ..record.books import Books
 from ..record.facts import BY_HAND, Decision, Kind, now

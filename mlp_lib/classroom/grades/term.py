@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from statistics import fmean
 from typing import Literal
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 from ..record.books import Books, Who
 from ..record.ledger import Ledger
 from ..record.store import TERM

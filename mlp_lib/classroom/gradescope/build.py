@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...files import write_atomically
 from ...grading.in_nbgrader import stock_settings
 from ...grading.in_nbgrader.gradebook import Records
 from ...grading.in_nbgrader.settings import Grader
-from ...syllabus import lesson_paths
+from ...plumbing.files import write_atomically
+from ...plumbing.syllabus import lesson_paths
 from ..bundling import package_files, zipped
 from ..course import Course
 from ..outputs import refuse_to_overwrite

@@ -11,11 +11,11 @@ from nbgrader.coursedir import CourseDirectory
 from requests.utils import requote_uri
 
 from ... import own_exercises
-from ...editions import FOR_COLAB, edition_in, wheels_in
-from ...errors import CourseError
-from ...files import write_atomically
 from ...grading.read.folder import listed
-from ...syllabus import INDEX
+from ...plumbing.editions import FOR_COLAB, edition_in, wheels_in
+from ...plumbing.errors import CourseError
+from ...plumbing.files import write_atomically
+from ...plumbing.syllabus import INDEX
 from ..bundling import zipped
 from ..outputs import refuse_to_overwrite
 from ..plugins.release import hand_in_text

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 
 PLATFORMS = {
     "setup/uv.exe": "x86_64-pc-windows-msvc",

@@ -12,10 +12,10 @@ import nbformat
 from nbformat import NotebookNode
 from nbgrader.coursedir import CourseDirectory
 
-from ...errors import CourseError
 from ...grading.read.lesson import Lesson
 from ...grading.read.stamp import digest_of, exact_digest_of
-from ...syllabus import INDEX, LESSONS, METADATA_KEY, SETUP_TAG, lesson_paths
+from ...plumbing.errors import CourseError
+from ...plumbing.syllabus import INDEX, LESSONS, METADATA_KEY, SETUP_TAG, lesson_paths
 from ..new_course import generate_lesson
 from ..plugins.release import remembering
 from ..reference import require_sound_exercises

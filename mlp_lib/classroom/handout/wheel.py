@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Mapping
 
 from ... import __version__
-from ...editions import LESSONS_IN_WHEEL
+from ...plumbing.editions import LESSONS_IN_WHEEL
 from ..bundling import package_files, zipped
 
 BRIDGE = "mlp_course.pth"

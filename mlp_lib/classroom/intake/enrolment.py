@@ -7,7 +7,7 @@ from dataclasses import replace
 from nbgrader.api import Student
 from sqlalchemy import insert, update
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 from ..lms.sheet import Person, is_participant_key
 from ..record.books import Who
 from ..record.facts import Decision, Seat

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ...errors import CourseError
 from ...grading.read.folder import MAX_FILES, NBGRADER_FILES, digest_of_files
+from ...plumbing.errors import CourseError
 from ..lms.archive import UNREADABLE, unpack
 from ..lms.download import Placed, is_work
 

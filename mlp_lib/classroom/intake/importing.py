@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 from ..course import Course
 from ..grades.columns import likely_column
 from ..grades.deadlines import check_zone, local, set_lms_zone

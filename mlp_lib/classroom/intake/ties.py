@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 from ..lms.sheet import is_participant_key, split_name
 from ..lms.text import loosely
 from ..record.books import Who

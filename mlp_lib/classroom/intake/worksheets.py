@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 from ..lms.sheet import Sheet, is_participant_key
 from ..record.facts import Sender
 from ..record.ledger import Ledger

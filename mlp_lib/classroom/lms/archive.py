@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from ...errors import CourseError
 from ...grading.read.folder import CLUTTER
 from ...grading.read.notebook import MAX_NOTEBOOK_MB
+from ...plumbing.errors import CourseError
 from .text import decode
 
 MAX_ENTRIES = 500_000

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 from . import blackboard, brightspace, canvas, moodle, plain
 from .archive import Entry
 from .download import Context, Placed, is_work

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 from .text import check_encoding, decode
 
 MAX_SHEET_MB = 20

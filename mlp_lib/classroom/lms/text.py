@@ -5,7 +5,7 @@ import unicodedata
 
 from bs4 import UnicodeDammit
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 
 
 def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:

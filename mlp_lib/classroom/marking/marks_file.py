@@ -10,7 +10,7 @@ from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
 from ...checking.show import printable
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 from ..outputs import opens_with
 from ..record.facts import Edit
 from ..record.ledger import Ledger

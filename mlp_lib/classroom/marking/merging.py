@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 
 from nbgrader.api import Comment, Grade
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 from ..grades.scores import is_full
 from ..record.facts import Edit, Mark, Status
 from ..record.ledger import Ledger

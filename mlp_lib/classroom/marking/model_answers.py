@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import nbformat
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 from ..record.edits import REFERENCE, Edits, Thread
 from ..record.facts import Edit
 from ..record.graded import Passage, passage_of

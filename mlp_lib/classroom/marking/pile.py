@@ -4,7 +4,7 @@ import secrets
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 from ..grades.final import FinalGrade
 from ..grades.publishing import by_work
 from ..record.graded import Passage, read_graded

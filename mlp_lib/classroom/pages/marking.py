@@ -11,7 +11,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from ...files import write_atomically
+from ...plumbing.files import write_atomically
 from ..marking import marks_file
 from ..marking.marks_file import as_json
 from ..marking.merging import standing_marks

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...checking.verdict import Finding
-from ...files import write_atomically
+from ...plumbing.files import write_atomically
 from ..course import Course
 from ..grades.final import FinalGrade
 from ..grades.publishing import by_work, publish

@@ -6,12 +6,12 @@ from pathlib import Path
 from nbgrader.converters import Autograde
 
 from ... import own_exercises
-from ...errors import CourseError
 from ...grading.autograde import CONFIG_FAILED
 from ...grading.in_nbgrader import stock_settings
 from ...grading.in_nbgrader.layout import lessons_matching, reported_by, student_folders
 from ...grading.in_nbgrader.settings import Grader
 from ...grading.run.sandbox.client import Mode, Sandbox
+from ...plumbing.errors import CourseError
 from ..course import Course
 from ..record.books import Books, open_books
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from nbgrader.api import Gradebook
 from nbgrader.plugins import ExportPlugin
 
-from ...errors import CourseError, database_errors
+from ...plumbing.errors import CourseError, database_errors
 from ..course import Course
 from ..export.plain_csv import write_csv
 from ..grades.publishing import publish

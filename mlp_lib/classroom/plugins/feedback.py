@@ -6,8 +6,6 @@ from nbgrader.converters import GenerateFeedback
 from nbgrader.exchange.default import ExchangeReleaseFeedback
 from nbgrader.utils import temp_attrs
 
-from ...errors import CourseError
-from ...files import replace_files
 from ...grading.in_nbgrader import stock_settings
 from ...grading.in_nbgrader.layout import (
     lessons_matching,
@@ -16,6 +14,8 @@ from ...grading.in_nbgrader.layout import (
     student_folders,
 )
 from ...grading.read.folder import NBGRADER_FILES, Folder
+from ...plumbing.errors import CourseError
+from ...plumbing.files import replace_files
 from ..course import Course
 from ..grades.final import FinalGrade
 from ..grades.publishing import publish

@@ -10,7 +10,7 @@ from nbgrader.api import Comment, Grade
 from nbgrader.server_extensions.formgrader import apihandlers, base, handlers
 from tornado import web
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 from ..course import Course
 from ..grades.deadlines import parse_typed, set_policy
 from ..grades.publishing import publish_work

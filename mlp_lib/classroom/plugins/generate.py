@@ -16,9 +16,9 @@ from nbgrader.utils import temp_attrs
 from traitlets import default
 
 from ... import own_exercises
-from ...errors import CourseError
-from ...files import write_atomically
 from ...grading.in_nbgrader.layout import reported_by
+from ...plumbing.errors import CourseError
+from ...plumbing.files import write_atomically
 from ..course import Course
 from ..grades.publishing import by_work, publish
 from ..marking.merging import merge

@@ -11,9 +11,9 @@ from nbformat import NotebookNode
 from nbgrader.converters import GenerateAssignment
 from traitlets import Unicode
 
-from ...errors import CourseError
 from ...grading.read.stamp import digest_of
-from ...syllabus import METADATA_KEY
+from ...plumbing.errors import CourseError
+from ...plumbing.syllabus import METADATA_KEY
 
 SECRETS = re.compile(rb"BEGIN (SOLUTION|HIDDEN TESTS|MARK SCHEME)")
 HAND_IN = "hand-in"  # the id of a lesson's last cell, and the name of a course's own text for it

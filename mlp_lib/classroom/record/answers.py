@@ -8,7 +8,7 @@ import json
 from typing import Any
 
 from ...checking.verdict import Verdict
-from ...syllabus import METADATA_KEY
+from ...plumbing.syllabus import METADATA_KEY
 from .graded import Cell, pictures_in
 
 

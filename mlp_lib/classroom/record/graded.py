@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ...checking.verdict import Verdict
-from ...errors import CourseError
-from ...syllabus import METADATA_KEY
+from ...plumbing.errors import CourseError
+from ...plumbing.syllabus import METADATA_KEY
 
 if TYPE_CHECKING:
     from .ledger import Ledger

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ...files import write_atomically
+from ...plumbing.files import write_atomically
 from ..lms.text import decode
 from ..lms.times import parse_moment
 from .facts import BY_HAND, HandIn, in_utc

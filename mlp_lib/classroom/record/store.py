@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 from . import facts
 
 FILE_NAME = "mlp-course.db"

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ... import own_exercises
-from ...syllabus import source_digest
+from ...plumbing.syllabus import source_digest
 from ..read.folder import FileRules, Folder
 from ..read.lesson import Lesson
 from ..read.notebook import Ungradable

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from nbgrader.api import Comment, Grade, Gradebook, Student, SubmittedAssignment, SubmittedNotebook
 from nbgrader.coursedir import CourseDirectory
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 from ..read.lesson import Lesson
 from ..score.grade import Result
 from .layout import only_notebook, step_folder

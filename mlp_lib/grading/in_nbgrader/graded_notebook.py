@@ -11,7 +11,7 @@ from dataclasses import asdict
 from typing import Any
 
 from ...checking import show
-from ...syllabus import METADATA_KEY
+from ...plumbing.syllabus import METADATA_KEY
 from ..read.lesson import Lesson, LessonCell
 from ..score.grade import Result
 

@@ -12,7 +12,7 @@ from nbgrader.api import Gradebook, MissingEntry, Notebook
 from nbgrader.converters.base import NbGraderException
 from nbgrader.coursedir import CourseDirectory
 
-from ...errors import CourseError, database_errors
+from ...plumbing.errors import CourseError, database_errors
 
 INTERRUPTED = "Interrupted. What was finished is saved, and the next run does the rest."
 

@@ -7,7 +7,7 @@ from nbgrader.converters import Autograde
 from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config
 
-from ...errors import CourseError
+from ...plumbing.errors import CourseError
 from ..read.folder import FileRules
 
 NO_KERNEL = "Students' code runs confined, with no kernel. Set its limits with c.Grader."

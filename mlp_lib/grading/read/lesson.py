@@ -13,8 +13,8 @@ from nbformat import NotebookNode
 
 from ... import exercises, own_exercises
 from ...checking import Exercise
-from ...errors import CourseError
-from ...syllabus import METADATA_KEY, SETUP_TAG
+from ...plumbing.errors import CourseError
+from ...plumbing.syllabus import METADATA_KEY, SETUP_TAG
 from . import check_calls
 from .analysis import Statement
 from .stamp import digest_of

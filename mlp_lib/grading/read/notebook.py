@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ...errors import CourseError
-from ...syllabus import METADATA_KEY, SETUP_TAG
+from ...plumbing.errors import CourseError
+from ...plumbing.syllabus import METADATA_KEY, SETUP_TAG
 
 MAX_NOTEBOOK_MB = 100
 MAX_NESTING = 100

@@ -15,7 +15,7 @@ from typing import Any
 from ... import own_exercises
 from ...checking import capture
 from ...checking.verdict import Verdict
-from ...syllabus import source_digest
+from ...plumbing.syllabus import source_digest
 from .analysis import Statement
 from .statements import statements_of
 

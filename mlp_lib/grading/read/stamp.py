@@ -8,7 +8,7 @@ import hashlib
 import json
 from pathlib import Path
 
-from ...syllabus import INDEX, LESSONS, lesson_paths
+from ...plumbing.syllabus import INDEX, LESSONS, lesson_paths
 
 
 def digest_of(source: str) -> str:

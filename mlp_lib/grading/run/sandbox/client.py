@@ -17,8 +17,8 @@ from .... import own_exercises
 from ....checking.limits import MB, Limits
 from ....checking.processes.forked import Exit, collect
 from ....checking.processes.transcript import KILLED, STALLED, Death, Transcript, Work
-from ....errors import CourseError
-from ....syllabus import PACKAGE
+from ....plumbing.errors import CourseError
+from ....plumbing.syllabus import PACKAGE
 from ...read.files import Files
 from .proof import Proof
 from .readable import package_folders, readable_paths

@@ -8,7 +8,7 @@ import resource
 import sys
 from pathlib import Path
 
-from ....runtime import library_problem
+from ....plumbing.runtime import library_problem
 from .readable import readable_paths
 
 CLONE_THREAD = 0x10000

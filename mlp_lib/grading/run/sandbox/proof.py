@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ....checking.processes.transcript import Send
-from ....idx import MNIST_FOLDER
+from ....plumbing.idx import MNIST_FOLDER
 
 
 @dataclass(frozen=True)

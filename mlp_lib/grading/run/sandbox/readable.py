@@ -5,7 +5,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from ....syllabus import PACKAGE
+from ....plumbing.syllabus import PACKAGE
 
 SYSTEM = [
     "/lib",

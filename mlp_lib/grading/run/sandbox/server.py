@@ -25,7 +25,7 @@ from ....checking.observe import seed_everything
 from ....checking.processes.forked import reap, run_child
 from ....checking.processes.transcript import Send
 from ....data import load_mnist
-from ....errors import CourseError
+from ....plumbing.errors import CourseError
 from ...read.files import Files
 from .. import in_order, shell  # noqa: F401
 from .confine import AsNobody, ByLandlock

@@ -11,7 +11,7 @@ import numpy as np
 
 from .errors import CourseError
 
-MNIST_FOLDER = Path(__file__).parent / "mnist"
+MNIST_FOLDER = Path(__file__).parents[1] / "mnist"
 MAX_BYTES = 2**30
 UNSIGNED_BYTES = 0x08
 

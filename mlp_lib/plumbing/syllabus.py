@@ -7,7 +7,7 @@ SETUP_TAG = "colab-setup"  # of the cell that sets a lesson up on Colab
 INDEX = "index.ipynb"
 METADATA_KEY = "mlp_course"  # under which a notebook, a cell or an output keeps what is ours
 
-PACKAGE = Path(__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries lessons/ inside the package; an editable install leaves it beside.
 LESSONS = PACKAGE / "lessons" if (PACKAGE / "lessons").is_dir() else PACKAGE.parent / "lessons"
 

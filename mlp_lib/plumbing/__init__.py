@@ -1,0 +1,1 @@
+"""What every layer needs, and no notebook names: loading MXNet, errors, files and paths."""
