@@ -5,12 +5,24 @@ import json
 import re
 import shutil
 import sqlite3
+import zipfile
 from datetime import datetime
 from pathlib import Path
 
 import pytest
 from lms_files import fill, filled, mark, settle, take
-from support import CORE, contents, exported, gradebook, mlp, plain_export, run
+from support import (
+    CORE,
+    ROOT,
+    contents,
+    exported,
+    gradebook,
+    mlp,
+    plain_export,
+    run,
+    solved,
+    submit,
+)
 
 from mlp_lib.classroom.record import migration
 
@@ -80,6 +92,21 @@ def test_the_term_goes_on(old):
     )
     assert twin2 - twin1 == 2
     assert "matched brightspace-11 to twin2" in settle(old, "twin2", lesson=WRITTEN)
+
+
+def test_it_takes_a_new_lesson_and_returns_feedback(old, autograde, tmp_path):
+    lesson, before = "07-your-own-autograd", contents(old / "solutions")
+    shutil.copytree(ROOT / "solutions" / lesson, tmp_path / "new" / lesson)
+    assert f"Lessons added: {lesson}." in mlp(old, "init", ".", "--solutions", tmp_path / "new")
+    assert before.items() <= contents(old / "solutions").items()
+    submit(old, "s1@example.org", solved(lesson), lesson=lesson)
+    assert "25 of 25" in autograde(old, lesson)
+    mlp(old, "export", CORE, "--feedback", "back.zip")
+    with zipfile.ZipFile(old / "back.zip") as returned:
+        assert b"15.3 of 20 points" in returned.read(
+            f"Sample Two_2_assignsubmission_file/{CORE}.html"
+        )
+    mlp(old, "report")
 
 
 def test_a_mark_stays_with_its_answer_through_a_later_hand_in(old, autograde):

@@ -53,7 +53,7 @@ def installed_version(folder):
 
 
 def work_the_lesson(page):
-    """From the index: open lesson 02, type the four answers, run it all, and save."""
+    """From the index: open lesson 02, type the four answers, run it all, use the pad, and save."""
     page.get_by_role("link", name="02 An MLP from scratch").click()
     wait_for_kernel(page, CORE)
     for name in CORE_EXERCISES:
@@ -63,6 +63,9 @@ def work_the_lesson(page):
         page.keyboard.insert_text(cell(reference(), name).source)
     run_all(page)
     page.get_by_alt_text("The most confident errors").wait_for(state="attached", timeout=600_000)
+    page.locator(".mlp-pad").wait_for(state="attached")
+    page.locator(".mlp-pad .example").dispatch_event("click")
+    page.get_by_text("Your network says 3").wait_for(state="attached")
     wait_for_kernel(page, CORE)
     with page.expect_response(lambda r: r.request.method == "PUT" and f"{CORE}.ipynb" in r.url):
         page.keyboard.press("Control+s")

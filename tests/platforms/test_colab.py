@@ -134,3 +134,4 @@ def test_the_other_lessons_from_an_upload(colab, handout, wheel, web, tmp_path):
             o for o in outputs if o.output_type in ("error", "stream") and o.get("name") != "stdout"
         ] == []
         assert "not right yet" not in json.dumps(outputs)
+        assert ("widget-view" in json.dumps(outputs)) == (lesson[:2] in ("01", "04", "05", "07"))

@@ -1,46 +1,19 @@
-"""From strokes to an image like MNIST's. strokes.json is model-written, without sight of the code."""
-
-import json
-from pathlib import Path
+"""From strokes to an image like MNIST's."""
 
 import numpy as np
 import pytest
+from drawings import DRAWINGS, PLACES, placed, read_rightly, trained_net
 from hypothesis import given
 from hypothesis import strategies as st
 from mxnet import nd
-from support import cell, defined, reference
 
 from mlp_lib.plots.handwriting import as_mnist
 from mlp_lib.plots.pad import reading
 
-DRAWINGS = json.loads(Path(__file__).with_name("strokes.json").read_text())
-PLACES = {"large": (1.3, -0.15, -0.15), "small": (0.2, 0.4, 0.4), "off-centre": (0.45, 0.55, 0)}
 
-
-def placed(strokes, scale, x, y):
-    return [np.array(stroke) / 100 * scale + [x, y] for stroke in strokes]
-
-
-@pytest.fixture(scope="module")
-def net():
-    """Lesson 02's own, after one of its epochs."""
-    lesson = reference()
-    sources = [
-        c.source
-        for c in lesson.cells
-        if c.id in ("code-2", "code-4", "code-10", "code-12", "code-22")
-    ]
-    sources += [cell(lesson, name).source for name in ("relu", "softmax", "cross_entropy", "SGD")]
-    loop = next(c.source for c in lesson.cells if c.id == "code-38")
-    return defined("\n".join([*sources, loop.replace("epochs = 5", "epochs = 1")]))["net"]
-
-
-@pytest.mark.parametrize("place", PLACES)
-def test_handwriting_is_read_wherever_it_stands(net, place):
-    said = [
-        np.argmax(reading(net, placed(d["strokes"], *PLACES[place]))["chances"]) for d in DRAWINGS
-    ]
-    assert np.mean(np.equal(said, [d["digit"] for d in DRAWINGS])) >= 0.8
+def test_handwriting_is_read_wherever_it_stands():
+    net = trained_net(epochs=1)
+    assert min(read_rightly(net, place) for place in PLACES) >= 0.8 * len(DRAWINGS)
 
 
 POINT = st.lists(st.floats(0, 1), min_size=2, max_size=2)
@@ -54,7 +27,7 @@ def test_any_scribble_is_an_image_from_0_to_1(strokes):
 
 def test_it_is_boxed_and_centred_as_mnist_is():
     for drawing in DRAWINGS:
-        image = as_mnist(placed(drawing["strokes"], *PLACES["off-centre"]))
+        image = as_mnist(placed(drawing, "off-centre"))
         centre = [image.sum(axis) @ np.arange(28) / image.sum() for axis in (0, 1)]
         assert centre == pytest.approx([14, 14], abs=0.5)
         assert 19 <= max((image > 0.3).any(axis).sum() for axis in (0, 1)) <= 21

@@ -24,6 +24,11 @@ import numpy as np
 from mxnet import autograd, nd
 ctx = mx.cpu()
 """
+TOYS = {
+    "backward_pass()": "",
+    "descent(step)": "def step(p, v, lr, mu): p -= lr * p.grad",
+    "curve_fitting(flat)": "def flat(f, x): return 0 * x",
+}
 RIGHT = "def relu(X):\n    return nd.maximum(X, 0)\ncheck(relu)"
 
 
@@ -71,6 +76,22 @@ def test_the_check_command_runs_a_notebook_in_order(tmp_path):
     command = sys.executable, "-m", "mlp_lib", "check", "--json", path
     (entry,) = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)
     assert entry["exercises"]["relu"]["points"] == 5
+
+
+@pytest.mark.parametrize("call", TOYS)
+def test_the_things_to_touch(notebook, call):
+    picture, controls = notebook.run(
+        f"{IMPORTS}\nfrom mlp_lib import plots\n{TOYS[call]}\nplots.{call}"
+    )
+    assert "image/png" in picture.data
+    assert "application/vnd.jupyter.widget-view+json" in controls.data
+
+
+def test_lesson_07(notebook):
+    lesson = json.loads(next(TESTS.parent.glob("solutions/07*/*.ipynb")).read_bytes())
+    sources = ["".join(c["source"]) for c in lesson["cells"] if c["cell_type"] == "code"]
+    text = afresh(notebook, "\n".join(sources))
+    assert text.count("right, 5 of 5 points") == 5 and "there are controls here" in text
 
 
 def test_hint(notebook):
