@@ -40,7 +40,7 @@ class Job:
     replace: tuple[str, ...] = ()  # the sibling exercises to swap for their stand-ins
     # If given, each of these makes the calls in the answer's place: new source, by function.
     variants: tuple[Mapping[str, str], ...] = ()
-    max_steps: float = math.inf  # calls of Python functions, within each call
+    max_steps: float = math.inf  # calls of Python functions and the answer's lines, in each call
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Collection, Mapping
+from types import FrameType
 from typing import Any
 
 import mxnet as mx
@@ -92,7 +93,8 @@ def _make_calls(function: Function, job: Job, marks: list[str], send: Send) -> N
     for call, args in zip(job.calls, arguments, strict=True):
         seen = Observation(operators=marks)
         called = _through(call.through, function) if call.through else function
-        _observe_call(functools.partial(_run, called, job.max_steps), call, args, seen)
+        tracer = _out_of_steps(job.max_steps, getattr(function, "__globals__", {}))
+        _observe_call(functools.partial(_run, called, tracer), call, args, seen)
         send({"observation": vars(seen)})
 
 
@@ -167,9 +169,9 @@ def _call_once(run: Run, call: Call, args: dict[str, Any], seen: Observation) ->
         seen.gradient = gradients if isinstance(args[call.wrt], list) else gradients[0]
 
 
-def _run(function: Function, max_steps: float, args: dict[str, Any], seen: Observation) -> Any:
+def _run(function: Function, tracer: Any, args: dict[str, Any], seen: Observation) -> Any:
     with operators.recording() as used:
-        sys.settrace(_out_of_steps(max_steps))
+        sys.settrace(tracer)
         try:
             return operators.as_answer(function, *args.values())
         finally:
@@ -227,12 +229,17 @@ def _differs(now: Any, before: Any) -> bool:
     )
 
 
-def _out_of_steps(max_steps: float) -> Any:
+def _out_of_steps(max_steps: float, namespace: Mapping[str, Any]) -> Any:
     """For sys.settrace. Steps are the same on any machine, as seconds are not."""
     steps = itertools.count()
 
-    def on_call(*_: Any) -> None:
+    def on_line(*_: Any) -> Any:
         if next(steps) > max_steps:
-            raise TooManySteps
+            raise TooManySteps  # here, since a library's __del__ would swallow it
+        return on_line
+
+    def on_call(frame: FrameType, *_: Any) -> Any:
+        next(steps)
+        return on_line if frame.f_globals is namespace else None
 
     return on_call if max_steps < math.inf else None

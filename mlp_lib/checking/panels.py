@@ -10,6 +10,7 @@ from .trial import Case
 from .verdict import Panel
 
 MAX_ROWS, MAX_COLUMNS, MAX_PANELS = 6, 10, 8
+MAX_UNMARKED = 10_000  # entries: a corner of a larger array, such as a set of images, says nothing
 
 
 def input_panels(case: Case) -> list[Panel]:
@@ -60,6 +61,8 @@ def _grid(title: str, array: np.ndarray, wrong: np.ndarray | None = None) -> Pan
     title = f"{title}, shape {array.shape}"
     if array.size == 0:
         return Panel(title, [["empty"]])
+    if wrong is None and array.size > MAX_UNMARKED:
+        return Panel(title, [["…"]])
     table = array.reshape(-1, array.shape[-1] if array.ndim else 1)
     marks = np.zeros(table.shape, bool) if wrong is None else wrong.reshape(table.shape)
     row, column = np.unravel_index(marks.argmax(), marks.shape)

@@ -3,7 +3,6 @@
 import contextlib
 import inspect
 import linecache
-import re
 import textwrap
 from collections.abc import Collection, Iterator, Mapping
 from types import CodeType, FunctionType
@@ -17,7 +16,6 @@ from .syntax.habits import THROUGH_NUMPY
 from .syntax.patterns import ALIASES
 
 # A change can make a `while` loop endless. With a call in each round, it runs out of steps.
-STEP = "_mended_step"
 
 
 def names_reached(function: Any, namespace: dict[str, Any]) -> set[str]:
@@ -66,7 +64,7 @@ def source_of(function: FunctionType) -> str:
 def changed(functions: Mapping[str, FunctionType], sources: Mapping[str, str]) -> Iterator[None]:
     before = {name: function.__code__ for name, function in functions.items()}
     helpers = {ALIASES["nd"]: nd, ALIASES["np"]: np, ALIASES["autograd"]: autograd}
-    helpers |= {THROUGH_NUMPY: _through_numpy, STEP: lambda: None}
+    helpers[THROUGH_NUMPY] = _through_numpy
     try:
         for name, source in sources.items():
             functions[name].__globals__.update(helpers)
@@ -79,8 +77,7 @@ def changed(functions: Mapping[str, FunctionType], sources: Mapping[str, str]) -
 
 
 def _compiled(source: str) -> CodeType:
-    stepping = re.sub(r"(?m)^( *while )(.*):$", rf"\1{STEP}() or (\2):", source)
-    module = compile(stepping, "<variant>", "exec")
+    module = compile(source, "<variant>", "exec")
     return [constant for constant in module.co_consts if isinstance(constant, CodeType)][-1]
 
 

@@ -63,7 +63,8 @@ def as_html(fig: Figure, alt: str) -> tuple[str, str]:
     png = io.BytesIO()
     fig.savefig(png, format="png", dpi=90, metadata={"Software": None})
     data = base64.b64encode(png.getvalue()).decode()
-    return f'<img src="data:image/png;base64,{data}" alt="{html.escape(alt)}">', data
+    source = f"data:image/png;base64,{data}"
+    return f'<img src="{source}" alt="{html.escape(alt)}" style="max-width:100%">', data
 
 
 def show(fig: Figure, alt: str) -> None:

@@ -15,6 +15,7 @@ STEEPNESS = {"relu": 1, "tanh": 0.5, "sigmoid": 1}  # at the start, for each uni
 MOST_UNITS, STEPS = 12, 150
 X = np.linspace(-3, 3, 60, dtype="float32")
 CURVE = np.sin(2 * X) + 0.3 * X
+WORSE_THAN_FLAT = "Worse than a flat line!\nDoes check(gradient_at) pass?"
 GradientAt = Callable[..., nd.NDArray]
 
 
@@ -47,8 +48,12 @@ def _draw(ax: Axes, shares: np.ndarray, bias: float, bend: str) -> str:
     output, units = shares.sum(axis=1) + bias, shares.shape[1]
     ax.plot(X, CURVE, "o", color=ORANGE, markersize=4, label="the curve")
     ax.plot(X, output, "-", color=BLUE, linewidth=2, label="the network")
-    title = f"{units} {bend} unit{'s' * (units > 1)}: loss {np.mean((output - CURVE) ** 2):.3f}"
+    loss = np.mean((output - CURVE) ** 2)
+    title = f"{units} {bend} unit{'s' * (units > 1)}: loss {loss:.3f}"
     ax.set(title=title, xlabel="input", ylim=(-2.2, 2.2))
+    if not loss <= CURVE.var():
+        ax.text(0, 1.8, WORSE_THAN_FLAT, ha="center")
+        return f"{WORSE_THAN_FLAT} {title}"
     return title
 
 

@@ -16,6 +16,13 @@ from .toy import Frame, explore, slider, toy
 
 MOST_NODES = 30
 INPUT, TARGET = 2, 5
+UNIT = {name: (name, "") for name in "xwb"} | {  # each node's title, and its parents
+    "m": ("m = x · w", "xw"),
+    "z": ("z = m + b", "mb"),
+    "h": ("h = relu(z)", "z"),
+    "L": (f"L = (h − {TARGET})²", "h"),
+}
+Texts = dict[str, str]
 
 
 @dataclass(eq=False)
@@ -128,15 +135,22 @@ def _relu_backward(Z: nd.NDArray, dH: nd.NDArray) -> nd.NDArray:
     return _by_autograd(nd.relu, Z, dH)[0]
 
 
-def _one_unit(dense_backward: Any, relu_backward: Any, step: int, w: float, b: float) -> Frame:
+def _one_unit(dense_backward: Any, relu_backward: Any, w: float, b: float) -> tuple[Texts, Texts]:
+    """Each node's value, and its gradient."""
     values = {"x": INPUT, "w": w, "b": b, "m": INPUT * w, "z": (z := INPUT * w + b)}
     values |= {"h": (h := max(z, 0)), "L": (h - TARGET) ** 2}
     slopes = {"L": 1, "h": (dh := 2 * (h - TARGET))}
-    slopes["z"] = relu_backward(nd.array([[z]]), nd.array([[dh]]))
+    slopes["z"] = slopes["m"] = relu_backward(nd.array([[z]]), nd.array([[dh]]))
     back = dense_backward(nd.array([[INPUT]]), nd.array([[w]]), slopes["z"])
-    slopes |= dict(zip("xwb", back, strict=True)) | {"m": slopes["z"]}
+    slopes |= dict(zip("xwb", back, strict=True))
     v, d = ({name: _text(one) for name, one in each.items()} for each in (values, slopes))
-    story = {
+    return v, d
+
+
+def _story(v: Texts, d: Texts) -> Texts:
+    """What happens at each step, by the nodes that get their gradient in it."""
+    z = float(v["z"])
+    return {
         "": f"Forward, from left to right: the loss comes to {v['L']}. Now move Step.",
         "L": "The loss grows exactly as fast as itself, so its gradient is 1.",
         "h": "A square's slope is twice what is squared: "
@@ -148,21 +162,19 @@ def _one_unit(dense_backward: Any, relu_backward: Any, step: int, w: float, b: f
         "xw": f"In a product, each factor's slope is the other factor: w gets {d['m']} × {INPUT} = "
         f"{d['w']}, and x gets {d['m']} × {v['w']} = {d['x']}.",
     }
+
+
+def _frame(v: Texts, d: Texts, right: Texts, step: int) -> Frame:
+    story = _story(v, right)
     known, now = "".join(list(story)[: step + 1]), list(story)[step]
-    titles = {"m": "m = x × w", "z": "z = m + b", "h": "h = relu(z)", "L": f"L = (h − {TARGET})²"}
     boxes: dict[str, Box] = {}
-    for name, parents in {
-        "x": "",
-        "w": "",
-        "b": "",
-        "m": "xw",
-        "z": "mb",
-        "h": "z",
-        "L": "h",
-    }.items():
+    for name, (title, parents) in UNIT.items():
         slope = d[name] if name in known else "?"
-        boxes[name] = Box(titles.get(name, name), v[name], slope, [boxes[p] for p in parents])
+        boxes[name] = Box(title, v[name], slope, [boxes[parent] for parent in parents])
     text = story[now]
+    if wrong := next((name for name in known if d[name] != right[name]), None):
+        function = "relu_backward" if wrong == "z" else "dense_backward"
+        text = f"{wrong} should get {right[wrong]}, but your {function} gave {d[wrong]}."
     return _draw(boxes["L"], [boxes[name] for name in now]), text
 
 
@@ -173,11 +185,11 @@ def backward_pass(
     """One unit's, step by step. With no functions, MXNet's autograd does the work."""
 
     def frame(step: int, w: float, b: float) -> Frame:
-        return _one_unit(dense_backward, relu_backward, step, w, b)
+        _, right = _one_unit(_dense_backward, _relu_backward, w, b)
+        return _frame(*_one_unit(dense_backward, relu_backward, w, b), right, step)
 
-    steps = [frame(step, 3, -4) for step in range(6)]
-    show(
-        steps[-1][0], "A graph of one unit and its loss. " + " ".join(text for _, text in steps[1:])
-    )
+    steps = [frame(step, 3, -4) for step in range(1, 6)]
+    story = " ".join(dict.fromkeys(text for _, text in steps))
+    show(steps[-1][0], f"A graph of one unit and its loss. {story}")
     sliders = slider("Step", 0, 0, 5), slider("w", 3, -2, 6, 0.5), slider("b", -4, -8, 4, 0.5)
     explore(frame, **dict(zip(("step", "w", "b"), sliders, strict=True)))

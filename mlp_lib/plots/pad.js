@@ -1,6 +1,11 @@
 // Strokes go to the kernel, in shares of the pad's width. What the network made of them comes back.
 const SIDE = 440; // twice its size on the page, for sharp screens
 const LEAST_MOVE = 0.008;
+const NO_ANSWER = {
+  pixels: Array(784).fill(0),
+  chances: Array(10).fill(0),
+  text: "No answer from your network. The kernel is busy, or has been restarted.",
+};
 
 function render({ model, el }) {
   el.classList.add("mlp-pad");
@@ -13,8 +18,15 @@ function render({ model, el }) {
     </div>
     <div role="status"></div>`;
   const paper = el.querySelector(".paper");
-  const send = (strokes) => (model.set("strokes", strokes), model.save_changes());
-  let pointer = null, examples = 0;
+  let pointer = null, examples = 0, watch;
+
+  // With a dead or busy kernel, the last reading would seem to be of the new drawing.
+  function send(strokes) {
+    clearTimeout(watch);
+    watch = setTimeout(() => (model.get("reading").points ?? 0) === strokes.flat().length || show(NO_ANSWER), 3000);
+    model.set("strokes", strokes);
+    model.save_changes();
+  }
 
   function place({ clientX, clientY }) {
     const { left, top, width } = paper.getBoundingClientRect();
@@ -46,8 +58,7 @@ function render({ model, el }) {
     }
   }
 
-  function showReading() {
-    const { pixels, chances, text } = model.get("reading");
+  function show({ pixels, chances, text }) {
     const image = new ImageData(Uint8ClampedArray.from(pixels.flatMap((ink) => [0, 0, 0, 255 * ink])), 28);
     el.querySelector(".seen").getContext("2d").putImageData(image, 0, 0);
     el.querySelectorAll(".bars > div").forEach((row, digit) => {
@@ -56,6 +67,7 @@ function render({ model, el }) {
     el.querySelector("[role=status]").textContent = text;
   }
 
+  const showReading = () => show(model.get("reading"));
   model.on("change:strokes", drawStrokes);
   model.on("change:reading", showReading);
   drawStrokes();

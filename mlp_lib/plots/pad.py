@@ -27,15 +27,23 @@ def _strokes(text: str) -> Strokes:
     return [[[int(n) / 100 for n in p.split(",")] for p in s.split()] for s in text.split(";")]
 
 
+def _in_words(chances: np.ndarray) -> str:
+    if not np.isfinite(chances).all():
+        return "Your network gives NaN. Restart the kernel, and train again."
+    if chances.min() < 0 or abs(chances.sum() - 1) > 0.01:
+        return "These are not ten probabilities that add up to 1. Does check(softmax) pass?"
+    if chances.max() < 0.12:
+        return "Your network finds all ten digits about as likely. Has it been trained?"
+    second, first = chances.argsort()[-2:]
+    guesses = (f"{digit} ({chances[digit]:.0%})" for digit in (first, second))
+    return f"Your network says {', or else '.join(guesses)}."
+
+
 def reading(net: Net, strokes: Strokes) -> dict[str, Any]:
     image, chances, text = as_mnist(strokes), np.zeros(10), "Draw a digit in the square."
     if image.any():
         chances = net(nd.array(image.reshape(1, -1))).asnumpy().reshape(10)
-        second, first = chances.argsort()[-2:]
-        guesses = (f"{digit} ({chances[digit]:.0%})" for digit in (first, second))
-        text = f"Your network says {', or else '.join(guesses)}."
-    if not np.isfinite(chances).all():
-        chances, text = np.zeros(10), "Your network gives NaN. Restart the kernel, and train again."
+        chances, text = np.nan_to_num(chances).clip(0, 1), _in_words(chances)
     return {"pixels": image.round(2).ravel().tolist(), "chances": chances.tolist(), "text": text}
 
 
@@ -81,9 +89,10 @@ def drawing_pad(net: Net) -> None:
 
     def read(_: object) -> None:
         try:
-            pad.reading = reading(net, pad.strokes)
+            now = reading(net, pad.strokes)
         except Exception as error:  # the student's code, whose traceback no cell would show
-            pad.reading = reading(net, []) | {"text": failure(error)}
+            now = reading(net, []) | {"text": failure(error)}
+        pad.reading = now | {"points": sum(map(len, pad.strokes))}
 
     pad.observe(read, "strokes")
     show_widget(pad)

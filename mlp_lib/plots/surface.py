@@ -46,6 +46,8 @@ def _draw(ax: Axes, points: np.ndarray, lr: float, mu: float) -> str:
     ax.plot(0, 0, "*", color=RED, markersize=13)
     ax.set(title=f"Rate {lr:g}, momentum {mu:g}", xlim=(-10, 6), ylim=(-3, 3))
     ax.set(xlabel="first parameter", ylabel="second parameter")
+    if not points[1, 0] > points[0, 0]:
+        return "The first step does not go down the valley. Does check(momentum) pass?"
     first, last = _loss(*points[0]), _loss(*points[-1])
     end = f"falls from {first:.1f} to {last:.2g} in {STEPS} steps"
     end = end if last < first else "does not fall: the steps overshoot"

@@ -16,6 +16,9 @@ from . import as_html
 Frame = tuple[Figure, str]  # and what it shows, in words
 VIEW = "application/vnd.jupyter.widget-view+json"
 IN_PLACE_OF_CONTROLS = "[Run this cell in JupyterLab or Colab, and there are controls here.]"
+RUN_AGAIN = (
+    "After a restart, or a change to your code, run the cells above and then this one again."
+)
 
 
 def toy(function: Callable[..., None]) -> Callable[..., None]:
@@ -34,6 +37,7 @@ def show_widget(widget: Any) -> None:
     """With a text that is the same in every run, for viewers that have no kernel."""
     view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
     display({"text/plain": IN_PLACE_OF_CONTROLS, VIEW: view}, raw=True)
+    display({"text/html": f"<small>{RUN_AGAIN}</small>", "text/plain": RUN_AGAIN}, raw=True)
 
 
 def explore(draw: Callable[..., Frame], *extras: Any, **controls: Any) -> None:

@@ -25,6 +25,12 @@ BROKEN = """
 def fragile(param, velocity, lr, mu):
     param -= lr * param.grad * (1 / (lr < 0.7))
 plots.descent(fragile)"""
+WRONG = {
+    "uphill": "plots.descent(lambda param, *_: param.__iadd__(param.grad))",
+    "no slope": "plots.backward_pass(dense_backward, lambda Z, dH: Z > 0)",
+    "climbs": "plots.curve_fitting(lambda f, x: -gradient_at(f, x))",
+    "no softmax": "plots.drawing_pad(lambda X: nd.ones((1, 10)))",
+}
 ANSWERS = {
     "01-arrays-and-gradients": ["gradient_at"],
     "04-backprop": ["dense_backward", "relu_backward"],
@@ -37,6 +43,7 @@ CELLS = {
     "descent": "plots.descent(momentum)",
     "spiral": SPIRAL,
     "broken": BROKEN,
+    **WRONG,
 }
 
 
@@ -54,7 +61,7 @@ def notebook(tmp_path_factory):
     cells = list(map(nbformat.v4.new_code_cell, [start, *CELLS.values()]))
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), folder / "toys.ipynb")
-    options = {"viewport": {"width": 1300, "height": 6500}, "has_touch": True}
+    options = {"viewport": {"width": 1300, "height": 9500}, "has_touch": True}
     with (
         lab(["jupyter", "lab", "--allow-root"], folder, folder / "home") as at,
         browser_page(**options) as page,
@@ -134,6 +141,16 @@ def test_the_sliders(notebook):
     says(notebook("broken"), "Your code raised ZeroDivisionError")
 
 
+def test_wrong_code_is_not_shown_as_fact(notebook):
+    says(notebook("uphill"), "does not go down the valley")
+    set_slider(notebook("no slope"), 0, 3)
+    says(notebook("no slope"), "z should get -6, but your relu_backward gave 1")
+    set_slider(notebook("climbs"), 0, 5)
+    says(notebook("climbs"), "Worse than a flat line")
+    notebook("no softmax").get_by_text("An example").click()
+    says(notebook("no softmax"), "not ten probabilities")
+
+
 @pytest.mark.parametrize("theme, is_light", [("Dark", False), ("Light", True)])
 def test_the_text_follows_the_theme(notebook, theme, is_light):
     page = notebook("pad").page
@@ -147,6 +164,17 @@ def test_the_text_follows_the_theme(notebook, theme, is_light):
     if shots := os.environ.get("SCREENSHOTS"):
         for name in CELLS:
             notebook(name).screenshot(path=f"{shots}/{name}-{theme}.png")
+
+
+def test_after_a_restart_the_pad_keeps_no_old_reading(notebook):
+    pad = notebook("pad")
+    choose(pad.page, "Kernel", "Restart Kernel…")
+    pad.page.locator(".jp-Dialog").get_by_role("button", name="Confirm").click()
+    pad.page.locator(".jp-Dialog").wait_for(state="detached")
+    wait_for_kernel(pad.page, "toys")
+    pad.get_by_text("An example").click()
+    says(pad, "No answer from your network")
+    expect(pad).to_contain_text("After a restart")
 
 
 def test_in_grading_they_call_nothing(capsys):

@@ -24,7 +24,7 @@ SLIPS = [
     mend("result-dropped", "{} makes a new array, which is never kept.", edits.kept),
     mend(
         "not-in-place",
-        "{} makes a new array, and leaves the caller's as it was.",
+        "{} puts something new in the array's place, and does not write into it.",
         "A = A - B -> A -= B",
         "A = A + B -> A += B",
         "A = B -> A[:] = B",

@@ -185,7 +185,8 @@ MISTAKES = [
     ),
     mistake("underfits", scores(lambda train, val: train < 0.96)).say(
         "Used as the lesson's plain network, the weights that you return get under 96% of even the "
-        "images in `X` right. Learn those first: no dropout or penalty will help until then."
+        "images in `X` right. Learn those first, with more epochs, momentum or another rate: no "
+        "dropout or penalty will help until then."
     ),
     mistake("overfits", scores(lambda train, val: train > 0.995)).say(
         "Your network gets nearly all its training images right, but too few new ones, so more "

@@ -23,7 +23,21 @@ SIGNS = {"+": "add", "*": "multiply", "@": "dot"}
 Route = tuple[str, int]  # a node, and which of its parents
 
 
-@dataclass(eq=False)
+NODE_OR_ARRAY = [
+    mistake("array-as-node", raises("'NDArray' object has no attribute '(value|parents|op)'")).say(
+        "This line treats an NDArray as a node. It is the array already, and has no `.value`."
+    ),
+    mistake("node-backward", raises("'Node' object has no attribute 'backward'")).say(
+        "A node has no `backward`. Your own `backpropagate` does that job."
+    ),
+    mistake("node-as-array", raises(r"\bNode\b|has no attribute 'value'")).say(
+        "A node and something else are mixed up here. A node's arrays are its `.value` and its "
+        "`.grad`: work with those."
+    ),
+]
+
+
+@dataclass(eq=False, repr=False)  # a repr would run the checker's code for an answer that prints
 class Node:
     """For where the notebook's own class is not in use."""
 
@@ -137,10 +151,11 @@ def layer(rng: np.random.Generator, text: str) -> Graph:
 
 
 def from_the_leaves(root: Any) -> Sequence[Any]:
-    """For stand-ins."""
+    """For stand-ins. Each leaf comes as late as it can, since no answer may count on its place."""
     parents, pending = {}, [root]
     while pending:
         if (node := pending.pop()) not in parents:
             parents[node] = node.parents
             pending += node.parents
-    return list(graphlib.TopologicalSorter(parents).static_order())
+    steps = [node for node in graphlib.TopologicalSorter(parents).static_order() if node.parents]
+    return list(dict.fromkeys([*(one for step in steps for one in (*step.parents, step)), root]))

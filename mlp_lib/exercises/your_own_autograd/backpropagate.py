@@ -1,3 +1,4 @@
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -7,7 +8,7 @@ from mxnet import nd
 
 from ...checking.vocabulary import *
 from ..backprop import AUTOGRAD, HARD, by_autograd
-from . import LESSON, OPERATORS, Graph, from_the_leaves, layer, node_class, numbers
+from . import LESSON, NODE_OR_ARRAY, OPERATORS, Graph, from_the_leaves, layer, node_class, numbers
 
 PLAIN, TWICE, DIAMONDS = "no value used twice", "values used twice", "diamonds"
 HELD = "a leaf that holds an earlier gradient"
@@ -54,7 +55,8 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield from (case(part, about, numbers(rng, text)) for about, text in shapes.items())
     text = "p = X @ W; z = p + b; h = relu(z); s = h * h; L = mean(s)"
     yield case(HARD, "a layer", layer(rng, text))
-    yield case(HARD, "sums of sums", numbers(rng, "c = a + b; d = c + a; L = d + c"))
+    text = "p = X @ W; z = p + b; s = z + p; t = s + z; L = mean(t)"
+    yield case(HARD, "sums of sums", layer(rng, text))
     yield case(HARD, HELD, replace(numbers(rng, "L = a * b"), held={"a": np.float32([10])}))
 
 
@@ -74,8 +76,18 @@ def all_below_root_are_zero(result: list[Any]) -> bool:
 nothing_flows = on(PLAIN) & when(all_below_root_are_zero)
 is_leaf = when(lambda t, root: name_in(t) in root.leaves)
 is_below_a_fork = when(lambda t, root: name_in(t) in root.steps["c"][1])
+changes_in_place = writes("A += B") & writes("A.grad = B")
+skips_nothing = when(lambda t: not re.search(r"\b(if|while|filter|try)\b", t.code.text))
 
 MISTAKES = [
+    *NODE_OR_ARRAY,
+    partly(
+        "rule-for-a-leaf",
+        raises("None|^IndexError|unpack") & skips_nothing & writes("local_gradients(A, B, C)"),
+    ).say(
+        "You ask for the rule of every node. A leaf has none: its `op` is None, and it has no "
+        "parents to hand anything to."
+    ),
     misses("nothing-flows", nothing_flows & when(lambda t: not t.code.mentions("parents"))).say(
         "No gradient reaches any node below the root. Each node has to hand its gradient on to "
         "its parents."
@@ -92,6 +104,10 @@ MISTAKES = [
         "You start from the root's value. The gradient of the root with respect to itself does "
         "not depend on that."
     ),
+    partly("root-is-a-number", crashes & writes("A.grad = 1", "A.grad = 1.0")).say(
+        "The root's `.grad` is set to a Python number. It has to stay an NDArray, as the rules "
+        "expect."
+    ),
     slip("root-not-set", (wrong_values | wrong_type) & at("L.grad")).say(
         "After the call, the root's own `.grad` should be an NDArray that holds 1."
     ),
@@ -106,6 +122,10 @@ MISTAKES = [
     mistake("wrong-order", on(DIAMONDS) & passes(TWICE) & is_leaf & is_below_a_fork).say(
         "Two routes lead to `c`, and its own gradient ends up right, but what it hands on is not. "
         "It must hand on once only, after both have arrived: that is what `backward_order` is for."
+    ),
+    mistake("shares-arrays", on("sums of sums") & passes(TWICE, DIAMONDS) & changes_in_place).say(
+        "A sum may hand the very same array to both its parents. If that becomes a node's `.grad` "
+        "and is then added to in place, other nodes' gradients change with it."
     ),
     mistake("clears-first", on(HELD) & gives(lambda root: root.gradients()["a"])).say(
         "A gradient that a leaf already held is lost. Add to it: clearing is the training "

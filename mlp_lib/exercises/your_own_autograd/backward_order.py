@@ -102,6 +102,9 @@ MISTAKES = [
         "Something is left over from an earlier call. A default such as `order=[]` is made only "
         "once, and a global or a mark on a node stays too. Start each call afresh."
     ),
+    slip("returns-reverse", wrong_type & writes("return A.reverse()")).say(
+        "A list's `.reverse()` turns it round where it is, and returns None."
+    ),
     partly("not-nodes", flawed & when(lambda got: "no node" in got)).say(
         "Your list holds something other than nodes. Return the nodes themselves, in one flat list."
     ),

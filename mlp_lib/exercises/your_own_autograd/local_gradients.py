@@ -5,14 +5,16 @@ from mxnet import nd
 
 from ...checking.vocabulary import *
 from ..backprop import AUTOGRAD, HARD, by_autograd
-from . import LESSON, OPERATORS
+from . import LESSON, NODE_OR_ARRAY, OPERATORS
 
 FIRST, SECOND = "gradient of inputs[0]", "gradient of inputs[1]"
 BROADCASTING, AT_ZERO = "broadcasting", "relu at exactly 0"
 SHAPES: dict[str, list[tuple]] = {
-    "add and multiply": [("add", (2, 3), (2, 3)), ("multiply", (2, 3), (2, 3))],
+    "add": [("add", (2, 3), (2, 3))],
+    "multiply": [("multiply", (2, 3), (2, 3))],
     "dot": [("dot", (2, 3), (3, 4)), ("dot", (3, 3), (3, 3))],
-    "relu and mean": [("relu", (2, 3)), ("mean", (2, 3))],
+    "relu": [("relu", (2, 3))],
+    "mean": [("mean", (2, 3))],
     BROADCASTING: [
         ("add", (2, 3), (3,)),
         ("add", (2, 1), (2, 3)),
@@ -25,6 +27,8 @@ SHAPES: dict[str, list[tuple]] = {
 
 
 def builtin(op: str, inputs: Sequence[nd.NDArray], d_out: nd.NDArray) -> list[nd.NDArray]:
+    if op == "add" and inputs[0].shape == inputs[1].shape:
+        return [d_out] * 2  # the very array, as a right answer may
     return list(by_autograd(OPERATORS[op], inputs, d_out))
 
 
@@ -64,12 +68,13 @@ is_bare = when(lambda got, op, inputs, d_out: close(got, exact(op, inputs, d_out
 is_stretched = when(lambda got, d_out: got.shape == d_out.shape)
 
 MISTAKES = [
+    *NODE_OR_ARRAY,
     slip("bare-array", wrong_type & of("relu", "mean") & at("result") & is_bare).say(
         "The gradient is right, but it is not in a list. Even with one input, return a list of one."
     ),
     mistake(
         "no-rule",
-        wrong_type & at("result") & when(lambda got: got is None) & passes("add and multiply"),
+        wrong_type & at("result") & when(lambda got: got is None) & passes("add"),
     ).say(lambda op: f'Your function returns None for "{op}". Each of the five needs its rule.'),
     slip(
         "summed-too-soon",
@@ -106,14 +111,14 @@ MISTAKES = [
     mistake("mean-not-spread", of("mean") & wrong_shape & is_stretched).say(
         "The gradient of a mean has the shape of its input: every entry gets its share."
     ),
+    mistake("passes-at-zero", on(AT_ZERO) & passes("relu") & an_item & ~not_finite).say(
+        "A gradient gets through a relu whose input is exactly 0. The slope there is 0."
+    ),
     mistake("relu-lets-all-through", of("relu") & gives(lambda d_out: d_out)).say(
         "The gradient passes a relu unchanged, even where its input is negative."
     ),
     mistake("relu-masks-by-gradient", of("relu") & gives(lambda d_out: d_out.clip(0))).say(
         "You let the gradient through where it is positive itself. It is relu's input that decides."
-    ),
-    mistake("passes-at-zero", on(AT_ZERO) & an_item & ~not_finite).say(
-        "A gradient gets through a relu whose input is exactly 0. The slope there is 0."
     ),
     mistake("dot-shapes", of("dot") & (wrong_array | raises("dot shape error"))).say(
         'The rule for "dot" is off. Each gradient has the shape of its input, which leaves only '
@@ -124,7 +129,7 @@ MISTAKES = [
 EXERCISE = Exercise(
     name="local_gradients",
     lesson=LESSON,
-    parts=dict.fromkeys(SHAPES, 1),
+    parts=dict.fromkeys(SHAPES, 0.5) | dict.fromkeys(["dot", BROADCASTING, HARD], 1),
     draw_cases=draw_cases,
     mistakes=MISTAKES,
     hints=[

@@ -8,7 +8,7 @@ from ...checking.operators import as_stand_in
 from ...checking.targets import kind_of
 from ...checking.vocabulary import *
 from ..backprop import AUTOGRAD, HARD, Gradients
-from . import LESSON, Graph, layer, node_class, numbers
+from . import LESSON, NODE_OR_ARRAY, Graph, layer, node_class, numbers
 
 ONE, MANY, LOSSES = "one step", "many steps", "the losses"
 HELD = "parameters that hold an earlier gradient"
@@ -96,12 +96,20 @@ def ends_as(**changes: Callable[[Mapping[str, Any]], Any]) -> Symptom:
     return moved & gives(value, rtol=1e-4)
 
 
+def graph_for_each_parameter(t: Trial, result: list[Any], params: list[str]) -> bool:
+    first, *others = params
+    after_first = path(t.args, params=[first])[-1]
+    last = path(t.args, params=others, loss_of=after_first)[-1]
+    return result[1] > 1 and close(t.got, last.leaves[t.label.removesuffix(".value")], rtol=1e-4)
+
+
 stays = ends_as(steps=lambda _: 0) & on(ONE)
 goes_backward = when(
     lambda t: t.code.mentions("backpropagate|local_gradients") or not t.code.functions
 )
 
 MISTAKES = [
+    *NODE_OR_ARRAY,
     misses("no-backward", stays & ~goes_backward).say(
         "No parameter moves, and your code never calls `backpropagate`, so every gradient is 0."
     ),
@@ -120,6 +128,10 @@ MISTAKES = [
     ).say(
         "`loss_of` is called only once. A graph keeps the values that it was built from, so each "
         "step needs a new one."
+    ),
+    partly("moves-too-soon", moved & on(ONE) & when(graph_for_each_parameter)).say(
+        "The first parameter ends up right, but you build a new graph for the next. Find every "
+        "gradient before any parameter moves."
     ),
     slip("never-cleared", ends_as(keeps=lambda _: 1) & on(MANY)).say(
         "Each step uses the sum of all the gradients so far. `backpropagate` adds to `.grad`, so "

@@ -8,8 +8,9 @@ from ..backprop import AUTOGRAD, HARD, by_autograd
 from . import LESSON
 
 MISSING, ONES, SAME = "missing axes", "axes of size 1", "nothing was broadcast"
+SQUARE = "a bias, in a square"
 SHAPES: dict[str, list[tuple]] = {
-    MISSING: [("a bias", (2, 3), (3,)), ("a bias, in a square", (3, 3), (3,))],
+    MISSING: [("a bias", (2, 3), (3,)), (SQUARE, (3, 3), (3,))],
     ONES: [("a column", (2, 3), (2, 1)), ("a row", (3, 2), (1, 2)), ("one number", (3,), (1,))],
     HARD: [
         (SAME, (2, 3), (2, 3)),
@@ -54,9 +55,12 @@ MISTAKES = [
     misses("one-copy", wrong_values & holds(first_copy)).say(
         "You keep the gradient of the first copy, and drop the others. They all count."
     ),
-    slip("empty-axes", is_total & when(lambda t: t.code.mentions("(?i)axes|tuple|dims"))).say(
-        "All entries were added into one. MXNet takes an empty tuple of axes to mean every axis, "
-        "so sum only where there is something to sum."
+    slip(
+        "empty-axes",
+        (is_total | crashes & on(SAME)) & when(lambda t: t.code.mentions("(?i)axes|tuple|dims")),
+    ).say(
+        "MXNet takes an empty tuple of axes to mean every axis, so sum only where there is "
+        "something to sum."
     ),
     mistake("sums-everything", is_total).say(
         "All entries were added into one. Only the axes that were stretched are summed."
@@ -72,6 +76,14 @@ MISTAKES = [
     slip("wrong-axis", wrong_array & on(MISSING) & holds(lambda grad: grad.sum(axis=-1))).say(
         "You sum along the last axis. Shapes line up from the right, so it is the first axes that "
         "a shorter shape lacks."
+    ),
+    partly("goes-by-size", (wrong_array | crashes) & on(SQUARE) & passes("a bias")).say(
+        "A bias is handled, but not where two axes have the same size. An axis is told by its "
+        "place, counted from the right."
+    ),
+    partly("only-size-one", (wrong_array | crashes) & on(MISSING) & passes(ONES)).say(
+        "Axes of size 1 are handled, but not those that `shape` lacks. Shapes line up from the "
+        "right, so those are the first ones."
     ),
     mistake("one-missing-axis", (wrong_array | crashes) & on("two missing axes")).say(
         "One missing axis is handled, but `shape` can lack several."
