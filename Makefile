@@ -20,7 +20,7 @@ test: env
 		--ignore tests/platforms --ignore tests/portable
 
 # The routes to a student's machine (the start files, Wine, Colab's packages, a hub, pip and conda),
-# Gradescope, a machine in trouble, and a whole term.
+# the things to touch, Gradescope, a machine in trouble, killed runs, and a whole term.
 SLOWEST := tests/platforms/test_windows.py
 test-platforms: env
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder \

@@ -23,18 +23,10 @@ SIGNS = {"+": "add", "*": "multiply", "@": "dot"}
 Route = tuple[str, int]  # a node, and which of its parents
 
 
-NODE_OR_ARRAY = [
-    mistake("array-as-node", raises("'NDArray' object has no attribute '(value|parents|op)'")).say(
-        "This line treats an NDArray as a node. It is the array already, and has no `.value`."
-    ),
-    mistake("node-backward", raises("'Node' object has no attribute 'backward'")).say(
-        "A node has no `backward`. Your own `backpropagate` does that job."
-    ),
-    mistake("node-as-array", raises(r"\bNode\b|has no attribute 'value'")).say(
-        "A node and something else are mixed up here. A node's arrays are its `.value` and its "
-        "`.grad`: work with those."
-    ),
-]
+NODE_AS_ARRAY = mistake("node-as-array", raises(r"\bNode\b|has no attribute 'value'")).say(
+    "A node and something else are mixed up here. A node's arrays are its `.value` and its "
+    "`.grad`: work with those."
+)
 
 
 @dataclass(eq=False, repr=False)  # a repr would run the checker's code for an answer that prints

@@ -8,7 +8,7 @@ from mxnet import nd
 
 from ...checking.vocabulary import *
 from ..backprop import AUTOGRAD, HARD, by_autograd
-from . import LESSON, NODE_OR_ARRAY, OPERATORS, Graph, from_the_leaves, layer, node_class, numbers
+from . import LESSON, NODE_AS_ARRAY, OPERATORS, Graph, from_the_leaves, layer, node_class, numbers
 
 PLAIN, TWICE, DIAMONDS = "no value used twice", "values used twice", "diamonds"
 HELD = "a leaf that holds an earlier gradient"
@@ -80,7 +80,7 @@ changes_in_place = writes("A += B") & writes("A.grad = B")
 skips_nothing = when(lambda t: not re.search(r"\b(if|while|filter|try)\b", t.code.text))
 
 MISTAKES = [
-    *NODE_OR_ARRAY,
+    NODE_AS_ARRAY,
     partly(
         "rule-for-a-leaf",
         raises("None|^IndexError|unpack") & skips_nothing & writes("local_gradients(A, B, C)"),

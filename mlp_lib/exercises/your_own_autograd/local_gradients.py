@@ -5,7 +5,7 @@ from mxnet import nd
 
 from ...checking.vocabulary import *
 from ..backprop import AUTOGRAD, HARD, by_autograd
-from . import LESSON, NODE_OR_ARRAY, OPERATORS
+from . import LESSON, OPERATORS
 
 FIRST, SECOND = "gradient of inputs[0]", "gradient of inputs[1]"
 BROADCASTING, AT_ZERO = "broadcasting", "relu at exactly 0"
@@ -68,7 +68,9 @@ is_bare = when(lambda got, op, inputs, d_out: close(got, exact(op, inputs, d_out
 is_stretched = when(lambda got, d_out: got.shape == d_out.shape)
 
 MISTAKES = [
-    *NODE_OR_ARRAY,
+    mistake("array-as-node", raises("'NDArray' object has no attribute '(value|parents|op)'")).say(
+        "This line treats an NDArray as a node. `inputs` holds the arrays themselves."
+    ),
     slip("bare-array", wrong_type & of("relu", "mean") & at("result") & is_bare).say(
         "The gradient is right, but it is not in a list. Even with one input, return a list of one."
     ),

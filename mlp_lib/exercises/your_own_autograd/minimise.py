@@ -8,7 +8,7 @@ from ...checking.operators import as_stand_in
 from ...checking.targets import kind_of
 from ...checking.vocabulary import *
 from ..backprop import AUTOGRAD, HARD, Gradients
-from . import LESSON, NODE_OR_ARRAY, Graph, layer, node_class, numbers
+from . import LESSON, NODE_AS_ARRAY, Graph, layer, node_class, numbers
 
 ONE, MANY, LOSSES = "one step", "many steps", "the losses"
 HELD = "parameters that hold an earlier gradient"
@@ -109,7 +109,10 @@ goes_backward = when(
 )
 
 MISTAKES = [
-    *NODE_OR_ARRAY,
+    mistake("node-backward", raises("'Node' object has no attribute 'backward'")).say(
+        "A node has no `backward`. Your own `backpropagate` does that job."
+    ),
+    NODE_AS_ARRAY,
     misses("no-backward", stays & ~goes_backward).say(
         "No parameter moves, and your code never calls `backpropagate`, so every gradient is 0."
     ),
