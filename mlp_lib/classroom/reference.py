@@ -32,7 +32,7 @@ def require_full_marks(blank: NotebookNode, reference: Path, directory: CourseDi
     blanks = {name for name, verdict in result.verdicts.items() if verdict.state == "not started"}
     excused = blanks if directory.source_directory != "solutions" else set()
     tests = [cell for cell in lesson.cells if cell.is_test and not _needs_any(cell, excused)]
-    if short := [cell for cell in tests if (result.scores[str(cell.name)] or 0) < cell.points]:
+    if short := [c for c in tests if (result.scores[str(c.name)] or 0) < round(c.points, 6)]:
         raise CourseError(
             f"{lesson.name} was not generated: its reference does not earn full marks.\n"
             + "\n".join(_shortfall(cell, result) for cell in short)

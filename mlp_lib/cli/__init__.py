@@ -135,6 +135,8 @@ def main(arguments: list[str] | None = None) -> None:
             runtime.require()
         with database_errors():
             sys.exit(0 if options.run(options) else 1)
+    except BrokenPipeError:  # whoever read the output, such as `head`, has enough
+        os._exit(141)
     except OSError as error:
         sys.exit(f"mlp-course: {error.filename or 'a file'}: {error.strerror or error}")
     except CourseError as error:

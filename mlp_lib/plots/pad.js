@@ -10,7 +10,7 @@ const NO_ANSWER = {
 function render({ model, el }) {
   el.classList.add("mlp-pad");
   el.innerHTML = `
-    <div class="row">
+    <div class="panes">
       <div><canvas class="paper" width="${SIDE}" height="${SIDE}" role="img" aria-label="A square to draw a digit in"></canvas>
         <div><button class="clear">Clear</button> <button class="example">An example</button></div></div>
       <div><canvas class="seen" width="28" height="28" role="img" aria-label="The 28 by 28 image"></canvas><div>What the network sees</div></div>

@@ -34,8 +34,8 @@ def _in_words(chances: np.ndarray) -> str:
         return "These are not ten probabilities that add up to 1. Does check(softmax) pass?"
     if chances.max() < 0.12:
         return "Your network finds all ten digits about as likely. Has it been trained?"
-    second, first = chances.argsort()[-2:]
-    guesses = (f"{digit} ({chances[digit]:.0%})" for digit in (first, second))
+    likeliest = chances.argsort()[:-3:-1]
+    guesses = (f"{digit} ({chances[digit]:.0%})" for digit in likeliest if chances[digit] > 0.01)
     return f"Your network says {', or else '.join(guesses)}."
 
 

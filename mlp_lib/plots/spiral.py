@@ -43,7 +43,7 @@ def boundary(points: nd.NDArray, targets: nd.NDArray, scores: Mapping[int, nd.ND
         return fig, draw(ax, index)
 
     last = len(steps) - 1
-    fig, axes = figure(4, (9, 2.5))
+    fig, axes = figure(4, (9, 2.7))
     texts = [draw(ax, at) for ax, at in zip(axes, (0, last // 8, last // 3, last), strict=True)]
     show(
         fig, f"The boundary between two spiral arms bends until it follows them. {' '.join(texts)}"
