@@ -3,9 +3,13 @@
 PYTHONPATH=tests python benchmarks/handwriting.py
 """
 
+import contextlib
+import io
+
 from drawings import DRAWINGS, PLACES, read_rightly, trained_net
 
 if __name__ == "__main__":
-    net = trained_net(epochs=5)
+    with contextlib.redirect_stdout(io.StringIO()):  # the lesson's own output
+        net = trained_net(epochs=5)
     for place in PLACES:
         print(f"{place}: {read_rightly(net, place)} of {len(DRAWINGS)}")

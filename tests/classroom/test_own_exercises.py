@@ -132,6 +132,14 @@ def test_a_hidden_test_that_the_reference_fails_is_refused(course):
         regenerate(course, notebook)
 
 
+def test_points_need_not_be_round(course):
+    notebook = source_of(course)
+    cell(notebook, "relu-check").metadata.nbgrader.points = 10 / 3
+    regenerate(course, notebook)
+    blank = nbformat.read(course / "lessons" / CORE / f"{CORE}.ipynb", 4)
+    assert cell(blank, "relu-check").metadata.nbgrader.points == 10 / 3
+
+
 def test_the_long_form_and_helpers_load_and_replace_a_shipped_exercise(course):
     write_exercise(course, "SHAPE = (2, 3)", "_shapes")
     long_form = """
