@@ -1,9 +1,11 @@
 """`check` as it runs on Windows and macOS, with Linux's fork as the oracle."""
 
+import itertools
+
 import psutil
 import pytest
 from kernels import kernel, shown, still_running
-from support import ANSWERS, IMPORTS, ROOT, assert_as_labelled, defined, ids_in
+from support import ANSWERS, IMPORTS, ROOT, assert_as_labelled, defined, grade_id, ids_in, reference
 
 from mlp_lib import exercises
 from mlp_lib.checking.processes import spawned
@@ -74,14 +76,22 @@ def verdict(source, name="relu"):
     return verdict_on(exercises.by_name()[name], namespace[name], namespace)
 
 
-# The others need their lesson around them. Lesson 02's all run under Wine.
-ALONE = [name for path in sorted(ROOT.glob("tests/answers/0*.json")) for name in ids_in(path)]
+# Lesson 02's all run under Wine.
+OTHERS = [name for path in sorted(ROOT.glob("tests/answers/0*.json")) for name in ids_in(path)]
 
 
-@pytest.mark.parametrize("name", ALONE[::2])
+def answers_above(name):
+    """The reference's, since an answer may call them."""
+    cells = reference(exercises.by_name()[name].lesson).cells
+    above = itertools.takewhile(lambda each: grade_id(each) != name, cells)
+    return [each.source for each in above if grade_id(each) in exercises.by_name()]
+
+
+@pytest.mark.parametrize("name", OTHERS[::2])
 def test_labelled_answers(name, spawning):
     answer = ANSWERS[name]
-    assert_as_labelled(verdict(answer["source"], answer["exercise"]), answer)
+    source = "\n".join([*answers_above(answer["exercise"]), answer["source"]])
+    assert_as_labelled(verdict(source, answer["exercise"]), answer)
 
 
 @pytest.fixture(scope="module", params=["", "1"], ids=["forked", "spawned"])

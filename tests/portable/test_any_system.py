@@ -80,7 +80,7 @@ def test_the_check_command_runs_a_notebook_in_order(tmp_path):
 
 @pytest.mark.parametrize("call", TOYS)
 def test_the_things_to_touch(notebook, call):
-    picture, controls = notebook.run(
+    picture, controls, _ = notebook.run(
         f"{IMPORTS}\nfrom mlp_lib import plots\n{TOYS[call]}\nplots.{call}"
     )
     assert "image/png" in picture.data
