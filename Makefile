@@ -2,6 +2,8 @@ BIN := $(CURDIR)/.venv/bin
 UV := .tools/bin/uv
 PYTHON3 := $(shell command -v python3)
 export PATH := $(BIN):$(PATH)
+# Containers often set this. The tests start hundreds of processes, and each would compile afresh.
+unexport PYTHONDONTWRITEBYTECODE
 
 # The newest Python that the course runs on: on the PATH, or pyenv's, or uv's. With none, uv
 # fetches the first. To choose, `make env PYTHON=3.12`.
@@ -21,7 +23,8 @@ test: env
 
 # The routes to a student's machine (the start files, Wine, Colab's packages, a hub, pip and conda),
 # the things to touch, Gradescope, a machine in trouble, killed runs, and a whole term.
-SLOWEST := tests/platforms/test_windows.py
+# The slow files go first, so that the two workers end together.
+SLOWEST := $(patsubst %,tests/platforms/test_%.py,windows colab hub pip term spawning)
 test-platforms: env
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder \
 		$(SLOWEST) $(filter-out $(SLOWEST),$(wildcard tests/platforms/test_*.py))

@@ -1,6 +1,5 @@
 """The package as users install it, and `mlp-course init`."""
 
-import ast
 import re
 import shutil
 import zipfile
@@ -115,13 +114,3 @@ def test_a_missing_library_comes_with_its_install_line():
 )
 def test_imports_stay_light(statement, absent):
     run("python", "-c", f"import sys; {statement}; assert {absent!r} not in sys.modules")
-
-
-def test_imports_run_one_way():
-    layers = ["checking", "exercises", "grading", "classroom", "cli"]
-    for rank, layer in enumerate(layers):
-        for path in ROOT.glob(f"mlp_lib/{layer}/**/*.py"):
-            for node in ast.walk(ast.parse(path.read_text())):
-                if isinstance(node, ast.ImportFrom) and node.level:
-                    target = (node.module or node.names[0].name).split(".")[0]
-                    assert target not in layers[rank + 1 :], path

@@ -4,6 +4,7 @@ import numpy as np
 from mxnet import nd
 
 from ...checking.vocabulary import *
+from .._layers import dense
 from . import LESSON
 
 ANYTHING = Property("anything", lambda _: None)
@@ -13,9 +14,7 @@ def equivalent_layer(*params: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Fit one layer to the outputs of MXNet's own two. The fit is exact, as they are linear."""
 
     def network(X: nd.NDArray, *params: nd.NDArray) -> nd.NDArray:
-        for weight, bias in (params[:2], params[2:]):
-            X = nd.FullyConnected(X, weight.T, bias, num_hidden=bias.size)
-        return X
+        return dense(dense(X, *params[:2]), *params[2:])
 
     inputs = len(params[0])
     X = np.random.default_rng(0).normal(size=(2 * inputs + 2, inputs))

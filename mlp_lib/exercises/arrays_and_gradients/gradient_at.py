@@ -78,8 +78,7 @@ MISTAKES = [
         "Your result is all zeros, and no backward pass ran. A gradient stays 0 until one does."
     ),
     misses("no-autograd", (wrong_array | flawed | crashes) & on("values") & ~tries_autograd).say(
-        "No backward pass ran, so your result does not come from autograd. The exercise asks for "
-        "that, since f can be any function."
+        f"{NO_BACKWARD} The exercise asks for that, since f can be any function."
     ),
     partly("zero-gradient", went_backward & all_zero).say(
         "A backward pass ran, but your result is all zeros. The gradient lands in the attached "

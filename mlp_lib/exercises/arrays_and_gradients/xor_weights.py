@@ -5,6 +5,7 @@ import numpy as np
 from mxnet import nd
 
 from ...checking.vocabulary import *
+from .._layers import dense
 from . import LESSON
 
 Params = Sequence[np.ndarray]
@@ -25,8 +26,7 @@ class RoughForm:
 
 
 def layer(X: nd.NDArray, weight: nd.NDArray, bias: nd.NDArray) -> nd.NDArray:
-    weight = weight.reshape((2, -1))
-    return nd.FullyConnected(X, weight.T, bias.reshape(-1), num_hidden=bias.size)
+    return dense(X, weight.reshape((2, -1)), bias.reshape(-1))
 
 
 def before_relu(params: Params) -> np.ndarray:

@@ -4,6 +4,7 @@ import numpy as np
 from mxnet import nd
 
 from ...checking.vocabulary import *
+from .._layers import dense
 from . import (
     AUTOGRAD,
     HARD,
@@ -16,10 +17,6 @@ from . import (
 
 NAMES = ["dX", "dW", "db"]
 MAY_MISS = {"one of the three": 2, "two of the three": 1, "all three": 0}
-
-
-def dense(X: nd.NDArray, W: nd.NDArray, b: nd.NDArray) -> nd.NDArray:
-    return nd.FullyConnected(X, W.T, b, num_hidden=b.size)
 
 
 def stand_in(X: nd.NDArray, W: nd.NDArray, dZ: nd.NDArray) -> tuple[nd.NDArray, ...]:

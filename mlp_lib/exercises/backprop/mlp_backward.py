@@ -6,6 +6,7 @@ import numpy as np
 from mxnet import nd
 
 from ...checking.vocabulary import *
+from .._layers import dense
 from . import (
     AUTOGRAD,
     HARD,
@@ -16,7 +17,6 @@ from . import (
     out_of_order,
     scaled_by,
 )
-from .dense_backward import dense
 
 Step = Callable[[nd.NDArray], nd.NDArray]
 NAMES = ["dW1", "db1", "dW2", "db2", "dW3", "db3"]

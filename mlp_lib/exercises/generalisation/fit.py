@@ -11,6 +11,7 @@ from ...checking.calls import USED_BLANK_IMAGES
 from ...checking.hiding import CLOSED_FILES
 from ...checking.vocabulary import *
 from ...data import Images, load_mnist
+from .._layers import dense
 from . import LESSON
 
 TRAINING, VALIDATION, UNSEEN = 5000, 1000, 20_000
@@ -44,9 +45,8 @@ def guesses(params: Sequence[np.ndarray], rows: np.ndarray) -> np.ndarray:
     signal = nd.array(rows)
     for layer in range(3):
         bias = nd.array(params[2 * layer + 1].ravel())
-        weight = nd.array(params[2 * layer].reshape(-1, bias.size).T)
-        inputs = nd.relu(signal) if layer else signal
-        signal = nd.FullyConnected(inputs, weight, bias, num_hidden=bias.size)
+        weight = nd.array(params[2 * layer].reshape(-1, bias.size))
+        signal = dense(nd.relu(signal) if layer else signal, weight, bias)
     logits = signal.asnumpy()
     return np.where(np.isfinite(logits).all(axis=1), logits.argmax(axis=1), -1)
 

@@ -5,13 +5,10 @@ import numpy as np
 from mxnet import nd
 
 from ...checking.vocabulary import *
+from .._layers import dense
 from . import LESSON
 
 Activation = Callable[[nd.NDArray], nd.NDArray]
-
-
-def dense(X: nd.NDArray, W: nd.NDArray, b: nd.NDArray) -> nd.NDArray:
-    return nd.FullyConnected(X, W.T, b, num_hidden=b.size)
 
 
 def builtin(params: list[nd.NDArray], X: nd.NDArray, between: Activation = nd.relu) -> nd.NDArray:
