@@ -43,7 +43,8 @@ def as_stand_in(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     return function(*args, **kwargs)
 
 
-_ROLES = {role.__code__: role for role in (as_answer, as_argument, as_stand_in)}
+# By name, since hashing the code of every frame would be slow.
+_ROLES = {role.__name__: role for role in (as_answer, as_argument, as_stand_in)}
 
 
 def _note(names: Iterable[str]) -> None:
@@ -60,8 +61,8 @@ def _caller(frame: FrameType | None) -> tuple[Callable[..., Any] | None, bool]:
     for _ in range(MAX_FRAMES):
         if frame is None:
             break
-        if frame.f_code in _ROLES:
-            return _ROLES[frame.f_code], via_closed
+        if (role := _ROLES.get(frame.f_code.co_name)) and role.__code__ == frame.f_code:
+            return role, via_closed
         via_closed = via_closed or bool(_is_closed(str(frame.f_globals.get("__name__"))))
         frame = frame.f_back
     return None, via_closed
