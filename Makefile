@@ -22,9 +22,9 @@ test: env
 		--ignore tests/platforms --ignore tests/portable
 
 # The routes to a student's machine (the start files, Wine, Colab's packages, a hub, pip and conda),
-# the things to touch, Gradescope, a machine in trouble, killed runs, and a whole term.
+# JupyterLab, the things to touch, Gradescope, a machine in trouble, killed runs, and a whole term.
 # The slow files go first, so that the two workers end together.
-SLOWEST := $(patsubst %,tests/platforms/test_%.py,windows colab hub pip term spawning)
+SLOWEST := $(patsubst %,tests/platforms/test_%.py,windows colab pip hub spawning term linux gradescope)
 test-platforms: env
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder \
 		$(SLOWEST) $(filter-out $(SLOWEST),$(wildcard tests/platforms/test_*.py))

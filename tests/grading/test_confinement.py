@@ -29,7 +29,7 @@ from mlp_lib.grading.run.steps import Step
 from mlp_lib.plumbing.errors import CourseError
 
 LIMITS = Limits(cpu_seconds=5, file_mb=1)
-IMPORTS = "import fcntl, os, resource, socket, subprocess, threading, time\n"
+IMPORTS = "import ctypes, fcntl, os, resource, socket, subprocess, threading, time\n"
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +88,8 @@ def targets(tmp_path):
         "resource.prlimit({pid}, resource.RLIMIT_CORE, (0, 0))",
         "subprocess.run(['true'])",
         "os.fork() or os._exit(0)",
-        "os.memfd_create('unbounded')",
+        # conda-forge's Python has no os.memfd_create.
+        "if ctypes.CDLL(None, use_errno=True).memfd_create(b'x', 0) < 0: raise OSError(ctypes.get_errno(), '')",
     ],
 )
 def test_denied_when_confined_and_only_then(sandboxes, targets, code):
