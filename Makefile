@@ -12,22 +12,21 @@ PYTHON ?= $(shell for v in $(PYTHONS); do \
 	for bin in $${PYENV_ROOT:-~/.pyenv}/versions/$$v.*/bin; do PATH=$$PATH:$$bin; done; \
 	$(UV) python find --system --no-project $$v 2>/dev/null && exit; done; echo $(firstword $(PYTHONS)))
 
-.PHONY: demo test test-platforms handout lint env lessons pins
+.PHONY: demo test test-all handout lint env lessons pins
 
 demo: env
 	PYTHONPATH=benchmarks $(BIN)/python scripts/demo.py build/demo
 
-test: env
-	$(BIN)/pytest --nbval -n 2 --dist loadfile --no-loadscope-reorder \
-		--ignore tests/platforms --ignore tests/portable
+TEST_FOLDERS := $(filter-out tests/portable,$(sort $(patsubst %/,%,$(dir $(wildcard tests/*/test_*.py)))))
+PYTEST := $(BIN)/pytest --nbval -n 2 --dist loadfile --no-loadscope-reorder
 
-# The routes to a student's machine (the start files, Wine, Colab's packages, a hub, pip and conda),
-# JupyterLab, the things to touch, Gradescope, a machine in trouble, killed runs, and a whole term.
-# The slow files go first, so that the two workers end together.
-SLOWEST := $(patsubst %,tests/platforms/test_%.py,windows colab pip hub spawning term linux gradescope)
-test-platforms: env
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder \
-		$(SLOWEST) $(filter-out $(SLOWEST),$(wildcard tests/platforms/test_*.py))
+# Lesson 02's solution notebook, and every test that is not marked slow. Needs no browser.
+test: env
+	$(PYTEST) -m "not slow" tests solutions/02-mlp-scratch
+
+# tests/platforms has the longest files. It goes first, so that the two workers end together.
+test-all: env
+	$(PYTEST) tests/platforms $(filter-out tests/platforms,$(TEST_FOLDERS)) tests/test_*.py solutions
 
 # With WHEEL_URL=https://..., the lessons fetch the handout's wheel from there on Colab.
 handout: env

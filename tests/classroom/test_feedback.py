@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 
+import pytest
 from browser import browser_page, lab, log_in
 from lms_files import take
 from marks import QUESTION, WRITTEN, collect, page_of, pile_of
@@ -38,6 +39,7 @@ PAYLOAD = (
 )
 
 
+@pytest.mark.slow
 def test_nothing_that_a_student_wrote_or_printed_can_run(course, autograde, tmp_path):
     code = f"def log_softmax(z):\n print({PAYLOAD!r})\n raise ValueError({PAYLOAD!r})"
     notebook = solved(WRITTEN, log_softmax=code, **{QUESTION: PAYLOAD})
@@ -135,6 +137,7 @@ def test_cells_can_come_and_go_after_hand_in_but_manual_work_cannot(course, auto
         assert book.find_submission(CORE, "a").score == 16
 
 
+@pytest.mark.slow
 def test_the_exchange(course, tmp_path):
     exchange, desk = tmp_path / "exchange", tmp_path / "desk"
     exchange.mkdir()

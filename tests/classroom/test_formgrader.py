@@ -7,6 +7,8 @@ from browser import browser_page, lab, log_in
 from lms_files import DUE, POLICY, filled, moodle_files, row, settle, take, worksheet
 from support import CORE, exported, gradebook, mlp, submit
 
+pytestmark = pytest.mark.slow
+
 ROWS = [
     *(row(n, DUE + timedelta(hours=2), group="Team A") for n in (1, 2)),
     row(3, group="B", status="Draft (not submitted)"),

@@ -88,6 +88,7 @@ def save(page, course):
     return path
 
 
+@pytest.mark.slow
 def test_a_pile_is_marked_from_the_keyboard(course, page):
     assert "0 marked, 3 to mark" in mlp(course, "mark", WRITTEN)
     assert not [w for w in ("No1", "No2", "example.org") if w in page_of(course).read_text()]
@@ -127,6 +128,7 @@ def test_a_pile_is_marked_from_the_keyboard(course, page):
     assert results(course) == ["16.25", "16.75", "16"]
 
 
+@pytest.mark.slow
 def test_two_marks_are_shown_for_a_decision(course, page):
     mlp(course, "mark", WRITTEN, "--split", "ta")
     files = []
@@ -149,6 +151,7 @@ def test_two_marks_are_shown_for_a_decision(course, page):
     assert results(course)[1] == "16"
 
 
+@pytest.mark.slow
 def test_work_goes_on_in_another_browser(course, page):
     first = saved(pile_of(course), {"on": "beta", "ticks": ITEMS}, desk="elsewhere")
     page.goto(page_of(course).as_uri())
@@ -164,6 +167,7 @@ def test_work_goes_on_in_another_browser(course, page):
     assert results(course)[1] == "17"
 
 
+@pytest.mark.slow
 def test_a_mark_for_an_answer_that_has_changed_waits(course, autograde, page):
     pile = pile_of(course)
     collect(course, pile, {"on": "beta", "ticks": ITEMS})

@@ -193,6 +193,7 @@ def test_what_a_student_is_told(course, number, lesson, present, absent):
     assert [part for part in absent if part in text] == []
 
 
+@pytest.mark.slow
 def test_every_page_fits_a_phone(course, page):
     page.set_viewport_size({"width": 390, "height": 800})
     for path in [

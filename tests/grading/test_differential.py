@@ -5,8 +5,11 @@ import os
 import sys
 from collections import Counter
 
+import pytest
 from messy import ANSWERS, compose
 from support import ROOT, graded_folder, run
+
+pytestmark = pytest.mark.slow
 
 COUNT = int(os.environ.get("MESSY_NOTEBOOKS", 8))
 FIRST = int(os.environ.get("MESSY_SEED", 0))

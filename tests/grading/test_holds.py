@@ -154,6 +154,7 @@ def filled_in(course, **answers):
     return notebook
 
 
+@pytest.mark.slow
 def test_other_versions_of_the_lesson_and_settling_them(course):
     def edition(change):
         change(source := reference())

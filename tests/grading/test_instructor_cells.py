@@ -30,6 +30,8 @@ from mlp_lib.grading.read.lesson import Lesson, LessonCell
 from mlp_lib.grading.read.notebook import Ungradable
 from mlp_lib.grading.score.instructor_tests import points_for
 
+pytestmark = pytest.mark.slow
+
 HIDDEN = """assert relu(nd.ones(1)).shape == (1,)
 ### BEGIN HIDDEN TESTS
 print("whisper")

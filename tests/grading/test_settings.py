@@ -22,6 +22,8 @@ from traitlets.config import Config
 from mlp_lib.grading.in_nbgrader import stock_settings
 from mlp_lib.plumbing.errors import CourseError
 
+pytestmark = pytest.mark.slow
+
 AUTOGRADE = "nbgrader", "autograde", CORE
 AUTOTESTS = """
 python3:

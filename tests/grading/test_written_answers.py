@@ -121,6 +121,7 @@ def test_pictures_are_kept(source, more, tmp_path):
     assert len(answer.in_full) < 200
 
 
+@pytest.mark.slow
 def test_a_picture_reaches_the_marker_and_the_models_stays_home(course, tmp_path):
     source = reference(LESSON)
     for each in (cell(source, QUESTION), source.cells[0]):

@@ -23,6 +23,8 @@ from support import (
     submit,
 )
 
+pytestmark = pytest.mark.slow
+
 PACKAGES = Path(__file__).with_name("colab-packages.txt")
 FILES = """
 import os, pathlib

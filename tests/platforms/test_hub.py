@@ -13,6 +13,8 @@ from nbgrader.utils import get_username
 from routes import LESSON, assert_checked_and_trained, conda, work_the_lesson
 from support import CORE, ROOT, core_scores, environment, run, scores
 
+pytestmark = pytest.mark.slow
+
 HUB = """
 c.JupyterHub.bind_url = "http://127.0.0.1:{ports[0]}"
 c.JupyterHub.hub_bind_url = "http://127.0.0.1:{ports[1]}"

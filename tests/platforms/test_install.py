@@ -25,6 +25,8 @@ from support import (
 from mlp_lib.classroom.course import Course
 from mlp_lib.plumbing import runtime
 
+pytestmark = pytest.mark.slow
+
 
 def unversioned(names):
     return [re.sub(r"\.post\d+", "", name) for name in names]

@@ -18,6 +18,8 @@ from routes import (
 )
 from support import ROOT, run
 
+pytestmark = pytest.mark.slow
+
 TOOLS = "sh dirname uname cksum cut mkdir gzip chmod mv true"
 
 

@@ -2,8 +2,11 @@
 
 import shutil
 
+import pytest
 from routes import LESSON, conda_python
 from support import CORE, ROOT, core_scores, run, scores, solved, submit
+
+pytestmark = pytest.mark.slow
 
 NO_COMPILER = {"PIP_ONLY_BINARY": "", "CC": "false", "CXX": "false", "VIRTUAL_ENV": ""}
 

@@ -18,6 +18,8 @@ from routes import (
 from support import CORE, ROOT, mlp, regenerate, run, solved
 from wine import windows, windows_path, windows_python
 
+pytestmark = pytest.mark.slow
+
 # Through a pipe: Wine cannot hand a Linux file on to a child process as its output.
 START = "bash", "-o", "pipefail", "-c", r"wine cmd /c .\\start-windows.bat $* 2>&1 | cat", "start"
 HOME = "C:/users/Zoë Ann/mlp-course"

@@ -25,6 +25,8 @@ from support import (
 
 from mlp_lib.classroom.handout import build
 
+pytestmark = pytest.mark.slow
+
 FIRST, NAME = "01-arrays-and-gradients", "handout"
 ONE, TWO = f"lessons/{FIRST}/{FIRST}.ipynb", f"lessons/{CORE}/{CORE}.ipynb"
 MINE = "def standardize(X):\n    return 'my answer'"

@@ -18,7 +18,7 @@ from . import LESSON
 #   distribution  c = 1/2  Dvoretzky-Kiefer-Wolfowitz, for the largest gap between the CDFs
 # So t = sqrt(c EXPONENT / n) risks 2 exp(-21) = 1.5e-9, and by the union bound all 35 comparisons
 # together risk 5.3e-8. Two rows of 4 float32 draws are equal with probability below 2^-80, so the
-# search for copies adds nothing that shows. tests/checking/test_init_params_bounds.py does the sum.
+# search for copies adds nothing that shows. The sum is in test_init_params_bounds.py.
 EXPONENT = 21
 SPREADS = {"mean": 2, "mean square": 8, "distribution": 0.5}
 ROUNDING = 1e-5  # on top of t: float32 only approximates these distributions

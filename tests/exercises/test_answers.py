@@ -19,12 +19,19 @@ def no_symptom_raises(caplog):
     assert [(r.getMessage(), r.exc_info[1]) for r in caplog.get_records("call")] == []
 
 
-@pytest.mark.parametrize("answer", ANSWERS.values(), ids=ANSWERS)
+@pytest.mark.parametrize(
+    "answer",
+    [
+        pytest.param(answer, id=name, marks=[] if name in CORE_ANSWERS else [pytest.mark.slow])
+        for name, answer in ANSWERS.items()
+    ],
+)
 def test_in_the_sandbox(answer, sandbox):
     assert_as_labelled(verdict_in_lesson(answer, sandbox, seed=77), answer)
 
 
 @pytest.mark.parametrize("name", CORE_ANSWERS)
+@pytest.mark.slow
 def test_in_a_notebook_on_its_own_seed(name):
     answer = ANSWERS[name]
     exercise, namespace = exercises.by_name()[answer["exercise"]], defined(answer["source"])

@@ -71,6 +71,7 @@ def test_a_broken_reference_fails_nbval(tmp_path):
     assert "each row needs its own" in output
 
 
+@pytest.mark.slow
 def test_scores_in_a_stock_course(tmp_path):
     shutil.copytree(ROOT / "solutions" / CORE, tmp_path / "source" / CORE)
     run("nbgrader", "generate_assignment", CORE, cwd=tmp_path)
@@ -83,6 +84,7 @@ def test_scores_in_a_stock_course(tmp_path):
 @pytest.mark.parametrize(
     "answer, message", [("softmax/helpers", "Success"), ("softmax/axis-zero", "columns sum to 1")]
 )
+@pytest.mark.slow
 def test_validate(tmp_path, answer, message):
     (tmp_path / "mine.ipynb").write_text(json.dumps(up_to_last_check(solved(softmax=answer))))
     assert message in run("nbgrader", "validate", "mine.ipynb", cwd=tmp_path)

@@ -1,8 +1,11 @@
 """A student in JupyterLab, from `mlp-course start` to a mended answer."""
 
+import pytest
 from browser import TOKEN, browser_page, lab, run_all, wait_for_kernel
 from playwright.sync_api import expect
 from support import ANSWERS, CORE, run
+
+pytestmark = pytest.mark.slow
 
 
 def test_mending_a_softmax(tmp_path):

@@ -10,6 +10,8 @@ import pytest
 from browser import browser_page, lab, log_in
 from support import CORE, cell, gradebook, reference, republish, run, solved, zipped
 
+pytestmark = pytest.mark.slow
+
 # What each answer is worth, by the contract's parts.
 WORTH = {
     "relu": {"relu/where": 5, "relu/cap-six": 4, "relu/step": 0},

@@ -11,6 +11,8 @@ import pytest
 from own_course import STEEP, answered, with_leaky_relu, write_exercise
 from support import CORE, WITHOUT_LANDLOCK, add_cell, mlp, regenerate, run, solved
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def autograder(module_course):

@@ -89,6 +89,7 @@ def test_version():
     assert run("mlp-course", "--version") == f"mlp-course {__version__}\n"
 
 
+@pytest.mark.slow
 def test_check_as_json(tmp_path, either_process):
     helper = "from mine import floor\ndef relu(X): return nd.maximum(X, floor)"
     crash = "def SGD(params, lr):\n    import os; os.abort()"
@@ -138,6 +139,7 @@ def test_check_is_confined_where_it_can_be_and_works_where_it_cannot(tmp_path):
 
 
 @pytest.mark.parametrize("make, status", [(reference, 0), (blank, 1)])
+@pytest.mark.slow
 def test_references_earn_everything_and_blanks_nothing(tmp_path, make, status):
     for lesson in LESSONS:
         save(tmp_path / f"{lesson}.ipynb", make(lesson))
@@ -170,6 +172,7 @@ def test_doctor(tmp_path):
     assert "Traceback" not in output
 
 
+@pytest.mark.slow
 def test_the_handout_holds_no_answer(tmp_path):
     address = 'https://example.org/a "b".whl?x=1&y=$z'
     run("python", ROOT / "scripts/handout.py", tmp_path / "built", "--wheel-url", address)

@@ -28,6 +28,8 @@ from mlp_lib.checking.limits import Limits
 from mlp_lib.grading.run.sandbox import client
 from mlp_lib.grading.run.sandbox.client import Sandbox, Trouble, Unconfinable
 
+pytestmark = pytest.mark.slow
+
 AUTOGRADE = "nbgrader", "autograde", CORE
 # Right, but it takes a while, and shows a file meanwhile.
 SLOW = "import os, time\ndef relu(X):\n    if not os.path.exists('busy'):\n        open('busy', 'w')\n        {}\n    return X * (X > 0)"

@@ -5,6 +5,7 @@ import json
 import subprocess
 
 import psutil
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import (
@@ -29,6 +30,8 @@ from mlp_lib.grading.read.statements import statements_of
 from mlp_lib.grading.read.student_copy import StudentCopy
 from mlp_lib.grading.read.submission import Submission
 from mlp_lib.grading.score.grade import grade
+
+pytestmark = pytest.mark.slow
 
 AUTOGRADE = "nbgrader", "autograde", CORE
 LESSON = Lesson.load(ROOT / "lessons" / CORE / f"{CORE}.ipynb")

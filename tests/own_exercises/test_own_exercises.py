@@ -35,6 +35,8 @@ from mlp_lib import exercises, own_exercises
 from mlp_lib.checking.exercise import cases_of
 from mlp_lib.plumbing.errors import CourseError
 
+pytestmark = pytest.mark.slow
+
 LESSON = f"lessons/{CORE}/{CORE}.ipynb"
 TRAP = "open({!r}, 'w')\n"
 

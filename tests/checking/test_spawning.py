@@ -12,6 +12,8 @@ from mlp_lib.checking.processes import spawned
 from mlp_lib.plumbing.errors import CourseError
 from mlp_lib.student import verdict_on
 
+pytestmark = pytest.mark.slow
+
 RIGHT = "def relu(X):\n    return nd.maximum(X, 0)"
 # Each is run in a real kernel, and is a right relu only if the notebook's state reaches it.
 NOTEBOOKS = {

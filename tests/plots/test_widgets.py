@@ -12,6 +12,8 @@ from support import cell, defined, reference
 from mlp_lib import plots
 from mlp_lib.plots.curve import BENDS, CURVE, fitted
 
+pytestmark = pytest.mark.slow
+
 # A quick stand-in for lesson 02's network: the nearest of 2,000 images.
 NET = """
 rows, labels = load_mnist()[0][:2000].arrays()
