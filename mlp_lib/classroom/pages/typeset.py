@@ -3,6 +3,7 @@
 import functools
 import html
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -27,6 +28,8 @@ AS_TYPED = re.compile(
     r"|includegraphics|[hv]?phantom|\w*colou?r\w*|[bx]?cancel\w*)(?![a-zA-Z])"
 )
 FUNCTIONS = ("log", "ln", "exp", "tanh", "sin", "cos")  # which the converter sets with no space
+NOT_SLASH = "\N{BIG SOLIDUS}"  # what the converter makes of \not
+STRIKE = "\N{COMBINING LONG SOLIDUS OVERLAY}"
 PLAIN_TAG = re.compile(r"</?(b|i|u|em|strong|sub|sup|br|code) ?/?>", re.IGNORECASE)
 CODE = Markup('<pre class="code">{}</pre>')
 WORD = re.compile(r"[^\W_]+")
@@ -74,8 +77,31 @@ def _formula(tex: str, is_block: bool) -> str:
             return as_typed
         if element.tag == "mi" and element.text in FUNCTIONS:
             element.tag, element.attrib = "mo", {"lspace": "0.1em", "rspace": "0.17em"}
+    if not _strike_negated_symbols(math):
+        return as_typed
     math.set("alttext", tex)
     return ElementTree.tostring(math, "unicode", short_empty_elements=False)
+
+
+def _strike_negated_symbols(math: ElementTree.Element) -> bool:
+    r"""Make one symbol of each \not and the next, as ≠ of \not=. False if none follows it.
+
+    The converter lays a slash of no width over the symbol, which would end up beside it.
+    """
+    for parent in list(math.iter()):
+        for index, child in reversed(list(enumerate(parent))):
+            if child.tag != "mpadded" or child.findtext("mtext") != NOT_SLASH:
+                continue
+            parent.remove(child)
+            if index == len(parent):
+                return False
+            symbol = parent[index]
+            while len(symbol) > 0:  # it is in braces, or has a subscript
+                symbol = symbol[0]
+            if not symbol.text or len(symbol.text) > 1:
+                return False
+            symbol.text = unicodedata.normalize("NFC", symbol.text + STRIKE)
+    return True
 
 
 def _markdown() -> MarkdownIt:
