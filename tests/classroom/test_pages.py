@@ -209,7 +209,7 @@ def test_every_page_fits_a_phone(course, page):
 def test_the_lessons_report_gives_nobody_away(course):
     text = (course / f"{CORE}-report.html").read_text()
     assert re.findall(r"(?i)no\d|example\.org|sample|seven|friend|whisper|4242", text) == []
-    assert "e / e.sum(axis=0, keepdims=True)" in text
+    assert "var1 / var1.sum(axis=0, keepdims=True)" in text
     ranked = [words(one) for one in soup(course / f"{CORE}-report.html").select("h3")]
     assert ranked[:3] == [
         "1. relu : 15 points lost",

@@ -1,69 +1,154 @@
 """A wrong answer as it can be shown to the class: its logic, and nothing personal."""
 
 import ast
+import json
 import re
+from collections.abc import Set
 from dataclasses import replace
+from pathlib import Path
 
-from ...checking.verdict import Finding
+from ...checking.verdict import Finding, Panel
+from .neutral_names import NAME, NeutralNames, Renamer, names_bound_by
 
-MAX_LENGTH = 3000
+MAX_LENGTH = 3000  # of an example
+MAX_SOURCE_LENGTH = 10 * MAX_LENGTH
+HIDDEN = "…"
+# Strings that an operator takes as a setting. They are part of the logic.
 SETTING = re.compile(r"(u?int|float)\d+|bool|write|add|null|clip|wrap|[a-z_]{0,2}")
-QUOTED_CODE = re.compile(r"`[^`]*`")
-TEXT_IN_CODE = re.compile(r"""(["'])(.*?)\1| *#[^`]*""")
+QUOTED_CODE = re.compile(r"`([^`\n]+)`")
+STRING_OR_COMMENT = re.compile(
+    r"""
+      (?:\b[rbfRBF]{1,2})? (?P<quote>\"\"\"|'''|"|') (?P<text>(?:\\.|.)*?) (?:(?P=quote)|\Z)
+    | [ ]* \# [^\n]*
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+# How a panel describes a value that is no table of numbers.
+PANEL_WORDS = {"a", "an", "another", "of", "function", "empty", "NumPy", "NoneType", "nan", "inf"}
 
 
-def plain_code(source: str) -> str:
-    """Without comments, docstrings, prints or other text. Empty if it does not parse."""
+def given_names(released: Path) -> frozenset[str]:
+    """The names in a released notebook's code and `quoted code`. Empty if the file is missing."""
+    if not released.is_file():
+        return frozenset()
+    names = set()
+    for cell in json.loads(released.read_bytes())["cells"]:
+        code = "".join(cell["source"])
+        if cell["cell_type"] != "code":
+            code = "\n".join(QUOTED_CODE.findall(code))
+        names.update(NAME.findall(STRING_OR_COMMENT.sub(" ", code)))
+    return frozenset(names)
+
+
+def anonymise(code: str, finding: Finding, given: Set[str]) -> tuple[str, Finding]:
+    """Take the student's own words out of an answer, and out of what the checker said about it.
+
+    Comments, docstrings, prints and strings go. Every name that the student chose becomes a
+    neutral one such as `var1`, the same in the code and in the finding. The names in `given`,
+    builtins and the libraries' names stay. The code is "" if it does not parse, or is too long.
+    """
+    names = NeutralNames(given)
+    code = _anonymous_code(code, names)
+    outputs = _anonymous_outputs(finding, names)
+    message = _anonymous_message(finding.message, names)
+    # An error's text and lines, and what was printed, are the student's own.
+    return code, replace(finding, message=message, outputs=outputs, detail="", printed="")
+
+
+def _anonymous_code(source: str, names: NeutralNames) -> str:
     try:
-        code = ast.unparse(_WithoutText().visit(ast.parse(source[: 10 * MAX_LENGTH])))
+        tree = ast.parse(source[:MAX_SOURCE_LENGTH])
+        renamer = Renamer(names, tree)
+        tree.body = _needed_statements(tree.body)
+        code = ast.unparse(renamer.visit(_WithoutText().visit(tree)))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return ""
     return code if len(code) <= MAX_LENGTH else ""
 
 
-def plain_finding(finding: Finding) -> Finding:
-    """An error's text and lines, and what was printed, are the student's own."""
-    message = QUOTED_CODE.sub(lambda code: TEXT_IN_CODE.sub(_blanked, code[0]), finding.message)
-    return replace(finding, message=message, detail="", printed="")
+def _needed_statements(statements: list[ast.stmt]) -> list[ast.stmt]:
+    """A cell's functions and what they use, without the try-outs or a signature beside them."""
+    functions = [one for one in statements if isinstance(one, ast.FunctionDef)]
+    if not functions:
+        return statements
+    used: set[str] = set()
+    for function in functions:
+        used.update(node.id for node in ast.walk(function) if isinstance(node, ast.Name))
+    return [one for one in statements if one in functions or used & _defined_by(one)]
 
 
-def _blanked(text: re.Match[str]) -> str:
-    return "" if not text[1] else text[0] if SETTING.fullmatch(text[2]) else "'…'"
+def _defined_by(statement: ast.stmt) -> set[str]:
+    if isinstance(statement, ast.ClassDef):
+        return {statement.name}
+    if isinstance(statement, ast.Assign | ast.Import | ast.ImportFrom):
+        return names_bound_by(statement)
+    return set()
 
 
 class _WithoutText(ast.NodeTransformer):
+    """Drops docstrings and prints, and hides every string that is not a setting."""
+
     def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
-        called = getattr(node.value, "func", None)
-        is_print = isinstance(called, ast.Name) and called.id in ("print", "display")
-        return (
-            None if is_print or isinstance(node.value, ast.Constant) else self.generic_visit(node)
-        )
+        match node.value:
+            case ast.Constant() | ast.Call(func=ast.Name(id="print" | "display")):
+                return None
+        return self.generic_visit(node)
 
     def visit_Constant(self, node: ast.Constant) -> ast.AST:
-        is_text = isinstance(node.value, str | bytes) and not SETTING.fullmatch(str(node.value))
-        return ast.Constant("…") if is_text else node
+        if isinstance(node.value, str | bytes) and not SETTING.fullmatch(str(node.value)):
+            return ast.Constant(HIDDEN)
+        return node
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
-        return ast.Constant("…")
-
-    def visit_Module(self, node: ast.Module) -> ast.AST:
-        """Beside the functions, a cell may hold try-outs, or a name and a number."""
-        functions = [one for one in node.body if isinstance(one, ast.FunctionDef)]
-        used = {n.id for one in functions for n in ast.walk(one) if isinstance(n, ast.Name)}
-        node.body = [
-            one
-            for one in node.body
-            if one in functions or not functions or used & _assigned_by(one)
-        ]
-        return self.generic_visit(node)
+        return ast.Constant(HIDDEN)
 
     def generic_visit(self, node: ast.AST) -> ast.AST:
         node = super().generic_visit(node)
-        if getattr(node, "body", None) == [] and not isinstance(node, ast.Module):
-            node.body = [ast.Pass()]  # type: ignore[attr-defined]
+        body = getattr(node, "body", None)
+        if body == [] and not isinstance(node, ast.Module):
+            body.append(ast.Pass())
         return node
 
 
-def _assigned_by(statement: ast.stmt) -> set[str]:
-    targets = statement.targets if isinstance(statement, ast.Assign) else []
-    return {target.id for target in targets if isinstance(target, ast.Name)}
+def _anonymous_message(message: str, names: NeutralNames) -> str:
+    """A message is prose, with code between backticks."""
+    parts = []
+    for index, part in enumerate(message.split("`")):
+        is_code = index % 2 == 1
+        parts.append(_anonymous_quote(part, names) if is_code else names.in_prose(part))
+    return "`".join(parts)
+
+
+def _anonymous_quote(quote: str, names: NeutralNames) -> str:
+    """A quote may be cut short anywhere, so it cannot be parsed."""
+    parts = []
+    done = 0
+    for match in STRING_OR_COMMENT.finditer(quote):
+        parts.append(names.in_quoted_code(quote[done : match.start()]))
+        is_string = match["quote"] is not None
+        if is_string:
+            parts.append(match[0] if SETTING.fullmatch(match["text"]) else f"'{HIDDEN}'")
+        done = match.end()
+    parts.append(names.in_quoted_code(quote[done:]))
+    return "".join(parts)
+
+
+def _anonymous_outputs(finding: Finding, names: NeutralNames) -> list[Panel]:
+    """What a function returned can be any text, or an object of the student's own class.
+
+    The inputs, the expected values and the panels' titles are the exercise's own.
+    """
+    expected = [panel for panel in finding.outputs if panel.title.startswith("expected ")]
+    exercise_words = set(PANEL_WORDS)
+    for panel in finding.inputs + expected:
+        for row in panel.rows:
+            exercise_words.update(NAME.findall(" ".join(row)))
+
+    def anonymous_word(match: re.Match[str]) -> str:
+        return match[0] if match[0] in exercise_words else names.variable(match[0])
+
+    outputs = []
+    for panel in finding.outputs:
+        rows = [[NAME.sub(anonymous_word, text) for text in row] for row in panel.rows]
+        outputs.append(replace(panel, rows=rows))
+    return outputs

@@ -14,7 +14,7 @@ from ..outputs import opens_with, refuse_to_overwrite
 from ..record.books import open_books
 from ..record.graded import GradedCell, read_graded
 from ..record.ledger import Ledger
-from .examples import plain_code, plain_finding
+from .examples import anonymise, given_names
 from .names import Names, words_of_lesson
 from .render import encoded, render
 
@@ -36,10 +36,10 @@ class Cause:
     code: str = ""
     finding: Finding | None = None
 
-    def choose_example(self, names: Names) -> None:
+    def choose_example(self, names: Names, given: frozenset[str]) -> None:
         """The shortest that gives nobody away."""
         for code, finding in sorted(self.seen, key=lambda one: len(one[0]))[:EXAMPLES_TRIED]:
-            finding, code = plain_finding(finding), plain_code(code)
+            code, finding = anonymise(code, finding, given)
             if finding.mistake and not self.finding and not names.are_in(finding.message):
                 self.text = finding.message
             texts = [cell for panel in finding.outputs for row in panel.rows for cell in row]
@@ -116,9 +116,11 @@ class _Tally:
         names = Names(
             ledger, {*ledger.owners.enrolled, *ledger.owners.students}, words_of_lesson(ledger)
         )
+        released = ledger.books.course.folder("release", ".", ledger.lesson)
+        given = given_names(released / f"{ledger.notebook.name}.ipynb")
         for cause in (cause for one in self.exercises.values() for cause in one.causes.values()):
             cause.text = names.masked(cause.text) if cause.is_item else cause.text
-            cause.choose_example(names)
+            cause.choose_example(names, given)
         losing = [
             replace(
                 one,
