@@ -1,21 +1,19 @@
-"""How many planted copies become leads, and how many leads are false, in classes of 200.
+"""How many planted copies are listed as similar, and how many pairs falsely, in classes of 200.
 
 python benchmarks/copying.py [LESSON...]
 """
 
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import planted_class as planted
 from measure import measure
 from sample_class import new_course
 
-from mlp_lib.classroom.copying.evidence import REFERENCE
-from mlp_lib.classroom.copying.in_lesson import pieces_in
-from mlp_lib.classroom.copying.leads import find_leads
-from mlp_lib.classroom.copying.prints import Piece
 from mlp_lib.classroom.course import Course
+from mlp_lib.classroom.pages.similar import ComparedSubmission, ShownPair, similar_submissions
 from mlp_lib.classroom.record.books import open_books
 from mlp_lib.classroom.record.graded import read_graded
 from mlp_lib.classroom.record.ledger import Ledger
@@ -23,24 +21,30 @@ from mlp_lib.classroom.record.ledger import Ledger
 COPIES, CLASSES = 10, 10
 
 
-def leads_among(lesson: str, works: list[planted.Work]) -> set[frozenset]:
-    given, reference = (
-        pieces_in(planted.ROOT / folder / lesson / f"{lesson}.ipynb")
-        for folder in ("lessons", "solutions")
-    )
-    pieces = {
-        str(number): [
-            *(
-                Piece(text, not planted.is_written(c), c, is_wrong=c in work.get("wrong", []))
-                for c, text in work["answers"].items()
-            ),
-            *(Piece(added["source"], added["type"] == "code") for added in work["added"]),
-        ]
-        for number, work in enumerate(works)
-    }
+def compared(name: str, submission: planted.Work) -> ComparedSubmission:
+    cells = []
+    for answer, source in submission["answers"].items():
+        is_code = not planted.is_written(answer)
+        cells.append({"source": source, "is_code": is_code, "answers": answer, "id": ""})
+    for added in submission["added"]:
+        is_code = added["type"] == "code"
+        cells.append({"source": added["source"], "is_code": is_code, "answers": "", "id": ""})
+    return ComparedSubmission(name, cells, submission.get("wrong", []), groups=set())
+
+
+def shown_pairs(lesson: str, submissions: list[planted.Work]) -> list[ShownPair]:
+    """What the term report would list. Each submission is named by its index."""
+    by_name = {str(index): compared(str(index), one) for index, one in enumerate(submissions)}
+    released = planted.ROOT / "lessons" / lesson / f"{lesson}.ipynb"
+    solution = planted.ROOT / "solutions" / lesson / f"{lesson}.ipynb"
+    return similar_submissions(by_name, released, solution)
+
+
+def pairs_among(lesson: str, submissions: list[planted.Work]) -> set[frozenset]:
+    """The similar pairs, as indices into `submissions`, or planted.REFERENCE for the solution."""
     return {
-        frozenset(planted.REFERENCE if work == REFERENCE else int(work) for work in lead.works)
-        for lead in find_leads(pieces, given, reference)
+        frozenset(int(name) if name.isdigit() else planted.REFERENCE for name in pair.names)
+        for pair in shown_pairs(lesson, submissions)
     }
 
 
@@ -60,27 +64,36 @@ def graded(lesson: str) -> list[planted.Work]:
     return works
 
 
+def report_copies(lesson: str, alone: list[planted.Work], disguise: Callable) -> None:
+    found, most_false = 0, 0
+    for seed in range(CLASSES):
+        submissions, copies = planted.with_copies(alone, disguise, COPIES, seed)
+        listed = pairs_among(lesson, submissions)
+        found += len(listed & copies)
+        most_false = max(most_false, len(listed - copies))
+    print(
+        f"  {disguise.__name__}: {found} of {COPIES * CLASSES} found; "
+        f"at most {most_false} false in a class"
+    )
+
+
+def report_pasted_solutions(lesson: str, alone: list[planted.Work], count: int) -> None:
+    listed = pairs_among(lesson, [planted.from_reference(lesson)] * count + alone[count:])
+    found = sum(frozenset([index, planted.REFERENCE]) in listed for index in range(count))
+    print(f"  the solution notebook: {found} of {count} found; {len(listed) - found} other pairs")
+
+
 def main(lessons: list[str]) -> None:
     for lesson in lessons:
         alone = graded(lesson)
-        print(
-            f"{lesson}: {len(leads_among(lesson, alone))} leads among {len(alone)} who worked alone"
-        )
-        has_text = any(map(planted.is_written, alone[0]["answers"]))
-        for disguise in (planted.whole, planted.code_alone, *[planted.text_alone] * has_text):
-            found, false = 0, []
-            for seed in range(CLASSES):
-                works, pairs = planted.with_copies(alone, disguise, COPIES, seed)
-                leads = leads_among(lesson, works)
-                found, false = found + len(leads & pairs), [*false, len(leads - pairs)]
-            print(
-                f"  {disguise.__name__}: {found} of {COPIES * CLASSES} found; "
-                f"at most {max(false)} false in a class"
-            )
+        false_pairs = pairs_among(lesson, alone)
+        print(f"{lesson}: {len(false_pairs)} pairs among {len(alone)} who worked alone")
+        report_copies(lesson, alone, planted.whole)
+        report_copies(lesson, alone, planted.code_alone)
+        if any(map(planted.is_written, alone[0]["answers"])):
+            report_copies(lesson, alone, planted.text_alone)
         for count in (1, 20):
-            leads = leads_among(lesson, [planted.from_reference(lesson)] * count + alone[count:])
-            found = sum(frozenset([n, planted.REFERENCE]) in leads for n in range(count))
-            print(f"  the reference: {found} of {count} found; {len(leads) - found} other leads")
+            report_pasted_solutions(lesson, alone, count)
 
 
 if __name__ == "__main__":

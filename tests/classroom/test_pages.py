@@ -232,7 +232,7 @@ def test_the_term(course):
     )
     assert not rows[s(1)]["falling_behind"]
     text = words(soup(course / "term-report.html"))
-    assert "whisper" in text and "Sample No7 (s7@example.org) and the reference" in text
+    assert "whisper" in text and "Sample No7 (s7@example.org) and the solution notebook" in text
 
 
 def test_a_report_replaces_only_a_report(course):

@@ -113,5 +113,5 @@ def test_a_term(course, tmp_path):
             f"{columns} ×" in page.locator("tr", has_text="columns sum to 1").first.text_content()
         )
         page.goto((course / "term-report.html").as_uri())
-        assert page.locator(".lead-on-copying", has_not_text="the reference").count() == 0
+        assert page.locator(".similar-pair", has_not_text="the solution notebook").count() == 0
         assert "The file is empty" in page.locator("tr", has_text=FLAGGED).last.inner_text()

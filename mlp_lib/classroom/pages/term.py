@@ -3,18 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from markupsafe import Markup
-
-from ..copying.evidence import REFERENCE, Match
-from ..copying.in_lesson import leads_in
-from ..copying.leads import Lead
-from ..copying.prints import Piece, Span
 from ..grades.final import FinalGrade
 from ..grades.term import Term
 from ..record.graded import Graded, read_graded
+from ..record.ledger import Ledger
 from .render import render
-
-LEADS_SHOWN = 100  # side by side, for each lesson; the rest are only named
+from .similar import ComparedSubmission, ShownPair, similar_submissions
 
 
 @dataclass
@@ -33,26 +27,10 @@ class Recurring:
         return sum(lesson in lessons for lessons in self.lessons.values())
 
 
-@dataclass(frozen=True)
-class Sides:
-    """Two cells, with all that they share marked."""
-
-    titles: list[str]
-    texts: list[Markup]
-    what: str
-
-
-@dataclass(frozen=True)
-class ShownLead:
-    who: list[str]
-    bits: float
-    sides: list[Sides]
-
-
 def term_page(term: Term) -> str:
     mistakes: dict[str, Recurring] = defaultdict(Recurring)
     hidden: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    leads = {}
+    similar = {}
     for lesson, ledger in term.ledgers.items():
         people: dict[str, list[str]] = defaultdict(list)
         for grade in term.grades[lesson]:
@@ -63,15 +41,7 @@ def term_page(term: Term) -> str:
             _count_mistakes(mistakes, lesson, graded[work], names)
             for cell, output in ledger.statuses[work].hidden_outputs.items():
                 hidden[lesson, cell][output] += names
-        people[REFERENCE] = ["the reference"]
-        leads[lesson] = [
-            ShownLead(
-                [", ".join(people[work]) for work in lead.works],
-                lead.bits,
-                _sides(lead) if rank < LEADS_SHOWN else [],
-            )
-            for rank, lead in enumerate(leads_in(ledger, graded))
-        ]
+        similar[lesson] = _similar(ledger, graded, people)
     recurring = [(name, one) for name, one in mistakes.items() if len(one.exercises) > 1]
     return render(
         "term.html",
@@ -80,7 +50,7 @@ def term_page(term: Term) -> str:
         waiting=[result for row in term.rows for result in row.waiting],
         recurring=sorted(recurring, key=lambda m: (-len(m[1].repeaters), -len(m[1].lessons))),
         hidden={at: sorted(each.items(), key=lambda o: -len(o[1])) for at, each in hidden.items()},
-        leads=leads,
+        similar=similar,
     )
 
 
@@ -100,27 +70,20 @@ def _count_mistakes(
                 mistake.lessons[name].add(lesson)
 
 
-def _sides(lead: Lead) -> list[Sides]:
-    by_pieces: dict[tuple[Piece, Piece], list[Match]] = defaultdict(list)
-    for match in lead.matches:
-        by_pieces[match.pieces].append(match)
-    sides = []
-    for pieces, matches in by_pieces.items():
-        what = " and ".join(dict.fromkeys(match.what for match in matches))
-        texts = [
-            _marked(piece.source, [span for match in matches for span in match.spans[side]])
-            for side, piece in enumerate(pieces)
-        ]
-        verdict = ", in a wrong answer" * all(piece.is_wrong for piece in pieces)
-        sides.append(Sides([piece.title for piece in pieces], texts, what + verdict))
-    return sides
-
-
-def _marked(text: str, spans: list[Span]) -> Markup:
-    parts, done = [], 0
-    for start, end in sorted(spans):
-        if end > done:
-            start = max(start, done)
-            parts.append(Markup("{}<mark>{}</mark>").format(text[done:start], text[start:end]))
-            done = end
-    return Markup().join([*parts, text[done:]]).replace(Markup("</mark><mark>"), "")
+def _similar(
+    ledger: Ledger, graded: dict[str, Graded], people: dict[str, list[str]]
+) -> list[ShownPair]:
+    submissions = {}
+    for work, each in graded.items():
+        verdicts = [verdict for cell in each.cells for verdict in cell.verdicts]
+        students = ledger.owners.members.get(work, [])
+        submissions[work] = ComparedSubmission(
+            name=", ".join(people[work]),
+            own_cells=each.own_cells,
+            wrong_answers={verdict.exercise for verdict in verdicts if verdict.state == "wrong"},
+            groups={ledger.owners.group_of(student) for student in students} - {""},
+        )
+    course, file = ledger.books.course, f"{ledger.notebook.name}.ipynb"
+    released = course.folder("release", ".", ledger.lesson) / file
+    solution = course.folder("source", ".", ledger.lesson) / file
+    return similar_submissions(submissions, released, solution)

@@ -1,0 +1,21 @@
+"""The lesson as it was handed out. Everyone has its text, so that is no evidence."""
+
+from collections.abc import Sequence
+
+from .cells import Cell
+from .tokens import Run, SplitCell, split
+
+
+class HandedOut:
+    def __init__(self, cells: Sequence[Cell]):
+        self.cells = cells
+        self.answer_names = {cell.answer_name for cell in cells}
+        self.lines = {line.strip() for cell in cells for line in cell.source.splitlines()}
+        self.runs: set[Run] = set()
+        for cell in cells:
+            for tokens in self.split(cell):
+                self.runs.update(tokens.runs())
+
+    def split(self, cell: Cell) -> SplitCell:
+        """Split any cell. The names of the lesson's answers stay, since nobody can rename them."""
+        return split(cell, self.answer_names)
