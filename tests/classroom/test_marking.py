@@ -83,7 +83,7 @@ def keys(page, *names):
 
 def save(page, course):
     with page.expect_download() as download:
-        keys(page, "s")
+        keys(page, "Control+s")
     download.value.save_as(path := course / "back" / download.value.suggested_filename)
     return path
 
@@ -108,7 +108,7 @@ def test_a_pile_is_marked_from_the_keyboard(course, page):
     turn_to(page, "beta")
     keys(page, "a", "+")
     page.keyboard.type("No units")
-    keys(page, "Tab", "-", "0", ",", "5", "Enter", "c", "ArrowDown", "Enter", "Escape")
+    keys(page, "Tab", "-", "0", ",", "5", "Enter", "Escape", "c", "ArrowDown", "Enter", "Escape")
     assert page.locator("#total").inner_text() == "2.5 of 3"
     turn_to(page, "gamma")
     keys(page, "Enter", "2", "2")  # neither passing by nor a tick taken back is a 0
@@ -141,7 +141,7 @@ def test_two_marks_are_shown_for_a_decision(course, page):
     assert (results(course)[1], in_gradebook(course, B)) == ("held", (2, None))
     page.reload()
     turn_to(page, "beta")
-    assert [t.split()[:3] for t in page.locator("#doubt button").all_inner_texts()] == [
+    assert [t.split()[:3] for t in page.locator("#conflict button").all_inner_texts()] == [
         ["x", "2", "ta"],
         ["y", "1", "instructor"],
     ]
@@ -180,7 +180,7 @@ def test_a_mark_for_an_answer_that_has_changed_waits(course, autograde, page):
     for text in ("beta", "gamma"):
         turn_to(page, text)
         assert page.locator("#earlier .answer").inner_text() == text
-        assert "for an earlier answer" in page.locator("#doubt").inner_text()
+        assert "for an earlier answer" in page.locator("#conflict").inner_text()
         keys(page, "x")
     mlp(course, "mark", WRITTEN, "--collect", save(page, course))
     assert results(course)[1:] == ["18", "16"]

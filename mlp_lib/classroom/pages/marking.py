@@ -22,12 +22,13 @@ from ..record.facts import Edit, Status
 from ..record.graded import read_graded
 from ..record.ledger import Ledger
 from . import typeset
+from .marking_texts import typeset_texts
 from .names import MASK, Names, words_of_lesson
 from .render import TEMPLATES, encoded, render
 
 FOLDER = "marking"
 MAX_PICTURES_MB = 50  # on one page; the rest of the share goes on another
-SCRIPTS = "desk.js", "marking.js"
+SCRIPTS = "marking_session.js", "marking_undo.js", "marking.js", "marking_controls.js"
 
 
 def write_pages(ledger: Ledger, marker: str, share: list[Question]) -> list[Path]:
@@ -87,13 +88,15 @@ class _Pages:
             | _thread(thread, thread.standing, thread.rivals, item)
             for item, thread in edits.items[question.name].items()
         ]
+        answers = [self._answer(question.name, answer) for answer in question.answers]
         return {
             "name": question.name,
             "worth": question.worth,
             "asked": typeset.passage(question.asked),
             "model": question.model and typeset.passage(question.model),
             "items": items,
-            "answers": [self._answer(question.name, answer) for answer in question.answers],
+            "answers": answers,
+            "typeset": typeset_texts(items, answers),
         }
 
     def _answer(self, question: str, answer: Answer) -> dict[str, Any]:

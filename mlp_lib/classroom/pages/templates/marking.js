@@ -1,14 +1,285 @@
-// The page. Only `html`, `asked`, `model` and `earlier` are put in as HTML: typeset.py cleaned those.
-const $ = (id) => document.getElementById(id);
-const pile = JSON.parse($("pile").textContent);
-const desk = new Desk(pile, complain, showMark);
-const CHOICES = "xyzwv";
-const REUSED_SHOWN = 6;
-let question, index, isTyped = false, editedItem, pointsBefore;
+// The marking page: which marks count, how the marker changes them, and how they are shown.
+//
+// `queue` is the marking queue, as pages/marking.py wrote it. Each answer and each rubric item in
+// it is a "thread" of edits: `standing` are those that count, and `rivals` those in conflict.
+//
+// Only `html`, `asked`, `model`, `earlier` and the values of `typeset` are put in as HTML.
+// typeset.py has cleaned those.
 
-function complain(text) {
-  Object.assign($("problem"), { textContent: text, hidden: !text });
+const $ = (id) => document.getElementById(id);
+
+const CONFLICT_KEYS = ["x", "y", "z", "w", "v"];
+const MAX_REUSABLE_COMMENTS = 6;
+const TOLERANCE = 1e-6; // in a sum of points
+
+const queue = JSON.parse($("pile").textContent);
+const session = new MarkingSession(queue, { onProblem: showProblem, onEditInOtherTab: refresh });
+const undoHistory = new UndoHistory(session);
+
+let question; // the one in view
+let answerIndex;
+let showsAsTyped = false;
+let itemInDialog; // undefined for a new item
+let hasTypedInBox = false; // since it got the focus
+let pointsBeforeTyping = null;
+
+// ---- Numbers
+
+function formatPoints(points) {
+  return String(Math.round(points * 100) / 100).replace("-", "−");
 }
+
+function formatWithSign(points) {
+  return points > 0 ? `+${formatPoints(points)}` : formatPoints(points);
+}
+
+/** The number in a text: null if it is empty, and NaN if it is no number of points. */
+function parsePoints(typed) {
+  const text = typed.trim().replace(",", ".").replace("−", "-");
+  if (text === "") return null;
+  const isNumber = /^[-+]?(\d+\.?\d*|\.\d+)$/.test(text);
+  if (!isNumber || Math.abs(Number(text)) > queue.maxPoints) return NaN;
+  return Number(text);
+}
+
+function validatePointsBox(box) {
+  const isInvalid = Number.isNaN(parsePoints(box.value));
+  box.setCustomValidity(isInvalid ? "Type a number, such as 0.5 or -1." : "");
+}
+
+// ---- Which edits count, and which are in conflict
+
+function currentAnswer() {
+  return question.answers[answerIndex];
+}
+
+/** Whether a mark gives a score. A comment alone does not. */
+function hasScore(mark) {
+  if (!mark) return false;
+  return mark.ticks.length > 0 || mark.points !== null;
+}
+
+function agree(one, other) {
+  const terms = (edit) => {
+    const ticks = [...edit.ticks].sort();
+    return JSON.stringify([ticks, edit.points ?? 0, hasScore(edit), edit.text.trim(), edit.answer]);
+  };
+  return terms(one) === terms(other);
+}
+
+/** Those of `edits` that the marker's own edit neither replaces nor agrees with. */
+function differingFrom(own, edits) {
+  return edits.filter((edit) => !follows(own, edit) && !agree(own, edit));
+}
+
+/** An answer's `mark`, or else the marks that are in `conflict`. */
+function stateOfAnswer(answer, itsQuestion = question) {
+  const own = session.ownEdit(itsQuestion.name, answer.subject);
+  const collected = answer.standing.slice(-1);
+  if (answer.isInDoubt) collected.push(...answer.rivals);
+
+  if (!own) {
+    if (answer.isInDoubt) return { mark: undefined, conflict: collected };
+    return { mark: collected[0], conflict: [] };
+  }
+  const others = differingFrom(own, collected);
+  const isOutdated = own.answer !== answer.digest || own.maximum !== itsQuestion.worth;
+  if (others.length > 0 || isOutdated) return { mark: undefined, conflict: [...others, own] };
+  return { mark: own, conflict: [] };
+}
+
+/** The `version` of a rubric item to show, and the versions that are in `conflict`. */
+function stateOfItem(thread) {
+  const own = session.ownEdit(question.name, thread.subject);
+  const collected = [...thread.standing.slice(-1), ...thread.rivals];
+  if (!own) {
+    return { thread, version: collected[0], conflict: thread.rivals.length > 0 ? collected : [] };
+  }
+  const others = differingFrom(own, collected);
+  return { thread, version: own, conflict: others.length > 0 ? [...others, own] : [] };
+}
+
+function currentMark() {
+  return stateOfAnswer(currentAnswer()).mark;
+}
+
+function isMarked(answer, itsQuestion = question) {
+  return hasScore(stateOfAnswer(answer, itsQuestion).mark);
+}
+
+function isUnfinished(someQuestion) {
+  return someQuestion.answers.some((answer) => !isMarked(answer, someQuestion));
+}
+
+function newThread(subject) {
+  return { subject, standing: [], rivals: [] };
+}
+
+/** The state of every item of the question, with those added in this session last. */
+function rubric() {
+  const collected = new Set(question.items.map((item) => item.subject));
+  const added = session.edits
+    .filter((edit) => edit.is_item && edit.question === question.name)
+    .map((edit) => edit.subject)
+    .filter((subject) => !collected.has(subject))
+    .sort();
+  return [...question.items, ...added.map(newThread)].map(stateOfItem);
+}
+
+/** A hidden item is still listed where it is ticked. */
+function listedItems() {
+  const ticks = currentMark()?.ticks ?? [];
+  return rubric().filter(({ version }) => !version.is_removed || ticks.includes(version.subject));
+}
+
+function isFromSolutionNotebook(item) {
+  return item.thread.subject.startsWith("reference-");
+}
+
+/** The items that make up full marks, as against those that were added for some answers. */
+function askedForItems() {
+  return rubric()
+    .filter(isFromSolutionNotebook)
+    .filter(({ version }) => version.points > 0 && !version.is_removed);
+}
+
+function tickedItems(mark) {
+  return rubric().filter(({ version }) => mark.ticks.includes(version.subject));
+}
+
+function pointsOf(items) {
+  return items.reduce((sum, { version }) => sum + version.points, 0);
+}
+
+function scoreOf(mark) {
+  const sum = pointsOf(tickedItems(mark)) + (mark.points ?? 0);
+  return Math.min(Math.max(sum, 0), question.worth);
+}
+
+// ---- Changing marks and items
+
+function startUndoStep() {
+  undoHistory.startStep({ question, subject: currentAnswer().subject });
+}
+
+/** Add an edit that replaces all that the page shows for this answer or item. */
+function addEdit(thread, fields) {
+  const shown = [...thread.standing, ...thread.rivals];
+  const own = session.ownEdit(question.name, thread.subject);
+  if (own) shown.push(own);
+  const about = { question: question.name, subject: thread.subject };
+  undoHistory.addEdit(thread, { ...about, ...fields }, shown);
+}
+
+/** Change any of the current mark's `ticks`, `points` and `text`, within the latest undo step. */
+function changeMark(changes) {
+  const answer = currentAnswer();
+  const { mark, conflict } = stateOfAnswer(answer);
+  const commentInConflict = conflict.find((one) => one.text)?.text;
+  const before = mark ?? { ticks: [], points: null, text: commentInConflict ?? "" };
+  let { ticks, points, text } = { ...before, ...changes };
+
+  // With nothing ticked, an answer is unmarked again, unless it came with a score.
+  const cameWithScore = [...answer.standing, ...answer.rivals].some(hasScore);
+  if (ticks.length === 0 && points === null && cameWithScore) points = 0;
+
+  addEdit(answer, { ticks, points, text, answer: answer.digest, maximum: question.worth });
+  showMark();
+}
+
+/** As changeMark, in an undo step of its own. */
+function giveMark(changes) {
+  startUndoStep();
+  changeMark(changes);
+}
+
+/** As changeMark. All that is typed in one visit to a box is one undo step. */
+function typeMark(changes) {
+  if (!hasTypedInBox) startUndoStep();
+  hasTypedInBox = true;
+  changeMark(changes);
+}
+
+/** The changes to the current mark that tick an item, or take its tick away. */
+function withItemToggled(subject) {
+  const mark = currentMark();
+  const ticks = new Set(mark?.ticks);
+  if (ticks.has(subject)) ticks.delete(subject);
+  else ticks.add(subject);
+  return { ticks: [...ticks], points: mark?.points || null }; // the 0 of "No marks" is dropped
+}
+
+function toggleItem(item) {
+  giveMark(withItemToggled(item.thread.subject));
+}
+
+function giveFullMarks() {
+  const items = askedForItems();
+  const missing = question.worth - pointsOf(items);
+  const ticks = items.map((item) => item.thread.subject);
+  giveMark({ ticks, points: missing > TOLERANCE ? missing : null });
+}
+
+function giveNoMarks() {
+  giveMark({ ticks: [], points: 0 });
+}
+
+function changeItem(thread, { text, points, is_removed }) {
+  startUndoStep();
+  addEdit(thread, { is_item: true, text, points, is_removed });
+  showMark();
+}
+
+function openItemDialog(item) {
+  itemInDialog = item;
+  $("item-text").value = item?.version.text ?? "";
+  $("item-points").value = item?.version.points ?? "";
+  $("item-removed").checked = item?.version.is_removed ?? false;
+  $("item-removed").parentNode.hidden = !item;
+  validatePointsBox($("item-points"));
+  $("item-dialog").showModal();
+}
+
+function submitItemDialog(event) {
+  event.preventDefault();
+  $("item-dialog").close();
+  document.activeElement.blur();
+  const thread = itemInDialog?.thread ?? newThread(`added-${Date.now()}-${randomName()}`);
+  changeItem(thread, {
+    text: $("item-text").value.trim(),
+    points: parsePoints($("item-points").value),
+    is_removed: $("item-removed").checked,
+  });
+  if (!itemInDialog) changeMark(withItemToggled(thread.subject));
+}
+
+/** Take back the latest step, and show the answer at which it was taken. */
+function undo() {
+  if (!undoHistory.canUndo) return;
+  const place = undoHistory.undo();
+  showQuestion(place.question, place.subject);
+}
+
+/** Show edits that came from another tab or from a file. An undo could write over those. */
+function refresh() {
+  undoHistory.clear();
+  hasTypedInBox = false;
+  showMark();
+}
+
+function saveMarks() {
+  session.saveFile();
+  showProgress();
+}
+
+async function loadMarks() {
+  const text = await $("file").files[0].text();
+  $("file").value = "";
+  showProblem(session.loadFile(text));
+  refresh();
+}
+
+// ---- Showing the mark
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -16,247 +287,210 @@ function element(tag, properties, ...children) {
   return made;
 }
 
-const figure = (points) => String(Math.round(points * 100) / 100).replace("-", "−");
-const signed = (points) => (points > 0 ? "+" : "") + figure(points);
-
-// Null for an empty box, and NaN for what is no number of points.
-function pointsIn(box) {
-  const text = box.value.trim().replace(",", ".").replace("−", "-");
-  const points = /^[-+]?(\d+\.?\d*|\.\d+)$/.test(text) && Math.abs(text) <= pile.maxPoints ? Number(text) : text ? NaN : null;
-  box.setCustomValidity(Number.isNaN(points) ? "Type a number, such as 0.5 or -1." : "");
-  return points;
-}
-
-// ---- What stands, and what is in doubt
-
-const answer = () => question.answers[index];
-const isScored = (edit) => Boolean(edit && (edit.ticks.length || edit.points !== null));
-const fits = (edit, one, of = question) => edit.answer === one.digest && edit.maximum === of.worth;
-const termsOf = (edit) => JSON.stringify([[...edit.ticks].sort(), edit.points || 0, isScored(edit), edit.text.trim(), edit.answer]);
-const shownFor = (thread, of = question) => [...thread.standing, ...thread.rivals, desk.own(of.name, thread.subject)].filter(Boolean);
-
-// The edit to show, and those to choose from if there is a choice.
-function stateOf(thread, of = question) {
-  const own = desk.own(of.name, thread.subject), isAnswer = "digest" in thread;
-  const waiting = !isAnswer || thread.isInDoubt ? thread.rivals : [];
-  const others = [...thread.standing.slice(-1), ...waiting].filter((edit) => !own || !(follows(own, edit) || termsOf(own) === termsOf(edit)));
-  const isOpen = own ? others.length || (isAnswer && !fits(own, thread, of)) : thread.isInDoubt || waiting.length;
-  const edit = isOpen && isAnswer ? undefined : own ?? others[0];
-  return { edit, choices: isOpen ? [...others, own].filter(Boolean) : [] };
-}
-
-const isMarked = (one, of = question) => isScored(stateOf(one, of).edit);
-
-function rubric() {
-  const known = new Set(question.items.map((item) => item.subject));
-  const added = desk.edits.filter((edit) => edit.is_item && edit.question === question.name && !known.has(edit.subject));
-  const threads = added.map(({ subject }) => ({ subject, standing: [], rivals: [] })).sort((a, b) => a.subject.localeCompare(b.subject));
-  return [...question.items, ...threads].map((thread) => ({ thread, ...stateOf(thread) }));
-}
-
-function offered() {
-  const ticks = stateOf(answer()).edit?.ticks ?? [];
-  return rubric().filter(({ edit }) => !edit.is_removed || ticks.includes(edit.subject));
-}
-
-function totalOf(mark, items) {
-  const ticked = items.filter(({ edit }) => mark.ticks.includes(edit.subject));
-  return Math.min(Math.max(ticked.reduce((sum, { edit }) => sum + edit.points, mark.points ?? 0), 0), question.worth);
-}
-
-// ---- Changing it
-
-function mark(changes) {
-  const { edit, choices } = stateOf(answer()), start = edit ?? { text: choices.find((one) => one.text)?.text };
-  let { ticks = [], points = null, text = "" } = { ...start, ...changes };
-  // With nothing ticked, an answer is unmarked again. One that came with a mark never loses it so.
-  if (!ticks.length && [...answer().standing, ...answer().rivals].some(isScored)) points ??= 0;
-  const about = { question: question.name, subject: answer().subject, answer: answer().digest, maximum: question.worth };
-  desk.put({ ...about, ticks, points, text }, shownFor(answer()));
-  showMark();
-}
-
-function toggle(item) {
-  const { ticks = [], points = null } = stateOf(answer()).edit ?? {};
-  mark({ ticks: ticks.includes(item) ? ticks.filter((one) => one !== item) : [...ticks, item], points: points || null });
-}
-
-function fullMarks() {
-  const items = rubric(), ticks = items.filter(({ thread }) => thread.isAskedFor).map(({ edit }) => edit.subject);
-  const short = question.worth - totalOf({ ticks }, items);
-  mark({ ticks, points: short > 1e-9 ? short : null });
-}
-
-function setItem(thread, { text, points, is_removed }) {
-  desk.put({ question: question.name, subject: thread.subject, is_item: true, text, points, is_removed }, shownFor(thread));
-  showMark();
-}
-
-function openItem(item) {
-  editedItem = item;
-  $("item-text").value = item?.edit.text ?? "";
-  $("item-points").value = item?.edit.points ?? "";
-  $("item-removed").checked = item?.edit.is_removed;
-  $("item-removed").parentNode.hidden = !item;
-  $("item-dialog").showModal();
-}
-
-function closeItem(event) {
-  event.preventDefault();
-  const thread = editedItem?.thread ?? { subject: `added-${Date.now()}-${randomName()}`, standing: [], rivals: [] };
-  $("item-dialog").close();
-  document.activeElement.blur();
-  setItem(thread, { text: $("item-text").value.trim(), points: pointsIn($("item-points")), is_removed: $("item-removed").checked });
-  if (!editedItem) toggle(thread.subject);
-}
-
-// ---- Showing it
-
-function choice(key, points, content, onclick) {
-  const parts = [key && element("kbd", {}, key), points && element("b", {}, points), content];
-  return element("button", { className: "choice", onclick }, ...parts.filter(Boolean));
-}
-
-function itemRow(item, number, ticks) {
-  const { thread, edit, choices } = item, isTypeset = edit.text === thread.standing.at(-1)?.text;
-  const text = element("span", isTypeset ? { innerHTML: thread.html } : { textContent: edit.text });
-  const button = choice(number <= 9 && String(number), signed(edit.points), text, () => toggle(edit.subject));
-  button.setAttribute("aria-pressed", ticks.includes(edit.subject));
-  const row = element("div", { className: "item" }, button, element("button", { className: "edit", onclick: () => openItem(item) }, "edit"));
-  const versions = choices.map((one) => choice("", signed(one.points), element("span", {}, `${one.by}: ${one.text}`), () => setItem(thread, one)));
-  return versions.length ? [row, element("div", { className: "doubt" }, "Two markers changed this item. Choose:", ...versions)] : [row];
-}
-
-function markChoice(edit, number, items) {
-  const ticked = items.filter((item) => edit.ticks.includes(item.edit.subject)).map((item) => `✓ ${item.edit.text}`);
-  const notes = [edit.answer && edit.answer !== answer().digest && "for an earlier answer", edit.maximum && edit.maximum !== question.worth && `given out of ${edit.maximum}`];
-  const lines = [[edit.by, ...notes].filter(Boolean).join(", "), ...ticked, edit.text && `“${edit.text}”`];
-  const text = element("span", { className: "text" }, lines.filter(Boolean).join("\n"));
-  return choice(CHOICES[number], isScored(edit) ? figure(totalOf(edit, items)) : "–", text, () => mark(edit));
-}
-
-function showMark() {
-  const { edit, choices } = stateOf(answer()), items = rubric();
-  $("items").replaceChildren(...offered().flatMap((item, at) => itemRow(item, at + 1, edit?.ticks ?? [])));
-  $("doubt").replaceChildren("To decide: take a mark, or give a new one.", ...choices.map((one, at) => markChoice(one, at, items)));
-  $("doubt").hidden = !choices.length;
-  $("total").textContent = isScored(edit) ? `${figure(totalOf(edit, items))} of ${question.worth}` : "not marked";
-  for (const [box, value] of [[$("points"), edit?.points ?? ""], [$("comment"), edit?.text ?? ""]]) {
-    if (box !== document.activeElement) box.value = value;
+/** An item's or a comment's text. One that is newer than the page is shown as it was typed. */
+function typesetText(text) {
+  if (Object.hasOwn(question.typeset, text)) {
+    return element("div", { className: "written", innerHTML: question.typeset[text] });
   }
-  $("comment").disabled = $("reuse").hidden = choices.length > 0;
-  pointsIn($("points"));
-  showComments();
-  showProgress();
+  return element("div", { className: "text" }, text);
 }
 
-function showComments() {
-  const uses = new Map(), typed = document.activeElement === $("comment") ? $("comment").value.toLowerCase() : "";
-  for (const one of question.answers) {
-    const text = one !== answer() && stateOf(one).edit?.text;
-    if (text && !text.includes("[name]") && text.toLowerCase().includes(typed)) uses.set(text, (uses.get(text) ?? 0) + 1);
+/** A wide button: its key and its points, if it has any, and then `content`. */
+function choiceButton({ key, points, content, onclick }) {
+  const button = element("button", { className: "choice", onclick });
+  if (key) button.append(element("kbd", {}, key));
+  if (points) button.append(element("b", {}, points));
+  button.append(element("div", { className: "content" }, ...content));
+  return button;
+}
+
+function showNotice(id, text) {
+  $(id).textContent = text;
+  $(id).hidden = text === "";
+}
+
+function showProblem(text) {
+  showNotice("problem", text);
+}
+
+function itemRow(item, number, isTicked) {
+  const tick = choiceButton({
+    key: number <= 9 ? String(number) : "",
+    points: formatWithSign(item.version.points),
+    content: [typesetText(item.version.text)],
+    onclick: () => toggleItem(item),
+  });
+  tick.setAttribute("aria-pressed", isTicked);
+  const edit = element("button", { className: "edit", onclick: () => openItemDialog(item) }, "edit");
+  return element("div", { className: "item" }, tick, edit);
+}
+
+function itemConflictBox(item) {
+  const buttons = item.conflict.map((version) =>
+    choiceButton({
+      points: formatWithSign(version.points),
+      content: [element("div", {}, version.by), typesetText(version.text)],
+      onclick: () => changeItem(item.thread, version),
+    }),
+  );
+  const heading = "Two markers changed this item. Choose:";
+  return element("div", { className: "conflict" }, heading, ...buttons);
+}
+
+function showItems(mark) {
+  const rows = [];
+  for (const [index, item] of listedItems().entries()) {
+    const isTicked = mark?.ticks.includes(item.thread.subject) ?? false;
+    rows.push(itemRow(item, index + 1, isTicked));
+    if (item.conflict.length > 0) rows.push(itemConflictBox(item));
   }
-  const texts = [...uses.keys()].sort((a, b) => uses.get(b) - uses.get(a)).slice(0, REUSED_SHOWN);
-  $("reuse").replaceChildren(...texts.map((text) => choice("", "", element("span", { className: "quiet" }, text), () => mark({ text }))));
+  $("items").replaceChildren(...rows);
+}
+
+/** Say so if a perfect answer's items do not add up to the question's maximum. */
+function showRubricWarning() {
+  const sum = pointsOf(askedForItems());
+  const hasRubric = rubric().some(isFromSolutionNotebook);
+  let warning = "";
+  if (hasRubric && Math.abs(sum - question.worth) > TOLERANCE) {
+    warning =
+      `The items for a full answer add up to ${formatPoints(sum)}, but the question is worth ` +
+      `${formatPoints(question.worth)}. Edit the items until the two agree.`;
+  }
+  showNotice("rubric-warning", warning);
+}
+
+function conflictingMarkButton(mark, index) {
+  const origin = [mark.by];
+  if (mark.answer && mark.answer !== currentAnswer().digest) origin.push("for an earlier answer");
+  if (mark.maximum && mark.maximum !== question.worth) origin.push(`given out of ${mark.maximum}`);
+
+  const content = [element("div", {}, origin.join(", "))];
+  for (const { version } of tickedItems(mark)) {
+    content.push(element("div", { className: "ticked" }, "✓", typesetText(version.text)));
+  }
+  if (mark.text) content.push(element("div", { className: "remark" }, typesetText(mark.text)));
+
+  return choiceButton({
+    key: CONFLICT_KEYS[index],
+    points: hasScore(mark) ? formatPoints(scoreOf(mark)) : "–",
+    content,
+    onclick: () => giveMark(mark),
+  });
+}
+
+/** The comments on other answers that hold what has been typed so far, the most used first. */
+function reusableComments() {
+  const isTyping = document.activeElement === $("comment");
+  const typed = isTyping ? $("comment").value.toLowerCase() : "";
+  const uses = new Map();
+  for (const answer of question.answers) {
+    const text = stateOfAnswer(answer).mark?.text;
+    if (!text || answer === currentAnswer() || text.includes("[name]")) continue;
+    if (text.toLowerCase().includes(typed)) uses.set(text, (uses.get(text) ?? 0) + 1);
+  }
+  const texts = [...uses.keys()].sort((one, other) => uses.get(other) - uses.get(one));
+  return texts.slice(0, MAX_REUSABLE_COMMENTS);
+}
+
+function reuseButton(text) {
+  return choiceButton({ content: [typesetText(text)], onclick: () => giveMark({ text }) });
 }
 
 function showProgress() {
-  const done = question.answers.filter((one) => isMarked(one)).length, unsaved = desk.unsaved;
-  Object.assign($("bar"), { max: question.answers.length, value: done });
-  $("progress").textContent = `${done} of ${question.answers.length} marked`;
-  $("unsaved").textContent = unsaved ? `${unsaved} not yet saved` : "";
-  $("done").hidden = pile.questions.some(isUnfinished);
+  const marked = question.answers.filter((answer) => isMarked(answer)).length;
+  $("bar").max = question.answers.length;
+  $("bar").value = marked;
+  $("progress").textContent = `${marked} of ${question.answers.length} marked`;
+  const unsaved = session.unsavedCount;
+  $("unsaved").textContent = unsaved > 0 ? `${unsaved} not yet saved` : "";
+  $("done").hidden = queue.questions.some(isUnfinished);
 }
 
-const isUnfinished = (of) => of.answers.some((one) => !isMarked(one, of));
+function fillUnlessFocused(box, value) {
+  if (box !== document.activeElement) box.value = value;
+}
 
-function go(to) {
-  index = (to + question.answers.length) % question.answers.length;
-  desk.set("place", [question.name, answer().subject]);
+function showMark() {
+  const { mark, conflict } = stateOfAnswer(currentAnswer());
+  const hasConflict = conflict.length > 0;
+
+  $("conflict").hidden = !hasConflict;
+  $("conflicting-marks").replaceChildren(...conflict.map(conflictingMarkButton));
+  showItems(mark);
+  showRubricWarning();
+
+  fillUnlessFocused($("points"), mark?.points ?? "");
+  validatePointsBox($("points"));
+  fillUnlessFocused($("comment"), mark?.text ?? "");
+  $("comment").disabled = hasConflict;
+  $("reuse").hidden = hasConflict;
+  $("reuse").replaceChildren(...reusableComments().map(reuseButton));
+
+  if (hasScore(mark)) $("total").textContent = `${formatPoints(scoreOf(mark))} of ${question.worth}`;
+  else $("total").textContent = "not marked";
+  $("undo").disabled = !undoHistory.canUndo;
+  showProgress();
+}
+
+// ---- Moving through the queue
+
+/** Show the answer at this index. Past either end, it wraps round. */
+function showAnswer(index) {
+  const count = question.answers.length;
+  answerIndex = (index + count) % count;
+  const answer = currentAnswer();
+  session.set("place", [question.name, answer.subject]);
   document.activeElement.blur();
-  $("place").textContent = `Answer ${index + 1} of ${question.answers.length}`;
-  $("answer").innerHTML = answer().html;
-  if (isTyped || !answer().html) $("answer").replaceChildren(element("pre", {}, answer().typed || "(blank)"));
-  $("earlier").replaceChildren(...answer().earlier.flatMap((innerHTML) => [element("p", { className: "quiet" }, "The earlier answer:"), element("div", { className: "written answer", innerHTML })]));
+
+  $("place").textContent = `Answer ${answerIndex + 1} of ${count}`;
+  if (showsAsTyped || !answer.html) {
+    $("answer").replaceChildren(element("pre", {}, answer.typed || "(blank)"));
+  } else {
+    $("answer").innerHTML = answer.html;
+  }
+  $("earlier").replaceChildren();
+  for (const html of answer.earlier) {
+    $("earlier").append(
+      element("p", { className: "quiet" }, "The earlier answer:"),
+      element("div", { className: "written answer", innerHTML: html }),
+    );
+  }
   $("work").scrollTop = 0;
+  $("rubric").scrollTop = 0;
   showMark();
 }
 
-function turnTo(next, subject) {
+/** Show a question, at the answer with this subject, or else at its first unmarked one. */
+function showQuestion(next, subject) {
   question = next;
   $("question").value = question.name;
   $("asked").innerHTML = question.asked;
-  $("model").innerHTML = question.model ?? "This course was made without the reference notebooks, so it has none.";
-  const at = question.answers.findIndex((one) => (subject ? one.subject === subject : !isMarked(one)));
-  go(Math.max(at, 0));
+  $("model").innerHTML =
+    question.model ?? "This course was made without the solution notebooks, so it has none.";
+  const isWanted = (answer) => (subject ? answer.subject === subject : !isMarked(answer));
+  showAnswer(Math.max(question.answers.findIndex(isWanted), 0));
 }
 
-function nextToMark() {
-  const open = question.answers.map((one, at) => (isMarked(one) ? -1 : at)).filter((at) => at >= 0);
-  const other = pile.questions.find(isUnfinished);
-  if (open.length) go(open.find((at) => at > index) ?? open[0]);
-  else if (other) turnTo(other);
-  else go(Math.min(index + 1, question.answers.length - 1));
+function showNextUnmarked() {
+  const later = question.answers.findIndex((one, index) => index > answerIndex && !isMarked(one));
+  const unfinished = isUnfinished(question) ? question : queue.questions.find(isUnfinished);
+  if (later >= 0) showAnswer(later);
+  else if (unfinished) showQuestion(unfinished);
+  else showAnswer(Math.min(answerIndex + 1, question.answers.length - 1));
 }
 
-// ---- Keys
-
-const KEYS = {
-  a: fullMarks,
-  0: () => mark({ ticks: [], points: 0 }),
-  "+": () => openItem(),
-  p: () => $("points").select(),
-  c: () => $("comment").focus(),
-  t: () => ((isTyped = !isTyped), go(index)),
-  s: () => (desk.save(), showProgress()),
-  Enter: nextToMark,
-  ArrowRight: () => go(index + 1),
-  ArrowLeft: () => go(index - 1),
-};
-
-function actionFor({ key, code, target, shiftKey, repeat }) {
-  const reusable = [$("comment"), ...$("reuse").children], at = reusable.indexOf(target);
-  const neighbour = at >= 0 && reusable[at + { ArrowDown: 1, ArrowUp: -1 }[key]];
-  if (neighbour) return () => neighbour.focus();
-  if (target.matches("input, textarea, select")) {
-    const isFinished = key === "Escape" || (key === "Enter" && !shiftKey && target.reportValidity());
-    return isFinished && (() => (target.blur(), showMark()));
-  }
-  if (key === "Enter" && target.matches("button")) return;
-  if (repeat && !key.startsWith("Arrow")) return;
-  const digit = !KEYS[key] && /^Digit\d$/.test(code) ? code.at(-1) : key; // as on a French keyboard
-  if (/^[1-9]$/.test(digit)) return offered()[digit - 1] && (() => toggle(offered()[digit - 1].edit.subject));
-  const chosen = key.length === 1 && stateOf(answer()).choices[CHOICES.indexOf(key.toLowerCase())];
-  return chosen ? () => mark(chosen) : KEYS[digit] ?? KEYS[key.toLowerCase()];
+function toggleAsTyped() {
+  showsAsTyped = !showsAsTyped;
+  showAnswer(answerIndex);
 }
 
-addEventListener("keydown", (event) => {
-  if ($("item-dialog").open || event.isComposing || event.altKey) return;
-  const isSave = event.key === "s", action = event.ctrlKey || event.metaKey ? isSave && KEYS.s : actionFor(event);
-  if (action) event.preventDefault(), action();
-});
-// After a click, Enter moves on rather than pressing that button again.
-addEventListener("click", ({ target, detail }) => detail && target.closest("button")?.blur());
-addEventListener("beforeunload", (event) => desk.isForgetful && desk.unsaved && event.preventDefault());
-
-for (const [id, key] of Object.entries({ all: "a", none: 0, add: "+", save: "s", next: "Enter", back: "ArrowLeft" })) $(id).onclick = KEYS[key];
-$("comment").oninput = () => mark({ text: $("comment").value });
-$("points").onfocus = () => (pointsBefore = stateOf(answer()).edit?.points ?? null);
-$("points").oninput = () => mark({ points: Number.isNaN(pointsIn($("points"))) ? pointsBefore : pointsIn($("points")) });
-$("item-points").oninput = () => pointsIn($("item-points"));
-$("item-form").onsubmit = closeItem;
-$("item-cancel").onclick = () => $("item-dialog").close();
-$("load").onclick = () => $("file").click();
-$("file").onchange = async () => {
-  complain(desk.load(await $("file").files[0].text()));
-  $("file").value = "";
-  showMark();
-};
-$("question").append(...pile.questions.map(({ name }) => new Option(name)));
-$("question").onchange = () => turnTo(pile.questions[$("question").selectedIndex]);
-
-const [lastQuestion, lastSubject] = desk.get("place") ?? [];
-const resumed = pile.questions.find(({ name, answers }) => name === lastQuestion && answers.some((one) => one.subject === lastSubject));
-const isFresh = desk.edits.every(({ id }) => desk.known.has(id));
-if (resumed && !isFresh) turnTo(resumed, lastSubject);
-else turnTo(pile.questions.find(isUnfinished) ?? pile.questions[0]);
+/** Go on where the marker left off, unless all their work has been collected since. */
+function showFirstAnswer() {
+  const [name, subject] = session.get("place") ?? [];
+  const last = queue.questions.find((one) => one.name === name);
+  const isStillThere = last?.answers.some((answer) => answer.subject === subject);
+  const hasOwnWork = session.edits.some((edit) => !session.isCollected(edit));
+  if (isStillThere && hasOwnWork) showQuestion(last, subject);
+  else showQuestion(queue.questions.find(isUnfinished) ?? queue.questions[0]);
+}
