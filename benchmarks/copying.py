@@ -12,11 +12,8 @@ import planted_class as planted
 from measure import measure
 from sample_class import new_course
 
-from mlp_lib.classroom.course import Course
+from mlp_lib.classroom.database.store import Database
 from mlp_lib.classroom.pages.similar import ComparedSubmission, ShownPair, similar_submissions
-from mlp_lib.classroom.record.books import open_books
-from mlp_lib.classroom.record.graded import read_graded
-from mlp_lib.classroom.record.ledger import Ledger
 
 COPIES, CLASSES = 10, 10
 
@@ -54,10 +51,9 @@ def graded(lesson: str) -> list[planted.Work]:
     with tempfile.TemporaryDirectory() as folder:
         planted.hand_in(course := new_course(Path(folder)), lesson, works)
         measure(["nbgrader", "autograde", lesson], course)
-        with open_books(Course.load(course)) as books:
-            ledger = Ledger(books, lesson)
+        with Database(course) as database:
             for number, work in enumerate(works):
-                cells = read_graded(ledger, f"s{number:03}").cells
+                cells = database.graded_cells.get(lesson, f"s{number:03}")
                 work["wrong"] = [
                     v.exercise for c in cells for v in c.verdicts if v.state == "wrong"
                 ]

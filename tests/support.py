@@ -22,9 +22,10 @@ from nbgrader.api import Gradebook
 from mlp_lib import cli, exercises, own_exercises
 from mlp_lib.checking.limits import Limits
 from mlp_lib.classroom.course import Course
-from mlp_lib.classroom.plugins.feedback import CourseFeedback
-from mlp_lib.classroom.plugins.generate import CourseGenerateAssignment
-from mlp_lib.classroom.record.store import Store
+from mlp_lib.classroom.database.store import Database
+from mlp_lib.classroom.patches.feedback import CourseFeedback
+from mlp_lib.classroom.patches.generate import CourseGenerateAssignment
+from mlp_lib.grading.hold import describe_grader_hold
 from mlp_lib.grading.read.files import Files
 from mlp_lib.grading.read.folder import FileRules, Folder
 from mlp_lib.grading.read.lesson import Lesson
@@ -86,7 +87,11 @@ def run(*command, cwd=None, status=0, env=None):
 def mlp(course, *words, status=0):
     """What `mlp-course` printed, run in this process."""
     printed, path = io.StringIO(), os.environ["PATH"]
-    with contextlib.chdir(course), contextlib.redirect_stdout(printed):
+    with (
+        contextlib.chdir(course),
+        contextlib.redirect_stdout(printed),
+        contextlib.redirect_stderr(printed),
+    ):
         try:
             cli.main(list(map(str, words)))
         except SystemExit as end:
@@ -192,8 +197,13 @@ def configure(course, *lines):
 
 
 def statuses(course, lesson=CORE):
-    with Store(course) as store:
-        return store.statuses.of(lesson)
+    with Database(course) as database:
+        return database.results.all(lesson)
+
+
+def hold_texts(result):
+    """The grader's holds, as they are shown."""
+    return [describe_grader_hold(hold) for hold in result.holds]
 
 
 def graded_text(course, student, lesson=CORE):

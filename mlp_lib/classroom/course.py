@@ -48,5 +48,9 @@ class Course:
     def folder(self, step: str, student: str, lesson: str) -> Path:
         return step_folder(self.directory, step, student, lesson)
 
-    def gradebook(self) -> Gradebook:
+    def notebook(self, step: str, lesson: str, name: str) -> Path:
+        """Return the path of a lesson's own notebook. `step` is "source" or "release"."""
+        return self.folder(step, ".", lesson) / f"{name}.ipynb"
+
+    def open_gradebook(self) -> Gradebook:
         return Gradebook(self.directory.db_url, self.directory.course_id)

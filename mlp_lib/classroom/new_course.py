@@ -17,7 +17,7 @@ from ..plumbing.errors import CourseError
 from ..plumbing.files import copy_missing
 from ..plumbing.syllabus import lesson_paths
 from .course import CONFIG, Course
-from .plugins.release import GenerateLesson, refuse_brackets
+from .release import GenerateLesson, refuse_brackets
 
 TEMPLATES = Path(__file__).parent / "templates"
 BLANK = re.compile(r"^( *)# YOUR CODE HERE\n *(raise NotImplementedError\(\))$", re.MULTILINE)
@@ -34,8 +34,12 @@ def init_course(root: Path, solutions: Path | None = None) -> list[str]:
     for name in (CONFIG, "nbgrader_config.json"):
         if not (root / name).exists():
             text = Template((TEMPLATES / f"{name}.template").read_text())
-            (root / name).write_text(text.substitute(seed=secrets.randbelow(2**31)))
+            (root / name).write_text(text.substitute(seed=new_seed()))
     return _register_lessons(Course.load(root).directory)
+
+
+def new_seed() -> int:
+    return secrets.randbelow(2**31)
 
 
 def _refuse_foreign_course(root: Path) -> None:

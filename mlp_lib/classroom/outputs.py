@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..plumbing.errors import CourseError
-from .record.store import TERM, Store
+from .database.store import TERM, Database
 
 
 def refuse_to_overwrite(out: Path, is_ours: Callable[[Path], bool], kind: str) -> None:
@@ -29,23 +29,23 @@ def digest_of_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-class KnownFiles:
+class KnownSheets:
     """The sheets that were read and written, by paths that outlast moving the course."""
 
-    def __init__(self, store: Store):
-        self._store = store
+    def __init__(self, database: Database):
+        self._database = database
 
     def _key(self, path: Path) -> str:
-        return os.path.relpath(path.resolve(), self._store.path.parent.resolve())
+        return os.path.relpath(path.resolve(), self._database.path.parent.resolve())
 
     def add_input(self, path: Path) -> None:
-        self._store.inputs.put(TERM, {self._key(path): digest_of_file(path)})
+        self._database.sheets_read.put(TERM, {self._key(path): digest_of_file(path)})
 
     def add_output(self, path: Path) -> None:
-        self._store.outputs.put(TERM, {self._key(path): True})
+        self._database.sheets_written.put(TERM, {self._key(path): True})
 
     def is_input(self, path: Path) -> bool:
-        return self._store.inputs.of(TERM).get(self._key(path)) == digest_of_file(path)
+        return self._database.sheets_read.get(TERM, self._key(path)) == digest_of_file(path)
 
     def is_output(self, path: Path) -> bool:
-        return self._key(path) in self._store.outputs.of(TERM)
+        return bool(self._database.sheets_written.get(TERM, self._key(path)))

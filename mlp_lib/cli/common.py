@@ -1,29 +1,50 @@
 """What the sub-commands share."""
 
-import argparse
-from collections.abc import Callable, Iterable, Mapping
+import contextlib
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import click
 
 if TYPE_CHECKING:
     from ..classroom.course import Course
+    from ..classroom.database.open_course import OpenCourse
 
-Options = argparse.Namespace
+TIME = '"YYYY-MM-DD HH:MM"'
+PATH = click.Path(path_type=Path, readable=False)
 
 
-class Commands:
-    def __init__(self, parser: argparse.ArgumentParser):
-        self._commands = parser.add_subparsers(required=True, metavar="COMMAND")
+def lesson_name(text: str) -> str:
+    """A shell that completes a folder's name adds a slash."""
+    return text.rstrip("/")
 
-    def add(
-        self, run: Callable[[Options], bool], summary: str, lesson: bool = True
-    ) -> argparse.ArgumentParser:
-        name = run.__name__.rstrip("_").replace("_", "-")
-        added = self._commands.add_parser(name, help=summary, description=summary)
-        added.set_defaults(run=run, takes_more=False)
-        if lesson:
-            added.add_argument("lesson", metavar="LESSON", type=lambda name: name.rstrip("/"))
-        return added
+
+lesson_argument = click.argument("lesson", type=lesson_name)
+note_option = click.option(
+    "--note", default="", metavar="TEXT", help="Why, for the student's history."
+)
+
+
+class Number(click.ParamType):
+    """A number from 0 to a limit, which may have a decimal comma or a percent sign."""
+
+    name = "number"
+
+    def __init__(self, limit: float):
+        self.limit = limit
+
+    def convert(
+        self, value: Any, parameter: click.Parameter | None, context: click.Context | None
+    ) -> float:
+        try:
+            number = float(str(value).removesuffix("%").replace(",", "."))
+        except ValueError:
+            number = math.nan
+        if not 0 <= number <= self.limit:
+            self.fail(f"{value} is not a number from 0 to {self.limit}", parameter, context)
+        return number
 
 
 def this_course() -> "Course":
@@ -32,7 +53,17 @@ def this_course() -> "Course":
     return Course.load(Path.cwd())
 
 
+@contextlib.contextmanager
+def open_this_course() -> Iterator["OpenCourse"]:
+    """Lock and open the course in the working folder."""
+    from ..classroom.opening import open_course
+
+    with open_course(this_course()) as course:
+        yield course
+
+
 def say(lines: Iterable[str]) -> None:
+    """Print lines that may hold a student's own text."""
     from ..checking.show import printable
 
     for line in lines:
@@ -42,3 +73,8 @@ def say(lines: Iterable[str]) -> None:
 def list_notes(title: str, notes: Mapping[str, str]) -> None:
     if notes:
         say([f"{title}:", *(f"  {who}: {why}" for who, why in notes.items())])
+
+
+def exit_unless(is_success: bool) -> None:
+    if not is_success:
+        click.get_current_context().exit(1)

@@ -1,278 +1,353 @@
-"""The commands that take a lesson from its hand-ins to the LMS."""
+"""The commands that take a lesson from its deadline to its grades in the LMS."""
 
-import argparse
-from collections.abc import Callable
+import re
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import click
 
 from ..plumbing.errors import CourseError
-from .common import Commands, Options, list_notes, say, this_course
+from .common import (
+    PATH,
+    TIME,
+    Number,
+    exit_unless,
+    lesson_argument,
+    list_notes,
+    note_option,
+    open_this_course,
+    say,
+)
 
 if TYPE_CHECKING:
-    from ..classroom.course import Course
+    from ..classroom.database.open_course import OpenCourse
+    from ..classroom.publishing import LessonGrades
 
-TIME = '"YYYY-MM-DD HH:MM"'
-ENCODING = "of a sheet that is not Unicode, such as windows-1250"
-
-
-def import_(options: Options) -> bool:
-    from ..classroom.grades.listing import held_lines
-    from ..classroom.intake import importing
-
-    given = {
-        name: getattr(options, name) for name in ("roster", "groups", "encoding", "zone", "force")
-    }
-    settings = importing.Options(**given, system=options.format, matches=dict(options.match))
-    outcome = importing.import_download(this_course(), options.lesson, options.download, settings)
-    counts = ", ".join(f"{count} {what}" for what, count in outcome.counts.items() if count)
-    print(f"{options.lesson}, from a {outcome.system} download: {counts or 'nothing taken'}.")
-    say(outcome.remarks)
-    for title, notes in outcome.notes.items():
-        list_notes(title, notes)
-    if outcome.notes[importing.NOT_MATCHED]:
-        print("To match one yourself, import again and add `--match STUDENT=ID-IN-THE-SHEET`.")
-    if outcome.counts["changed"]:
-        print("The files that were replaced are in earlier/.")
-    say(held_lines(outcome.grades))
-    was_any_read = outcome.counts or outcome.notes[importing.KEPT]
-    return bool(was_any_read) and not outcome.notes[importing.REFUSED]
+MAX_MARKERS = 100
+encoding_option = click.option(
+    "--encoding", help="Of a sheet that is not Unicode, such as windows-1250."
+)
+lms_zone_option = click.option("--zone", help="Of the LMS's times. Default: the deadline's.")
 
 
-def export(options: Options) -> bool:
-    from ..classroom.export.plain_csv import is_plain_export, write_csv
-    from ..classroom.export.sheet import fill_sheet
-    from ..classroom.grades.listing import held_lines
-    from ..classroom.grades.publishing import final_grades
+@click.command()
+@lesson_argument
+@click.option("--due", metavar=TIME)
+@click.option("--zone", help="Such as Europe/Oslo.")
+@click.option(
+    "--per-day",
+    type=Number(100),
+    metavar="PERCENT",
+    help="Of the points earned, for each started day.",
+)
+@click.option("--grace", "grace_minutes", type=Number(10**6), metavar="MINUTES")
+@click.option("--cap", type=Number(100), metavar="PERCENT", help="The most that can be lost.")
+def late(lesson: str, due: str | None, **policy: Any) -> None:
+    """Set or show a lesson's deadline and late policy."""
+    from ..classroom.actions.deadlines import describe_deadline, set_deadline
+    from ..classroom.publishing import current_grades
 
-    course, lesson = this_course(), options.lesson
-    out = options.out or Path(f"{lesson}-grades.csv")
-    if options.feedback:
-        _refuse_a_bad_zip(options.feedback, out)
-    if options.into:
-        filled = fill_sheet(course, lesson, options.into, options.column, out, options.encoding)
-        grades, where = filled.grades, f"{filled.system.capitalize()}'s column {filled.column}"
-        say([f"Wrote {out}: {_grades(filled.written)} in {where}.", *filled.remarks])
-        list_notes("Left as they were", filled.left)
-        list_notes("Written with no penalty, since their lateness is not known", filled.unpenalised)
-        list_notes("Lowered, since Moodle skips a grade above the maximum", filled.capped)
-    elif options.column or options.encoding:
-        raise CourseError("--column and --encoding are for a sheet: add --into SHEET.csv.")
-    elif options.feedback and not options.out and out.exists() and not is_plain_export(out):
-        grades = final_grades(course, lesson)
-        print(f"{out} was left as it is. To fill a sheet again, add --into.")
-    else:
-        grades = final_grades(course, lesson)
-        write_csv(grades, out)
-        print(f"Wrote {out}: {_grades(sum(grade.score is not None for grade in grades))}.")
-        list_notes("Without a score", {g.student: g.state for g in grades if g.score is None})
-    say(held_lines(grades))
-    if options.feedback:
-        _export_feedback(course, lesson, options.feedback)
-    return True
+    changes = {name: value for name, value in policy.items() if value is not None}
+    with open_this_course() as course:
+        if due or changes:
+            say(set_deadline(course, lesson, due, **changes))
+        else:
+            say(describe_deadline(current_grades(course, lesson).snapshot))
 
 
-def _refuse_a_bad_zip(path: Path, out: Path) -> None:
-    from ..classroom.export.feedback_zip import refuse_anothers_file
+@click.command()
+@lesson_argument
+@click.argument("student")
+@click.option("--until", metavar=TIME)
+@click.option("--cancel", is_flag=True, help="Withdraw their extension.")
+@click.option("--zone", help="Default: the deadline's.")
+@note_option
+def extend(
+    lesson: str, student: str, until: str | None, cancel: bool, zone: str | None, note: str
+) -> None:
+    """Give one student or group a later deadline.
 
-    if path.suffix.lower() != ".zip" or path.is_dir() or path.resolve() == out.resolve():
-        raise CourseError("--feedback names a zip to write, such as feedback.zip.")
-    refuse_anothers_file(path)
+    STUDENT is any id of theirs, their name, or a group.
+    """
+    from ..classroom.actions import deadlines
 
-
-def _export_feedback(course: "Course", lesson: str, path: Path) -> None:
-    from ..classroom.export.feedback_zip import write_feedback
-
-    written = write_feedback(course, lesson, path)
-    say([f"Wrote {path}: feedback on {written.files} hand-ins.", *written.uploads.values()])
-    list_notes("Their feedback has no score", written.unscored)
-    list_notes("They must rename theirs to .ipynb, since Canvas calls it", written.misnamed)
-    list_notes("Cannot be reached", written.unreached)
-    if written.unreached:
-        say([f"`nbgrader generate_feedback {lesson}` writes a page for each, to send another way."])
-
-
-def _grades(count: int) -> str:
-    return f"{count} grade" + "s" * (count != 1)
-
-
-def score(options: Options) -> bool:
-    from ..classroom.grades.listing import held_lines
-    from ..classroom.grades.settling import Settlement
-    from ..classroom.record.books import open_books
-
-    student, points = _student_and_points(options)
-    with open_books(this_course()) as books:
-        settlement = Settlement(books, options.lesson, student, options.reason)
-        if points is not None:
-            settlement.give(points)
-        elif options.handed_in:
-            settlement.set_time(options.handed_in)
-        elif options.action:
-            getattr(settlement, options.action)()
-        elif student:
-            say(settlement.describe())
-            return True
-        changed, grades = settlement.outcome()
-    list_notes("Taken back", settlement.undone)
-    list_notes("Now", changed)
-    if options.all and not (changed or settlement.undone):
-        print("That changed nothing.")
-    say(held_lines(grades) or ["Nobody is held."])
-    return True
+    if bool(until) == cancel:
+        raise click.UsageError("Give either --until or --cancel.")
+    student = student.lstrip("#")
+    with open_this_course() as course:
+        if until:
+            say(deadlines.extend(course, lesson, student, until, zone, note))
+        else:
+            say(deadlines.cancel_extension(course, lesson, student))
 
 
-def _student_and_points(options: Options) -> tuple[str | None, float | None]:
-    """argparse leaves over whatever follows an option."""
-    words = [word for word in (options.student, options.points, *options.more) if word is not None]
-    student = None if options.all or not words else words.pop(0)
-    if unknown := [word for word in [student or "", *words] if word.startswith("--")] or words[1:]:
-        raise CourseError(
-            f"score does not take {unknown[0]}. Put quotes around a name with spaces."
-        )
-    try:
-        points = float(words[0].replace(",", ".")) if words else None
-    except ValueError:
-        advice = "Name one student, or add --all." if options.all else "Put quotes around a name."
-        raise CourseError(f"{words[0]} is no number of points. {advice}") from None
-    decisions = [points is not None, bool(options.action), bool(options.handed_in)]
-    if sum(decisions) > 1:
-        raise CourseError("Make one decision at a time.")
-    if any(decisions) and not (student or options.all):
-        raise CourseError("Name one student, or add --all.")
-    return student, points
-
-
-def late(options: Options) -> bool:
-    from ..classroom.grades import deadlines
-    from ..classroom.record.books import open_books
-
-    given = {name: getattr(options, name) for name in ("zone", "per_day", "grace_minutes", "cap")}
-    changes = {name: value for name, value in given.items() if value is not None}
-    with open_books(this_course()) as books:
-        is_set = options.due or changes
-        notes = (
-            deadlines.set_policy(books, options.lesson, options.due, **changes) if is_set else []
-        )
-        say([deadlines.describe(books, options.lesson), *notes])
-    return True
-
-
-def extend(options: Options) -> bool:
-    from ..classroom.grades import deadlines
-    from ..classroom.record.books import open_books
-
-    student = options.student.lstrip("#")
-    with open_books(this_course()) as books:
-        known = deadlines.set_extension(books, options.lesson, student, options.until, options.zone)
-        say([deadlines.describe(books, options.lesson)])
-    if not known:
-        say([f"No student has the id {student} yet. Check its spelling."])
-    return True
-
-
-def slip_days(options: Options) -> bool:
-    from ..classroom.grades import slip_days
-    from ..classroom.record.books import open_books
-
-    with open_books(this_course()) as books:
-        if options.days is not None:
-            slip_days.set_allowance(books, options.days)
-        say(slip_days.describe(books))
-    return True
-
-
-def _up_to(limit: int) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        value = float(text.removesuffix("%").replace(",", "."))
-        if not 0 <= value <= limit:
-            raise argparse.ArgumentTypeError(f"{text} is not from 0 to {limit}")
-        return value
-
-    return number
-
-
-def _days(text: str) -> int:
-    if not (text.isdecimal() and int(text) <= 365):
-        raise argparse.ArgumentTypeError(f"{text} is not a whole number from 0 to 365")
-    return int(text)
-
-
-def _pair(text: str) -> tuple[str, str]:
+def _match(text: str) -> tuple[str, str]:
     student, _, sheet_id = (part.strip() for part in text.partition("="))
     if not student or not sheet_id:
-        raise argparse.ArgumentTypeError(f"{text} is not STUDENT=ID")
+        raise click.BadParameter(f"{text} is not STUDENT=ID")
     return student, sheet_id.lstrip("#")
 
 
-def add_to(commands: Commands) -> None:
-    add = commands.add(import_, "take in the submissions downloaded from an LMS").add_argument
-    add("download", type=Path, metavar="DOWNLOAD", help="a zip or a folder")
-    add("--roster", type=Path, metavar="SHEET.csv", help="the LMS's sheet: ids, names, times")
-    add("--groups", type=Path, metavar="GROUPS.csv", help="from Canvas or Blackboard")
-    add("--encoding", help=ENCODING)
-    add("--zone", help="of the LMS's times; default: the deadline's")
-    add(
-        "--match",
-        type=_pair,
-        action="append",
-        default=[],
-        metavar="STUDENT=ID",
-        help="say who someone is",
+@click.command("import")
+@lesson_argument
+@click.argument("download", type=PATH)
+@click.option(
+    "--roster", type=PATH, metavar="SHEET.csv", help="The LMS's sheet: ids, names and times."
+)
+@click.option("--groups", type=PATH, metavar="GROUPS.csv", help="From Canvas or Blackboard.")
+@encoding_option
+@lms_zone_option
+@click.option(
+    "--match",
+    "matches",
+    type=_match,
+    multiple=True,
+    metavar="STUDENT=ID",
+    help="Say who someone is.",
+)
+@click.option("--force", is_flag=True, help="Take it, even if it seems older or another lesson's.")
+@click.option(
+    "--format", "lms", type=click.Choice(["canvas", "moodle", "blackboard", "brightspace", "plain"])
+)
+def import_download(
+    lesson: str, download: Path, matches: tuple[tuple[str, str], ...], **options: Any
+) -> None:
+    """Take in the submissions downloaded from an LMS.
+
+    DOWNLOAD is a zip or a folder.
+    """
+    from ..classroom.intake import importing
+
+    with open_this_course() as course:
+        settings = importing.ImportOptions(matches=dict(matches), **options)
+        summary = importing.import_download(course, lesson, download, settings)
+    counts = ", ".join(f"{count} {what}" for what, count in summary.counts.items())
+    say(
+        [f"{lesson}, from a {summary.lms} download: {counts or 'nothing taken'}.", *summary.remarks]
     )
-    add("--force", action="store_true", help="take it, even if it seems older or another lesson's")
-    add("--format", choices=["canvas", "moodle", "blackboard", "brightspace", "plain"])
+    for title, notes in summary.notes.items():
+        list_notes(title, notes)
+    if summary.notes[importing.NOT_MATCHED]:
+        print("To match one yourself, import again and add `--match STUDENT=ID-IN-THE-SHEET`.")
+    if summary.counts["changed"]:
+        print("The files that were replaced are in earlier/.")
+    say(summary.to_decide)
+    exit_unless(summary.is_complete)
 
-    add = commands.add(export, "write grades into the LMS's sheet, or as a plain CSV").add_argument
-    add("--into", type=Path, metavar="SHEET.csv", help="a fresh sheet from the LMS")
-    add("--column", metavar="TITLE", help="its column to fill")
-    add("--encoding", help=ENCODING)
-    add("--out", type=Path, metavar="FILE", help="default: LESSON-grades.csv")
-    add("--feedback", type=Path, metavar="ZIP", help="also write the feedback, for the LMS")
 
-    scorer = commands.add(score, "list who is held, or settle a student's grade by hand")
-    scorer.set_defaults(takes_more=True)
-    add = scorer.add_argument
-    add(
-        "student",
-        metavar="STUDENT",
-        nargs="?",
-        help="any id of theirs, or a group; alone, shows their record",
+def _markers(text: str) -> list[str]:
+    if text.isdecimal() and int(text) <= MAX_MARKERS:
+        names = [f"marker-{number + 1}" for number in range(int(text))]
+    else:
+        names = [name.strip().replace(" ", "-") for name in text.split(",") if name.strip()]
+    are_plain = all(re.fullmatch(r"[^\W\d][\w-]{0,39}", name) for name in names)
+    distinct = {name.casefold() for name in names} - {"instructor"}
+    if not (are_plain and 0 < len(distinct) == len(names) <= MAX_MARKERS):
+        raise click.BadParameter(
+            f"give a number up to {MAX_MARKERS}, or different names such as ta1,ta2,me, of "
+            "letters and digits. `instructor` is the page with all the answers."
+        )
+    return names
+
+
+@click.command()
+@lesson_argument
+@click.argument("more_files", type=PATH, nargs=-1, metavar="")
+@click.option("--split", type=_markers, metavar="NAME,NAME", help="Or a number of markers.")
+@click.option(
+    "--collect",
+    type=PATH,
+    multiple=True,
+    metavar="FILE...",
+    help="What Save marks wrote, or a folder of such files.",
+)
+def mark(
+    lesson: str, more_files: tuple[Path, ...], split: list[str] | None, collect: tuple[Path, ...]
+) -> None:
+    """Write the pages for marking written answers, or collect the marks."""
+    from ..classroom.actions.marking import mark_lesson
+
+    if more_files and not collect:
+        raise click.UsageError(f"To take in the marks in {more_files[0]}, put --collect before it.")
+    with open_this_course() as course:
+        say(mark_lesson(course, lesson, [*collect, *more_files], split or []))
+
+
+# Unknown options are let through so that -1 is read as points, and refused as such.
+@click.command(context_settings={"ignore_unknown_options": True})
+@lesson_argument
+@click.argument("words", nargs=-1, metavar="[STUDENT] [POINTS]")
+@click.option("--all", "everyone", is_flag=True, help="All who are held, in place of one student.")
+@click.option("--reason", help="Only the hold with this reason, as the list names it; or `absent`.")
+@click.option("--accept", is_flag=True, help="Let the score count in spite of one hold.")
+@click.option(
+    "--keep", is_flag=True, help="Take the LMS's grade: its sheet's, or POINTS in its scale."
+)
+@click.option("--attempt", type=int, metavar="NUMBER", help="Count an earlier attempt.")
+@click.option("--handed-in", metavar=TIME, help="Say when the work came in.")
+@click.option("--excuse", is_flag=True, help="Give no grade for this lesson.")
+@click.option("--undo", is_flag=True, help="Take back the latest decision, or --match.")
+@note_option
+def score(
+    lesson: str,
+    words: tuple[str, ...],
+    everyone: bool,
+    reason: str | None,
+    note: str,
+    **decisions: Any,
+) -> None:
+    """List who is held, show a student's record, or make a decision.
+
+    STUDENT is any id of theirs, their name, or a group. Alone, it shows their points and every
+    change. POINTS is a total by hand, and any late penalty comes off it.
+    """
+    from ..classroom.actions.settling import Settling
+
+    student, points = _student_and_points(list(words), everyone)
+    chosen = [name for name, value in decisions.items() if value is not None and value is not False]
+    if points is not None and chosen != ["keep"]:
+        chosen.append("total")
+    if len(chosen) > 1:
+        raise CourseError("Make one decision at a time.")
+    if chosen and not (student or everyone):
+        raise CourseError("Name one student, or add --all.")
+    if note and chosen in ([], ["undo"]):
+        raise CourseError("--note goes with a new decision, such as --accept or a total.")
+    with open_this_course() as course:
+        settling = Settling(course, lesson, student, reason, note)
+        match chosen:
+            case ["total"] if points is not None:
+                lines = settling.give_total(points)
+            case ["accept"]:
+                lines = settling.accept()
+            case ["keep"]:
+                lines = settling.keep_lms_grade(points)
+            case ["attempt"]:
+                lines = settling.keep_attempt(decisions["attempt"])
+            case ["handed_in"]:
+                lines = settling.set_time(decisions["handed_in"])
+            case ["excuse"]:
+                lines = settling.excuse()
+            case ["undo"]:
+                lines = settling.undo()
+            case _:
+                lines = settling.describe()
+    say(lines)
+
+
+def _student_and_points(words: list[str], everyone: bool) -> tuple[str | None, float | None]:
+    if options := [word for word in words if word.startswith("--")]:
+        raise CourseError(f"score does not take {options[0]}.")
+    student = None if everyone or not words else words.pop(0)
+    advice = (
+        "Name one student, or add --all." if everyone else "Put quotes around a name with spaces."
     )
-    add("points", metavar="POINTS", nargs="?", help="a total; any late penalty comes off it")
-    add("--all", action="store_true", help="all who are held, in place of one student")
-    add("--reason", help="only the holds with this reason, as the list names it")
-    add("--handed-in", metavar=TIME, help="say when the work came in")
-    add = scorer.add_mutually_exclusive_group().add_argument
-    for action, summary in {
-        "accept": "let the score count as it stands",
-        "excuse": "give no grade for this lesson",
-        "keep": "take the grade that the LMS has",
-        "undo": "take back the latest decision, or --match",
-    }.items():
-        add(f"--{action}", dest="action", action="store_const", const=action, help=summary)
+    if len(words) > 1:
+        raise CourseError(f"score does not take {words[1]}. {advice}")
+    try:
+        return student, float(words[0].replace(",", ".")) if words else None
+    except ValueError:
+        raise CourseError(f"{words[0]} is no number of points. {advice}") from None
 
-    add = commands.add(late, "set or show a lesson's deadline and late policy").add_argument
-    add("--due", metavar=TIME)
-    add("--zone", help="such as Europe/Oslo")
-    add(
-        "--per-day",
-        type=_up_to(100),
-        metavar="PERCENT",
-        help="of the points earned, for each started day",
+
+@click.command()
+@lesson_argument
+@click.option("--into", type=PATH, metavar="SHEET.csv", help="A fresh sheet from the LMS.")
+@click.option("--column", metavar="TITLE", help="Its column to fill.")
+@encoding_option
+@lms_zone_option
+@click.option("--out", type=PATH, metavar="FILE", help="Default: LESSON-grades.csv.")
+@click.option("--feedback", type=PATH, metavar="ZIP", help="Also write the feedback, for the LMS.")
+@click.option(
+    "--changed-only", is_flag=True, help="Only the pages that differ from the last export's."
+)
+def export(
+    lesson: str,
+    into: Path | None,
+    out: Path | None,
+    feedback: Path | None,
+    changed_only: bool,
+    **of_sheet: Any,
+) -> None:
+    """Write grades into the LMS's sheet, or as a plain CSV."""
+    from ..classroom.export.plain_csv import is_plain_export
+    from ..classroom.grades.listing import decisions_needed
+    from ..classroom.publishing import current_grades
+
+    path = out or Path(f"{lesson}-grades.csv")
+    if not into and any(of_sheet.values()):
+        raise CourseError("--column, --encoding and --zone are for a sheet: add --into SHEET.csv.")
+    if changed_only and not feedback:
+        raise CourseError("--changed-only is for the feedback: add --feedback feedback.zip.")
+    if feedback:
+        from ..classroom.export.feedback_zip import check_zip_path
+
+        check_zip_path(feedback, path)
+    with open_this_course() as course:
+        if into:
+            grades = _export_sheet(course, lesson, into=into, out=path, **of_sheet)
+        elif feedback and not out and path.exists() and not is_plain_export(path):
+            grades = current_grades(course, lesson)
+            print(f"{path} was left as it is. To fill a sheet again, add --into.")
+        else:
+            grades = _export_plain_csv(course, lesson, path)
+        say(decisions_needed(grades.snapshot, grades.grades))
+        if feedback:
+            _export_feedback(course, grades, feedback, changed_only)
+
+
+def _export_sheet(course: "OpenCourse", lesson: str, **options: Any) -> "LessonGrades":
+    from ..classroom.export.sheet import SheetOptions, export_into_sheet
+
+    summary = export_into_sheet(course, lesson, SheetOptions(**options))
+    say([summary.headline, *summary.remarks])
+    list_notes("Sent before, but did not arrive", summary.not_arrived)
+    list_notes("Left as they were", summary.left)
+    list_notes("Written with no penalty, since their lateness is not known", summary.unpenalised)
+    list_notes("Lowered, since the LMS skips a grade above the maximum", summary.lowered)
+    return summary.lesson
+
+
+def _export_plain_csv(course: "OpenCourse", lesson: str, out: Path) -> "LessonGrades":
+    from ..classroom.export.plain_csv import write_plain_csv
+    from ..classroom.publishing import current_grades
+    from ..classroom.text import counted
+
+    current = current_grades(course, lesson)
+    write_plain_csv([current], out)
+    unscored = {grade.student: grade.state for grade in current.grades if grade.score is None}
+    print(f"Wrote {out}: {counted(len(current.grades) - len(unscored), 'grade')}.")
+    list_notes("Without a score", unscored)
+    return current
+
+
+def _export_feedback(
+    course: "OpenCourse", lesson: "LessonGrades", out: Path, changed_only: bool
+) -> None:
+    from ..classroom.export.feedback_zip import write_feedback_zip
+    from ..classroom.grades.listing import open_deadline_lines
+    from ..classroom.text import counted
+
+    say(open_deadline_lines(lesson.snapshot, lesson.grades, datetime.now(UTC)))
+    summary = write_feedback_zip(course, lesson, out, changed_only)
+    say(
+        [
+            f"Wrote {out}: feedback on {counted(summary.files, 'submission')}.",
+            *summary.advice.values(),
+        ]
     )
-    add("--grace", type=_up_to(10**6), dest="grace_minutes", metavar="MINUTES")
-    add("--cap", type=_up_to(100), metavar="PERCENT", help="the most that can be lost")
-
-    extension = commands.add(extend, "give one student or group a later deadline")
-    extension.add_argument(
-        "student", metavar="STUDENT", help="their id, here or in the LMS's sheet"
+    if summary.unchanged:
+        print(f"Left out, as they are the same as in the last export: {summary.unchanged}.")
+    list_notes(
+        "Left out until their grade is final, so any page that they have stays", summary.not_final
     )
-    extension.add_argument("--zone", help="default: the deadline's")
-    add = extension.add_mutually_exclusive_group(required=True).add_argument
-    add("--until", metavar=TIME)
-    add("--cancel", action="store_true")
+    list_notes("Their feedback has no score", summary.unscored)
+    list_notes("They must rename theirs to .ipynb, since the LMS calls it", summary.misnamed)
+    list_notes("Cannot be reached", summary.unreached)
+    if summary.unreached:
+        name = lesson.snapshot.lesson.name
+        say([f"`nbgrader generate_feedback {name}` writes a page for each, to send another way."])
 
-    add = commands.add(
-        slip_days, "set the term's slip days, or show the balances", False
-    ).add_argument
-    add("days", type=_days, nargs="?", metavar="DAYS", help="each student's days late at no cost")
+
+COMMANDS = late, extend, import_download, mark, score, export

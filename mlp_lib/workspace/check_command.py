@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..checking import show
+from ..grading.hold import describe_grader_hold
 from ..grading.run import Runner
 from ..plumbing.errors import CourseError
 from . import self_check
@@ -66,7 +67,8 @@ def _notebook(path: Path, runner: Runner) -> bool:
     lesson, result = checked.lesson, checked.result
     score = f"{checked.points:g} of {automatic_points(lesson):g} automatic points"
     hidden = ["Your instructor's own test cells may have hidden parts, which did not run."]
-    notes = [*result.repairs, *result.holds, *hidden * bool(result.tests), *_written(checked)]
+    holds = map(describe_grader_hold, result.holds)
+    notes = [*result.repairs, *holds, *hidden * bool(result.tests), *_written(checked)]
     ending = "\n".join([*notes, f"{path} ({lesson.name}): {score}"])
     print(*map(show.as_text, result.verdicts.values()), ending, sep="\n\n")
     return checked.is_complete

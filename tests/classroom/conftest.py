@@ -8,7 +8,7 @@ from nbgrader.utils import capture_log
 from support import CORE
 
 from mlp_lib.classroom.course import Course
-from mlp_lib.classroom.plugins import autograde as plugin
+from mlp_lib.classroom.patches import autograde as plugin
 
 
 @pytest.fixture(scope="module")

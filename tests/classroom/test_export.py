@@ -229,6 +229,6 @@ def test_tables_read_as_the_csv_module_writes(rows, separator, quote_all):
     assert [[cell.text for cell in row] for row in parsed] == rows
     rows[-1] += [""] * (3 - len(rows[-1]))
     rows[-1][2] = "1,5"
-    changed = table.rewritten(2, {parsed[-1][0].start: "1,5"}, {1}).decode()
+    changed = table.rewritten({parsed[-1][0].start: {2: "1,5"}}, {1}).decode()
     found = list(csv.reader(io.StringIO(changed, newline=""), delimiter=separator))
     assert found == [row[:1] + row[2:] for row in rows]

@@ -16,7 +16,7 @@ from support import CORE, contents, exported, gradebook, mlp, plain_export, solv
 
 from mlp_lib.classroom.intake import files as limits
 from mlp_lib.classroom.intake import importing
-from mlp_lib.classroom.intake.identity import safe_id
+from mlp_lib.classroom.intake.enrolment import safe_id
 
 BRIGHTSPACE = {
     f"11-900 - Sample One - Oct 1, 2026 905 AM - {NB}": "old",

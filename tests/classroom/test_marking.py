@@ -25,11 +25,11 @@ from PIL import Image
 from support import CORE, LESSONS, cell, exported, gradebook, mlp, reference, regenerate, solved
 
 from mlp_lib.classroom.course import Course
+from mlp_lib.classroom.database.gradebook import read_lesson
 from mlp_lib.classroom.marking.model_answers import read_model_answers
 from mlp_lib.classroom.pages import marking
 from mlp_lib.classroom.pages.names import Names
-from mlp_lib.classroom.record.books import open_books
-from mlp_lib.classroom.record.ledger import Ledger
+from mlp_lib.classroom.roster.roster import Person, Roster
 
 A, B, C = (f"s{number}@example.org" for number in (1, 2, 3))
 
@@ -298,12 +298,9 @@ def test_a_mark_that_was_put_back_in_formgrader_stays(course):
 @pytest.mark.parametrize(
     "typed", ["Jose", "NÚÑEZ", "Nu\u0301n\u0303ez", "s1@example.org", "OSTBY", "obrien"]
 )
-def test_a_name_is_masked_however_it_is_typed(course, typed):
-    with open_books(Course.load(course)) as books:
-        books.gradebook.update_or_create_student(
-            A, first_name="José", last_name="Núñez Østby O'Brien"
-        )
-        names = Names(Ledger(books, WRITTEN), [A], set())
+def test_a_name_is_masked_however_it_is_typed(typed):
+    roster = Roster({A: Person("José", "Núñez Østby O'Brien", A)}, {})
+    names = Names(roster, [A], set())
     assert names.masked(f"By {typed}: 50") == "By [name]: 50"
     assert (
         names.restored("By [name]: 50, and more", f"By {typed}: 50") == f"By {typed}: 50, and more"
@@ -368,11 +365,11 @@ def test_the_wrong_file_changes_nothing(course):
 
 
 def test_every_question_has_a_rubric_that_adds_up(graded):
-    with open_books(Course.load(graded)) as books:
-        ledgers = [Ledger(books, lesson) for lesson in LESSONS]
-        found = [
-            (sum(m.items.values()), one.worth[name])
-            for one in ledgers
-            for name, m in read_model_answers(one).items()
-        ]
+    with gradebook(graded) as book:
+        lessons = [read_lesson(book, lesson) for lesson in LESSONS]
+    found = [
+        (sum(model.items.values()), lesson.maxima[name])
+        for lesson in lessons
+        for name, model in read_model_answers(Course.load(graded), lesson).items()
+    ]
     assert found == [(3, 3)] * 3

@@ -24,7 +24,7 @@ from support import (
     submit,
 )
 
-from mlp_lib.classroom.record import migration
+from mlp_lib.classroom.migrations import format_1
 
 WRITTEN = "03-numerical-stability"
 
@@ -68,7 +68,7 @@ def test_it_opens_whole_and_a_copy_is_kept(old):
     assert differences(old) == {("brightspace-12", "held")}
     assert exported(old)["s4@example.org"] == ("flagged", "")
     assert {name: dump(old / f"{name}.format-1") for name in before} == before
-    assert (before["mlp-course.db"][0], dump(old / "mlp-course.db")[0]) == (1, 2)
+    assert (before["mlp-course.db"][0], dump(old / "mlp-course.db")[0]) == (1, 3)
     assert contents(old / "submitted") == files
     with gradebook(old) as book:
         entry = book.find_submission(CORE, "s2@example.org")
@@ -123,7 +123,7 @@ def test_a_mark_stays_with_its_answer_through_a_later_hand_in(old, autograde):
 def test_a_migration_that_fails_changes_nothing(old, monkeypatch):
     before = dump(old / "mlp-course.db")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(migration._Lesson, "_marks_on_older_work", lambda *_: 1 / 0)
+        patch.setattr(format_1._Lesson, "_convert_marks_on_older_work", lambda *_: 1 / 0)
         exported(old)
     assert dump(old / "mlp-course.db") == before
     assert differences(old) == {("brightspace-12", "held")}
@@ -131,5 +131,5 @@ def test_a_migration_that_fails_changes_nothing(old, monkeypatch):
 
 def test_a_newer_format_is_refused(old):
     with sqlite3.connect(old / "mlp-course.db") as db:
-        db.execute("PRAGMA user_version = 3")
+        db.execute("PRAGMA user_version = 4")
     assert "newer mlp-course" in mlp(old, "export", CORE, status=1)

@@ -9,8 +9,7 @@ from babel.dates import format_datetime
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlp_lib.classroom.grades.deadlines import parse_typed
-from mlp_lib.classroom.lms.times import MONTH_LANGUAGES, parse_clock, parse_moment
+from mlp_lib.classroom.times import MONTH_LANGUAGES, parse_clock, parse_moment, parse_typed
 from mlp_lib.plumbing.errors import CourseError
 
 MINUTES = st.datetimes(datetime(2000, 1, 1), datetime(2068, 1, 1)).map(

@@ -68,8 +68,8 @@ def test_killed_between_the_gradebook_and_the_status(course):
     run(*AUTOGRADE, cwd=course)
     submit(course, "a", blank())
     die = (
-        "import os, nbgrader.apps.nbgraderapp as app, mlp_lib.classroom.grades.regrading as r\n"
-        "r.Regrade._status = lambda *_: os.kill(os.getpid(), 9)\napp.main()"
+        "import os, nbgrader.apps.nbgraderapp as app, mlp_lib.classroom.actions.regrading as r\n"
+        "r.Regrade._result = lambda *_: os.kill(os.getpid(), 9)\napp.main()"
     )
     run("python", "-c", die, *AUTOGRADE[1:], cwd=course, status=-9)
     assert scores(course) == {"a": core_scores(0, 0, 0, 0)}

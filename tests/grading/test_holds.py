@@ -15,6 +15,7 @@ from support import (
     exported,
     grade_id,
     graded_folder,
+    hold_texts,
     mlp,
     read,
     reference,
@@ -60,7 +61,7 @@ def eps_cell(notebook):
 
 def outcome(folder, sandbox, notebook, files=None):
     result = graded_folder(save(folder, notebook, files), sandbox)
-    return result.points, " ".join(result.holds)
+    return result.points, " ".join(hold_texts(result))
 
 
 def test_a_file_that_was_not_handed_in(checked, sandbox, tmp_path):
@@ -138,7 +139,7 @@ def test_of_several_notebooks_the_one_with_work_is_graded(files, points, hold, s
         (tmp_path / EXACT).unlink()
     result = graded_folder(tmp_path, sandbox)
     assert result.points == points
-    assert [hold in reason for reason in result.holds] == [True] * bool(hold)
+    assert [hold in reason for reason in hold_texts(result)] == [True] * bool(hold)
 
 
 def test_a_blank_beside_a_damaged_notebook_is_no_zero(sandbox, tmp_path):

@@ -5,7 +5,18 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from support import CORE, add_cell, as_in_0_1_0, blank, cell, graded_folder, run, save, solved
+from support import (
+    CORE,
+    add_cell,
+    as_in_0_1_0,
+    blank,
+    cell,
+    graded_folder,
+    hold_texts,
+    run,
+    save,
+    solved,
+)
 
 from mlp_lib.checking.limits import Limits
 from mlp_lib.grading.run.sandbox.client import Sandbox
@@ -137,14 +148,14 @@ def test_cells_that_fail_crash_or_never_end(before, after, points, hasty, tmp_pa
 def test_past_a_limit_the_score_is_held(before, after, reason, hasty, tmp_path):
     result = graded_folder(save(tmp_path, around_the_answer(before, after)), hasty)
     assert result.points >= 15
-    assert [reason in hold for hold in result.holds] == [True]
+    assert [reason in hold for hold in hold_texts(result)] == [True]
 
 
 def test_past_the_time_for_all_tries_the_score_is_held(hasty, tmp_path, monkeypatch):
     monkeypatch.setattr("mlp_lib.grading.run.allowance.TIME_FACTOR", 2)
     naps = [f"import time; time.sleep(1) # {n}" for n in range(5)]
     result = graded_folder(save(tmp_path, around_the_answer([BAD, *naps])), hasty)
-    assert result.holds == ["cross_entropy: the notebook ran for over 2 s."]
+    assert hold_texts(result) == ["cross_entropy: the notebook ran for over 2 s."]
 
 
 def test_the_definition_that_counted_is_the_one_shown(sandbox, tmp_path):

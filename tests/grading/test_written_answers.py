@@ -14,6 +14,7 @@ from support import (
     cell,
     gradebook,
     graded_folder,
+    hold_texts,
     read,
     reference,
     regenerate,
@@ -164,7 +165,7 @@ def of_another_version(change):
 def test_a_version_that_lacks_the_question_is_held(sandbox, tmp_path):
     notebook = of_another_version(lambda cells, at: cells.__delitem__(slice(at - 1, at + 1)))
     result = graded_folder(save(tmp_path, notebook, lesson=LESSON), sandbox, LESSON)
-    assert f"it lacks {QUESTION}" in " ".join(result.holds)
+    assert f"it lacks {QUESTION}" in " ".join(hold_texts(result))
 
 
 def test_the_marker_sees_another_wording_of_the_question(tmp_path):

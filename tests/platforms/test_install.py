@@ -111,7 +111,10 @@ def test_a_missing_library_comes_with_its_install_line():
     [
         ("from mlp_lib import *; from mlp_lib import plots", "nbgrader"),
         ("import mlp_lib.advice", "numpy"),
-        ("from mlp_lib.cli import build_parser; build_parser().format_help()", "mxnet"),
+        (
+            "from mlp_lib.cli.commands import mlp_course; mlp_course(['--help'], standalone_mode=False)",
+            "mxnet",
+        ),
     ],
 )
 def test_imports_stay_light(statement, absent):

@@ -1,118 +1,166 @@
 """`mlp-course export --feedback`: everyone's feedback, as the LMS takes it back in bulk."""
 
+import hashlib
 import zipfile
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ...plumbing.errors import CourseError
 from ...plumbing.files import replacing
-from ..course import Course
+from ..database.open_course import OpenCourse
 from ..grades.final import FinalGrade
-from ..grades.publishing import publish
-from ..lms.systems import UPLOADS
+from ..lms.detect import lms_named
+from ..lms.sheet import is_grade
 from ..outputs import refuse_to_overwrite
 from ..pages.as_notebook import as_notebook
-from ..pages.feedback import Feedback, FeedbackPages
+from ..pages.feedback import SET_IN_LMS, Feedback, FeedbackWriter
 from ..pages.render import encoded
-from ..record.books import open_books
-from ..record.ledger import Ledger
+from ..publishing import LessonGrades
 
 SIGNATURE = b"mlp-course feedback"  # the zip's comment
-NO_WAY_BACK = {
-    "moodle": "Moodle takes no feedback for its default group",
-    "canvas": "Canvas takes feedback only on a file",
-    "blackboard": "Blackboard takes no feedback in bulk",
-    "import": "the way back is not on record: import the download again",
-}
-NO_WAY_BACK["brightspace"] = NO_WAY_BACK["import"]
 
 
 @dataclass
-class Written:
+class ZipSummary:
     files: int = 0
-    uploads: dict[str, str] = field(default_factory=dict)  # how, by system
-    unreached: dict[str, str] = field(default_factory=dict)  # by who, as are the rest
+    unchanged: int = 0
+    advice: dict[str, str] = field(default_factory=dict)  # how to upload it, by LMS
+    # Each says what or why, by who.
+    not_final: dict[str, str] = field(default_factory=dict)
     unscored: dict[str, str] = field(default_factory=dict)
     misnamed: dict[str, str] = field(default_factory=dict)
+    unreached: dict[str, str] = field(default_factory=dict)
 
 
-def refuse_anothers_file(out: Path) -> None:
-    refuse_to_overwrite(out, _is_feedback, "zip of feedback")
+def check_zip_path(path: Path, grades_path: Path) -> None:
+    """Refuse to write anything but a zip, or over anything but an earlier zip of feedback."""
+    if path.suffix.lower() != ".zip" or path.is_dir() or path.resolve() == grades_path.resolve():
+        raise CourseError("--feedback names a zip to write, such as feedback.zip.")
+    refuse_to_overwrite(path, _is_feedback_zip, "zip of feedback")
 
 
-def _is_feedback(path: Path) -> bool:
+def _is_feedback_zip(path: Path) -> bool:
     if not zipfile.is_zipfile(path):
         return False
     with zipfile.ZipFile(path) as archive:
         return archive.comment == SIGNATURE
 
 
-def write_feedback(course: Course, lesson: str, out: Path) -> Written:
+def write_feedback_zip(
+    course: OpenCourse, lesson: LessonGrades, out: Path, changed_only: bool
+) -> ZipSummary:
+    """Write a page for each submission, or only those that differ from the last export's."""
+    packing = _Packing(course, lesson)
+    name, summary = lesson.snapshot.lesson.name, packing.summary
+    exported = course.database.exported_pages.all(name)
     with (
-        open_books(course) as books,
         replacing(out) as file,
-        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
         archive.comment = SIGNATURE
-        return _Post(Ledger(books, lesson), archive).send_all()
+        for submission, members in packing.members.items():
+            if not (page := packing.page_for(submission, members)):
+                continue
+            digest = hashlib.sha256(encoded(page.path) + page.contents).hexdigest()
+            if changed_only and exported.get(submission) == digest:
+                summary.unchanged += 1
+                continue
+            archive.writestr(page.path, page.contents)
+            exported[submission] = digest
+            packing.note_written(submission, page)
+    course.database.exported_pages.replace_all(name, exported)
+    return summary
 
 
-class _Post:
-    def __init__(self, ledger: Ledger, archive: zipfile.ZipFile):
-        self.ledger, self.archive, self.written = ledger, archive, Written()
-        self.grades = {grade.student: grade for grade in publish(ledger)}
-        self.pages = FeedbackPages(ledger)
-        self.addresses = Counter(hand_in.reply_to for hand_in in ledger.hand_ins.values())
-        self.groups: dict[str, set[str]] = defaultdict(set)
-        for student in self.grades:
-            self.groups[ledger.owners.group_of(student)].add(student)
-        for student in self.grades.keys() & ledger.standings.keys():
-            self.groups[ledger.standings[student].group].add(student)
-        self.groups.pop("", None)
+@dataclass(frozen=True)
+class _Page:
+    path: str
+    contents: bytes
+    who: str
+    state: str
 
-    def send_all(self) -> Written:
-        for grade in (grade for grade in self.grades.values() if not grade.work):
-            self.written.unreached[grade.label] = "nothing was handed in"
-        for work, students in self.ledger.owners.members.items():
-            members = [self.grades[student] for student in students]
-            if obstacle := self._obstacle(work, members):
-                self.written.unreached |= {member.label: obstacle for member in members}
+
+class _Packing:
+    def __init__(self, course: OpenCourse, lesson: LessonGrades):
+        self.summary = ZipSummary()
+        self.timeline = lesson.snapshot.timeline
+        self.roster = self.timeline.roster
+        self.attempts = self.timeline.latest_attempts
+        self.writer = FeedbackWriter(course, lesson.snapshot)
+        self.uses_of_path = Counter(attempt.feedback_path for attempt in self.attempts.values())
+        self.members: dict[str, list[FinalGrade]] = defaultdict(list)
+        self.readers: dict[str, set[str]] = defaultdict(set)  # who would see each group's file
+        for grade in lesson.grades:
+            if grade.submission:
+                self.members[grade.submission].append(grade)
             else:
-                self._send(work, members)
-        return self.written
+                self.summary.unreached[grade.label] = "nothing was handed in"
+            for group in (
+                self.roster.group_of(grade.student),
+                self.timeline.status_of(grade.student).group,
+            ):
+                if group:
+                    self.readers[group].add(grade.student)
 
-    def _group(self, work: str, members: list[FinalGrade]) -> str:
-        return self.ledger.hand_ins[work].group or self.ledger.owners.group_of(members[0].student)
+    def page_for(self, submission: str, members: list[FinalGrade]) -> _Page | None:
+        """Return a submission's page, or note why it gets none."""
+        if obstacle := self._obstacle(submission, members):
+            self.summary.unreached |= {member.label: obstacle for member in members}
+            return None
+        group = self._group(submission, members)
+        if group or len(members) > 1:
+            feedback = self.writer.for_group(members, group)
+        else:
+            feedback = self.writer.for_student(members[0])
+        who = group or members[0].label
+        if not self._is_worth_sending(feedback, members):
+            self.summary.not_final[who] = feedback.state
+            return None
+        page, path = self.writer.page(feedback), self.attempts[submission].feedback_path
+        return _Page(
+            path,
+            encoded(as_notebook(page) if path.endswith(".ipynb") else page),
+            who,
+            feedback.state,
+        )
 
-    def _obstacle(self, work: str, members: list[FinalGrade]) -> str:
-        hand_in = self.ledger.hand_ins.get(work)
-        if hand_in is None or not hand_in.reply_to:
-            return NO_WAY_BACK.get(hand_in.source if hand_in else "", "it came from no LMS")
+    def note_written(self, submission: str, page: _Page) -> None:
+        attempt, summary = self.attempts[submission], self.summary
+        summary.files += 1
+        summary.advice[attempt.source] = lms_named(attempt.source).about_feedback
+        if page.state != "graded":
+            summary.unscored[page.who] = page.state
+        if attempt.feedback_name and not attempt.feedback_name.lower().endswith(".ipynb"):
+            summary.misnamed[page.who] = attempt.feedback_name
+
+    def _is_worth_sending(self, feedback: Feedback, members: list[FinalGrade]) -> bool:
+        """An upload replaces the page that a student has, so one that says "not yet" stays here.
+
+        The flagged are told to hand in again, unless they have had a grade, and so perhaps a page.
+        """
+        if feedback.state == "flagged":
+            students = [member.student for member in members]
+            return not any(
+                self.timeline.sent_to(student) or is_grade(self.timeline.status_of(student).grade)
+                for student in students
+            ) and not self.writer.snapshot.earlier_scores.get(feedback.grade.submission)
+        return feedback.state in ("graded", "excused", SET_IN_LMS)
+
+    def _group(self, submission: str, members: list[FinalGrade]) -> str:
+        return self.attempts[submission].group or self.roster.group_of(members[0].student)
+
+    def _obstacle(self, submission: str, members: list[FinalGrade]) -> str:
+        attempt = self.attempts.get(submission)
+        if attempt is None:
+            return "their submission could not be imported"
+        if not attempt.feedback_path:
+            return lms_named(attempt.source).why_no_feedback
         if any(member.state == "not autograded" for member in members):
             return "not autograded"
-        if self.addresses[hand_in.reply_to] > 1:
+        if self.uses_of_path[attempt.feedback_path] > 1:
             return "another's work came in under the same name"
-        readers = self.groups.get(self._group(work, members), set())
-        if any(self.grades[student].work != work for student in readers):
+        readers = self.readers.get(self._group(submission, members), set())
+        if any(self.roster.submission_of.get(student) != submission for student in readers):
             return "the LMS would show it to the whole group, and it is not the work of them all"
         return ""
-
-    def _send(self, work: str, members: list[FinalGrade]) -> None:
-        hand_in, group, written = (
-            self.ledger.hand_ins[work],
-            self._group(work, members),
-            self.written,
-        )
-        is_shared = group or len(members) > 1
-        feedback = (
-            Feedback.for_group(members, group) if is_shared else Feedback.for_student(members[0])
-        )
-        page, who = self.pages.page(feedback, is_final_only=True), group or members[0].label
-        is_notebook = hand_in.reply_to.endswith(".ipynb")
-        self.archive.writestr(hand_in.reply_to, encoded(as_notebook(page) if is_notebook else page))
-        written.files += 1
-        written.uploads[hand_in.source] = UPLOADS.get(hand_in.source, "")
-        if feedback.grade.state != "graded":
-            written.unscored[who] = feedback.grade.state
-        if hand_in.reply_as and not hand_in.reply_as.lower().endswith(".ipynb"):
-            written.misnamed[who] = hand_in.reply_as

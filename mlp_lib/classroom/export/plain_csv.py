@@ -1,4 +1,4 @@
-"""Grades as a plain CSV: nbgrader's own columns, and then ours."""
+"""Grades as a plain CSV: nbgrader's own columns, and then ours. Its times are in UTC."""
 
 import csv
 import io
@@ -7,38 +7,47 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...plumbing.files import write_atomically
+from ..database.snapshot import Snapshot
 from ..grades.final import FinalGrade
-from ..lms.text import two_decimals
+from ..grades.listing import note_on
 from ..outputs import opens_with, refuse_to_overwrite
+from ..publishing import LessonGrades
+from ..text import two_decimals
+from ..times import show_clock
 
-HEADER = """
-    assignment duedate timestamp student_id last_name first_name email
-    raw_score late_submission_penalty score max_score status lateness note
-"""
+HEADER = [
+    *("assignment", "duedate", "timestamp", "student_id", "last_name", "first_name", "email"),
+    *("raw_score", "late_submission_penalty", "score", "max_score", "status", "lateness", "note"),
+]
 is_plain_export = opens_with(rb"^\W*assignment\W+duedate")
 
 
-def write_csv(grades: Iterable[FinalGrade], out: Path) -> None:
+def write_plain_csv(lessons: Iterable[LessonGrades], out: Path) -> None:
     refuse_to_overwrite(out, is_plain_export, "export. To fill in an LMS's sheet, use --into")
-    write_atomically(out, as_csv([HEADER.split(), *map(_row, grades)]).encode(errors="replace"))
+    rows = [_row(lesson.snapshot, grade) for lesson in lessons for grade in lesson.grades]
+    write_atomically(out, as_csv([HEADER, *rows]).encode(errors="replace"))
 
 
 def as_csv(rows: Iterable[Iterable[object]]) -> str:
+    """Return quoted CSV in which no cell can be taken for a formula. None is an empty cell."""
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
-    writer.writerows([_as_text("" if c is None else str(c)) for c in row] for row in rows)
+    writer.writerows([_as_text("" if cell is None else str(cell)) for cell in row] for row in rows)
     return text.getvalue()
 
 
-def _row(grade: FinalGrade) -> list[object]:
-    who, lateness, score = grade.who, grade.lateness, grade.score
-    figures = grade.earned, grade.penalty_as_shown, grade.so_far
-    points = [""] * 3 if score is None else map(two_decimals, figures)
+def _row(snapshot: Snapshot, grade: FinalGrade) -> list[object]:
+    person, lateness, note = grade.person, grade.lateness, note_on(snapshot, grade)
+    points = ["", "", ""]
+    if grade.score is not None:
+        points = list(map(two_decimals, (grade.earned, grade.penalty_as_shown, grade.so_far)))
+    if lateness.clock:
+        note = f"{note} Handed in {show_clock(lateness.clock)}, in an unknown zone.".strip()
     return [
-        *(grade.lesson, lateness.deadline, lateness.as_given),
-        *(grade.student, who.last_name, who.first_name, who.email),
+        *(grade.lesson, lateness.deadline, lateness.handed_in),
+        *(grade.student, person.last_name, person.first_name, person.email),
         *(*points, two_decimals(grade.max_score)),
-        *(grade.state, lateness if grade.work else "", grade.note),
+        *(grade.state, lateness if grade.submission else "", note),
     ]
 
 

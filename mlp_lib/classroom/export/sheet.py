@@ -5,194 +5,236 @@ from pathlib import Path
 
 from ...plumbing.errors import CourseError
 from ...plumbing.files import write_atomically
-from ..course import Course
-from ..grades.columns import column_for_export, is_against_advice
+from ..database.open_course import OpenCourse
+from ..database.snapshot import Timeline
+from ..database.store import TERM
+from ..database.sync import sync
 from ..grades.final import FinalGrade
-from ..grades.publishing import publish_from
-from ..intake.enrolment import Enrolment
-from ..intake.identity import link
-from ..intake.standings import fill_in_times, record_sheet
-from ..intake.ties import Ties
-from ..intake.worksheets import refuse_another_assignments
-from ..lms import canvas, moodle
-from ..lms.sheet import (
-    EXCUSED,
-    NOT_ASSIGNED,
-    Column,
-    Person,
-    Sheet,
-    is_grade,
-    is_same_grade,
-    points_in,
-)
-from ..lms.systems import read_sheet
-from ..lms.table import text_at
-from ..lms.text import fold, two_decimals
-from ..outputs import KnownFiles, refuse_to_overwrite
-from ..record.books import open_books
-from ..record.facts import Sent
-from ..record.ledger import Ledger
-from ..record.owners import Owners
-from ..record.store import TERM
+from ..grades.listing import remark_on, unmatched_extension_lines
+from ..intake import owners
+from ..intake.attempt_times import fill_in_times, set_lms_zone
+from ..intake.columns import ColumnFinder
+from ..intake.enrolment import RosterDraft
+from ..intake.statuses import record_sheet, sheet_identity
+from ..intake.worksheets import refuse_another_assignments_sheet
+from ..lms.detect import lms_named, read_sheet
+from ..lms.sheet import EXCUSED, Column, RosterRow, Sheet, is_grade, is_same_grade, points_in
+from ..outputs import KnownSheets, refuse_to_overwrite
+from ..publishing import LessonGrades, publish_changes
+from ..records import Change, SentGrades
+from ..roster.uploaders import match_uploaders
+from ..text import counted, fold, two_decimals
+from ..times import check_zone
 from .plain_csv import is_plain_export
 
-FRESH = (
-    "Uploading it could undo newer grades, or be skipped in silence. Take a fresh sheet from the "
-    "LMS, and export into that."
+OLD_SHEET = (
+    "This sheet is older than one that was read before, which still counts. Uploading it could "
+    "undo newer grades, or be skipped in silence. Take a fresh sheet from the LMS, and export into "
+    "that."
 )
-SUPERSEDED = f"This sheet is older than one that was read before, which still counts. {FRESH}"
-STALE = f"This sheet is older than the last export, unless that was never uploaded. {FRESH}"
+NONE_ARRIVED = (
+    "This sheet has none of the last export's grades. If you uploaded those after you took it, "
+    "take a fresh sheet and export again."
+)
+
+
+@dataclass(frozen=True)
+class SheetOptions:
+    into: Path
+    out: Path
+    column: str | None = None
+    encoding: str | None = None
+    zone: str | None = None
 
 
 @dataclass
-class Filled:
-    system: str
-    column: str
-    grades: list[FinalGrade]
-    remarks: list[str]
-    written: int = 0
-    left: dict[str, str] = field(default_factory=dict)  # why, by who
+class SheetSummary:
+    lesson: LessonGrades
+    headline: str = ""
+    remarks: list[str] = field(default_factory=list)
+    # Each says what or why, by who.
+    not_arrived: dict[str, str] = field(default_factory=dict)
+    left: dict[str, str] = field(default_factory=dict)
     unpenalised: dict[str, str] = field(default_factory=dict)
-    capped: dict[str, str] = field(default_factory=dict)
+    lowered: dict[str, str] = field(default_factory=dict)
 
 
-def fill_sheet(
-    course: Course,
-    lesson: str,
-    into: Path,
-    title: str | None,
-    out: Path,
-    encoding: str | None = None,
-) -> Filled:
-    sheet = read_sheet(into, encoding)
-    with open_books(course) as books:
-        ledger, files = Ledger(books, lesson), KnownFiles(books.store)
-        _refuse_an_input(out, into, files)
-        column = column_for_export(sheet, ledger, title)
-        students = _seat(ledger, sheet, into)
-        is_anothers = is_against_advice(column, sheet, ledger)
-        is_fresh = record_sheet(ledger, into, sheet, None if is_anothers else column, students)
-        fill_in_times(ledger)
-        files.add_input(into)
-        filling = _Filling(sheet, column, publish_from(books, lesson), books.store.sent.of(lesson))
-        for person, student in zip(sheet.people, students, strict=True):
-            filling.fill(person, student)
-        filling.note_those_with_no_row(set(students))
-        filling.remark(is_fresh, is_anothers, ledger.max_score)
-        with books.store.transaction():
-            books.store.sent.put(lesson, filling.sending)
-            books.store.lms.put(TERM, {lesson: replace(ledger.lms, column=column.header)})
-            files.add_output(out)
-            write_atomically(out, filling.contents())
-    return filling.result
+def export_into_sheet(course: OpenCourse, lesson: str, options: SheetOptions) -> SheetSummary:
+    """Record what a sheet says, and write a copy of it with the final grades."""
+    if options.zone:
+        check_zone(options.zone)
+    sheet = read_sheet(options.into, options.encoding)
+    before = sync(course, lesson).timeline
+    known_sheets = KnownSheets(course.database)
+    _refuse_to_overwrite_an_input(options, known_sheets)
+    finder = ColumnFinder(course, lesson, sheet)
+    column = finder.for_export(options.column)
+    seems_anothers = finder.seems_anothers(column)
+
+    students = _enrol(course, before, sheet, options.into)
+    if options.zone:
+        set_lms_zone(
+            course, lesson, options.zone, is_given=True, in_place_of=before.lms_settings.zone
+        )
+    identity = sheet_identity(options.into)
+    is_fresh = record_sheet(
+        course, lesson, sheet, identity, None if seems_anothers else column, students
+    )
+    fill_in_times(course, lesson)
+    known_sheets.add_input(options.into)
+
+    filling = _Filling(sheet, column, publish_changes(course, lesson), students)
+    settings = course.lms_settings(lesson)
+    contents = filling.lms.fill_sheet(sheet, column, filling.cells, settings.zone)
+    with course.database.transaction():
+        course.database.sent_grades.put(lesson, filling.sent)
+        course.database.log(lesson, filling.history)
+        course.database.lms_settings.put(TERM, {lesson: replace(settings, column=column.header)})
+        known_sheets.add_output(options.out)
+        write_atomically(options.out, contents)
+    return filling.summarise(options.out, is_fresh, seems_anothers)
 
 
-def _refuse_an_input(out: Path, into: Path, files: KnownFiles) -> None:
+def _refuse_to_overwrite_an_input(options: SheetOptions, known: KnownSheets) -> None:
     def is_an_export(path: Path) -> bool:
-        if path.samefile(into) or files.is_input(path):
+        if path.samefile(options.into) or known.is_input(path):
             raise CourseError("--out must be a new file, so that the LMS's own sheet is kept.")
         # The names that the docs and the default give are ours, in a course of any age.
-        is_ours = files.is_output(path) or path.name.endswith("grades.csv")
-        return is_ours or is_plain_export(path)
+        return known.is_output(path) or path.name.endswith("grades.csv") or is_plain_export(path)
 
-    refuse_to_overwrite(out, is_an_export, "export")
+    refuse_to_overwrite(options.out, is_an_export, "export")
 
 
-def _seat(ledger: Ledger, sheet: Sheet, path: Path) -> list[str]:
-    """Each row's student. The sheet may be the first to say whose some works are."""
-    enrolment = Enrolment(ledger)
-    senders = Ties(enrolment).earlier_senders()
-    sheet = moodle.with_groups(sheet, [sender.name for sender in senders])
-    links = link(senders, sheet.people, {person.group for person in sheet.people})
-    reserved = [sender.work for sender in senders if sender.key in links.groups]
-    students = enrolment.seat(sheet.people, False, reserved)
-    refuse_another_assignments(ledger, sheet, students, senders, links, path)
-    Ties(enrolment).tie(senders, links, students, anew=False)
-    decisions = [one for one in ledger.all_decisions if not one.undone]
-    owners = Owners(
-        enrolment.known, enrolment.seats, ledger.owners.works, enrolment.stand_ins, decisions
-    )
-    if not any(student in owners.work_of or owners.decisions_on(student) for student in students):
-        if any(canvas.is_anonymous(sender.key) for sender in senders):
-            raise CourseError(canvas.ANONYMOUS)
+def _enrol(course: OpenCourse, timeline: Timeline, sheet: Sheet, path: Path) -> dict[str, str]:
+    """Return each row's student, by its key. The sheet may be the first to name some owners."""
+    draft, lms = RosterDraft(course, timeline), lms_named(sheet.lms)
+    uploaders = owners.earlier_uploaders(draft)
+    sheet = lms.with_groups(sheet, [uploader.name for uploader in uploaders])
+    matches = match_uploaders(uploaders, sheet.rows, {row.group for row in sheet.rows})
+    of_groups = [uploader.submission for uploader in uploaders if uploader.key in matches.groups]
+    students = draft.enrol(sheet.rows, is_import=False, reserved=of_groups)
+    refuse_another_assignments_sheet(draft, sheet, students, uploaders, matches, path)
+    owners.assign_owners(draft, uploaders, matches, students, overrule=False)
+    after = replace(timeline, roster=draft.roster())
+    if not any(s in after.roster.submission_of or after.decisions_on(s) for s in students.values()):
+        if any(lms.is_anonymous(uploader.key) for uploader in uploaders):
+            raise CourseError(lms.about_anonymous)
         raise CourseError(
-            f"No id in {path} belongs to anyone who handed in {ledger.lesson}. Is it this "
+            f"No id in {path} belongs to anyone who handed in {draft.lesson}. Is it this "
             "assignment's sheet?"
         )
-    enrolment.save()
+    draft.save()
     return students
 
 
 class _Filling:
+    """Decides what goes into each row, and what there is to say about that."""
+
     def __init__(
-        self, sheet: Sheet, column: Column, grades: list[FinalGrade], sent: dict[str, Sent]
+        self, sheet: Sheet, column: Column, lesson: LessonGrades, students: dict[str, str]
     ):
-        self.sheet, self.column, self.sent = sheet, column, sent
-        self.grades = {grade.student: grade for grade in grades}
-        self.result = Filled(sheet.system, column.header, grades, list(sheet.notes))
-        self.mark = sheet.grid.table.decimal_mark(sheet.grid.rows)
-        self.cells: dict[int, str] = {}
-        self.sending: dict[str, Sent] = {}
-        self.is_stale, self.replaced = False, 0
+        self.sheet = sheet
+        self.column = column
+        self.lms = lms_named(sheet.lms)
+        self.snapshot = lesson.snapshot
+        self.summary = SheetSummary(lesson, remarks=list(sheet.notes))
+        self.cells: list[tuple[RosterRow, str]] = []
+        self.sent: dict[str, SentGrades] = {}
+        self.history: list[Change] = []
+        self._arrived = 0  # of the grades that were sent before
+        self._penalised = 0
+        self._replaced = 0
+        grades = {grade.student: grade for grade in lesson.grades}
+        for row in sheet.rows:
+            if grade := grades.get(students[row.key]):
+                self._fill(row, grade)
+        with_row = set(students.values())
+        for grade in lesson.grades:
+            if grade.student not in with_row and (grade.submission or grade.has_points):
+                self.summary.left[grade.label] = "no row has this id"
 
-    def fill(self, person: Person, student: str) -> None:
-        grade, found = self.grades[student], text_at(person.row, self.column.index)
-        who, sent = f"{person.keys[0]} {person.name}".strip(), self.sent.get(student, Sent([], ""))
-        new = self._cell(grade, who)
-        if why := self._reason_to_leave(person, grade, found, new, sent):
-            self.result.left[who] = why
+    def _fill(self, row: RosterRow, grade: FinalGrade) -> None:
+        who, found = f"{row.key} {row.name}".strip(), row.cell(self.column)
+        sent = self.snapshot.timeline.sent_grades.get(grade.student, SentGrades([], ""))
+        new = self._cell(grade)
+        why_left = self._why_left(row, grade, new, sent)
+        self._check_arrival(row, who, sent, is_written=not why_left)
+        if why_left:
+            self.summary.left[who] = why_left
             return
-        self.cells[person.row[0].start] = new.replace(".", self.mark)
-        modified = person.standing.modified
-        if sent.cells and is_same_grade(found, sent.replaced) and modified == sent.modified:
-            self.is_stale |= not is_same_grade(found, sent.cells[-1])
-        self.sending[student] = Sent([*(c for c in sent.cells if c != new), new], found, modified)
-        self.result.written += 1
-        self.replaced += is_grade(found)
+        maximum = points_in(self.column.maximum)
+        if maximum and not self.lms.takes_extra_credit and (points_in(new) or 0) > maximum:
+            self.summary.lowered[who] = f"{new} became {maximum:g}"
+            new = two_decimals(maximum)
+        self.cells.append((row, new))
+        earlier = [cell for cell in sent.cells if cell != new]
+        self.sent[grade.student] = SentGrades([*earlier, new], found, row.status.modified)
+        if sent.cells[-1:] != [new]:
+            self.history.append(Change(grade.student, "export", "mlp-course export", {"cell": new}))
+        self._replaced += is_grade(found)
+        self._penalised += bool(grade.penalty and grade.score is not None)
         if grade.lateness.days is None and grade.score is not None:
-            self.result.unpenalised[who] = str(grade.lateness)
+            self.summary.unpenalised[who] = str(grade.lateness)
 
-    def _cell(self, grade: FinalGrade, who: str) -> str:
+    def _cell(self, grade: FinalGrade) -> str:
+        """Return a grade in the sheet's own scale, or nothing if there is none to send."""
         if grade.score is None:
-            return "EX" if grade.state == "excused" and self.sheet.system == "canvas" else ""
+            return self.lms.excused_cell if grade.state == "excused" else ""
         maximum = points_in(self.column.maximum) or grade.max_score
-        points = max(grade.score, 0) * maximum / (grade.max_score or maximum or 1)
-        if self.sheet.system == "moodle" and self.column.maximum and points > maximum + 1e-9:
-            self.result.capped[who] = f"{two_decimals(points)} became {maximum:g}"
-            points = maximum
-        return two_decimals(points)
+        return two_decimals(max(grade.score, 0) * maximum / (grade.max_score or maximum or 1))
 
-    def _reason_to_leave(
-        self, person: Person, grade: FinalGrade, found: str, new: str, sent: Sent
-    ) -> str:
-        """The record has this cell too, unless the sheet is an old one."""
-        is_ours = any(is_same_grade(found, cell) for cell in sent.cells)
-        if fold(found) == NOT_ASSIGNED or person.standing.locked:
-            return "locked" if person.standing.locked else "N/A, so not assigned to them"
-        if fold(found) in EXCUSED and not (is_ours and new and new != "EX"):
+    def _why_left(self, row: RosterRow, grade: FinalGrade, new: str, sent: SentGrades) -> str:
+        """The cell is looked at again here, since an old sheet is not on record."""
+        found = row.cell(self.column)
+        why_skipped = self.lms.why_row_is_skipped(row, self.column)
+        if why_skipped and (new or grade.state == "held"):
+            return why_skipped
+        is_our_excuse = any(is_same_grade(found, cell) for cell in sent.cells)
+        if fold(found) in EXCUSED and not (is_our_excuse and grade.score is not None):
             return "excused"
         if not new:
-            return grade.state if grade.waits_for else f"{grade.state}. {grade.remark}".strip(" .")
+            return (
+                grade.state
+                if grade.open_holds
+                else f"{grade.state}. {remark_on(grade)}".strip(" .")
+            )
         return "the LMS's grade was kept" if grade.is_from_lms else ""
 
-    def note_those_with_no_row(self, seated: set[str]) -> None:
-        for grade in self.grades.values():
-            if grade.student not in seated and (grade.work or grade.has_points):
-                self.result.left[grade.label] = "no row has this id"
+    def _check_arrival(self, row: RosterRow, who: str, sent: SentGrades, is_written: bool) -> None:
+        """A grade did not arrive if its cell still has what it was to replace."""
+        if not sent.cells:
+            return
+        found = row.cell(self.column)
+        is_blanked_by_new_attempt = not found and row.status.modified != sent.modified
+        if is_same_grade(found, sent.cells[-1]):
+            self._arrived += 1
+        elif is_same_grade(found, sent.replaced) and not is_blanked_by_new_attempt:
+            again = " It is written again." if is_written else ""
+            self.summary.not_arrived[who] = (
+                f"{sent.cells[-1]} was sent, and the sheet has {found or 'nothing'}.{again}"
+            )
 
-    def remark(self, is_fresh: bool, is_anothers: bool, max_score: float) -> None:
-        remarks = self.result.remarks
-        if self.is_stale or not is_fresh:
-            remarks.append(STALE if is_fresh else SUPERSEDED)
-        if is_anothers and self.replaced:
-            warning = f"It seems another assignment's, and {self.replaced} of its grades go."
-            remarks.append(f"Check the column before you upload. {warning}")
-        if not self.column.maximum:
-            remarks.append(f"The column states no maximum, so the grades are out of {max_score:g}.")
-
-    def contents(self) -> bytes:
-        grid, index = self.sheet.grid, self.column.index
-        width = max(len(grid.headers), *map(len, grid.rows))
-        return grid.table.rewritten(
-            index, self.cells, set(range(width)) - self.sheet.kept - {index}
+    def summarise(self, out: Path, is_fresh: bool, seems_anothers: bool) -> SheetSummary:
+        summary, remarks = self.summary, self.summary.remarks
+        grades = counted(len(self.cells), "grade")
+        summary.headline = (
+            f"Wrote {out}: {grades} in {self.lms.title}'s column {self.column.header}."
         )
+        if not is_fresh:
+            remarks.append(OLD_SHEET)
+            summary.not_arrived.clear()
+        elif summary.not_arrived and not self._arrived:
+            remarks.append(NONE_ARRIVED)
+        if seems_anothers and self._replaced:
+            remarks.append(
+                "Check the column before you upload. It seems another assignment's, and "
+                f"{self._replaced} of its grades go."
+            )
+        if not self.column.maximum:
+            maximum = self.snapshot.lesson.max_score
+            remarks.append(f"The column states no maximum, so the grades are out of {maximum:g}.")
+        if self._penalised and self.lms.about_penalties:
+            taken_off = f"A late penalty is already taken off {counted(self._penalised, 'grade')}."
+            remarks.append(f"{taken_off} {self.lms.about_penalties}")
+        remarks += unmatched_extension_lines(self.snapshot)
+        return summary

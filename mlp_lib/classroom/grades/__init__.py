@@ -1,1 +1,1 @@
-"""From the record to each final grade, and from there to the gradebook and the LMS."""
+"""From a snapshot to each student's grade. Everything here is a pure function."""

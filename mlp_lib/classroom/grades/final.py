@@ -1,53 +1,63 @@
-"""The one place where the record becomes a state and a score. Everything else shows these."""
+"""A student's final grade. Exports, Formgrader, feedback and the reports all show this one."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from ..lms.text import two_decimals
-from ..record.books import Who
-from ..record.facts import Decision, Standing, Status
-from ..record.ledger import Ledger
-from .holds import NOT_IMPORTED, Hold, attempt_holds, cell_holds, command, ownership_holds
-from .lateness import Calendar, Lateness, is_excused
-from .scores import Scores, is_full, scores_of
+from ...grading.hold import Hold
+from ..database.snapshot import Snapshot
+from ..records import Decision
+from ..roster.roster import Person
+from ..text import two_decimals
+from .holds import attempt_hold, lms_grade_hold, ownership_hold
+from .in_force import is_excused, latest_total, settled_ids
+from .lateness import Lateness, lateness_of
+from .reasons import reason_of
+from .scores import Scores, is_full_credit, scores_of
 
 State = Literal[
     "graded", "held", "needs manual grade", "not autograded", "flagged", "absent", "excused"
 ]
-STALE = "It is new, or it or the lesson has changed. Run nbgrader autograde."
-MOVED = "It needs grading, but is not in submitted/. Put its folder back, or give a total."
 
 
 @dataclass(frozen=True)
 class FinalGrade:
     lesson: str
     student: str
-    who: Who
+    person: Person
     max_score: float
     lateness: Lateness
-    work: str = ""  # the folder in submitted/
+    submission: str = ""
     digest: str = ""  # of its files
     state: State = "absent"
-    remark: str = ""
     scores: Scores = field(default_factory=Scores)
-    holds: list[Hold] = field(default_factory=list)
+    holds: list[Hold] = field(default_factory=list)  # those that are not settled
     has_results: bool = False  # the grader's, for these files and the lesson as it is
-    by_hand: float | None = None  # in place of the cells' sum
-    is_from_lms: bool = False  # that total, which no penalty then comes off
+    total: float | None = None  # by a decision, in place of the sum of the cells
+    total_kind: str = ""  # of that decision
+    is_folder_missing: bool = False  # from submitted/
+    is_withdrawn: bool = False
 
     @property
     def label(self) -> str:
-        return f"{self.student} {self.who.name}".strip()
+        return f"{self.student} {self.person.name}".strip()
+
+    @property
+    def is_from_lms(self) -> bool:
+        return self.total_kind == "keep"
 
     @property
     def has_points(self) -> bool:
+        """Whether there are points to show, final or not."""
         is_scored = self.state in ("graded", "held", "needs manual grade") and self.scores.cells
-        return self.by_hand is not None or bool(is_scored)
+        return self.total is not None or bool(is_scored)
 
     @property
     def earned(self) -> float:
-        cells = sum(filter(None, self.scores.cells.values()))
-        return cells if self.by_hand is None else self.by_hand
+        """The points before any late penalty."""
+        if self.total is not None:
+            return self.total
+        return sum(filter(None, self.scores.cells.values()))
 
     @property
     def penalty(self) -> float:
@@ -55,11 +65,12 @@ class FinalGrade:
 
     @property
     def so_far(self) -> float:
+        """The points after the penalty, whether or not they are final."""
         return self.earned - self.penalty
 
     @property
     def penalty_as_shown(self) -> float:
-        """So that the three figures add up once each is rounded."""
+        """The penalty, rounded so that the three figures add up."""
         return float(two_decimals(self.earned)) - float(two_decimals(self.so_far))
 
     @property
@@ -68,17 +79,13 @@ class FinalGrade:
         return self.so_far if self.state == "graded" else None
 
     @property
-    def waits_for(self) -> list[Hold]:
-        if self.state == "flagged":  # a total settles the rest too
-            return [hold for hold in self.holds if hold.reason == "flagged"]
-        return self.holds if self.state == "held" else []
+    def open_holds(self) -> list[Hold]:
+        """The holds that a person has to settle now. Others wait for the work or the grader."""
+        return self.holds if self.state in ("held", "flagged") else []
 
     @property
-    def note(self) -> str:
-        reasons = dict.fromkeys(hold.reason for hold in self.waits_for)
-        commands = dict.fromkeys(command(self.lesson, self.student, reason) for reason in reasons)
-        texts = [hold.text for hold in self.waits_for]
-        return " ".join(filter(None, [self.remark, *texts, *(f"To settle: {c}" for c in commands)]))
+    def needs_its_folder(self) -> bool:
+        return self.state == "not autograded" and self.is_folder_missing
 
     @property
     def points_text(self) -> str:
@@ -87,116 +94,156 @@ class FinalGrade:
     def __str__(self) -> str:
         if not self.has_points:
             return self.state
-        late = f", after {two_decimals(self.penalty_as_shown)} off for lateness" * bool(
-            self.penalty
-        )
-        return f"{self.points_text}{late}" + f", {self.state}" * (self.state != "graded")
+        parts = [self.points_text]
+        if self.penalty:
+            parts.append(f"after {two_decimals(self.penalty_as_shown)} off for lateness")
+        if self.state != "graded":
+            parts.append(self.state)
+        return ", ".join(parts)
 
 
-class Grades:
-    """Of one lesson."""
+def all_grades(snapshot: Snapshot) -> list[FinalGrade]:
+    """Return every student's grade, the withdrawn included."""
+    return [grade_of(snapshot, student) for student in snapshot.students]
 
-    def __init__(self, ledger: Ledger):
-        self.ledger, self.calendar = ledger, Calendar(ledger)
 
-    def all(self) -> list[FinalGrade]:
-        return list(map(self.of, self.ledger.owners.students))
+def grade_of(
+    snapshot: Snapshot, student: str, decisions: list[Decision] | None = None
+) -> FinalGrade:
+    """Work out one grade. Pass `decisions` to see what it would be under other ones."""
+    timeline, roster = snapshot.timeline, snapshot.roster
+    if decisions is None:
+        decisions = timeline.decisions_on(student)
+    submission = roster.submission_of.get(student, "")
+    grade = FinalGrade(
+        snapshot.lesson.name,
+        student,
+        roster.person(student),
+        snapshot.lesson.max_score,
+        lateness_of(snapshot, student, decisions),
+        submission,
+        _digest_of(snapshot, submission),
+        is_folder_missing=submission not in snapshot.digests,
+        is_withdrawn=student in roster.withdrawn,
+    )
+    total = latest_total(decisions)
+    if total and _has_lapsed(total, grade, timeline.status_of(student).grade_since):
+        total = None
+    settled = settled_ids(decisions, total)
 
-    def of(self, student: str) -> FinalGrade:
-        ledger, owners = self.ledger, self.ledger.owners
-        decisions = owners.decisions_on(student)
-        settled = {key for decision in decisions for key in decision.settles}
-        standing = ledger.standings.get(student) or Standing()
-        lateness, work = self.calendar.lateness(student), owners.work_of.get(student, "")
-        grade = FinalGrade(
-            ledger.lesson, student, owners.who(student), ledger.max_score, lateness, work
-        )
-        if work:
-            grade = self._as_graded(grade, settled)
-        elif standing.attempt == "submitted":
-            grade = replace(grade, remark=NOT_IMPORTED)
-        if is_excused(decisions, standing, ledger.sent.get(student, [])):
-            return replace(grade, state="excused", remark="", holds=[])
-        grade = _as_decided(grade, decisions, standing)
-        share = grade.so_far / (grade.max_score or 1) if grade.state == "graded" else None
-        holds = [
-            h for h in [*grade.holds, *self.circumstances(grade, share)] if h.key not in settled
-        ]
-        is_held = holds and grade.state in ("graded", "needs manual grade")
-        is_held = is_held or any(hold.reason == "refused" for hold in holds)
-        return replace(grade, holds=holds, state="held" if is_held else grade.state)
-
-    def circumstances(self, grade: FinalGrade, share: float | None) -> list[Hold]:
-        """The holds that are not about the cells, settled or not."""
-        ledger, student, work = self.ledger, grade.student, grade.work
-        standing = ledger.standings.get(student) or Standing()
-        holds = [*grade.lateness.holds, *attempt_holds(ledger.hand_ins.get(work), standing)]
-        if work:
-            holds += ownership_holds(ledger, student, work)
-        if problem := ledger.problems.get(work):
-            holds.append(Hold("refused", problem, (work, problem, grade.digest)))
-        return holds + cell_holds(ledger, student, share)
-
-    def for_work(self, work: str) -> FinalGrade | None:
-        """The grade that its entry in the gradebook shows."""
-        members = self.ledger.owners.members.get(work, [])
-        return leading([self.of(student) for student in members]) if members else None
-
-    def _as_graded(self, grade: FinalGrade, settled: set[str]) -> FinalGrade:
-        ledger, work = self.ledger, grade.work
-        status, hand_in = ledger.statuses.get(work) or Status(), ledger.hand_ins.get(work)
-        if hand_in is None:
-            return grade
-        digest = ledger.folder_digest(work)
-        if digest is None:  # the folder may have been archived since it was graded
-            digest = status.digest if status.attempt == hand_in.attempt else hand_in.digest
-        grade = replace(grade, digest=digest)
-        if status.state == "pending" or status.digest not in (digest, ""):
-            remark = STALE if work in ledger.folders else MOVED
-            return replace(grade, state="not autograded", remark=remark)
-        scores = scores_of(ledger, work, status, settled) if work in ledger.entries else Scores()
-        if status.state == "flagged" and (scores.waiting or not scores.cells):
-            flag = Hold("flagged", " ".join(status.notes), (work, digest))
-            return replace(grade, state="flagged", scores=scores, holds=[flag])
-        if not scores.cells and ledger.worth:
-            return replace(grade, state="not autograded", remark=STALE)
-        doubts = [Hold("grader", doubt, (work, digest, doubt)) for doubt in status.doubts]
-        grade = replace(grade, state="graded", scores=scores, holds=[*doubts, *scores.holds])
-        grade = replace(grade, has_results=status.is_graded)
-        if scores.waiting:
-            remark = f"Grade {', '.join(scores.waiting)} with `mlp-course mark`, or in Formgrader."
-            return replace(grade, state="needs manual grade", remark=remark)
+    grade = _with_scores(snapshot, grade, settled)
+    if is_excused(timeline, student, decisions):
+        return replace(grade, state="excused", holds=[])
+    if total:
+        grade = _with_total(grade, total)
+    holds = [h for h in [*grade.holds, *other_holds(snapshot, grade)] if h.id not in settled]
+    if not holds and not grade.holds:
         return grade
+    is_held = holds and grade.state in ("graded", "needs manual grade")
+    is_refused = any(reason_of(hold) == "refused" for hold in holds)
+    return replace(grade, holds=holds, state="held" if is_held or is_refused else grade.state)
 
 
-def _as_decided(grade: FinalGrade, decisions: list[Decision], standing: Standing) -> FinalGrade:
-    """A total by hand, like a mark, belongs to the work and the maximum that it was given for."""
-    totals = [one for one in decisions if one.kind in ("total", "keep")]
-    if not totals:
+def other_holds(snapshot: Snapshot, grade: FinalGrade) -> list[Hold]:
+    """Return the holds that are not about the cells' points, whether or not they are settled."""
+    timeline, student = snapshot.timeline, grade.student
+    share = grade.so_far / (grade.max_score or 1) if grade.state == "graded" else None
+    holds = [
+        attempt_hold(timeline, student),
+        ownership_hold(timeline, student),
+        lms_grade_hold(timeline, student, share),
+    ]
+    if problem := timeline.import_problems.get(grade.submission):
+        holds.append(_on_these_files(problem, grade))
+    lateness_holds = [] if grade.is_from_lms else grade.lateness.holds
+    return [*lateness_holds, *filter(None, holds)]
+
+
+def grader_holds(snapshot: Snapshot, grade: FinalGrade) -> list[Hold]:
+    """Return the grader's own holds on the files that a grade is for."""
+    return [_on_these_files(hold, grade) for hold in snapshot.result_of(grade.submission).holds]
+
+
+def _on_these_files(hold: Hold, grade: FinalGrade) -> Hold:
+    """Accepting the hold that this returns says nothing about a later attempt."""
+    files = {"submission": grade.submission, "digest": grade.digest}
+    return replace(hold, about=hold.about | files)
+
+
+def _digest_of(snapshot: Snapshot, submission: str) -> str:
+    attempt, result = (
+        snapshot.timeline.latest_attempts.get(submission),
+        snapshot.result_of(submission),
+    )
+    if attempt is None:
+        return ""
+    if submission in snapshot.digests:
+        return snapshot.digests[submission]
+    # The folder has been archived, perhaps after a repair.
+    return result.digest if result.attempt == attempt.number else attempt.digest
+
+
+def _has_lapsed(total: Decision, grade: FinalGrade, lms_grade_since: str) -> bool:
+    """The LMS's grade is kept only while it and the work stay the same."""
+    return total.kind == "keep" and (total.digest, total.value) != (grade.digest, lms_grade_since)
+
+
+def _with_scores(snapshot: Snapshot, grade: FinalGrade, settled: set[str]) -> FinalGrade:
+    """Add what the grader and the markers gave."""
+    if grade.submission not in snapshot.timeline.latest_attempts:
         return grade
-    total, holds, maximum = totals[-1], [], grade.max_score
+    result = snapshot.result_of(grade.submission)
+    if result.state == "pending" or result.digest not in (grade.digest, ""):
+        return replace(grade, state="not autograded")
+    scores = scores_of(snapshot, grade.submission, settled)
+    if result.state == "flagged" and (scores.unmarked or not scores.cells):
+        flag = _on_these_files(Hold("flagged", details={"why": " ".join(result.notes)}), grade)
+        return replace(grade, state="flagged", scores=scores, holds=[flag])
+    if not scores.cells and snapshot.lesson.maxima:
+        return replace(grade, state="not autograded")
+    return replace(
+        grade,
+        state="needs manual grade" if scores.unmarked else "graded",
+        scores=scores,
+        holds=[*grader_holds(snapshot, grade), *scores.holds],
+        has_results=result.is_graded,
+    )
+
+
+def _with_total(grade: FinalGrade, total: Decision) -> FinalGrade:
+    """A total, like a mark, belongs to the files and the maximum that it was given for."""
+    grade = replace(grade, state="graded", total_kind=total.kind, holds=[])
     if total.kind == "keep":
-        if (total.digest, total.value) != (grade.digest, standing.cell_since):
-            return grade
-        kept, remark = total.points * maximum / total.maximum, "The LMS's grade was kept."
-        return replace(
-            grade, state="graded", remark=remark, holds=[], by_hand=kept, is_from_lms=True
-        )
-    given = f"The total of {total.points:g} of {total.maximum:g} by hand"
+        return replace(grade, total=total.points * grade.max_score / total.maximum)
+    holds = []
+    given = {"points": total.points, "out_of": total.maximum}
     if total.digest != grade.digest:
-        text = f"{given} was given before this work came in; --undo takes it away."
-        holds.append(Hold("mark", text, (total.made, grade.digest)))
-    points = maximum if is_full(total.points, total.maximum) else min(total.points, maximum)
-    if total.maximum != maximum and not is_full(total.points, total.maximum):
-        text = f"{given} was given before the lesson came to be worth {maximum:g}."
-        holds.append(Hold("points", text, (total.made, maximum)))
-    return replace(grade, state="graded", remark="A total by hand.", holds=holds, by_hand=points)
+        holds.append(
+            Hold("total-on-older-work", {"made": total.made, "digest": grade.digest}, given)
+        )
+    if is_full_credit(total.points, total.maximum):
+        return replace(grade, holds=holds, total=grade.max_score)
+    if total.maximum == grade.max_score:
+        return replace(grade, holds=holds, total=total.points)
+    about = {"made": total.made, "maximum": grade.max_score}
+    holds.append(Hold("total-of-other-maximum", about, given))
+    return replace(grade, holds=holds, total=min(total.points, grade.max_score))
 
 
-def leading(members: list[FinalGrade]) -> FinalGrade:
-    """Of a group: the one whose folder it is, or else one whose grade is the group's."""
+def leading_member(members: list[FinalGrade]) -> FinalGrade:
+    """Return the grade that stands for a group: of its folder's owner, or of an ordinary member."""
 
-    def is_exception(grade: FinalGrade) -> tuple[bool, bool]:
-        return grade.student != grade.work, grade.by_hand is not None or grade.state == "excused"
+    def rank(grade: FinalGrade) -> tuple[bool, bool, bool]:
+        is_exception = grade.total is not None or grade.state == "excused"
+        return grade.is_withdrawn, grade.student != grade.submission, is_exception
 
-    return min(members, key=is_exception)
+    return min(members, key=rank)
+
+
+def by_submission(grades: list[FinalGrade]) -> dict[str, FinalGrade]:
+    """Return one grade for each submission: the one that its entry in the gradebook shows."""
+    members = defaultdict(list)
+    for grade in grades:
+        if grade.submission:
+            members[grade.submission].append(grade)
+    return {submission: leading_member(each) for submission, each in members.items()}

@@ -1,112 +1,93 @@
-"""Why a grade waits for a person, and the command that settles it."""
+"""The holds that come from the LMS: on the attempt, on whose it is, and on the grade's cell."""
 
-import hashlib
-import shlex
-from dataclasses import dataclass
-
-from ..lms.sheet import is_grade, is_same_grade
-from ..lms.text import two_decimals
-from ..record.facts import BY_HAND, UNREADABLE, HandIn, Standing
-from ..record.ledger import Ledger
-
-ACCEPT = "--accept"
-# Each reason's name, its heading, and what to add to `mlp-course score LESSON STUDENT`.
-REASONS = {
-    "flagged": ("could not be graded; ask for a new file, or give a total", "POINTS"),
-    "refused": ("the latest hand-in is not in; import it again, or give a total", "POINTS"),
-    "grader": ("the score may be too low", ACCEPT),
-    "mark": ("a manual mark was given to older work", ACCEPT),
-    "markers": ("`mlp-course mark` shows the marks; --accept keeps the one that stands", ACCEPT),
-    "points": ("a manual mark does not fit the maximum; accepted, it counts up to that", ACCEPT),
-    "draft": ("the work was never submitted", ACCEPT),
-    "reopened": ("the attempt was reopened", ACCEPT),
-    "removed": ("the hand-in was removed", ACCEPT),
-    "newer": ("the LMS has newer work; import it", ACCEPT),
-    "group": ("another work could be theirs", ACCEPT),
-    "late": (
-        "late, with no time; --accept takes nothing off, and --handed-in gives a time",
-        ACCEPT,
-    ),
-    "time": ("the time is in doubt; --handed-in gives another", ACCEPT),
-    "slip": ("their slip days are not known", ACCEPT),
-    "changed": ("the grade was changed in the LMS; --keep takes that one instead", ACCEPT),
-    "locked": ("the LMS takes no grade for them until that is changed there", ACCEPT),
-}
-NOT_IMPORTED = "The worksheet shows a hand-in, which no download held."
-PERSONAL = ("late", "time", "slip", "changed", "locked")  # the rest hold a whole group
+from ...grading.hold import Hold
+from ..database.snapshot import Timeline
+from ..lms.detect import lms_named
+from ..lms.sheet import UNREADABLE, is_grade, is_same_grade, points_in, wording_of
+from ..records import FROM_FOLDER
+from ..text import two_decimals
+from ..times import show_clock
 
 
-@dataclass(frozen=True)
-class Hold:
-    reason: str
-    text: str
-    about: tuple[object, ...]  # an acceptance lasts while this stays the same
-
-    @property
-    def key(self) -> str:
-        return hashlib.sha256(repr((self.reason, self.about)).encode()).hexdigest()[:24]
-
-
-def command(lesson: str, student: str | None, reason: str) -> str:
-    """For one student, or for all with that reason."""
-    how = REASONS[reason][1]
-    whom = [student, how] if student else ["--all", how, "--reason", reason]
-    return shlex.join(["mlp-course", "score", lesson, *whom])
-
-
-def attempt_holds(hand_in: HandIn | None, standing: Standing) -> list[Hold]:
-    """Where the worksheet does not show this hand-in as the student's final one."""
-    if not hand_in:
-        is_missed = standing.attempt == "submitted"
-        return [Hold("newer", NOT_IMPORTED, (standing.participant, standing.modified))] * is_missed
-    if hand_in.source != "moodle" or hand_in.group not in ("", standing.group or hand_in.group):
-        return []
-    about = hand_in.work, hand_in.attempt, standing.modified
-    said = f'The worksheet says "{standing.status}".'
-    if standing.attempt in ("draft", "reopened"):
-        return [Hold(standing.attempt, said, about)]
-    if standing.attempt == "none":
-        text = "The worksheet shows no hand-in: it was removed, or the worksheet is the older."
-        return [Hold("removed", text, about)]
-    clocks = hand_in.lms_clock, standing.modified
-    if all(clocks) and UNREADABLE not in clocks and hand_in.lms_clock < standing.modified:
-        graded, newest = (clock.replace("T", " ")[:16] for clock in clocks)
-        text = f"The worksheet shows a hand-in of {newest}, and this one is of {graded}."
-        return [Hold("newer", text, about)]
-    return []
+def attempt_hold(timeline: Timeline, student: str) -> Hold | None:
+    """Return a hold if the sheet does not show the graded attempt as the student's final one."""
+    attempt, status = timeline.attempt_of(student), timeline.status_of(student)
+    if attempt is None:
+        if status.state == "submitted":
+            about = {"participant": status.participant, "modified": status.modified}
+            return Hold("not-imported", about)
+        return None
+    is_other_group = attempt.group and status.group and attempt.group != status.group
+    if is_other_group or not lms_named(attempt.source).has_times_in_sheet:
+        return None
+    which = {
+        "submission": attempt.submission,
+        "attempt": attempt.number,
+        "modified": status.modified,
+    }
+    if status.state in ("draft", "reopened"):
+        return Hold(status.state, which, {"status": status.text})
+    if status.state == "none":
+        return Hold("removed", which)
+    if not status.state and status.text:
+        return Hold("status-unknown", which | {"wording": wording_of(status.text)})
+    clocks = attempt.lms_clock, status.modified
+    if all(clocks) and UNREADABLE not in clocks and attempt.lms_clock < status.modified:
+        times = {"graded": show_clock(attempt.lms_clock), "newest": show_clock(status.modified)}
+        return Hold("newer-attempt", which, times)
+    return None
 
 
-def ownership_holds(ledger: Ledger, student: str, work: str) -> list[Hold]:
-    owners, own = ledger.owners, ledger.hand_ins.get(student)
-    if work in owners.matches or student not in owners.seats:
-        return []
-    row, group = ledger.standings.get(student), owners.group_of(student)
-    if row and row.group not in ("", group):
-        text = f"This is the work of {group}, but they are now in {row.group}. Import again."
-        return [Hold("group", text, (student, work, row.group))]
-    rivals = set(owners.seats[student].rivals) & ledger.hand_ins.keys()
-    if own and own.source == BY_HAND:
-        rivals.add(student)
-    digest = ledger.hand_ins[work].digest if work in ledger.hand_ins else ""
-    others = sorted(rival for rival in rivals if ledger.hand_ins[rival].digest != digest)
-    text = f"This is the work in submitted/{work}, but that of {', '.join(others)} differs."
-    return [Hold("group", text, (student, work, digest, *others))] * bool(others)
+def ownership_hold(timeline: Timeline, student: str) -> Hold | None:
+    """Return a hold if another submission could be the one that should count for the student."""
+    roster, attempts = timeline.roster, timeline.latest_attempts
+    submission = roster.submission_of.get(student)
+    if not submission or submission in roster.matches or student not in roster.enrolments:
+        return None
+    old_group, group = roster.group_of(student), timeline.status_of(student).group
+    if group not in ("", old_group):
+        about = {"submission": submission, "group": group}
+        return Hold("changed-group", about, {"old_group": old_group})
+    others = set(roster.enrolments[student].other_submissions) & attempts.keys()
+    if student in attempts and attempts[student].source == FROM_FOLDER:
+        others.add(student)
+    digest = attempts[submission].digest if submission in attempts else ""
+    differing = ", ".join(sorted(name for name in others if attempts[name].digest != digest))
+    if differing:
+        return Hold(
+            "group-differs", {"submission": submission, "digest": digest, "others": differing}
+        )
+    return None
 
 
-def cell_holds(ledger: Ledger, student: str, share: float | None) -> list[Hold]:
-    """Where the student's cell in the sheet is not ours to fill. `share` is of the maximum."""
-    standing = ledger.standings.get(student) or Standing()
-    if standing.locked:
-        return [Hold("locked", "The grade is locked, or the lesson is not assigned.", (student,))]
-    if standing.was_cleared:
-        return [
-            Hold("changed", "Their grade was cleared in the LMS.", (student, standing.cell_since))
-        ]
-    ours = list(ledger.sent.get(student, []))
+def lms_grade_hold(timeline: Timeline, student: str, share: float | None) -> Hold | None:
+    """Return a hold if the student's cell in the LMS is not ours to fill.
+
+    `share` is their grade here, as a share of the maximum, if they have one.
+    """
+    status = timeline.status_of(student)
+    if status.is_locked:
+        return Hold("locked")
+    if status.was_cleared:
+        return Hold("grade-cleared", {"since": status.grade_since})
+    if not is_grade(status.grade):
+        return None
+    ours = list(timeline.sent_to(student))
     if share is not None:
-        ours.append(two_decimals(share * (standing.maximum or ledger.max_score)))
-    if not is_grade(standing.cell) or any(is_same_grade(standing.cell, cell) for cell in ours):
-        return []
-    out_of = f" of {standing.maximum:g}" if standing.maximum else ""
-    text = f"The LMS has {standing.cell}{out_of}, which no export wrote."
-    return [Hold("changed", text, (student, standing.cell_since))]
+        ours.append(two_decimals(share * (status.maximum or timeline.lesson.max_score)))
+    if any(is_same_grade(status.grade, cell) for cell in ours):
+        return None
+    if _could_be_automatic_zero(timeline, student):
+        lms = timeline.lms_of(student).title
+        return Hold("automatic-zero", {"since": status.grade_since}, {"lms": lms})
+    grade = f"{status.grade} of {status.maximum:g}" if status.maximum else status.grade
+    return Hold("grade-changed", {"since": status.grade_since}, {"grade": grade})
+
+
+def _could_be_automatic_zero(timeline: Timeline, student: str) -> bool:
+    """A 0 for work that came on time, or in place of an exported grade, is a teacher's."""
+    if not timeline.lms_of(student).gives_missing_work_zero or timeline.sent_to(student):
+        return False
+    attempts = timeline.attempts.get(timeline.roster.submission_of.get(student, ""), [])
+    was_missing = all(attempt.is_late for attempt in attempts)
+    return was_missing and points_in(timeline.status_of(student).grade) == 0

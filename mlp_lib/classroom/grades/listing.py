@@ -1,20 +1,138 @@
-"""Who is held, in words: each with the reason, and the command that settles it."""
+"""Grades in words: the note beside each, and the lists of who needs a decision."""
 
-from ...checking.show import printable
+from collections import Counter, defaultdict
+from datetime import datetime
+
+from ..database.snapshot import Snapshot
+from ..text import counted
+from ..times import show_time
+from .choices import Choice, Explanation, better_earlier_attempt, command, explain_holds
+from .deciding import can_accept
 from .final import FinalGrade
-from .holds import REASONS, command
+from .reasons import ABOUT_THE_LMS_GRADE, HEADINGS, by_reason, describe_hold
+
+TOTALS = {
+    "total": "A total by hand.",
+    "keep": "The LMS's grade was kept.",
+    "attempt": "An earlier attempt counts.",
+}
 
 
-def held_lines(grades: list[FinalGrade]) -> list[str]:
+def remark_on(grade: FinalGrade) -> str:
+    """Say where a grade comes from, or what it waits for besides its holds."""
+    if grade.total_kind:
+        return TOTALS[grade.total_kind]
+    if grade.needs_its_folder:
+        return "It needs grading, but is not in submitted/. Put its folder back, or give a total."
+    if grade.state == "not autograded":
+        return "It is new, or it or the lesson has changed. Run nbgrader autograde."
+    if grade.state == "absent":
+        return " ".join(map(describe_hold, grade.holds))
+    if grade.has_points and grade.scores.unmarked:
+        return f"Grade {', '.join(grade.scores.unmarked)} with `mlp-course mark`, or in Formgrader."
+    return ""
+
+
+def note_on(snapshot: Snapshot, grade: FinalGrade) -> str:
+    """Return all there is to say about a grade on one line, with the ways to settle its holds."""
+    return " ".join([remark_on(grade), *map(str, explain_holds(snapshot, grade))]).strip()
+
+
+def decisions_needed(snapshot: Snapshot, grades: list[FinalGrade]) -> list[str]:
+    """List who is held, and whose better attempt was replaced, with the commands for each."""
+    return [*held_lines(snapshot, grades), *replaced_attempt_lines(snapshot, grades)]
+
+
+def held_lines(snapshot: Snapshot, grades: list[FinalGrade]) -> list[str]:
+    """List the held students under each reason."""
+    held: dict[str, list[tuple[FinalGrade, Explanation]]] = defaultdict(list)
+    for grade in grades:
+        for explanation in explain_holds(snapshot, grade):
+            held[explanation.reason].append((grade, explanation))
     lines = []
-    for reason, (heading, _) in REASONS.items():
-        held = [g for g in grades if any(hold.reason == reason for hold in g.waits_for)]
-        lines += [f"Held ({reason}): {heading}."] * bool(held)
-        for grade in held:
-            texts = " ".join(hold.text for hold in grade.holds if hold.reason == reason)
-            so_far = f"{grade.points_text}. " if grade.has_points else ""
-            lines.append(f"  {grade.label}: {so_far}{texts}")
-            lines.append(f"      {command(grade.lesson, grade.student, reason)}")
-        if len(held) > 1:
-            lines.append(f"  All {len(held)}: {command(held[0].lesson, None, reason)}")
-    return list(map(printable, lines))
+    for reason, heading in HEADINGS.items():
+        if reason not in held:
+            continue
+        lines.append(f"Held ({reason}): {heading}.")
+        for grade, explanation in held[reason]:
+            lines.append(f"  {grade.label}: {explanation.text}")
+            lines += choice_lines(explanation.choices)
+        accepting = [grade for grade, _ in held[reason] if can_accept(grade, reason)]
+        if len(accepting) > 1:
+            lines += _for_all(snapshot.lesson.name, reason, len(accepting))
+    return lines
+
+
+def choice_lines(choices: list[Choice]) -> list[str]:
+    lines = []
+    for choice in choices:
+        lines += [f"    {choice.action}: {choice.outcome}", f"      {choice.command}"]
+    return lines
+
+
+def _for_all(lesson: str, reason: str, count: int) -> list[str]:
+    if reason == "status":
+        return []
+    options = ["--keep", "--accept"] if reason in ABOUT_THE_LMS_GRADE else ["--accept"]
+    return [
+        f"  All {count}: {command('score', lesson, '--all', option, '--reason', reason)}"
+        for option in options
+    ]
+
+
+def replaced_attempt_lines(snapshot: Snapshot, grades: list[FinalGrade]) -> list[str]:
+    """List the students whose late attempt earns less than the one that it replaced."""
+    lines = []
+    for grade in grades:
+        if choice := better_earlier_attempt(snapshot, grade):
+            lines.append(f"  {grade.label}: now {grade}.")
+            lines += choice_lines([choice])
+    if lines:
+        lines.insert(
+            0, "A late attempt replaced a better one. The late one counts, unless you choose:"
+        )
+    return lines
+
+
+def held_summary(lesson: str, grades: list[FinalGrade]) -> str:
+    """Say in one line how many are still held."""
+    held = [grade for grade in grades if grade.open_holds]
+    if not held:
+        return "Nobody is held."
+    reasons = Counter(reason for grade in held for reason in by_reason(grade.open_holds))
+    counts = ", ".join(f"{count} {reason}" for reason, count in reasons.items())
+    students = counted(len(held), "student")
+    return f"Still held: {students} ({counts}). To list them: {command('score', lesson)}"
+
+
+def unmatched_extension_lines(snapshot: Snapshot) -> list[str]:
+    """Warn of each extension that applies to nobody."""
+    lines = []
+    for name in dict.fromkeys(one.student for one in snapshot.timeline.unmatched_extensions):
+        fits = "several students" if snapshot.roster.could_be(name) else "no student"
+        cancel = command("extend", snapshot.lesson.name, name, "--cancel")
+        lines.append(
+            f'The extension for "{name}" fits {fits}. Give it again by id, and run: {cancel}'
+        )
+    return lines
+
+
+def open_deadline_lines(snapshot: Snapshot, grades: list[FinalGrade], today: datetime) -> list[str]:
+    """Warn if feedback would show the rubric, and so the answer, while others can still hand in."""
+    lesson, zone = snapshot.lesson, snapshot.timeline.policy.zone
+    if not lesson.due or not any(map(snapshot.edits.required_items, lesson.written_questions)):
+        return []
+    lines = []
+    if lesson.due > today:
+        lines.append(f"  the whole class: until {show_time(lesson.due, zone)}")
+    for grade in grades:
+        deadline = grade.lateness.deadline
+        if deadline and deadline > max(today, lesson.due) and grade.state != "excused":
+            lines.append(f"  {grade.label}: until {show_time(deadline, zone)}")
+    if lines:
+        lines.insert(
+            0,
+            "Warning: feedback shows the rubric, which states the answer. These can still hand in, "
+            "by their deadline or extension, so consider sending it later:",
+        )
+    return lines

@@ -1,81 +1,103 @@
-"""What each cell of a work counts for, once manual marks are weighed."""
+"""What each cell of a submission counts for, once manual marks are weighed."""
 
 from dataclasses import dataclass, field
 
-from ..record.edits import Edits
-from ..record.facts import Edit, Mark, Status
-from ..record.ledger import Ledger
-from ..record.marks import is_for
-from .holds import Hold
+from ...grading.hold import Hold
+from ..database.snapshot import Snapshot
+from ..records import Edit, Mark
 
 
-@dataclass
+@dataclass(frozen=True)
 class Scores:
     cells: dict[str, float | None] = field(default_factory=dict)  # None until a person grades it
     manual: dict[str, float] = field(default_factory=dict)  # as the gradebook should show them
-    holds: list[Hold] = field(default_factory=list)
-    held_cells: set[str] = field(default_factory=set)
-    doubted: set[str] = field(default_factory=set)  # those where it is the mark itself
+    holds: list[Hold] = field(default_factory=list)  # each is about one cell
 
     @property
-    def waiting(self) -> list[str]:
+    def unmarked(self) -> list[str]:
         return [cell for cell, points in self.cells.items() if points is None]
 
+    @property
+    def held_cells(self) -> set[str]:
+        return {hold.about["cell"] for hold in self.holds}
 
-def scores_of(ledger: Ledger, work: str, status: Status, settled: set[str]) -> Scores:
-    scores, marks = Scores(), ledger.marks
-    for cell, worth in ledger.worth.items():
-        score, mark = ledger.entries[work].scores.get(cell), marks.get(f"{work}/{cell}")
-        points = score.auto if score else None
-        own = _disputed(work, f"{cell} has a mark", ledger.edits.of_answer(cell, work).rivals)
-        own += _holds(mark, status, work, cell, worth) if mark else []
-        on_items = _item_rivals(ledger.edits, work, cell, mark)
-        found = own + _disputed(work, f"{cell} has a rubric item with other points", on_items)
-        holds = [hold for hold in found if hold.key not in settled]
-        scores.holds += holds
-        scores.held_cells.update(cell for _ in holds)
-        scores.doubted.update(cell for hold in holds if hold in own)
-        if mark and mark.points is not None:
-            kept = mark.points if holds else min(mark.points, worth)
-            points = scores.manual[cell] = worth if is_full(mark.points, mark.maximum) else kept
-        extra = (mark.extra or 0) if mark else 0
-        scores.cells[cell] = None if points is None else points + extra
-    return scores
+    def is_mark_in_doubt(self, cell: str) -> bool:
+        """Whether a cell's own mark is held, as against the points of a rubric item in it."""
+        return any(h.about["cell"] == cell and h.code != "items-differ" for h in self.holds)
 
 
-def is_full(points: float, maximum: float) -> bool:
+def is_full_credit(points: float, maximum: float) -> bool:
     return points == maximum > 0
 
 
-def _item_rivals(edits: Edits, work: str, cell: str, mark: Mark | None) -> list[Edit]:
-    behind = edits.behind(mark, cell, work)
+def scores_of(snapshot: Snapshot, submission: str, settled: set[str]) -> Scores:
+    """Return a submission's points for each cell. `settled` holds the ids of accepted holds."""
+    entry = snapshot.entries.get(submission)
+    if entry is None:
+        return Scores()
+    cells, manual, all_holds = {}, {}, []
+    for cell, maximum in snapshot.lesson.maxima.items():
+        mark = snapshot.mark_on(submission, cell)
+        holds = [hold for hold in _cell_holds(snapshot, submission, cell) if hold.id not in settled]
+        all_holds += holds
+        points = entry.scores[cell].auto if cell in entry.scores else None
+        if mark and mark.points is not None:
+            if is_full_credit(mark.points, mark.maximum):
+                points = maximum
+            elif holds:
+                points = mark.points
+            else:
+                points = min(mark.points, maximum)
+            manual[cell] = points
+        if mark and mark.extra and points is not None:
+            points += mark.extra
+        cells[cell] = points
+    return Scores(cells, manual, all_holds)
+
+
+def _cell_holds(snapshot: Snapshot, submission: str, cell: str) -> list[Hold]:
+    edits, mark = snapshot.edits, snapshot.mark_on(submission, cell)
+    holds = []
+    if conflicts := edits.of_answer(cell, submission).conflicts:
+        holds.append(_conflict_hold("marks-differ", submission, cell, conflicts))
+    if mark:
+        holds += _mark_holds(snapshot, submission, cell, mark)
+    if conflicts := item_conflicts(snapshot, submission, cell):
+        holds.append(_conflict_hold("items-differ", submission, cell, conflicts))
+    return holds
+
+
+def item_conflicts(snapshot: Snapshot, submission: str, cell: str) -> list[Edit]:
+    """Return the waiting edits that would give other points to an item ticked in this answer."""
+    edits = snapshot.edits
+    edit = edits.behind(snapshot.mark_on(submission, cell), cell, submission)
+    if edit is None:
+        return []
     return [
-        rival
-        for item in (behind.ticks if behind else [])
-        for rival in edits.of_item(cell, item).rivals
-        if rival.points != edits.points_of(cell, [item])
+        conflict
+        for item in edit.ticks
+        for conflict in edits.of_item(cell, item).conflicts
+        if conflict.points != edits.points_of(cell, [item])
     ]
 
 
-def _disputed(work: str, what: str, rivals: list[Edit]) -> list[Hold]:
-    markers = " and ".join(sorted({rival.by for rival in rivals}))
-    text, about = f"{what} from {markers}, which waits for a decision.", (r.id for r in rivals)
-    return [Hold("markers", text, (work, *about))] if rivals else []
+def _conflict_hold(code: str, submission: str, cell: str, conflicts: list[Edit]) -> Hold:
+    about = {"submission": submission, "cell": cell, "edits": [edit.id for edit in conflicts]}
+    return Hold(code, about, {"markers": " and ".join(sorted({edit.by for edit in conflicts}))})
 
 
-def _holds(mark: Mark, status: Status, work: str, cell: str, worth: float) -> list[Hold]:
-    holds, about = [], (work, cell, mark.points)
-    given = f"{cell} has {mark.points:g}" if mark.points is not None else f"{cell} has extra credit"
-    if not is_for(mark, status, cell):
-        answer = status.answers.get(cell) or status.digest
-        text = f"{given} by hand, given to an earlier answer."
-        holds.append(Hold("mark", text, (*about, mark.answer, answer)))
-    if mark.points is not None and not is_full(mark.points, mark.maximum):
-        if mark.maximum != worth:
-            text = f"{given} of {mark.maximum:g} by hand, and is now worth {worth:g}."
-            holds.append(Hold("points", text, (*about, mark.maximum, worth)))
-        elif mark.points > worth:
-            holds.append(
-                Hold("points", f"{given} by hand, but is worth {worth:g}.", (*about, worth))
-            )
+def _mark_holds(snapshot: Snapshot, submission: str, cell: str, mark: Mark) -> list[Hold]:
+    result, maximum = snapshot.result_of(submission), snapshot.lesson.maxima[cell]
+    about = {"submission": submission, "cell": cell, "points": mark.points}
+    holds = []
+    if not mark.is_for(result, cell):
+        code = "extra-on-older-answer" if mark.points is None else "mark-on-older-answer"
+        answers = {"marked": mark.answer, "answer": result.answers.get(cell) or result.digest}
+        holds.append(Hold(code, about | answers))
+    if mark.points is not None and not is_full_credit(mark.points, mark.maximum):
+        if mark.maximum != maximum:
+            maxima = {"out_of": mark.maximum, "maximum": maximum}
+            holds.append(Hold("mark-of-other-maximum", about | maxima))
+        elif mark.points > maximum:
+            holds.append(Hold("mark-above-maximum", about | {"maximum": maximum}))
     return holds

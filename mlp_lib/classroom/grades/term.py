@@ -1,71 +1,63 @@
 """The term: each student's lessons, weighed and added up."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from statistics import fmean
-from typing import Literal
 
-from ...plumbing.errors import CourseError
-from ..record.books import Books, Who
-from ..record.ledger import Ledger
-from ..record.store import TERM
+from ..database.snapshot import Snapshot
+from ..roster.roster import Person
 from .final import FinalGrade
-from .publishing import publish
 
-LOW = 0.5
+LOW = 0.5  # of the maximum
 FALL_OF, FALL_TO = 0.3, 0.6
-Counts = Literal["yes", "no", "not yet"]
-
-
-def weights_of(books: Books) -> dict[str, float]:
-    given = books.store.weights.of(TERM)
-    return {lesson: given.get(lesson, 1) for lesson in books.lessons}
-
-
-def set_weights(books: Books, weights: Mapping[str, float]) -> None:
-    """A lesson can go by the start of its name, such as 02."""
-    named = {}
-    for name, weight in weights.items():
-        fitting = [lesson for lesson in books.lessons if lesson.startswith(name)]
-        if name not in fitting and len(fitting) != 1:
-            raise CourseError(f"{name} is not one lesson. They are: {', '.join(books.lessons)}.")
-        named[name if name in fitting else fitting[0]] = weight
-    books.store.weights.put(TERM, named)
 
 
 @dataclass(frozen=True)
-class Result:
+class LessonResult:
+    """What one lesson counts for in one student's term."""
+
     grade: FinalGrade
     weight: float
-    counts: Counts  # in the total
-    state: str
+    state: str  # the grade's, or "not due", or "absent?" while some work may yet be theirs
+    is_dropped: bool = False
 
     @property
-    def reason(self) -> str:
-        """Why it does not count yet."""
-        holds = " ".join(hold.text for hold in self.grade.holds)
-        return self.grade.note or holds or "Some work is tied to no student yet, and may be theirs."
+    def is_final(self) -> bool:
+        """An absence counts as nothing earned."""
+        return self.state in ("graded", "absent")
+
+    @property
+    def is_waiting(self) -> bool:
+        return not self.is_final and self.state not in ("excused", "not due")
 
     @property
     def share(self) -> float:
         return (self.grade.score or 0) / (self.grade.max_score or 1)
 
 
-@dataclass
-class Row:
+@dataclass(frozen=True)
+class StudentTerm:
     student: str
-    who: Who
-    is_stand_in: bool
-    results: dict[str, Result] = field(default_factory=dict)  # by lesson
+    person: Person
+    is_placeholder: bool
+    results: dict[str, LessonResult] = field(default_factory=dict)  # by lesson
 
     @property
-    def counted(self) -> list[Result]:
-        return [result for result in self.results.values() if result.counts == "yes"]
+    def final(self) -> list[LessonResult]:
+        return [result for result in self.results.values() if result.is_final]
 
     @property
-    def waiting(self) -> list[Result]:
-        return [result for result in self.results.values() if result.counts == "not yet"]
+    def counted(self) -> list[LessonResult]:
+        return [result for result in self.final if not result.is_dropped]
+
+    @property
+    def waiting(self) -> list[LessonResult]:
+        return [result for result in self.results.values() if result.is_waiting]
+
+    @property
+    def dropped(self) -> list[str]:
+        return [lesson for lesson, result in self.results.items() if result.is_dropped]
 
     @property
     def points(self) -> float:
@@ -77,6 +69,7 @@ class Row:
 
     @property
     def percent(self) -> float | None:
+        """The weighted mean of the lessons that count, if any do."""
         weight = sum(result.weight for result in self.counted)
         return 100 * sum(r.weight * r.share for r in self.counted) / weight if weight else None
 
@@ -87,55 +80,91 @@ class Row:
     @property
     def worries(self) -> list[str]:
         """Why they seem to be falling behind."""
-        if self.is_stand_in:  # whose other lessons are under another id
+        if self.is_placeholder:  # their other lessons are under another id
             return []
-        shares, found = [result.share for result in self.counted], []
+        shares = [result.share for result in self.final]
+        worries = []
         if self.percent is not None and self.percent < 100 * LOW:
-            found.append("Under half in total.")
-        if missed := [r.grade.lesson for r in self.counted[-2:] if r.state == "absent"]:
-            found.append(f"Handed in nothing for {' or '.join(missed)}.")
+            worries.append("Under half in total.")
+        if missed := [r.grade.lesson for r in self.final[-2:] if r.state == "absent"]:
+            worries.append(f"Handed in nothing for {' or '.join(missed)}.")
         elif len(shares) > 1 and max(shares[-2:]) < LOW:
-            found.append("Under half in each of the last two lessons.")
-        elif len(shares) > 1 and shares[-1] < min(FALL_TO, (mean := fmean(shares[:-1])) - FALL_OF):
-            found.append(f"{shares[-1]:.0%} in the last lesson, after a mean of {mean:.0%}.")
-        return found
+            worries.append("Under half in each of the last two lessons.")
+        elif len(shares) > 1 and shares[-1] < min(FALL_TO, fmean(shares[:-1]) - FALL_OF):
+            worries.append(
+                f"{shares[-1]:.0%} in the last lesson, after a mean of {fmean(shares[:-1]):.0%}."
+            )
+        return worries
 
 
+@dataclass(frozen=True)
 class Term:
-    """Of the lessons that anyone has handed in or been given points for."""
+    """The lessons that anyone has handed in or been given points for."""
 
-    def __init__(self, books: Books):
-        self.weights, self.allowance = weights_of(books), books.slip_days()
-        self.ledgers: dict[str, Ledger] = {}
-        self.grades: dict[str, list[FinalGrade]] = {}
-        rows: dict[str, Row] = {}
-        for lesson in books.lessons:
-            grades = publish(ledger := Ledger(books, lesson))
-            if ledger.max_score and any(grade.work or grade.has_points for grade in grades):
-                self.ledgers[lesson], self.grades[lesson] = ledger, grades
-                unclaimed = any(g.work and g.student in ledger.owners.stand_ins for g in grades)
-                for grade in grades:
-                    new = Row(grade.student, grade.who, grade.student in ledger.owners.stand_ins)
-                    row = rows.setdefault(grade.student, new)
-                    counts, state = _standing(grade, unclaimed, ledger.due is not None)
-                    row.results[lesson] = Result(grade, self.weights[lesson], counts, state)
-        self.rows = sorted(rows.values(), key=_by_name)
+    snapshots: dict[str, Snapshot]
+    grades: dict[str, list[FinalGrade]]
+    weights: Mapping[str, float]
+    drop_lowest: int
+    slip_days: int
+    students: list[StudentTerm]
 
 
-def _standing(
-    grade: FinalGrade, has_unclaimed_work: bool, has_deadline: bool
-) -> tuple[Counts, str]:
-    """An absence counts as nothing earned only once it is certain."""
+def add_up_term(
+    lessons: list[tuple[Snapshot, list[FinalGrade]]],
+    weights: Mapping[str, float],
+    drop_lowest: int,
+    today: datetime,
+) -> Term:
+    """Add up each student's grades, given those of every lesson."""
+    snapshots, grades_by_lesson = {}, {}
+    students: dict[str, StudentTerm] = {}
+    for snapshot, grades in lessons:
+        lesson = snapshot.lesson.name
+        if not snapshot.lesson.max_score or not is_begun(grades):
+            continue
+        snapshots[lesson], grades_by_lesson[lesson] = snapshot, grades
+        for grade in grades:
+            if grade.student not in students:
+                is_placeholder = grade.student in snapshot.roster.placeholders
+                students[grade.student] = StudentTerm(grade.student, grade.person, is_placeholder)
+            result = LessonResult(grade, weights[lesson], _state_in_term(snapshot, grade, today))
+            students[grade.student].results[lesson] = result
+    rows = [
+        _with_lowest_dropped(one, drop_lowest) for one in sorted(students.values(), key=_by_name)
+    ]
+    slip_days = lessons[0][0].slip_days if lessons else 0
+    return Term(snapshots, grades_by_lesson, weights, drop_lowest, slip_days, rows)
+
+
+def is_begun(grades: list[FinalGrade]) -> bool:
+    """Whether anyone has handed a lesson in, or has points for it."""
+    return any(grade.submission or grade.has_points for grade in grades)
+
+
+def _state_in_term(snapshot: Snapshot, grade: FinalGrade, today: datetime) -> str:
+    """An absence counts only once it is certain."""
     if grade.state != "absent":
-        counts: dict[str, Counts] = {"graded": "yes", "excused": "no"}
-        return counts.get(grade.state, "not yet"), grade.state
+        return grade.state
     deadline = grade.lateness.deadline
-    if deadline > datetime.now(UTC) if deadline else has_deadline:
-        return "no", "not due"
-    is_in_doubt = has_unclaimed_work or grade.remark or grade.holds
-    return ("not yet", "absent?") if is_in_doubt else ("yes", "absent")
+    has_no_deadline = deadline is None and snapshot.lesson.due is not None
+    if has_no_deadline or (deadline and deadline > today):
+        return "not due"
+    holds = [hold for hold in grade.holds if hold.code != "automatic-zero"]
+    if holds or snapshot.roster.may_own_unmatched_work(grade.student):
+        return "absent?"
+    return "absent"
 
 
-def _by_name(row: Row) -> tuple[str, ...]:
-    who = row.who
-    return (who.last_name or who.name or row.student).casefold(), who.name.casefold(), row.student
+def _with_lowest_dropped(student: StudentTerm, count: int) -> StudentTerm:
+    """Drop the lowest percentages, the heavier of two equal ones first. One lesson always stays."""
+    weighed = [result for result in student.final if result.weight]
+    lowest_first = sorted(weighed, key=lambda result: (result.share, -result.weight))
+    dropped = lowest_first[: min(count, max(len(weighed) - 1, 0))]
+    changes = {result.grade.lesson: replace(result, is_dropped=True) for result in dropped}
+    return replace(student, results=student.results | changes)
+
+
+def _by_name(student: StudentTerm) -> tuple[str, ...]:
+    person = student.person
+    surname = person.last_name or person.name or student.student
+    return surname.casefold(), person.name.casefold(), student.student

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from ...grading.in_nbgrader import stock_settings
-from ...grading.in_nbgrader.gradebook import Records
+from ...grading.in_nbgrader.gradebook import LessonGradebook
 from ...grading.in_nbgrader.settings import Grader
 from ...plumbing.files import write_atomically
 from ...plumbing.syllabus import lesson_paths
 from ..bundling import package_files, zipped
 from ..course import Course
 from ..outputs import refuse_to_overwrite
-from ..reference import require_sound_exercises
+from ..solution_checks import require_sound_exercises
 
 TEMPLATES = Path(__file__).parent / "templates"
 # Gradescope gives 768 MB in all, and the grader itself needs some 300.
@@ -28,8 +28,8 @@ def build_zip(course: Course, name: str, out: Path) -> None:
     refuse_to_overwrite(out, _is_an_autograder, "autograder zip")
     settings = Grader(config=course.directory.config)
     stock_settings.refuse_unused(course.directory.config, stock_settings.FOR_AUTOGRADE)
-    with course.gradebook() as gradebook:
-        records = Records(gradebook, name)
+    with course.open_gradebook() as gradebook:
+        records = LessonGradebook(gradebook, name)
     lesson = records.load_lesson(course.directory)
     require_sound_exercises(lesson, name, course.directory)
     limits = replace(settings.limits, memory_mb=min(settings.memory_mb, MAX_MEMORY_MB))

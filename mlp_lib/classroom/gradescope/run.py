@@ -5,12 +5,12 @@ import json
 import signal
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
 from ...checking import show
 from ...checking.limits import Limits
+from ...grading.hold import describe_grader_hold
 from ...grading.read.folder import FileRules, Folder
 from ...grading.read.lesson import Lesson, LessonCell
 from ...grading.read.submission import candidates
@@ -43,10 +43,14 @@ class Report:
 
     def so_far(self, result: Result | None = None) -> None:
         self._result = result or self._result
-        self.show(replace(self._result, holds=[*self._result.holds, OUT_OF_TIME]))
+        self.show(self._result, is_finished=False)
 
-    def show(self, result: Result) -> None:
-        cells, holds = self._lesson.cells, [*result.holds, *self._memory_holds(result)]
+    def show(self, result: Result, is_finished: bool = True) -> None:
+        cells = self._lesson.cells
+        holds = [describe_grader_hold(hold) for hold in result.holds]
+        if not is_finished:
+            holds.append(OUT_OF_TIME)
+        holds += self._memory_holds(result)
         notes = [HELD, *holds] * bool(holds) + result.repairs
         if any(cell.is_graded and not cell.is_test for cell in cells):
             notes.append("Written answers are graded by your instructor, and are not counted here.")

@@ -18,7 +18,7 @@ from ...plumbing.files import write_atomically
 from ...plumbing.syllabus import INDEX
 from ..bundling import zipped
 from ..outputs import refuse_to_overwrite
-from ..plugins.release import hand_in_text
+from ..release import hand_in_text
 from . import lessons
 from .installers import installers
 from .wheel import build_wheel

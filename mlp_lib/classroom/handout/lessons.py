@@ -17,8 +17,8 @@ from ...grading.read.stamp import digest_of, exact_digest_of
 from ...plumbing.errors import CourseError
 from ...plumbing.syllabus import INDEX, LESSONS, METADATA_KEY, SETUP_TAG, lesson_paths
 from ..new_course import generate_lesson
-from ..plugins.release import remembering
-from ..reference import require_sound_exercises
+from ..release import remembering
+from ..solution_checks import require_sound_exercises
 
 UNSTAMPED = 'set_up_colab(address="", sha256="")'
 ROW = re.compile(r"(?m)^\| *\[(.+?)\]\(([^/()]+)/[^()]+\.ipynb\).*\n?")

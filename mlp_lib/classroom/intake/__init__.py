@@ -1,1 +1,1 @@
-"""From what an LMS gives to the record: who is who, and what they handed in."""
+"""Take in what an LMS gives: its download, and what its sheet says about each student."""

@@ -1,129 +1,208 @@
-"""Seat a roster, and its groups. Nothing is stored before `save`."""
+"""Enrol a sheet's rows, and their groups, in a draft of the roster."""
 
+import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 from nbgrader.api import Student
 from sqlalchemy import insert, update
 
 from ...plumbing.errors import CourseError
-from ..lms.sheet import Person, is_participant_key
-from ..record.books import Who
-from ..record.facts import Decision, Seat
-from ..record.ledger import Ledger
-from ..record.store import TERM, differences
-from .identity import safe_id, safe_name
-from .students import students_of
+from ..database.open_course import OpenCourse
+from ..database.snapshot import Timeline
+from ..database.store import TERM, Table
+from ..lms.sheet import RosterRow, is_participant_key
+from ..records import Decision, Enrolment
+from ..roster.roster import Person, Roster
+from ..roster.rows import match_rows
+
+MAX_ID_LENGTH = 60
 
 
-class Enrolment:
-    def __init__(self, ledger: Ledger):
-        self.ledger, owners = ledger, ledger.owners
-        self.known = dict.fromkeys(owners.works, Who()) | owners.enrolled
-        self.seats, self.stand_ins = dict(owners.seats), set(owners.stand_ins)
-        self.senders = ledger.store.senders.of(ledger.lesson)
-        self.decisions: list[Decision] = []
-        self._senders_before = dict(self.senders)
+def safe_id(text: str) -> str:
+    """Return an id that can name a folder and stand in a page. Different texts stay different."""
+    dashed = text.replace(" ", "-")
+    safe = re.sub(r"^[.\-@]|[^\w.@\-]", "_", dashed)[:MAX_ID_LENGTH]
+    if safe == dashed:
+        return safe
+    return f"{safe}-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
 
-    def seat(
-        self, people: list[Person], imported: bool, reserved: Collection[str] = ()
-    ) -> list[str]:
-        """Returns each row's student. `reserved` holds the works of groups."""
-        found = students_of(people, self.known, self.seats, self.stand_ins)
-        numbered = {
-            seat.keys[0]: s for s, seat in self.seats.items() if is_participant_key(seat.keys[0])
+
+def safe_name(text: str) -> str:
+    """Formgrader puts names into its pages unescaped."""
+    return re.sub(r"[<>\x00-\x1f]", "", text)[:128]
+
+
+class RosterDraft:
+    """A lesson's roster while a command changes it. Nothing is stored before `save`."""
+
+    def __init__(self, course: OpenCourse, timeline: Timeline):
+        self.course = course
+        self.timeline = timeline
+        self.lesson = timeline.lesson.name
+        self.before = timeline.roster
+        self.people = dict.fromkeys(self.before.submissions, Person()) | dict(self.before.people)
+        self.enrolments = dict(self.before.enrolments)
+        self.placeholders = set(self.before.placeholders)
+        self.uploaders = course.database.uploaders.all(self.lesson)
+        self.new_matches: list[Decision] = []
+        self.revealed: dict[str, str] = {}  # the student behind a blind participant's placeholder
+        self.reassigned: set[str] = set()  # submissions that hold someone else's files
+
+    def roster(self, **changes: Any) -> Roster:
+        """Return the roster as it stands now."""
+        return replace(
+            self.before,
+            people=dict(self.people),
+            enrolments=dict(self.enrolments),
+            placeholders=set(self.placeholders),
+            **changes,
+        )
+
+    def enrol(
+        self, rows: list[RosterRow], is_import: bool, reserved: Collection[str] = ()
+    ) -> dict[str, str]:
+        """Enrol each row, and return its student by its key. No new id is one of `reserved`."""
+        students = match_rows(self.roster(), rows)
+        before = dict(self.enrolments)
+        by_number = {
+            e.keys[0]: student for student, e in before.items() if is_participant_key(e.keys[0])
         }
-        before, taken, new_ids = dict(self.seats), {*found, *reserved}, {}
-        students = []
-        for person, student in zip(people, found, strict=True):
-            if student is None and person.keys[0] not in new_ids:
-                new_ids[person.keys[0]] = self._new_id(person, taken)
-                taken.add(new_ids[person.keys[0]])
-            students.append(student := student or new_ids[person.keys[0]])
-            earlier = numbered.get(person.keys[0], student)
-            if earlier not in taken:  # the number has turned out to be someone else
-                self.seats.pop(earlier, None)
-            seat = before.get(earlier if earlier in self.stand_ins else student)
-            self._seat(student, person, seat or Seat([], imported=imported), imported)
+        taken = {*students.values(), *reserved}
+        for row in rows:
+            if row.key not in students:
+                students[row.key] = self._new_id(row, taken)
+                taken.add(students[row.key])
+            student = students[row.key]
+            earlier = by_number.get(row.key, student)
+            if earlier not in taken:  # the number has turned out to be someone else's
+                self.enrolments.pop(earlier, None)
+                if earlier in self.placeholders:
+                    self.revealed[earlier] = student
+            known = before.get(earlier if earlier in self.placeholders else student)
+            self._enrol_row(student, row, known or Enrolment([], is_imported=is_import), is_import)
         return students
 
-    def _new_id(self, person: Person, taken: Collection[str | None]) -> str:
-        # Moodle's numbers mean someone else in the next assignment.
-        text = person.ids[0] if person.ids else f"{person.keys[0]} {self.ledger.lesson}"
-        while safe_id(text) in taken or (person.ids and safe_id(text) in self.known):
+    def _new_id(self, row: RosterRow, taken: Collection[str]) -> str:
+        # A participant's number means someone else in the next assignment.
+        text = row.ids[0] if row.ids else f"{row.key} {self.lesson}"
+        while safe_id(text) in taken or (row.ids and safe_id(text) in self.people):
             text += "'"
-        if not person.ids:
-            self.stand_ins.add(safe_id(text))
+        if not row.ids:
+            self.placeholders.add(safe_id(text))
         return safe_id(text)
 
-    def _seat(self, student: str, person: Person, seat: Seat, imported: bool) -> None:
+    def _enrol_row(self, student: str, row: RosterRow, known: Enrolment, is_import: bool) -> None:
         """An import's roster knows best. A sheet for export only fills what is blank."""
-        keys = [key for key in seat.keys if not (person.participant and is_participant_key(key))]
-        keys = (
-            [*person.keys, *keys] if imported or not seat.imported else [*seat.keys, *person.keys]
+        if is_import or not known.is_imported:
+            old_keys = [k for k in known.keys if not (row.participant and is_participant_key(k))]
+            keys = [*row.keys, *old_keys]
+        else:
+            keys = [*known.keys, *row.keys]
+        group = (row.group or known.group) if is_import else (known.group or row.group)
+        keeps_submission = known.is_imported and known.group in ("", group)
+        self.enrolments[student] = Enrolment(
+            list(dict.fromkeys(keys)),
+            known.submission if keeps_submission else "",
+            group,
+            known.other_submissions,
+            is_import or known.is_imported,
         )
-        group = (person.group or seat.group) if imported else (seat.group or person.group)
-        work = seat.work if seat.imported and seat.group in ("", group) else ""
-        self.seats[student] = Seat(
-            list(dict.fromkeys(keys)), work, group, seat.rivals, imported or seat.imported
-        )
-        who = self.known.get(student, Who())
-        if person.name and (imported or not who.name):
-            who = replace(
-                who, first_name=safe_name(person.first_name), last_name=safe_name(person.last_name)
-            )
-        lms_user_id = who.lms_user_id or safe_name(next(iter(person.ids), ""))
-        self.known[student] = replace(
-            who, email=who.email or safe_name(person.email), lms_user_id=lms_user_id
+        person = self.people.get(student, Person())
+        first_name, last_name = person.first_name, person.last_name
+        if row.name and (is_import or not person.name):
+            first_name, last_name = safe_name(row.first_name), safe_name(row.last_name)
+        self.people[student] = Person(
+            first_name,
+            last_name,
+            person.email or safe_name(row.email),
+            person.lms_user_id or safe_name(row.ids[0] if row.ids else ""),
         )
 
-    def seat_groups(self, members: list[Person], may_enrol: bool) -> list[Person]:
-        """Returns those who were left out. Canvas lists everyone, also those in no group."""
-        found = students_of(members, self.known, self.seats, self.stand_ins)
-        rows = list(zip(members, found, strict=True))
-        seated = [
-            (member, student) for member, student in rows if student and student in self.seats
-        ]
-        new = [member for member, student in rows if student not in self.seats]
-        if may_enrol:
-            seated += zip(new, self.seat(new, imported=True), strict=True)
+    def enrol_groups(self, members: list[RosterRow], may_add_students: bool) -> list[RosterRow]:
+        """Put students into the groups of a file of groups. Return the rows that were left out."""
+        if not members:
+            return []
+        students = match_rows(self.roster(), members)
+        strangers = [row for row in members if students.get(row.key) not in self.enrolments]
+        if may_add_students:
+            students |= self.enrol(strangers, is_import=True)
+            strangers = []
         groups: dict[str, set[str]] = defaultdict(set)
-        for member, student in seated:
-            groups[student].update(filter(None, [member.group]))
+        for row in members:  # Canvas lists everyone, also those in no group
+            if students.get(row.key) in self.enrolments:
+                groups[students[row.key]] |= {row.group} - {""}
         for student, names in groups.items():
             if len(names) > 1:
                 raise CourseError(
                     f"{student} is in {' and '.join(sorted(names))}. Keep only this lesson's "
                     "groups in the file."
                 )
-            if (seat := self.seats[student]).group != (group := min(names, default="")):
-                work = seat.work if not seat.group else ""
-                self.seats[student] = replace(seat, group=group, work=work, rivals=[])
-        return [] if may_enrol else new
-
-    def groups(self) -> dict[str, list[str]]:
-        members = defaultdict(list)
-        for student, seat in self.seats.items():
-            if seat.group:
-                members[seat.group].append(student)
-        return members
+            enrolment, group = self.enrolments[student], min(names, default="")
+            if enrolment.group != group:
+                submission = "" if enrolment.group else enrolment.submission
+                self.enrolments[student] = replace(
+                    enrolment, group=group, submission=submission, other_submissions=[]
+                )
+        return strangers
 
     def save(self) -> None:
-        ledger, store, owners = self.ledger, self.ledger.store, self.ledger.owners
-        rows = {
-            student: {"id": student} | {name: value or None for name, value in vars(who).items()}
-            for student, who in self.known.items()
-            if who != owners.enrolled.get(student) and (who != Who() or student not in owners.works)
-        }
-        db = ledger.books.gradebook.db
-        for change, is_new in ((insert, True), (update, False)):
-            if some := [row for s, row in rows.items() if (s not in owners.enrolled) == is_new]:
-                db.execute(change(Student), some)
+        self._save_people()
+        database = self.course.database
+        with database.transaction():
+            new_placeholders = self.placeholders.difference(self.before.placeholders)
+            database.placeholders.put(TERM, dict.fromkeys(new_placeholders, True))
+            database.enrolments.replace_all(self.lesson, self.enrolments)
+            database.uploaders.replace_all(self.lesson, self.uploaders)
+            database.put_decisions(self.lesson, self.new_matches)
+            self._follow_revealed_students()
+
+    def _save_people(self) -> None:
+        added: list[dict[str, Any]] = []
+        changed: list[dict[str, Any]] = []
+        for student, person in self.people.items():
+            is_bare_submission = person == Person() and student in self.before.submissions
+            if person != self.before.people.get(student) and not is_bare_submission:
+                row = {"id": student} | {
+                    name: value or None for name, value in vars(person).items()
+                }
+                (changed if student in self.before.people else added).append(row)
+        db = self.course.gradebook.db
+        if added:
+            db.execute(insert(Student), added)
+        if changed:
+            db.execute(update(Student), changed)
         db.commit()
-        with store.transaction():
-            store.stand_ins.put(TERM, dict.fromkeys(self.stand_ins - owners.stand_ins, True))
-            store.seats.put(ledger.lesson, differences(owners.seats, self.seats))
-            store.senders.put(ledger.lesson, differences(self._senders_before, self.senders))
-            store.decisions.put(ledger.lesson, {one.key: one for one in self.decisions})
-        del ledger.owners, ledger.all_decisions
+
+    def _follow_revealed_students(self) -> None:
+        """What was known of a blind participant passes to the student who they turn out to be."""
+        database = self.course.database
+        tables: list[tuple[Table[Any], str]] = [
+            (database.lms_statuses, self.lesson),
+            (database.sent_grades, self.lesson),
+            (database.withdrawn, TERM),
+        ]
+        for table, lesson in tables:
+            for placeholder, student in self.revealed.items():
+                if record := table.get(lesson, placeholder):
+                    table.put(lesson, {placeholder: None, student: record})
+        for decision in self.timeline.decisions:
+            # One on a placeholder that has a submission follows the submission.
+            if (
+                decision.student in self.revealed
+                and decision.student not in self.before.submissions
+            ):
+                moved = replace(decision, student=self.revealed[decision.student])
+                database.decisions.put(self.lesson, {decision.key: None, moved.key: moved})
+        changes = database.changes.all(self.lesson) if self.revealed else {}
+        database.changes.put(
+            self.lesson,
+            {
+                key: replace(change, subject=self.revealed[change.subject])
+                for key, change in changes.items()
+                if change.subject in self.revealed and change.subject not in self.before.submissions
+            },
+        )

@@ -1,16 +1,18 @@
-"""One sender's files, read whole or not at all, within limits of their own."""
+"""One uploader's files, read whole or not at all, within limits of their own."""
 
 import hashlib
 import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
+from ...grading.hold import Hold
 from ...grading.read.folder import MAX_FILES, NBGRADER_FILES, digest_of_files
 from ...plumbing.errors import CourseError
-from ..lms.archive import UNREADABLE, unpack
-from ..lms.download import Placed, is_work
+from ..lms.archive import READ_ERRORS, unpack
+from ..lms.download import Upload, is_notebook_or_zip
 
 MAX_MB = 200
 MAX_NAME_BYTES = 250
@@ -18,14 +20,16 @@ CELL_ID = re.compile(rb'"(?:grade_)?id":\s*"([^"]{1,100})"')
 
 
 @dataclass
-class Incoming:
-    files: dict[tuple[str, ...], bytes] = field(default_factory=dict)
+class UploadedFiles:
+    files: dict[tuple[str, ...], bytes] = field(default_factory=dict)  # by path
     saved: str = ""  # the date of the newest
-    skipped: dict[str, str] = field(default_factory=dict)  # why, by name
+    skipped: dict[str, str] = field(default_factory=dict)  # why, by name, as is the next
     refused: dict[str, str] = field(default_factory=dict)
-    problem: str = ""  # why none of it can be taken
+    problem: Hold | None = None  # why none of them can be taken
 
+    @cached_property
     def digest(self) -> str:
+        """The digest that their folder will have."""
         return digest_of_files(
             ("/".join(path), len(data), hashlib.sha256(data).digest())
             for path, data in sorted(self.files.items())
@@ -38,34 +42,43 @@ class Incoming:
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True)
         for path, data in self.files.items():
-            folder.joinpath(*path[:-1]).mkdir(parents=True, exist_ok=True)
+            if len(path) > 1:
+                folder.joinpath(*path[:-1]).mkdir(parents=True, exist_ok=True)
             folder.joinpath(*path).write_bytes(data)
 
 
-def read_files(placed: list[Placed]) -> Incoming:
-    incoming = Incoming(saved=max(file.entry.saved for file in placed))
+def read_files(uploads: list[Upload]) -> UploadedFiles:
+    """Read the files of one attempt, with any zip of the student's own unpacked."""
+    found = UploadedFiles(saved=max(upload.file.saved for upload in uploads))
     size = 0
     folders: set[tuple[str, ...]] = set()
-    for file in (each for outer in placed for each in _unpacked(outer, incoming)):
-        entry, path = file.entry, tuple(map(_storable, file.path))
-        size += 0 if entry.refusal else entry.size
-        if len(incoming.files) >= MAX_FILES or size > MAX_MB * 2**20:
-            return Incoming(problem=f"It is over {MAX_FILES:,} files or {MAX_MB} MB.")
-        if entry.refusal and is_work(path[-1]):
-            return Incoming(problem=f"{entry.name} was refused: {entry.refusal}.")
-        if entry.refusal:
-            incoming.refused[entry.name] = entry.refusal
+    for upload in (inner for outer in uploads for inner in _unpacked(outer, found)):
+        file, path = upload.file, tuple(map(_storable, upload.path))
+        if not file.refusal:
+            size += file.size
+        if len(found.files) >= MAX_FILES or size > MAX_MB * 2**20:
+            limits = {"most_files": MAX_FILES, "megabytes": MAX_MB}
+            return UploadedFiles(problem=Hold("over-limit", details=limits))
+        if file.refusal and is_notebook_or_zip(path[-1]):
+            return UploadedFiles(
+                problem=Hold("file-refused", {"file": file.name}, {"why": file.refusal})
+            )
+        if file.refusal:
+            found.refused[file.name] = file.refusal
         elif path[-1] in NBGRADER_FILES:  # or a student could set their own time
-            incoming.skipped[entry.name] = "nbgrader keeps that name for itself"
+            found.skipped[file.name] = "nbgrader keeps that name for itself"
         else:
-            if path in folders or any(path[: i + 1] in incoming.files for i in range(len(path))):
-                path = (f"_{len(incoming.files)}_{path[0]}"[:60], *path)
+            clashes = path in folders or any(path[: i + 1] in found.files for i in range(len(path)))
+            if clashes:
+                path = (f"_{len(found.files)}_{path[0]}"[:60], *path)
             folders.update(path[:i] for i in range(len(path)))
             try:
-                incoming.files[path] = entry.read()
-            except UNREADABLE as error:
-                return Incoming(problem=f"{entry.name} cannot be read: {error}.")
-    return incoming
+                found.files[path] = file.read()
+            except READ_ERRORS as error:
+                return UploadedFiles(
+                    problem=Hold("file-unreadable", {"file": file.name}, {"why": str(error)})
+                )
+    return found
 
 
 def _storable(name: str) -> str:
@@ -74,25 +87,25 @@ def _storable(name: str) -> str:
     return os.fsencode(name)[-MAX_NAME_BYTES:].decode(errors="ignore")
 
 
-def _unpacked(file: Placed, incoming: Incoming) -> Iterator[Placed]:
-    if file.entry.refusal or not file.path[-1].lower().endswith(".zip"):
-        yield file
+def _unpacked(upload: Upload, found: UploadedFiles) -> Iterator[Upload]:
+    if upload.file.refusal or not upload.path[-1].lower().endswith(".zip"):
+        yield upload
         return
     try:
-        inner = unpack(file.entry.read())
-    except (*UNREADABLE, CourseError):
-        yield file  # kept as it is, for grading to flag
+        inner = unpack(upload.file.read())
+    except (*READ_ERRORS, CourseError):
+        yield upload  # kept as it is, for grading to flag
         return
-    outer = file.entry.name
-    incoming.refused |= {f"{outer}/{name}": why for name, why in inner.refused.items()}
-    for entry in inner.entries:
-        yield replace(file, entry=replace(entry, name=f"{outer}/{entry.name}"), path=entry.parts)
+    outer = upload.file.name
+    found.refused |= {f"{outer}/{name}": why for name, why in inner.refused.items()}
+    for file in inner.entries:
+        yield replace(upload, file=replace(file, name=f"{outer}/{file.name}"), path=file.parts)
     if not inner.entries:
-        yield file
+        yield upload
 
 
 def other_lesson(notebooks: Mapping[str, bytes], lesson: str, cells: Mapping[str, set[str]]) -> str:
-    """The lesson that all of these are of, if it is another. `cells` holds each lesson's ids."""
+    """Return the other lesson that these notebooks are of, if any. `cells` has each one's ids."""
     found = [_lesson_of(name, data, lesson, cells) for name, data in notebooks.items()]
     return "" if lesson in found else next(filter(None, found), "")
 

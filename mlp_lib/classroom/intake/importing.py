@@ -1,276 +1,351 @@
-"""`mlp-course import`: from an LMS's download and roster to submitted/ and the record."""
+"""`mlp-course import`: from an LMS's download and roster to submitted/ and the database."""
 
-import shutil
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from ...grading.hold import Hold
 from ...plumbing.errors import CourseError
-from ..course import Course
-from ..grades.columns import likely_column
-from ..grades.deadlines import check_zone, local, set_lms_zone
-from ..grades.final import FinalGrade
-from ..grades.lateness import Calendar
-from ..grades.publishing import publish, publish_from
-from ..lms import canvas, moodle
+from ..database.open_course import OpenCourse
+from ..database.snapshot import Snapshot
+from ..database.sync import sync
+from ..grades.listing import decisions_needed, unmatched_extension_lines
+from ..grades.reasons import describe_hold
 from ..lms.archive import Archive, open_archive
-from ..lms.download import Context, Placed, latest_attempts
-from ..lms.sheet import Person, Sheet
-from ..lms.systems import place, read_groups, read_sheet
-from ..lms.text import fold, loosely, squeeze
-from ..outputs import KnownFiles
-from ..record.books import open_books
-from ..record.facts import Sender, Standing
-from ..record.ledger import Ledger
-from .enrolment import Enrolment
-from .files import MAX_MB, Incoming, read_files
-from .identity import Links, link
-from .staging import Offer, Staging, staging_folder
-from .standings import record_sheet
-from .ties import Ties
+from ..lms.detect import lms_named, read_download, read_groups, read_sheet
+from ..lms.download import Clues, Upload, latest_uploads
+from ..lms.sheet import LmsStatus, RosterRow, Sheet
+from ..outputs import KnownSheets
+from ..publishing import publish_changes
+from ..records import Uploader
+from ..roster.uploaders import UploaderMatches, match_uploaders
+from ..text import fold, loosely
+from ..times import check_zone, show_time
+from . import owners
+from .attempt_times import set_lms_zone
+from .columns import ColumnFinder
+from .enrolment import RosterDraft
+from .files import MAX_MB, UploadedFiles, read_files
+from .roster_news import roster_news
+from .staging import IncomingAttempt, Staging, staging_folder
+from .statuses import record_sheet, sheet_identity
 
 MAX_TOTAL_GB = 4
-KEPT = "Not taken (--force takes them)"
+# The titles under which files and uploaders are listed.
+NOT_TAKEN = "Not taken (--force takes them)"
 NOT_MATCHED = "Not matched"
 NOT_PLACED = "Not placed"
 PASSED_OVER = "Passed over"
 REFUSED = "Refused"
-STALE_ROSTER = (
+OLD_ROSTER = (
     "The roster is older than a sheet that was read before, so its statuses and grades were not "
     "taken. --force takes them."
 )
 
 
 @dataclass(frozen=True)
-class Options:
+class ImportOptions:
     roster: Path | None = None
     groups: Path | None = None
     encoding: str | None = None
     zone: str | None = None
-    system: str | None = None
-    matches: Mapping[str, str] = field(default_factory=dict)  # the id in the sheet, by work
+    lms: str | None = None
+    matches: Mapping[str, str] = field(default_factory=dict)  # the id in the sheet, by submission
     force: bool = False
 
 
 @dataclass
-class Outcome:
-    system: str = ""
+class ImportSummary:
+    lms: str = ""
     counts: Counter[str] = field(default_factory=Counter)
-    notes: dict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
     remarks: list[str] = field(default_factory=list)
-    grades: list[FinalGrade] = field(default_factory=list)
+    notes: dict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))  # by title
+    to_decide: list[str] = field(default_factory=list)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether there was anything to import, and nothing had to be refused."""
+        return bool(self.counts or self.notes[NOT_TAKEN]) and not self.notes[REFUSED]
 
 
-def import_download(course: Course, lesson: str, download: Path, options: Options) -> Outcome:
+def import_download(
+    course: OpenCourse, lesson: str, download: Path, options: ImportOptions
+) -> ImportSummary:
     if options.zone:
         check_zone(options.zone)
-    with open_books(course) as books, open_archive(download) as archive:
-        publish(Ledger(books, lesson))  # which records the marks on what is about to be replaced
-        run = _Import(Ledger(books, lesson), archive, options)
-        with staging_folder(course.root) as folder:
-            run.save(run.stage(run.enrol(), folder))
-        run.outcome.grades = publish_from(books, lesson)
-        run.remark_on_times(Ledger(books, lesson))
-    return run.outcome
+    with open_archive(download) as archive, staging_folder(course.root) as folder:
+        run = _Import(course, sync(course, lesson), archive, options)
+        incoming = run.find_owners()
+        staging = run.stage(incoming, folder)
+        run.save(staging)
+    after = publish_changes(course, lesson)
+    run.add_remarks(after.snapshot)
+    run.summary.to_decide = decisions_needed(after.snapshot, after.grades)
+    return run.summary
 
 
 class _Import:
-    def __init__(self, ledger: Ledger, archive: Archive, options: Options):
-        self.ledger, self.options, self.outcome = ledger, options, Outcome()
-        self.enrolment = Enrolment(ledger)
-        self.ties = Ties(self.enrolment)
+    def __init__(
+        self, course: OpenCourse, before: Snapshot, archive: Archive, options: ImportOptions
+    ):
+        self.course = course
+        self.before = before
+        self.lesson = before.lesson.name
+        self.options = options
+        self.summary = ImportSummary()
+        self.draft = RosterDraft(course, before.timeline)
+        self.students: dict[str, str] = {}  # by the key of each row of the sheet
+
         self.sheet: Sheet | None = None
-        self.members: list[Person] = []
-        self.students: list[str] = []  # of the sheet's rows
         if options.roster:
             self.sheet = read_sheet(options.roster, options.encoding)
-            self.outcome.remarks += self.sheet.notes
+            self.summary.remarks += self.sheet.notes
+        self.group_rows: list[RosterRow] = []
         if options.groups:
-            self.members, notes = read_groups(options.groups, options.encoding)
-            self.outcome.remarks += notes
-        self.attempts = self._attempts(archive)
+            self.group_rows, notes = read_groups(options.groups, options.encoding)
+            self.summary.remarks += notes
+
+        ids = [key for row in [*self.rows, *self.group_rows] for key in (*row.ids, row.group)]
+        clues = Clues(self.lesson, set(map(fold, [*self.draft.people, *ids])))
+        self.lms, uploads = read_download(archive.entries, clues, options.lms)
+        self.summary.lms = self.lms.name
+        self.uploads = latest_uploads([one for one in uploads if not self._is_test_students(one)])
+        self._note_unused_files(archive, uploads)
+        self._refuse_if_too_large()
         if self.sheet:
-            names = [files[0].name for files in self.attempts.values()]
-            self.sheet = moodle.with_groups(self.sheet, names)
+            names = [files[0].name for files in self.uploads.values()]
+            self.sheet = lms_named(self.sheet.lms).with_groups(self.sheet, names)
 
     @property
-    def people(self) -> list[Person]:
-        return self.sheet.people if self.sheet else []
+    def rows(self) -> list[RosterRow]:
+        return self.sheet.rows if self.sheet else []
 
-    def _attempts(self, archive: Archive) -> dict[str, list[Placed]]:
-        notes, everyone = self.outcome.notes, [*self.people, *self.members]
-        known = {*self.enrolment.known, *(key for p in everyone for key in (*p.ids, p.group))}
-        context = Context(self.ledger.lesson, set(map(fold, known)))
-        self.outcome.system, placed = place(archive.entries, context, self.options.system)
-        attempts = latest_attempts([file for file in placed if not self._is_a_test(file)])
-        owned = {file.entry.name for file in placed}
-        taken = {file.entry.name for files in attempts.values() for file in files}
+    def _is_test_students(self, upload: Upload) -> bool:
+        if self.sheet:
+            return upload.uploader in self.sheet.test_students
+        return self.lms.is_test_student(upload.name)
+
+    def _note_unused_files(self, archive: Archive, uploads: list[Upload]) -> None:
+        notes = self.summary.notes
         notes[REFUSED].update(archive.refused)
-        for entry in (entry for entry in archive.entries if entry.name not in owned):
-            why = entry.refusal or "its name does not say whose it is"
-            notes[REFUSED if entry.refusal else NOT_PLACED][entry.name] = why
-        for file in (file for file in placed if file.entry.name not in taken):
-            if self._is_a_test(file):
-                notes[PASSED_OVER][file.entry.name] = "it is from Canvas's test student"
-            elif file.path or file.key not in attempts:
-                why = "another attempt counts" if file.path else "the attempt has no file"
-                notes[PASSED_OVER][file.entry.name] = why
-        sizes = (sum(file.entry.size for file in files) for files in attempts.values())
+        placed = {upload.file.name for upload in uploads}
+        for file in archive.entries:
+            if file.name not in placed and file.refusal:
+                notes[REFUSED][file.name] = file.refusal
+            elif file.name not in placed:
+                notes[NOT_PLACED][file.name] = "its name does not say whose it is"
+        taken = {upload.file.name for files in self.uploads.values() for upload in files}
+        for upload in uploads:
+            if upload.file.name in taken:
+                continue
+            if self._is_test_students(upload):
+                notes[PASSED_OVER][upload.file.name] = f"it is from {self.lms.title}'s test student"
+            elif upload.path:
+                notes[PASSED_OVER][upload.file.name] = "another attempt counts"
+            elif upload.uploader not in self.uploads:
+                notes[PASSED_OVER][upload.file.name] = "the attempt has no file"
+
+    def _refuse_if_too_large(self) -> None:
+        sizes = (sum(upload.file.size for upload in files) for files in self.uploads.values())
         if sum(size for size in sizes if size <= MAX_MB * 2**20) > MAX_TOTAL_GB * 2**30:
             raise CourseError(
                 f"The download unpacks to over {MAX_TOTAL_GB} GB. Import it in parts."
             )
-        return attempts
 
-    def _is_a_test(self, file: Placed) -> bool:
-        if self.sheet:
-            return file.key in self.sheet.not_students
-        return self.outcome.system == "canvas" and squeeze(file.name) in canvas.TEST_STUDENT
+    # ---- 1. Who is who
 
-    def enrol(self) -> list[Offer]:
-        enrolment, system = self.enrolment, self.outcome.system
-        senders = [Sender(key, f[0].name, system, f[0].lasting) for key, f in self.attempts.items()]
-        earlier = [s for s in self.ties.earlier_senders() if s.key not in self.attempts]
-        groups = {*enrolment.groups(), *(p.group for p in [*self.people, *self.members])} - {""}
-        links, earlier_links = (link(some, self.people, groups) for some in (senders, earlier))
-        self._refuse_misfit(senders, links)
-        reserved = [s.work for key, s in enrolment.senders.items() if key in links.groups]
-        self.students = enrolment.seat(self.people, True, reserved)
-        self._seat_groups()
-        uploads = {key: max(file.upload for file in files) for key, files in self.attempts.items()}
-        self.ties.give_works(senders, links, self.students, uploads)
-        self.ties.tie(senders, links, self.students, anew=True)
-        self.ties.tie(earlier, earlier_links, self.students, anew=False)
-        self.ties.match(self.options.matches)
-        matches = self.ledger.owners.matches | dict(self.options.matches)
-        for key, doubt in links.doubts.items() if self.sheet else ():
-            work = enrolment.senders[key].work
-            if work not in matches and not canvas.is_anonymous(key):
-                self.outcome.notes[NOT_MATCHED][work] = doubt
-        if any(map(canvas.is_anonymous, self.attempts)):
-            self.outcome.remarks.append(canvas.ANONYMOUS)
-        return self._offers(links, matches)
+    def find_owners(self) -> list[IncomingAttempt]:
+        """Enrol the roster in the draft, and give each upload a submission and its students."""
+        draft = self.draft
+        uploaders = [
+            Uploader(key, files[0].name, self.lms.name, files[0].is_lasting)
+            for key, files in self.uploads.items()
+        ]
+        earlier = [one for one in owners.earlier_uploaders(draft) if one.key not in self.uploads]
+        groups = {*draft.before.groups, *(row.group for row in [*self.rows, *self.group_rows])}
+        matches = match_uploaders(uploaders, self.rows, groups)
+        self._refuse_roster_that_does_not_fit(uploaders, matches)
 
-    def _seat_groups(self) -> None:
-        strangers = self.enrolment.seat_groups(self.members, may_enrol=not self.sheet)
-        if 2 * len(strangers) > len(self.members):
-            raise CourseError(
-                f"Nothing was imported. Most of {self.options.groups} is not in the roster, such "
-                f"as {strangers[0].keys[0]}. Take both from the same course."
-            )
-        for member in strangers:
-            self.outcome.notes[PASSED_OVER][member.keys[0]] = (
-                "a group's member, but not in the roster"
-            )
-        if groups := self.enrolment.groups():
-            members = sum(map(len, groups.values()))
-            self.outcome.remarks.append(f"Groups: {len(groups)}. Students in them: {members}.")
+        of_groups = [
+            one.submission for key, one in draft.uploaders.items() if key in matches.groups
+        ]
+        self.students = draft.enrol(self.rows, is_import=True, reserved=of_groups)
+        self._enrol_groups()
+        numbers = {key: max(one.number for one in files) for key, files in self.uploads.items()}
+        owners.choose_folders(draft, uploaders, matches, self.students, numbers)
+        owners.assign_owners(draft, uploaders, matches, self.students, overrule=True)
+        if earlier:
+            earlier_matches = match_uploaders(earlier, self.rows, groups)
+            owners.assign_owners(draft, earlier, earlier_matches, self.students, overrule=False)
+        owners.match_by_hand(draft, self.options.matches)
 
-    def _refuse_misfit(self, senders: list[Sender], links: Links) -> None:
-        named = [sender for sender in senders if not canvas.is_anonymous(sender.key)]
-        strangers = [sender.name or sender.key for sender in named if sender.key in links.strangers]
-        matched = len({*self.options.matches, *self.ledger.owners.matches})
+        by_hand = {**draft.before.matches, **self.options.matches}
+        for key, why in matches.unmatched.items():
+            submission = draft.uploaders[key].submission
+            if self.sheet and submission not in by_hand and not self.lms.is_anonymous(key):
+                self.summary.notes[NOT_MATCHED][submission] = why
+        return self._incoming_attempts(matches, by_hand)
+
+    def _refuse_roster_that_does_not_fit(
+        self, uploaders: list[Uploader], matches: UploaderMatches
+    ) -> None:
         if not self.sheet or self.options.force:
             return
-        if links.contradictions:
-            why = f"in the download, {links.contradictions[0]}"
-        elif 2 * (len(strangers) - matched) > len(named):
-            why = f"it lacks {len(strangers)} of the {len(named)} senders, such as {strangers[0]}"
-            why += ". For work in groups, add --groups" * (self.sheet.system == "blackboard")
+        named = [one for one in uploaders if not self.lms.is_anonymous(one.key)]
+        strangers = [one.name or one.key for one in named if one.key in matches.strangers]
+        matched_by_hand = len({*self.options.matches, *self.draft.before.matches})
+        if matches.contradictions:
+            why = f"in the download, {matches.contradictions[0]}."
+        elif 2 * (len(strangers) - matched_by_hand) > len(named):
+            why = (
+                f"it lacks {len(strangers)} of the {len(named)} uploaders, such as {strangers[0]}."
+            )
+            why = f"{why} {lms_named(self.sheet.lms).without_groups}".strip()
         else:
             return
         raise CourseError(
-            f"Nothing was imported. {self.options.roster} does not fit this download: {why}. "
+            f"Nothing was imported. {self.options.roster} does not fit this download: {why} "
             "Take both from the same assignment, or add --force."
         )
 
-    def _offers(self, links: Links, matches: Mapping[str, str]) -> list[Offer]:
-        rows = {loosely(key): p for p in reversed(self.people) for key in (p.group, *p.keys) if key}
-        works = {key: self.enrolment.senders[key].work for key in self.attempts}
-        uses, offers = Counter(works.values()), []
-        for key, work in works.items():
-            files, group = self.attempts[key], links.groups.get(key, "")
-            person = self.people[links.rows[key]] if key in links.rows else None
-            person = rows.get(loosely(matches.get(work) or group)) or person
-            seat = self.enrolment.seats.get(work)
-            group = group or (seat.group if seat else "")
-            if uses[work] == 1:
-                row = person.standing if person else Standing()
-                offers.append(Offer(work, self.outcome.system, files, group, row))
-            else:
-                self.outcome.notes[NOT_PLACED][files[0].entry.name] = (
-                    f"another sender is {work} too"
-                )
-        return offers
+    def _enrol_groups(self) -> None:
+        strangers = self.draft.enrol_groups(self.group_rows, may_add_students=not self.sheet)
+        if 2 * len(strangers) > len(self.group_rows):
+            raise CourseError(
+                f"Nothing was imported. Most of {self.options.groups} is not in the roster, such "
+                f"as {strangers[0].key}. Take both from the same course."
+            )
+        for row in strangers:
+            self.summary.notes[PASSED_OVER][row.key] = "a group's member, but not in the roster"
+        if groups := self.draft.roster().groups:
+            members = sum(map(len, groups.values()))
+            self.summary.remarks.append(f"Groups: {len(groups)}. Students in them: {members}.")
 
-    def stage(self, offers: list[Offer], folder: Path) -> Staging:
-        options, ledger, notes = self.options, self.ledger, self.outcome.notes
-        if options.zone:
-            ledger.lms = replace(ledger.lms, zone=options.zone)
-        has_other_roster = any(
-            (row := ledger.standings.get(student))
-            and row.participant not in ("", person.participant)
-            for student, person in zip(self.students, self.people, strict=True)
-            if person.participant
+    def _incoming_attempts(
+        self, matches: UploaderMatches, by_hand: Mapping[str, str]
+    ) -> list[IncomingAttempt]:
+        by_key = {row.key: row for row in reversed(self.rows)}
+        by_any_name = {
+            loosely(name): row
+            for row in reversed(self.rows)
+            for name in (row.group, *row.keys)
+            if name
+        }
+        submissions = {key: self.draft.uploaders[key].submission for key in self.uploads}
+        uses = Counter(submissions.values())
+        incoming = []
+        for key, submission in submissions.items():
+            uploads, group = self.uploads[key], matches.groups.get(key, "")
+            if uses[submission] > 1:
+                why = f"another uploader is {submission} too"
+                self.summary.notes[NOT_PLACED][uploads[0].file.name] = why
+                continue
+            row = by_any_name.get(loosely(by_hand.get(submission) or group))
+            row = row or by_key.get(matches.rows.get(key, ""))
+            if not group and submission in self.draft.enrolments:
+                group = self.draft.enrolments[submission].group
+            incoming.append(
+                IncomingAttempt(submission, uploads, group, row.status if row else LmsStatus())
+            )
+        return incoming
+
+    # ---- 2. The files
+
+    def stage(self, attempts: list[IncomingAttempt], folder: Path) -> Staging:
+        """Read each attempt, and write the new ones aside."""
+        staging = Staging(
+            self.course,
+            self.before,
+            self.lms,
+            folder,
+            reassigned=self.draft.reassigned,
+            force=self.options.force,
+            new_zone=self.options.zone,
+            has_other_roster=self._has_other_numbers(),
         )
-        withdrawn, has_zone = self.ties.withdrawn, bool(options.zone)
-        staging = Staging(ledger, folder, withdrawn, options.force, has_zone, has_other_roster)
-        lessons: Counter[str] = Counter()
-        for offer in offers:
-            incoming, name = read_files(offer.files), offer.files[0].entry.name
-            lessons[staging.other_lesson(incoming.notebooks)] += bool(incoming.notebooks)
-            notes[NOT_PLACED].update(incoming.skipped)
-            notes[REFUSED].update(incoming.refused)
-            if objection := staging.objection(offer, incoming):
-                notes[KEPT][name] = objection
-            elif problem := incoming.problem or self._take(staging, offer, incoming):
-                staging.problems[offer.work] = notes[REFUSED][offer.work] = problem
-        if 2 * lessons[""] < lessons.total() and not options.force:
+        notes = self.summary.notes
+        lessons: Counter[str] = Counter()  # how many are of each other lesson, or "" for this one
+        for incoming in attempts:
+            files = read_files(incoming.uploads)
+            if files.notebooks:
+                lessons[staging.other_lesson(files.notebooks)] += 1
+            notes[NOT_PLACED].update(files.skipped)
+            notes[REFUSED].update(files.refused)
+            if objection := staging.objection(incoming, files):
+                notes[NOT_TAKEN][incoming.uploads[0].file.name] = objection
+            elif problem := files.problem or self._take(staging, incoming, files):
+                staging.refuse(incoming, problem)
+                notes[REFUSED][incoming.submission] = describe_hold(problem)
+        if 2 * lessons[""] < lessons.total() and not self.options.force:
             other = max(filter(None, lessons), key=lessons.__getitem__)
             raise CourseError(
-                f"Nothing was imported: {lessons[other]} of the {lessons.total()} hand-ins are of "
-                f"{other}, not {ledger.lesson}. Import it as that lesson, or add --force."
+                f"Nothing was imported: {lessons[other]} of the {lessons.total()} submissions are "
+                f"of {other}, not {self.lesson}. Import it as that lesson, or add --force."
             )
         return staging
 
-    def _take(self, staging: Staging, offer: Offer, incoming: Incoming) -> str:
-        """Returns what went wrong, if anything did."""
-        if incoming.files:
-            try:
-                change, hand_in = staging.take(offer, incoming)
-            except OSError as error:
-                shutil.rmtree(staging.root / offer.work, ignore_errors=True)
-                return f"It could not be written ({error.strerror or error}). Import it again."
-            marks = {"marked late": hand_in.late, "with no time": not hand_in.time}
-            self.outcome.counts.update([change, *(mark for mark in marks if marks[mark])])
-        return ""
+    def _has_other_numbers(self) -> bool:
+        """Whether the last sheet numbered the participants differently from this one."""
+        timeline = self.before.timeline
+        return any(
+            timeline.status_of(self.students[row.key]).participant not in ("", row.participant)
+            for row in self.rows
+            if row.participant
+        )
+
+    def _take(
+        self, staging: Staging, incoming: IncomingAttempt, files: UploadedFiles
+    ) -> Hold | None:
+        """Return what went wrong, if anything did."""
+        if not files.files:
+            return None
+        try:
+            change, attempt = staging.take(incoming, files)
+        except OSError as error:
+            return Hold("not-written", details={"why": error.strerror or str(error)})
+        self.summary.counts[change] += 1
+        if attempt.is_late:
+            self.summary.counts["marked late"] += 1
+        if not attempt.time:
+            self.summary.counts["with no time"] += 1
+        return None
+
+    # ---- 3. The record
 
     def save(self, staging: Staging) -> None:
-        ledger, options = self.ledger, self.options
-        hand_ins = ledger.hand_ins | staging.confirmed | staging.staged
-        arrived = {self.enrolment.senders[key].work for key in self.attempts}
-        self.ties.share_in_groups(arrived, hand_ins)
-        self.enrolment.save()
+        course, options = self.course, self.options
+        attempts = self.before.timeline.latest_attempts | staging.confirmed | staging.staged
+        arrived = {self.draft.uploaders[key].submission for key in self.uploads}
+        owners.share_within_groups(self.draft, arrived, attempts)
+        self.draft.save()
         if self.sheet and options.roster:
-            column = likely_column(self.sheet, ledger)
+            column = ColumnFinder(course, self.lesson, self.sheet).likely()
+            identity = sheet_identity(options.roster)
             if not record_sheet(
-                ledger, options.roster, self.sheet, column, self.students, options.force
+                course, self.lesson, self.sheet, identity, column, self.students, options.force
             ):
-                self.outcome.remarks.append(STALE_ROSTER)
+                self.summary.remarks.append(OLD_ROSTER)
         for path in filter(None, (options.roster, options.groups)):
-            KnownFiles(ledger.store).add_input(path)
+            KnownSheets(course.database).add_input(path)
         staging.commit()
         if options.zone:
-            set_lms_zone(ledger, options.zone, was_given=True)
+            set_lms_zone(course, self.lesson, options.zone, is_given=True)
 
-    def remark_on_times(self, ledger: Ledger) -> None:
-        remarks, theirs = self.outcome.remarks, Calendar(ledger).usual_due
-        if self.outcome.system == "moodle" and not self.sheet:
-            remarks.append("Moodle's ids, times and groups are in its worksheet: add --roster.")
-        if theirs and ledger.due and theirs != ledger.due:
-            zone = ledger.policy.zone
+    def add_remarks(self, after: Snapshot) -> None:
+        remarks, timeline = self.summary.remarks, after.timeline
+        if any(map(self.lms.is_anonymous, self.uploads)):
+            remarks.append(self.lms.about_anonymous)
+        if not self.sheet and self.lms.without_roster:
+            remarks.append(self.lms.without_roster)
+        theirs, ours, zone = timeline.usual_lms_due, timeline.lesson.due, timeline.policy.zone
+        if theirs and ours and theirs != ours:
             remarks.append(
-                f"The worksheet's due date is {local(theirs, zone)}. This course's, "
-                f"{local(ledger.due, zone)}, is the one that counts."
+                f"The worksheet's due date is {show_time(theirs, zone)}. This course's, "
+                f"{show_time(ours, zone)}, is the one that counts. If they are meant to be the "
+                "same, import again with the zone of your profile in the LMS as --zone."
             )
+        remarks += unmatched_extension_lines(after)
+        if self.sheet:
+            in_sheet = set(self.students.values())
+            remarks += roster_news(self.course, self.before.roster, after, in_sheet)

@@ -1,194 +1,48 @@
-"""Put hand-ins into submitted/, and what they replace into earlier/.
+"""Put new attempts into submitted/, and what they replace into earlier/.
 
-All are written aside first, so a full disk spoils none. Then each takes its place by a rename.
+All are written aside first, so that a full disk spoils none. Then each takes its place by a rename.
 """
 
 import contextlib
 import itertools
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ...grading.hold import Hold
 from ...grading.read.folder import Folder
-from ..lms.download import Placed
-from ..lms.moodle import attempt_in
-from ..record.facts import INTERRUPTED, UNREADABLE, WITHDRAWN, HandIn, Standing
-from ..record.ledger import Ledger
-from ..record.stamps import write_stamp
-from .files import Incoming, other_lesson
-from .standings import with_clock
+from ..database.open_course import OpenCourse
+from ..database.snapshot import Snapshot
+from ..database.sync import IMPORT_INTERRUPTED
+from ..database.timestamps import write_timestamp
+from ..lms.base import Lms
+from ..lms.download import Upload
+from ..lms.sheet import UNREADABLE, LmsStatus, wording_of
+from ..records import REASSIGNED, Attempt
+from .attempt_times import with_clock
+from .files import UploadedFiles, other_lesson
+
+NOTEBOOKS_READ = 20  # of a folder, to tell which lesson it holds
+BYTES_READ = 20 * 2**20  # of each
 
 
 @dataclass(frozen=True)
-class Offer:
-    """A sender's latest attempt in the download."""
+class IncomingAttempt:
+    """An uploader's latest attempt in the download."""
 
-    work: str
-    system: str
-    files: list[Placed]
+    submission: str
+    uploads: list[Upload]
     group: str
-    row: Standing
+    status: LmsStatus
 
     @property
     def clock(self) -> str:
-        return self.files[0].clock or self.row.modified
+        return self.uploads[0].clock or self.status.modified
 
     @property
-    def upload(self) -> int:
-        return max(file.upload for file in self.files)
-
-
-@dataclass
-class Staging:
-    ledger: Ledger
-    root: Path
-    withdrawn: set[str]
-    force: bool
-    has_new_zone: bool
-    has_other_roster: bool  # so the times that are on record were another assignment's
-    staged: dict[str, HandIn] = field(default_factory=dict)  # by work, as are the rest
-    confirmed: dict[str, HandIn] = field(default_factory=dict)
-    problems: dict[str, str] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        assignments = self.ledger.books.gradebook.assignments
-        self.cells = {
-            a.name: {c.name for n in a.notebooks for c in n.source_cells} for a in assignments
-        }
-
-    def other_lesson(self, notebooks: dict[str, bytes]) -> str:
-        return other_lesson(notebooks, self.ledger.lesson, self.cells)
-
-    def _current(self, work: str) -> HandIn | None:
-        return None if work in self.withdrawn else self.ledger.hand_ins.get(work)
-
-    def objection(self, offer: Offer, incoming: Incoming) -> str:
-        """Why this attempt should not displace what is in, as after a slip with downloads."""
-        current, digest = self._current(offer.work), incoming.digest()
-        present = self.ledger.folder_digest(offer.work)
-        if self.force or not current or digest in (current.digest, present):
-            return ""
-        if not incoming.problem and not self._holds_this_lesson(offer.work):
-            if incoming.notebooks and not self.other_lesson(incoming.notebooks):
-                return ""
-        elif incoming.files and not incoming.notebooks:
-            return "it has no notebook, and the attempt that is already in has one"
-        elif other := self.other_lesson(incoming.notebooks):
-            return f"it is of {other}"
-        clock = "" if self.has_other_roster else current.lms_clock
-        order = _compare(offer.upload, current.upload) or _compare(offer.clock, clock)
-        if order < 0:
-            return "a later attempt is already in"
-        # Moodle's time is the worksheet's, and says nothing of which download this is.
-        is_dated = order > 0 and offer.system != "moodle"
-        if not is_dated and offer.system == current.source and "" < incoming.saved < current.saved:
-            return "its files are older than those that are already in"
-        if order == 0 and digest in self._earlier_digests(offer.work):
-            return "it was imported before, and replaced since"
-        return ""
-
-    def _holds_this_lesson(self, work: str) -> bool:
-        if work not in self.ledger.folders:
-            return True
-        notebooks = Folder.scan(self.ledger.folders[work]).notebooks
-        starts = {path.name: _start_of(path) for path in notebooks[:20]}
-        return bool(starts) and not self.other_lesson(starts)
-
-    def _earlier_digests(self, work: str) -> set[str]:
-        shelved = (Folder.scan(old).digest() for old in self._shelf(work).glob("*") if old.is_dir())
-        return {*(hand_in.digest for hand_in in self.ledger.history[work]), *shelved}
-
-    def take(self, offer: Offer, incoming: Incoming) -> tuple[str, HandIn]:
-        """Returns a word for what that changes, and the hand-in."""
-        ledger, work, digest = self.ledger, offer.work, incoming.digest()
-        current, present = self._current(work), ledger.folder_digest(work)
-        if current and digest == current.digest:
-            hand_in = self._confirmed(offer, current, incoming)
-            change = "unchanged" if _same_time(hand_in, current) else "with a new time"
-            if present == digest or (self._was_mended(current) and not self.force):
-                self.confirmed[work] = hand_in
-                return change, hand_in
-        else:
-            hand_in, change = self._new(offer, incoming, digest), "changed" if current else "new"
-            if current and present == digest:  # an instructor had put these very files there
-                timed = hand_in if hand_in.time else current
-                hand_in = replace(hand_in, time=timed.time, zone=timed.zone, stamp=current.stamp)
-                self.confirmed[work] = replace(hand_in, attempt=current.attempt, doubt="")
-                return "unchanged", hand_in
-        incoming.write(self.root / work)
-        self.staged[work] = write_stamp(replace(hand_in, stamp=""), self.root / work)
-        return change, hand_in
-
-    def _was_mended(self, current: HandIn) -> bool:
-        """By an instructor, in its folder, which they may since have moved away."""
-        status, present = (
-            self.ledger.statuses.get(current.work),
-            self.ledger.folder_digest(current.work),
-        )
-        if present is None and status and status.attempt == current.attempt:
-            present = status.digest
-        return bool(present) and present != current.digest
-
-    def _new(self, offer: Offer, incoming: Incoming, digest: str) -> HandIn:
-        work, zone = offer.work, self.ledger.lms.zone
-        hand_in = HandIn(work, self._next_attempt(work), digest, offer.system, zone=zone)
-        history = [] if work in self.withdrawn else self.ledger.history.get(work, [])
-        return with_clock(_described(hand_in, offer, incoming), offer.clock, history)
-
-    def _confirmed(self, offer: Offer, current: HandIn, incoming: Incoming) -> HandIn:
-        """The same files again. What is said of them is taken only if it is news."""
-        if not self.force and _compare(offer.upload, current.upload) < 0:
-            return current
-        hand_in = _described(replace(current, source=offer.system), offer, incoming)
-        hand_in = replace(hand_in, saved=max(current.saved, incoming.saved))
-        zone = self.ledger.lms.zone
-        is_later = _compare(offer.clock, current.lms_clock) > 0
-        if offer.system == "moodle":  # where a later time may be that of files that are not here
-            was_draft = attempt_in(current.status) == "draft" and offer.row.attempt != "draft"
-            is_again = incoming.saved > current.saved or was_draft or bool(current.doubt)
-            is_later = is_later and is_again and offer.row.attempt != "reopened"
-        is_rezoned = self.has_new_zone and current.zone != zone and current.lms_clock
-        if is_later or is_rezoned or self.force or self.has_other_roster or not current.time:
-            timed = with_clock(
-                hand_in, offer.clock or current.lms_clock, self.ledger.history[offer.work]
-            )
-            return replace(timed, zone=zone) if timed.lms_clock else timed
-        return hand_in
-
-    def _next_attempt(self, work: str) -> int:
-        history = self.ledger.history.get(work)
-        return history[-1].attempt + 1 if history else 1
-
-    def commit(self) -> None:
-        """If this is cut short, those whose files were moving are held."""
-        ledger, problems = self.ledger, self.ledger.store.problems
-        gone = self.withdrawn - self.staged.keys()
-        ledger.remember(problems, dict.fromkeys([*self.staged, *gone], INTERRUPTED))
-        for work in [*gone, *self.staged]:
-            if (folder := ledger.folder(work)).exists():
-                self._shelve(work)
-            if work in self.staged:
-                folder.parent.mkdir(parents=True, exist_ok=True)
-                shutil.move(self.root / work, folder)
-        stamped = [
-            new if _same_time(new, ledger.hand_ins[work]) else write_stamp(new, ledger.folder(work))
-            for work, new in self.confirmed.items()
-            if new != ledger.hand_ins[work]
-        ]
-        ended = [HandIn(work, self._next_attempt(work), "", WITHDRAWN) for work in gone]
-        solved: dict[str, str | None] = dict.fromkeys([*self.staged, *self.confirmed, *gone])
-        with ledger.store.transaction():
-            ledger.add_hand_ins([*self.staged.values(), *stamped, *ended])
-            ledger.remember(problems, solved | self.problems)
-
-    def _shelve(self, work: str) -> None:
-        self._shelf(work).mkdir(parents=True, exist_ok=True)
-        places = (self._shelf(work) / str(number) for number in itertools.count(1))
-        shutil.move(self.ledger.folder(work), next(place for place in places if not place.exists()))
-
-    def _shelf(self, work: str) -> Path:
-        return self.ledger.books.course.root / "earlier" / work / self.ledger.lesson
+    def upload_number(self) -> int:
+        return max(upload.number for upload in self.uploads)
 
 
 @contextlib.contextmanager
@@ -201,29 +55,250 @@ def staging_folder(course: Path) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _described(hand_in: HandIn, offer: Offer, incoming: Incoming) -> HandIn:
-    late = offer.files[0].late
+class Staging:
+    """The attempts of one import, from when they are read until they are on record."""
+
+    def __init__(
+        self,
+        course: OpenCourse,
+        before: Snapshot,
+        lms: Lms,
+        folder: Path,
+        *,
+        reassigned: set[str],
+        force: bool,
+        new_zone: str | None,
+        has_other_roster: bool,  # so the times that are on record were another assignment's
+    ):
+        self.course = course
+        self.before = before
+        self.timeline = before.timeline
+        self.lesson = before.lesson.name
+        self.lms = lms
+        self.folder = folder
+        self.reassigned = reassigned
+        self.force = force
+        self.has_new_zone = bool(new_zone)
+        self.zone = new_zone or self.timeline.lms_settings.zone
+        self.has_other_roster = has_other_roster
+        # Each is by submission.
+        self.staged: dict[str, Attempt] = {}  # with files to move in
+        self.confirmed: dict[str, Attempt] = {}  # whose files are in already
+        self.problems: dict[str, Hold] = {}
+        self._cell_ids = {
+            assignment.name: {cell.name for n in assignment.notebooks for cell in n.source_cells}
+            for assignment in course.gradebook.assignments
+        }
+
+    def other_lesson(self, notebooks: dict[str, bytes]) -> str:
+        return other_lesson(notebooks, self.lesson, self._cell_ids)
+
+    def objection(self, incoming: IncomingAttempt, files: UploadedFiles) -> str:
+        """Say why an attempt should not displace what is in, as after a mix-up of downloads."""
+        submission = incoming.submission
+        current, present = self._current(submission), self.before.digests.get(submission)
+        if self.force or not current or files.digest in (current.digest, present):
+            return ""
+        other = self.other_lesson(files.notebooks)
+        if not files.problem and not self._holds_this_lesson(submission):
+            if files.notebooks and not other:
+                return ""
+        elif files.files and not files.notebooks:
+            return "it has no notebook, and the attempt that is already in has one"
+        elif other:
+            return f"it is of {other}"
+        clock = "" if self.has_other_roster else current.lms_clock
+        order = _compare(incoming.upload_number, current.upload_number) or _compare(
+            incoming.clock, clock
+        )
+        if order < 0:
+            return "a later attempt is already in"
+        # A time from the sheet says nothing of which download this is.
+        is_dated_later = order > 0 and not self.lms.has_times_in_sheet
+        if (
+            not is_dated_later
+            and self.lms.name == current.source
+            and "" < files.saved < current.saved
+        ):
+            return "its files are older than those that are already in"
+        if order == 0 and files.digest in self._earlier_digests(submission):
+            return "it was imported before, and replaced since"
+        return ""
+
+    def take(self, incoming: IncomingAttempt, files: UploadedFiles) -> tuple[str, Attempt]:
+        """Stage an attempt. Return a word for what that changes, and the attempt."""
+        submission = incoming.submission
+        current, present = self._current(submission), self.before.digests.get(submission)
+        if current and files.digest == current.digest:
+            attempt = self._seen_again(incoming, current, files)
+            change = "unchanged" if _has_same_time(attempt, current) else "with a new time"
+            if present == files.digest or (self._was_repaired(current) and not self.force):
+                self.confirmed[submission] = attempt
+                return change, attempt
+        else:
+            attempt = self._new(incoming, files)
+            change = "changed" if current else "new"
+            if current and present == files.digest:  # an instructor had put these very files there
+                timed = attempt if attempt.time else current
+                self.confirmed[submission] = replace(
+                    attempt,
+                    number=current.number,
+                    time=timed.time,
+                    zone=timed.zone,
+                    time_problem="",
+                    timestamp_text=current.timestamp_text,
+                )
+                return "unchanged", self.confirmed[submission]
+        folder = self.folder / submission
+        try:
+            files.write(folder)
+            self.staged[submission] = write_timestamp(replace(attempt, timestamp_text=""), folder)
+        except OSError:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        return change, attempt
+
+    def refuse(self, incoming: IncomingAttempt, problem: Hold) -> None:
+        """Hold a submission whose latest attempt cannot be taken."""
+        which = {"clock": incoming.clock, "upload": incoming.upload_number}
+        self.problems[incoming.submission] = replace(problem, about=problem.about | which)
+
+    def commit(self) -> None:
+        """Move the files and record the attempts. If it is cut short, those in motion are held."""
+        database, folders = self.course.database, self.course.submitted(self.lesson)
+        emptied = self.reassigned - self.staged.keys()
+        moving = [*emptied, *self.staged]
+        database.import_problems.put(self.lesson, dict.fromkeys(moving, Hold(IMPORT_INTERRUPTED)))
+        for submission in moving:
+            folder = self._submitted(submission)
+            if folder.exists():
+                self._move_to_earlier(submission, folder)
+                folders.remove(submission)
+            if submission in self.staged:
+                folder.parent.mkdir(parents=True, exist_ok=True)
+                shutil.move(self.folder / submission, folder)
+                folders.add(submission, folder, self.staged[submission].digest)
+        attempts = list(self.staged.values())
+        for submission, attempt in self.confirmed.items():
+            current = self.timeline.latest_attempts[submission]
+            if not _has_same_time(attempt, current):
+                attempt = write_timestamp(attempt, self._submitted(submission))
+            if attempt != current:
+                attempts.append(attempt)
+        attempts += [Attempt(name, self._next_number(name), "", REASSIGNED) for name in emptied]
+        solved: dict[str, Hold | None] = dict.fromkeys([*moving, *self.confirmed])
+        with database.transaction():
+            database.attempts.put(self.lesson, {attempt.key: attempt for attempt in attempts})
+            database.import_problems.put(self.lesson, solved | self.problems)
+
+    def _current(self, submission: str) -> Attempt | None:
+        return (
+            None if submission in self.reassigned else self.timeline.latest_attempts.get(submission)
+        )
+
+    def _next_number(self, submission: str) -> int:
+        attempts = self.timeline.attempts.get(submission)
+        return attempts[-1].number + 1 if attempts else 1
+
+    def _holds_this_lesson(self, submission: str) -> bool:
+        if submission not in self.before.digests:
+            return True
+        notebooks = Folder.scan(self._submitted(submission)).notebooks[:NOTEBOOKS_READ]
+        starts = {path.name: _start_of(path) for path in notebooks}
+        return bool(starts) and not self.other_lesson(starts)
+
+    def _earlier_digests(self, submission: str) -> set[str]:
+        folders = filter(Path.is_dir, self._earlier(submission).glob("*"))
+        on_record = {attempt.digest for attempt in self.timeline.attempts[submission]}
+        return on_record.union(Folder.scan(folder).digest() for folder in folders)
+
+    def _was_repaired(self, current: Attempt) -> bool:
+        """Whether an instructor has changed its files, in a folder that may since have moved."""
+        present = self.before.digests.get(current.submission)
+        result = self.before.result_of(current.submission)
+        if present is None and result.attempt == current.number:
+            present = result.digest
+        return bool(present) and present != current.digest
+
+    def _new(self, incoming: IncomingAttempt, files: UploadedFiles) -> Attempt:
+        submission = incoming.submission
+        number = self._next_number(submission)
+        attempt = Attempt(submission, number, files.digest, self.lms.name, zone=self.zone)
+        earlier = (
+            [] if submission in self.reassigned else self.timeline.attempts.get(submission, [])
+        )
+        return with_clock(_described(attempt, incoming, files.saved), incoming.clock, earlier)
+
+    def _seen_again(
+        self, incoming: IncomingAttempt, current: Attempt, files: UploadedFiles
+    ) -> Attempt:
+        """The same files have come again. What is said of them is taken only if it is news."""
+        if not self.force and _compare(incoming.upload_number, current.upload_number) < 0:
+            return current
+        attempt = replace(current, source=self.lms.name)
+        attempt = _described(attempt, incoming, max(current.saved, files.saved))
+        is_rezoned = self.has_new_zone and current.zone != self.zone and current.lms_clock
+        is_overruled = is_rezoned or self.force or self.has_other_roster or not current.time
+        if not is_overruled and not self._was_handed_in_again(incoming, current, files):
+            return attempt
+        clock = incoming.clock or current.lms_clock
+        timed = with_clock(attempt, clock, self.timeline.attempts[incoming.submission])
+        return replace(timed, zone=self.zone) if timed.lms_clock else timed
+
+    def _was_handed_in_again(
+        self, incoming: IncomingAttempt, current: Attempt, files: UploadedFiles
+    ) -> bool:
+        if _compare(incoming.clock, current.lms_clock) <= 0:
+            return False
+        if not self.lms.has_times_in_sheet:
+            return True
+        # The sheet's later time may be that of files which this download does not have.
+        state = self.timeline.state_in(incoming.status.text, self.lms.name)
+        if state == "reopened":
+            return False
+        old_state = self.timeline.state_in(current.status, self.lms.name)
+        is_reworded = current.status and wording_of(current.status) != wording_of(
+            incoming.status.text
+        )
+        was_draft_until_now = old_state in ("draft", "") and state != "draft" and is_reworded
+        return files.saved > current.saved or bool(was_draft_until_now or current.time_problem)
+
+    def _submitted(self, submission: str) -> Path:
+        return self.course.folder("submitted", submission, self.lesson)
+
+    def _earlier(self, submission: str) -> Path:
+        return self.course.root / "earlier" / submission / self.lesson
+
+    def _move_to_earlier(self, submission: str, folder: Path) -> None:
+        self._earlier(submission).mkdir(parents=True, exist_ok=True)
+        places = (self._earlier(submission) / str(number) for number in itertools.count(1))
+        shutil.move(folder, next(place for place in places if not place.exists()))
+
+
+def _described(attempt: Attempt, incoming: IncomingAttempt, saved: str) -> Attempt:
+    """Return the attempt with whatever the download and the sheet say of it, except its time."""
+    is_late = incoming.uploads[0].is_late
     main = max(
-        offer.files, key=lambda file: (file.path[-1].lower().endswith(".ipynb"), file.upload)
+        incoming.uploads, key=lambda one: (one.path[-1].lower().endswith(".ipynb"), one.number)
     )
     return replace(
-        hand_in,
-        group=offer.group or hand_in.group,
-        status=offer.row.status or hand_in.status,
-        late=hand_in.late if late is None else late,
-        upload=offer.upload or hand_in.upload,
-        saved=incoming.saved,
-        reply_to=main.reply_to or hand_in.reply_to,
-        reply_as=main.reply_as or hand_in.reply_as,
+        attempt,
+        group=incoming.group or attempt.group,
+        status=incoming.status.text or attempt.status,
+        is_late=attempt.is_late if is_late is None else is_late,
+        upload_number=incoming.upload_number or attempt.upload_number,
+        saved=saved,
+        feedback_path=main.feedback_path or attempt.feedback_path,
+        feedback_name=main.feedback_name or attempt.feedback_name,
     )
 
 
-def _same_time(new: HandIn, old: HandIn) -> bool:
+def _has_same_time(new: Attempt, old: Attempt) -> bool:
     return not new.time or (new.time, new.zone) == (old.time, old.zone)
 
 
 def _compare(new: int | str, old: int | str) -> int:
-    """0 if they are the same, or either is not known."""
+    """Return 1 if `new` is the later, -1 if `old` is, and 0 if they are equal or one is unknown."""
     if not new or not old or UNREADABLE in (new, old) or new == old:
         return 0
     return 1 if str(new).zfill(20) > str(old).zfill(20) else -1
@@ -231,4 +306,4 @@ def _compare(new: int | str, old: int | str) -> int:
 
 def _start_of(path: Path) -> bytes:
     with path.open("rb") as file:
-        return file.read(20 * 2**20)
+        return file.read(BYTES_READ)

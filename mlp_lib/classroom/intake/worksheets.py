@@ -1,54 +1,70 @@
-"""Tell another Moodle assignment's worksheet from this one's, by its participants' numbers."""
+"""Tell another assignment's sheet from this one's, by its participants' numbers."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from ...plumbing.errors import CourseError
+from ..lms.detect import lms_named
 from ..lms.sheet import Sheet, is_participant_key
-from ..record.facts import Sender
-from ..record.ledger import Ledger
-from .identity import Links
+from ..records import Uploader
+from ..roster.uploaders import UploaderMatches
+from .enrolment import RosterDraft
 
 
-def refuse_another_assignments(
-    ledger: Ledger,
+def refuse_another_assignments_sheet(
+    draft: RosterDraft,
     sheet: Sheet,
-    students: list[str],
-    senders: list[Sender],
-    links: Links,
+    students: Mapping[str, str],
+    uploaders: list[Uploader],
+    matches: UploaderMatches,
     path: Path,
 ) -> None:
-    if sheet.system == "moodle" and (why := _misfit(ledger, sheet, students, senders, links)):
+    """`students` is by the key of each row, and `uploaders` are those who were imported."""
+    if not lms_named(sheet.lms).has_assignment_sheets:
+        return
+    numbered = [uploader.key for uploader in uploaders if uploader.lms == sheet.lms]
+    if why := _misfit(draft, sheet, students, numbered, matches):
         raise CourseError(
-            f"{path} is not the worksheet of the assignment that was imported as {ledger.lesson}: "
+            f"{path} is not the worksheet of the assignment that was imported as {draft.lesson}: "
             f"{why}. If it is, import again with it as --roster."
         )
 
 
-def _numbers(ledger: Ledger, lesson: str) -> dict[str, str]:
-    seats = ledger.store.seats.of(lesson).items()
-    return {s.keys[0]: who for who, s in seats if s.imported and is_participant_key(s.keys[0])}
+def _imported_numbers(draft: RosterDraft, lesson: str) -> dict[str, str]:
+    """Return the student for each participant's key that a lesson's import has seen."""
+    return {
+        enrolment.keys[0]: student
+        for student, enrolment in draft.course.database.enrolments.all(lesson).items()
+        if enrolment.is_imported and is_participant_key(enrolment.keys[0])
+    }
 
 
 def _misfit(
-    ledger: Ledger, sheet: Sheet, students: list[str], senders: list[Sender], links: Links
+    draft: RosterDraft,
+    sheet: Sheet,
+    students: Mapping[str, str],
+    uploaders: list[str],
+    matches: UploaderMatches,
 ) -> str:
-    owners, seated = ledger.owners, _numbers(ledger, ledger.lesson)
-    rows = {person.keys[0]: student for person, student in zip(sheet.people, students, strict=True)}
-    numbers = {student: number for number, student in seated.items()}
-    for number, student in rows.items():
-        known = seated.get(number, student)
-        if (known != student and known not in owners.stand_ins) or numbers.get(
-            student, number
-        ) != number:
+    imported = _imported_numbers(draft, draft.lesson)
+    number_of = {student: number for number, student in imported.items()}
+    for number, student in students.items():
+        known = imported.get(number, student)
+        is_anothers_number = known != student and known not in draft.before.placeholders
+        if is_anothers_number or number_of.get(student, number) != number:
             return f"it has {student} as {number}"
-    if links.contradictions:
-        return f"in the download, {links.contradictions[0]}"
-    sent = [sender.key for sender in senders if sender.system == "moodle"]
-    is_linked = any(key in links.rows or key in links.groups for key in sent)
-    if (seated and not seated.keys() & rows.keys()) or (sent and not seated and not is_linked):
-        return "it has none of that one's participants"
-    if seated and any(p.group for p in sheet.people) and not any(map(owners.group_of, numbers)):
-        return "it has groups, and that one had none"
-    others = (lesson for lesson in ledger.books.lessons if not seated and not sent)
-    other = next((one for one in others if _numbers(ledger, one).keys() & rows.keys()), "")
-    return other and f"its participants are those of {other}"
+    if matches.contradictions:
+        return f"in the download, {matches.contradictions[0]}"
+    if imported:
+        if imported.keys().isdisjoint(students):
+            return "it has none of that one's participants"
+        if any(row.group for row in sheet.rows) and not any(map(draft.before.group_of, number_of)):
+            return "it has groups, and that one had none"
+    elif uploaders:
+        if not any(key in matches.rows or key in matches.groups for key in uploaders):
+            return "it has none of that one's participants"
+    else:
+        for lesson in draft.course.lessons():
+            if not _imported_numbers(draft, lesson).keys().isdisjoint(students):
+                return f"its participants are those of {lesson}"
+    return ""

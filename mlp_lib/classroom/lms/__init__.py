@@ -1,1 +1,4 @@
-"""The files of Canvas, Moodle, Blackboard and Brightspace: downloads in, grade sheets out."""
+"""Each learning management system (LMS), behind the one interface in base.py.
+
+No code outside this package asks which system it is dealing with.
+"""

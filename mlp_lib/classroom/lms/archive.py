@@ -16,7 +16,7 @@ from pathlib import Path
 from ...grading.read.folder import CLUTTER
 from ...grading.read.notebook import MAX_NOTEBOOK_MB
 from ...plumbing.errors import CourseError
-from .text import decode
+from ..text import decode
 
 MAX_ENTRIES = 500_000
 MAX_DEPTH = 20
@@ -24,13 +24,13 @@ MAX_ZIP_MB = 500  # for a student's own, which may hold an environment
 MAX_NAME_LENGTH = 400
 UTF8_NAME = 0x800
 # What reading a damaged, encrypted or oddly compressed entry raises.
-UNREADABLE = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, ValueError)
+READ_ERRORS = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, ValueError)
 INSTALLED = ("site-packages", "node_modules")
 ENVIRONMENTS = ("pyvenv.cfg", "conda-meta")  # each marks the folder that it is in
 
 
 @dataclass(frozen=True)
-class Entry:
+class ArchiveFile:
     name: str  # as the download has it, for messages
     parts: tuple[str, ...]
     read: Callable[[], bytes]
@@ -41,7 +41,7 @@ class Entry:
 
 @dataclass
 class Archive:
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[ArchiveFile] = field(default_factory=list)
     refused: dict[str, str] = field(default_factory=dict)  # those with no owner: why, by name
     _environments: set[tuple[str, ...]] = field(default_factory=set)
 
@@ -58,7 +58,7 @@ class Archive:
             self._environments.update(parts[:i] for i, p in enumerate(parts) if p in ENVIRONMENTS)
             refusal = _refusal(parts, size, is_link)
             self.entries.append(
-                Entry(name, parts, _refuse if refusal else read, size, saved, refusal)
+                ArchiveFile(name, parts, _refuse if refusal else read, size, saved, refusal)
             )
 
     def without_environments(self) -> "Archive":

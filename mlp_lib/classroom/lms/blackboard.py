@@ -4,52 +4,76 @@ import os
 import re
 from dataclasses import replace
 
-from .archive import UNREADABLE, Entry
-from .download import Context, Placed, clock_in, inside
-from .sheet import Column, Grid, Person, Sheet
-from .text import decode, fold
+from ..text import decode, fold
+from .archive import READ_ERRORS, ArchiveFile
+from .base import Lms
+from .download import Clues, Upload, clock_in, path_within
+from .sheet import Column, Grid, RosterRow, Sheet
 
 # The word "attempt" is translated.
-NAME = re.compile(r"(.+?_[^_]+?)_[^_\d]+_(\d{4}(?:-\d\d){5})(?:\.txt|_(.+))")
-KEPT = "username", "student id", "last name", "first name", "last access", "availability"
+FILE_NAME = re.compile(
+    r"(?P<stem>.+?_[^_]+?)_[^_\d]+_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>.+))"
+)
+GRADE_HEADER = r"(.*)\[Total Pts: *([\d.,]+) *([^\]]*)\](?: *\|\w+)?"
+KEPT = (
+    "username",
+    "student id",
+    "last name",
+    "first name",
+    "last access",
+    "availability",
+    "child course id",
+)
 
 
-def place(entries: list[Entry], context: Context) -> list[Placed]:
-    matches = [(entry, m) for entry in entries if (m := NAME.fullmatch(entry.parts[0]))]
-    # Both the assignment and the username can hold underscores. Each attempt's receipt settles it.
-    receipts = {m[1]: _read_receipt(entry, m[1]) for entry, m in matches if not m[3]}
-    shared = os.path.commonprefix([m[1] for _, m in matches]).rfind("_") + 1
-    placed = []
-    for entry, match in matches:
-        endings = [match[1][i + 1 :] for i, letter in enumerate(match[1]) if letter == "_"]
-        known = next((ending for ending in endings if fold(ending) in context.known_ids), None)
-        name, username = receipts.get(match[1]) or ("", known or match[1][shared:])
-        clock = clock_in("{}-{}-{} {}:{}:{}".format(*match[2].split("-")))
-        placed.append(Placed(entry, username, inside(entry, match[3]), name=name, clock=clock))
-    return placed
+class Blackboard(Lms):
+    name = "blackboard"
+    title = "Blackboard"
+    without_groups = "For work in groups, add --groups."
+    why_no_feedback = "Blackboard takes no feedback in bulk"
+
+    def uploads_in(self, files: list[ArchiveFile], clues: Clues) -> list[Upload]:
+        matches = [(file, m) for file in files if (m := FILE_NAME.fullmatch(file.parts[0]))]
+        # Both the title and the username can hold underscores. A receipt tells them apart.
+        receipts = {
+            m["stem"]: _read_receipt(file, m["stem"]) for file, m in matches if not m["file"]
+        }
+        title_length = os.path.commonprefix([m["stem"] for _, m in matches]).rfind("_") + 1
+        uploads = []
+        for file, match in matches:
+            stem = match["stem"]
+            endings = [stem[index + 1 :] for index, letter in enumerate(stem) if letter == "_"]
+            known = next((ending for ending in endings if fold(ending) in clues.known_ids), None)
+            name, username = receipts.get(stem) or ("", known or stem[title_length:])
+            clock = clock_in("{}-{}-{} {}:{}:{}".format(*match["time"].split("-")))
+            path = path_within(file, match["file"])
+            uploads.append(Upload(file, username, path, name=name, clock=clock))
+        return uploads
+
+    def is_upload_name(self, name: str) -> bool:
+        return FILE_NAME.search(name) is not None
+
+    def read_sheet(self, grid: Grid) -> Sheet | None:
+        if grid.find("username") is None:
+            return None
+        columns = [
+            Column(index, match[0], match[1].strip(), match[2], fold(match[3]) in ("", "score"))
+            for index, match in grid.headers_matching(GRADE_HEADER)
+        ]
+        rows = grid.roster_rows("username", "student id")
+        return Sheet(self.name, grid, rows, columns, grid.find_all(*KEPT))
+
+    def read_groups(self, grid: Grid) -> list[RosterRow] | None:
+        if grid.find("group code") is None or grid.find("user name", "username") is None:
+            return None
+        rows = grid.roster_rows("user name", "username", "student id")
+        return [replace(row, group=grid.get(row.cells, "group code")) for row in rows]
 
 
-def _read_receipt(entry: Entry, prefix: str) -> tuple[str, str] | None:
+def _read_receipt(file: ArchiveFile, stem: str) -> tuple[str, str] | None:
+    """Return the name and username in the text file that Blackboard adds to each attempt."""
     try:
-        match = re.match(r"[^:：\n]*[:：] *(.*) \((\S+)\)", decode(entry.read())[0][:500])
-    except UNREADABLE:
+        match = re.match(r"[^:：\n]*[:：] *(.*) \((\S+)\)", decode(file.read())[0][:500])
+    except READ_ERRORS:
         return None
-    return (match[1], match[2]) if match and prefix.endswith(f"_{match[2]}") else None
-
-
-def read_sheet(grid: Grid) -> Sheet | None:
-    if grid.find("username") is None:
-        return None
-    columns = [
-        Column(i, m[0], m[1].strip(), m[2], fold(m[3]) in ("", "score"))
-        for i, m in grid.matching(r"(.*)\[Total Pts: *([\d.,]+) *([^\]]*)\](?: *\|\w+)?")
-    ]
-    kept = grid.find_all(*KEPT, "child course id")
-    return Sheet("blackboard", grid, grid.people("username", "student id"), columns, kept)
-
-
-def read_groups(grid: Grid) -> list[Person] | None:
-    if grid.find("group code") is None or grid.find("user name", "username") is None:
-        return None
-    people = grid.people("user name", "username", "student id")
-    return [replace(person, group=grid.get(person.row, "group code")) for person in people]
+    return (match[1], match[2]) if match and stem.endswith(f"_{match[2]}") else None

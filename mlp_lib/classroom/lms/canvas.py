@@ -6,119 +6,187 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
-from .archive import Entry
-from .download import Context, Placed
-from .sheet import Column, Grid, Person, Sheet, first_number, split_name
-from .table import text_at
-from .text import loosely, squeeze
+from ...plumbing.errors import CourseError
+from ..text import loosely, squeeze
+from .archive import ArchiveFile
+from .base import Lms
+from .download import Clues, Upload
+from .sheet import Column, Grid, RosterRow, Sheet, first_number, split_name
+from .table import Row, text_at
 
-NAME = re.compile(
+FILE_NAME = re.compile(
     r"(?:^|(?<=_))(?=(LATE_)?([1-9]\d*|anon_[^\W_]+)_(?:([1-9]\d*)_(.+)|((?:text|link)\.html))$)"
 )
 # What Canvas adds to a file's name that the student has used before.
 NUMBERING = re.compile(r"-\d+(?:-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})?(?=\.\w+$)")
-TEST_STUDENT = ("studenttest", "teststudent")
+ANONYMOUS_PREFIX = "anon_"
 IDS = "id", "sis user id", "sis login id"
 KEPT = *IDS, "student", "lastname", "firstname", "integration id", "root account", "section"
-UPLOAD = (
-    "Import the sheet in the gradebook first, and then give this zip to Re-Upload Submissions, on "
-    "the assignment's page. Each upload adds a comment, so do it once."
-)
-ANONYMOUS = (
-    "This assignment is anonymous, and Canvas takes no sheet for it until its grades are posted. "
-    "Post them, download the submissions and the sheet again, and import those. Marks "
-    "on the same files are kept."
-)
+# Canvas's importer drops any column whose header holds one of these, in just these capitals.
+IGNORED_HEADER = re.compile(r"(Current|Final) (Score|Points|Grade)|Override (Score|Grade|Status)")
 
 
-def place(entries: list[Entry], context: Context) -> list[Placed]:
-    options = [_readings(entry) for entry in entries if len(entry.parts) == 1]
-    sure = [readings[0] for readings in options if len(readings) == 1]
-    lengths = (_usual_length([p.key for p in sure]), _usual_length([str(p.upload) for p in sure]))
-    # Both the student's name and the file's can hold numbers that look like the two ids.
-    clues: list[Callable[[Placed], object]] = [
-        # Canvas takes these out of names. First, or a file's name could pose as someone else.
-        lambda p: not re.search(r"_\d+_", p.name),
-        lambda p: p.late,
-        lambda p: p.key in context.known_ids,
-        lambda p: p.path[0].startswith(context.lesson),
-        lambda p: abs(len(p.key) - lengths[0]) <= 1 and abs(len(str(p.upload)) - lengths[1]) <= 1,
-        lambda p: len(p.key) >= 3 and p.upload >= 100,
-    ]
-    placed = []
-    for readings in options:
-        for clue in clues:
-            readings = list(filter(clue, readings)) or readings
-        placed += readings if len(readings) == 1 else []
-    return _without_numbering(placed)
+class Canvas(Lms):
+    name = "canvas"
+    title = "Canvas"
+    gives_missing_work_zero = True
+    excused_cell = "EX"
+    about_anonymous = (
+        "This assignment is anonymous, and Canvas takes no sheet for it until its grades are "
+        "posted. Post them, download the submissions and the sheet again, and import those. Marks "
+        "on the same files are kept."
+    )
+    about_penalties = (
+        "If Canvas has a late policy of its own, it will deduct again. Turn that off before you "
+        "upload, or else turn this course's off with `mlp-course late LESSON --per-day 0`."
+    )
+    about_feedback = (
+        "Import the sheet in the gradebook first, and then give this zip to Re-Upload Submissions, "
+        "on the assignment's page. Each upload adds a comment, so do it once."
+    )
+    why_no_feedback = "Canvas takes feedback only on a file"
+
+    def uploads_in(self, files: list[ArchiveFile], clues: Clues) -> list[Upload]:
+        # Both the student's name and the file's can hold numbers that look like the two ids.
+        readings_by_file = [_readings(file) for file in files if len(file.parts) == 1]
+        certain = [readings[0] for readings in readings_by_file if len(readings) == 1]
+        tests = _tests_of_a_reading(certain, clues)
+        uploads = []
+        for readings in readings_by_file:
+            for test in tests:
+                readings = list(filter(test, readings)) or readings
+            if len(readings) == 1:
+                uploads += readings
+        return _without_numbering(uploads)
+
+    def is_upload_name(self, name: str) -> bool:
+        return FILE_NAME.search(name) is not None
+
+    def is_test_student(self, name: str) -> bool:
+        return squeeze(name) in ("studenttest", "teststudent")
+
+    def is_anonymous(self, uploader: str) -> bool:
+        return uploader.startswith(ANONYMOUS_PREFIX)
+
+    def read_sheet(self, grid: Grid) -> Sheet | None:
+        if grid.find("id") is None or grid.find("student", "lastname") is None:
+            return None
+        # The maxima are in a row with no id. Its label, "Points Possible", is not relied on.
+        above = [row for row in grid.rows if not grid.get(row, "id")]
+        columns = []
+        for index, match in grid.headers_matching(r"(.*)\(\d+\)"):
+            maximum = first_number([text_at(row, index) for row in above])
+            columns.append(Column(index, match[0], match[1].strip(), maximum))
+        rows = []
+        test_students = set()
+        for row in grid.rows:
+            if not (canvas_ids := grid.ids(row, "id")):
+                continue
+            name = _name_in(grid, row)
+            has_made_up_login = re.fullmatch(r"[0-9a-f]{40}", grid.get(row, "sis login id"))
+            is_test = self.is_test_student(name) or has_made_up_login
+            if is_test and not grid.get(row, "sis user id"):
+                test_students.add(loosely(canvas_ids[0]))
+            else:
+                rows.append(RosterRow(row, grid.ids(row, *IDS), *split_name(name)))
+        return Sheet(self.name, grid, rows, columns, grid.find_all(*KEPT), test_students)
+
+    def read_groups(self, grid: Grid) -> list[RosterRow] | None:
+        titles = "canvas user id", "user id", "login id"
+        if grid.find("group name") is None or grid.find(*titles) is None:
+            return None
+        return [
+            RosterRow(
+                row, ids, *split_name(grid.get(row, "name")), group=grid.get(row, "group name")
+            )
+            for row in grid.rows
+            if (ids := grid.ids(row, *titles))
+        ]
+
+    def check_column(self, sheet: Sheet, column: Column) -> None:
+        super().check_column(sheet, column)
+        if found := IGNORED_HEADER.search(column.header):
+            raise CourseError(
+                f'Canvas ignores a column whose title holds "{found[0]}", so no grade in '
+                f"{column.header} would arrive. Rename the assignment in Canvas, and take a fresh "
+                "sheet."
+            )
 
 
-def _readings(entry: Entry) -> list[Placed]:
-    name = entry.parts[0]
-    readings: dict[str, Placed] = {}
-    for match in NAME.finditer(name):
-        anonymous = is_anonymous(match[2])
-        if anonymous == (match.start() == 0):
-            file, upload = match[4] or match[5], int(match[3] or 0)
-            who, late = name[: match.start()].rstrip("_"), bool(match[1])
-            placed = Placed(entry, match[2], (file,), not anonymous, who, "", upload, late)
-            reply_to = reply_path(who, match[2], upload)
-            readings.setdefault(file, replace(placed, reply_to=reply_to, reply_as=file))
+def feedback_path(name: str, user: str, attachment: int) -> str:
+    """Return the name under which Canvas takes feedback on a file, or nothing if there is none."""
+    if not attachment:
+        return ""
+    if user.startswith(ANONYMOUS_PREFIX):
+        return f"{user}_{attachment}_feedback.ipynb"
+    letters = re.sub(r"[\W\d_]", "", name)  # Canvas takes the first two numbers for the ids
+    if letters in ("", "anon"):
+        letters = "student"
+    return f"{letters}_{user}_{attachment}_feedback.ipynb"
+
+
+def _name_in(grid: Grid, row: Row) -> str:
+    return grid.get(row, "student") or f"{grid.get(row, 'lastname')},{grid.get(row, 'firstname')}"
+
+
+def _readings(file: ArchiveFile) -> list[Upload]:
+    """Return each way to split a file's name into the student's name, the ids and the rest."""
+    full_name = file.parts[0]
+    readings: dict[str, Upload] = {}
+    for match in FILE_NAME.finditer(full_name):
+        late_mark, user, attachment, uploaded_name, text_entry = match.groups()
+        is_anonymous = user.startswith(ANONYMOUS_PREFIX)
+        if is_anonymous != (match.start() == 0):
+            continue
+        file_name = uploaded_name or text_entry
+        name = full_name[: match.start()].rstrip("_")
+        number = int(attachment or 0)
+        upload = Upload(
+            file,
+            user,
+            (file_name,),
+            is_lasting=not is_anonymous,
+            name=name,
+            number=number,
+            is_late=bool(late_mark),
+            feedback_path=feedback_path(name, user, number),
+            feedback_name=file_name,
+        )
+        readings.setdefault(file_name, upload)
     return list(readings.values())
 
 
-def reply_path(name: str, user: str, attachment: int) -> str:
-    """Canvas takes the first two numbers for the ids, so the name must hold none."""
-    letters = re.sub(r"[\W\d_]", "", name)
-    who = "" if is_anonymous(user) else f"{letters if letters not in ('', 'anon') else 'student'}_"
-    return f"{who}{user}_{attachment}_feedback.ipynb" * bool(attachment)
+def _tests_of_a_reading(certain: list[Upload], clues: Clues) -> list[Callable[[Upload], object]]:
+    """Return the signs of the right reading of a name, the most telling first."""
+    id_length = _usual_length([upload.uploader for upload in certain])
+    number_length = _usual_length([str(upload.number) for upload in certain])
 
+    def has_usual_lengths(upload: Upload) -> bool:
+        return (
+            abs(len(upload.uploader) - id_length) <= 1
+            and abs(len(str(upload.number)) - number_length) <= 1
+        )
 
-def is_anonymous(key: str) -> bool:
-    return key.startswith("anon_")
+    return [
+        # Canvas takes these out of names. First, or a file's name could pose as someone else.
+        lambda upload: not re.search(r"_\d+_", upload.name),
+        lambda upload: upload.is_late,
+        lambda upload: upload.uploader in clues.known_ids,
+        lambda upload: upload.path[0].startswith(clues.lesson),
+        has_usual_lengths,
+        lambda upload: len(upload.uploader) >= 3 and upload.number >= 100,
+    ]
 
 
 def _usual_length(numbers: list[str]) -> float:
-    return statistics.median(map(len, numbers)) if numbers else -9
+    return statistics.median(map(len, numbers)) if numbers else float("inf")
 
 
-def _without_numbering(placed: list[Placed]) -> list[Placed]:
-    """A download holds only the current attempt, so files that then clash keep their numbers."""
-    plain = [replace(file, path=(NUMBERING.sub("", file.path[0]),)) for file in placed]
-    uses = Counter((file.key, file.path) for file in plain)
-    return [a if uses[a.key, a.path] == 1 else b for a, b in zip(plain, placed, strict=True)]
-
-
-def read_sheet(grid: Grid) -> Sheet | None:
-    if grid.find("id") is None or grid.find("student", "lastname") is None:
-        return None
-    # The maxima are in a row with no id. Its label, "Points Possible", is not relied on.
-    above = [row for row in grid.rows if not grid.get(row, "id")]
-    columns = [
-        Column(i, match[0], match[1].strip(), first_number([text_at(row, i) for row in above]))
-        for i, match in grid.matching(r"(.*)\(\d+\)")
-    ]
-    people: list[Person] = []
-    testers: set[str] = set()
-    for row in (row for row in grid.rows if grid.ids(row, "id")):
-        name = grid.get(row, "student") or ",".join(
-            grid.get(row, f"{n}name") for n in ("last", "first")
-        )
-        is_named_so = squeeze(name) in TEST_STUDENT
-        has_made_up_login = re.fullmatch(r"[0-9a-f]{40}", grid.get(row, "sis login id"))
-        if (is_named_so or has_made_up_login) and not grid.get(row, "sis user id"):
-            testers.update(map(loosely, grid.ids(row, "id")))
-        else:
-            people.append(Person(row, grid.ids(row, *IDS), *split_name(name)))
-    return Sheet("canvas", grid, people, columns, grid.find_all(*KEPT), testers)
-
-
-def read_groups(grid: Grid) -> list[Person] | None:
-    ids = "canvas user id", "user id", "login id"
-    if grid.find("group name") is None or grid.find(*ids) is None:
-        return None
+def _without_numbering(uploads: list[Upload]) -> list[Upload]:
+    """Take Canvas's "-1" out of file names, unless two of a student's files would then clash."""
+    plain = [replace(upload, path=(NUMBERING.sub("", upload.path[0]),)) for upload in uploads]
+    uses = Counter((upload.uploader, upload.path) for upload in plain)
     return [
-        Person(row, found, *split_name(grid.get(row, "name")), group=grid.get(row, "group name"))
-        for row in grid.rows
-        if (found := grid.ids(row, *ids))
+        renamed if uses[renamed.uploader, renamed.path] == 1 else original
+        for renamed, original in zip(plain, uploads, strict=True)
     ]

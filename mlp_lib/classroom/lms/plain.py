@@ -1,19 +1,28 @@
-"""No system's download: `student/…`, `student.ipynb` or `student.zip`."""
+"""A folder or zip that no LMS made: `student/…`, `student.ipynb` or `student.zip`."""
 
 import re
 
-from .archive import Entry
-from .download import Context, Placed
+from .archive import ArchiveFile
+from .base import Lms
+from .download import Clues, Upload
+
+LOOSE_FILE = re.compile(r"(.+?)\.(ipynb|ipynb\.txt|zip)", re.IGNORECASE)
 
 
-def place(entries: list[Entry], context: Context) -> list[Placed]:
-    placed = []
-    for entry in entries:
-        first, *rest = entry.parts
-        if rest:
-            in_lesson_folder = len(rest) > 1 and rest[0] == context.lesson
-            placed.append(Placed(entry, first, tuple(rest[in_lesson_folder:])))
-        elif match := re.fullmatch(r"(.+?)\.(ipynb|ipynb\.txt|zip)", first, re.IGNORECASE):
-            file = first if match[2].lower() == "zip" else f"{context.lesson}.ipynb"
-            placed += [Placed(entry, match[1], (file,))] * (match[1] != context.lesson)
-    return placed
+class PlainFolders(Lms):
+    name = "plain"
+    title = "plain folders"
+    has_free_names = True
+
+    def uploads_in(self, files: list[ArchiveFile], clues: Clues) -> list[Upload]:
+        uploads = []
+        for file in files:
+            first, *rest = file.parts
+            if len(rest) > 1 and rest[0] == clues.lesson:
+                uploads.append(Upload(file, first, tuple(rest[1:])))
+            elif rest:
+                uploads.append(Upload(file, first, tuple(rest)))
+            elif (match := LOOSE_FILE.fullmatch(first)) and match[1] != clues.lesson:
+                name = first if match[2].lower() == "zip" else f"{clues.lesson}.ipynb"
+                uploads.append(Upload(file, match[1], (name,)))
+        return uploads

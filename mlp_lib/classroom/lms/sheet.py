@@ -1,31 +1,61 @@
-"""What any system's grade sheet comes to: who is in each row, and which columns take grades."""
+"""A grade sheet, whatever the LMS: who is in each row, and which columns take grades."""
 
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import Literal
 
-from ..record.facts import Standing
-from .table import Row, Table, readings_of, text_at
-from .text import fold, parse_number
+from ..text import fold, parse_number
+from .table import Row, Table, check_size, readings_of, text_at
 
 MAX_ROWS_ABOVE_HEADER = 20
 EXCUSED = ("ex", "excused", "exempt")
 NOT_ASSIGNED = "n/a"
-ROUNDED = r"\d[.,]\d+[eE]\+\d+"
+ROUNDED_ID = r"\d[.,]\d+[eE]\+\d+"
+UNREADABLE = "unreadable"  # in place of a clock
+NEVER = "never"  # in place of a due date
+
+# Empty if the sheet does not say, or says it in words that are not known.
+AttemptState = Literal["", "submitted", "draft", "reopened", "none"]
 
 
 @dataclass(frozen=True)
-class Person:
-    row: Row
+class LmsStatus:
+    """What the LMS says about one student's work on one lesson."""
+
+    participant: str = ""
+    group: str = ""
+    text: str = ""  # the status, in the LMS's own words
+    state: AttemptState = ""
+    modified: str = ""  # this and the next three are clocks, or UNREADABLE
+    graded: str = ""
+    extension: str = ""
+    due: str = ""  # or NEVER
+    is_locked: bool = False
+    is_late: bool = False
+    # The rest is filled in when a sheet is recorded, partly from the sheets before it.
+    grade: str = ""  # the text of the lesson's cell
+    grade_since: str = ""  # when it was first seen to be so
+    was_cleared: bool = False
+    maximum: float | None = None
+    lost_extension: str = ""  # an extension or override that only an earlier sheet showed
+    sheets: list[str] = field(default_factory=list)  # those that have shown the row, in order
+
+
+@dataclass(frozen=True)
+class RosterRow:
+    """One student's row in a sheet, or in a file of groups."""
+
+    cells: Row
     ids: list[str]  # the lasting ones, best first
     first_name: str = ""
     last_name: str = ""
     email: str = ""
-    participant: str = ""  # Moodle's number, which belongs to one assignment only
+    participant: str = ""  # a number that belongs to one assignment only, as in Moodle
     group: str = ""
-    standing: Standing = field(default_factory=Standing)
+    status: LmsStatus = field(default_factory=LmsStatus)
 
     @property
     def name(self) -> str:
@@ -33,11 +63,23 @@ class Person:
 
     @property
     def keys(self) -> list[str]:
-        return [participant_key(self.participant)] * bool(self.participant) + self.ids
+        """All that the LMS calls this student. The first is unique within the sheet."""
+        if self.participant:
+            return [participant_key(self.participant), *self.ids]
+        return self.ids
+
+    @property
+    def key(self) -> str:
+        return self.keys[0]
+
+    def cell(self, column: "Column") -> str:
+        return text_at(self.cells, column.index)
 
 
 @dataclass(frozen=True)
 class Column:
+    """A column that holds grades."""
+
     index: int
     header: str
     title: str
@@ -47,13 +89,14 @@ class Column:
 
 @dataclass(frozen=True)
 class Sheet:
-    system: str
+    lms: str
     grid: "Grid"
-    people: list[Person]
+    rows: list[RosterRow]
     columns: list[Column]
-    kept: set[int]  # the columns that an upload needs, or cannot change
-    not_students: set[str] = field(default_factory=set)  # ids
-    notes: list[str] = field(default_factory=list)
+    kept_columns: set[int]  # those that an upload needs, or cannot change
+    test_students: set[str] = field(default_factory=set)  # ids
+    notes: list[str] = field(default_factory=list)  # for the instructor
+    graded_column: int | None = None  # the one that says when each grade last changed
 
 
 def participant_key(number: str) -> str:
@@ -64,8 +107,13 @@ def is_participant_key(key: str) -> bool:
     return key.startswith(participant_key(""))
 
 
+def wording_of(status: str) -> str:
+    """Return the part of a status that tells its state: "Draft" of "Draft - 2 days late"."""
+    return status.partition(" - ")[0].strip()
+
+
 def split_name(name: str) -> tuple[str, str]:
-    """First and last, from `Last, First` or `First Last`."""
+    """Return the first and last name, from `Last, First` or `First Last`."""
     if "," in name:
         last, _, first = name.partition(",")
     else:
@@ -74,11 +122,12 @@ def split_name(name: str) -> tuple[str, str]:
 
 
 def is_grade(cell: str) -> bool:
-    """A number or a letter, as against a blank or such words as Needs Grading."""
+    """Whether a cell has a number or a letter, as against a blank or "Needs Grading"."""
     return re.search(r"\d|^[A-F][+-]?$", cell) is not None
 
 
 def points_in(cell: str) -> float | None:
+    """Return a cell's number, or None if it is not clearly one."""
     try:
         return parse_number(cell)
     except ValueError:
@@ -86,6 +135,7 @@ def points_in(cell: str) -> float | None:
 
 
 def is_same_grade(one: str, other: str) -> bool:
+    """Whether two cells are equal to two decimals, or have the same words."""
     first, second = points_in(one), points_in(other)
     if first is None or second is None:
         return fold(one) == fold(other)
@@ -93,17 +143,22 @@ def is_same_grade(one: str, other: str) -> bool:
 
 
 class Grid:
-    """A table, supposing that one of its rows is the header."""
+    """A table, supposing that one of its rows is the header. Titles are given in lower case."""
 
     def __init__(self, table: Table, header: Row, rows: list[Row]):
-        self.table, self._header, self.rows = table, header, rows
+        self.table = table
+        self.rows = rows
         self.headers = [cell.text for cell in header]
-        self._columns = {_title(text): i for i, text in reversed(list(enumerate(self.headers)))}
+        self._header = header
+        self._columns: dict[str, int] = {}
+        for index, text in enumerate(self.headers):
+            self._columns.setdefault(fold(text.replace("_", " ")), index)
 
-    def only(self, rows: list[Row]) -> "Grid":
+    def with_rows(self, rows: list[Row]) -> "Grid":
         return Grid(self.table, self._header, rows)
 
     def find(self, *titles: str) -> int | None:
+        """Return the column with the first of these titles that the grid has."""
         return next((self._columns[title] for title in titles if title in self._columns), None)
 
     def find_all(self, *titles: str) -> set[int]:
@@ -116,45 +171,47 @@ class Grid:
         return [text_at(row, column) for row in self.rows]
 
     def ids(self, row: Row, *titles: str) -> list[str]:
-        """Without what a spreadsheet adds, and without those that it has rounded."""
+        """Return a row's ids, without what a spreadsheet adds, or those that it has rounded."""
         cells = (re.sub(r"^[#']+|(?<=\d)[.,]0+$", "", self.get(row, title)) for title in titles)
-        return [c for c in cells if re.search(r"\w", c) and not re.fullmatch(ROUNDED, c)]
+        return [c for c in cells if re.search(r"\w", c) and not re.fullmatch(ROUNDED_ID, c)]
 
-    def fitting(self, fits: Callable[[list[str]], object], among: range) -> list[int]:
+    def columns_where(self, fits: Callable[[list[str]], object], among: range) -> list[int]:
+        """Return the columns whose list of cells passes a test."""
         return [column for column in among if fits(self.cells(column))]
 
-    def matching(self, pattern: str) -> list[tuple[int, re.Match[str]]]:
+    def headers_matching(self, pattern: str) -> list[tuple[int, re.Match[str]]]:
         matches = (re.fullmatch(pattern, header[:500], re.IGNORECASE) for header in self.headers)
         return [(index, match) for index, match in enumerate(matches) if match]
 
-    def people(self, *id_titles: str) -> list[Person]:
-        found = [
-            Person(
+    def roster_rows(self, *id_titles: str) -> list[RosterRow]:
+        """Read the rows that have an id, in a sheet with the usual titles for names."""
+        return [
+            RosterRow(
                 row,
-                self.ids(row, *id_titles),
+                ids,
                 self.get(row, "first name"),
                 self.get(row, "last name"),
                 self.get(row, "email"),
             )
             for row in self.rows
+            if (ids := self.ids(row, *id_titles))
         ]
-        return [person for person in found if person.ids]
-
-
-def _title(header: str) -> str:
-    return fold(header.replace("_", " "))
 
 
 def first_number(cells: list[str]) -> str:
-    """The first of these with a digit in it, or a spreadsheet's error; or nothing."""
+    """Return the first cell with a digit in it, or with a spreadsheet's error such as #REF."""
     return next((cell for cell in cells if re.search(r"\d|^#", cell)), "")
 
 
 def grids_of(path: Path, encoding: str | None) -> Iterator[Grid]:
-    """Each way to read the file: under each separator, and with each row as its header."""
+    """Yield each way to read a file: under each separator, and with each top row as header."""
     for table in readings_of(path, encoding):
         top = list(islice(table.rows(), MAX_ROWS_ABOVE_HEADER))
-        rows = list(table.rows()) if max(map(len, top), default=0) > 1 else []
-        for index, header in enumerate(rows[:MAX_ROWS_ABOVE_HEADER]):
+        width = max(map(len, top), default=0)
+        if width < 2:
+            continue
+        rows = list(table.rows())
+        check_size(width * len(rows), path)
+        for index, header in enumerate(top):
             if sum(bool(cell.text) for cell in header) > 1:
                 yield Grid(table, header, rows[index + 1 :])

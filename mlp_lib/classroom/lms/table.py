@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...plumbing.errors import CourseError
-from .text import check_encoding, decode
+from ..text import check_encoding, decode
 
 MAX_SHEET_MB = 20
+MAX_CELLS = 2_000_000
 SEPARATORS = ",;\t"
 
 
@@ -50,12 +51,17 @@ class Table:
         marks = Counter(match[1] for match in numbers if match)
         return marks.most_common(1)[0][0] if marks else ("," if self.separator == ";" else ".")
 
-    def rewritten(self, column: int, cells: Mapping[int, str], dropped: Collection[int]) -> bytes:
-        """`cells` holds the column's new texts, by where their rows start."""
+    def rewritten(
+        self, changes: Mapping[int, Mapping[int, str]], dropped: Collection[int]
+    ) -> bytes:
+        """Return the file with some cells changed, and without the `dropped` columns.
+
+        `changes` holds the new texts by where their row starts, and then by column.
+        """
         pieces, position = [], 0
         for row in self.rows(blank_too=True):
             texts = [self.text[cell.start : cell.end] for cell in row]
-            if (new := cells.get(row[0].start)) is not None:
+            for column, new in changes.get(row[0].start, {}).items():
                 texts += [""] * (column + 1 - len(texts))
                 is_quoted = texts[column].startswith('"') or self.separator in new
                 texts[column] = f'"{new}"' if is_quoted else new
@@ -65,7 +71,14 @@ class Table:
         return self.bom + "".join([*pieces, self.text[position:]]).encode(self.encoding)
 
 
+def check_size(cells: int, path: Path) -> None:
+    """Refuse a sheet that has too many cells to read quickly."""
+    if cells > MAX_CELLS:
+        raise CourseError(f"{path} has over {MAX_CELLS:,} cells, which is too many for a sheet.")
+
+
 def text_at(row: Row, column: int | None) -> str:
+    """Return a cell's text, which is empty if the row is too short or there is no such column."""
     return row[column].text if column is not None and column < len(row) else ""
 
 
@@ -78,6 +91,8 @@ def readings_of(path: Path, encoding: str | None) -> list[Table]:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise CourseError(f"{path} is a spreadsheet's own format, or a zip. Save it as CSV.")
     text, found = decode(data, encoding)
+    line_ends = max(text.count("\n"), text.count("\r"))
+    check_size(max(map(text.count, SEPARATORS)) + line_ends, path)
     body = text.encode(found, errors="replace")
     bom = data[: len(data) - len(body)]
     if encoding and data and not bom and codecs.lookup(found) != codecs.lookup(encoding):

@@ -1,1 +1,1 @@
-"""Marking of written answers: the rubric, the pile, and what comes back from markers."""
+"""Marking of written answers: the rubric, the marking queue, and what comes back from markers."""

@@ -6,17 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from jsonschema import Draft202012Validator
-from jsonschema.exceptions import best_match
+import fastjsonschema
 
 from ...checking.show import printable
 from ...plumbing.errors import CourseError
+from ..database import schema
+from ..database.open_course import OpenCourse
 from ..outputs import opens_with
-from ..record.facts import Edit
-from ..record.ledger import Ledger
+from ..records import Edit
 
 FORMAT = "mlp-course marks 1"
-LESSON_TOKEN = ""  # the key, among the works' tokens, of the one for this course's lesson
+LESSON_TOKEN = ""  # the key, among the submissions' tokens, of the one for this course's lesson
 MAX_MB = 50
 MAX_TEXT = 100_000
 MAX_POINTS = 1000
@@ -33,44 +33,52 @@ _FIELDS = {
     "points": _POINTS | {"type": ["number", "null"]},
     "maximum": _POINTS,
 }
-_EDITS = Draft202012Validator(
-    {"type": "array", "items": {"type": "object", "properties": _FIELDS, "required": [*_FIELDS]}}
-)
+_EDITS_SCHEMA = {
+    "type": "array",
+    "items": {"type": "object", "properties": _FIELDS, "required": [*_FIELDS]},
+}
 
 
 def as_json(edit: Edit) -> dict[str, Any]:
-    return {name: getattr(edit, name) for name in _FIELDS}
+    """Return an edit as a marker's page holds it."""
+    stored = schema.EDIT.dump(edit)
+    return {name: stored[name] for name in _FIELDS}
 
 
-def files_in(paths: list[Path], ledger: Ledger) -> Iterator[Path]:
-    """A folder, such as Downloads, may hold other files, and other lessons' marks."""
-    token = ledger.store.tokens.of(ledger.lesson).get(LESSON_TOKEN, "no page yet").encode()
+def files_in(paths: list[Path], course: OpenCourse, lesson: str) -> Iterator[Path]:
+    """Yield the files of marks. A folder, such as Downloads, may hold other files too."""
+    token = course.database.tokens.get(lesson, LESSON_TOKEN) or "no page yet"
     for path in paths:
-        files = sorted(filter(Path.is_file, path.glob("*.json")))
-        found = [file for file in files if opens_with(token)(file)] if path.is_dir() else [path]
+        found = [path]
+        if path.is_dir():
+            files = sorted(filter(Path.is_file, path.glob("*.json")))
+            found = list(filter(opens_with(token.encode()), files))
         if not found:
-            raise CourseError(f"{path} holds no marks from this course's {ledger.lesson}.")
+            raise CourseError(f"{path} holds no marks from this course's {lesson}.")
         yield from found
 
 
-def read_marks(path: Path, ledger: Ledger) -> list[Edit]:
-    """With the works in place of their tokens."""
-    saved, tokens = _document(path), ledger.store.tokens.of(ledger.lesson)
-    if saved.get("lesson") != ledger.lesson:
+def read_marks(path: Path, course: OpenCourse, lesson: str) -> list[Edit]:
+    """Return a file's edits, with the submissions in place of their tokens."""
+    saved, tokens = _document(path), course.database.tokens.all(lesson)
+    if saved.get("lesson") != lesson:
         raise CourseError(f"{path} holds marks for {saved.get('lesson')!r:.80}.")
-    if saved.get("course") != tokens.get(LESSON_TOKEN, object()):
+    if LESSON_TOKEN not in tokens or saved.get("course") != tokens[LESSON_TOKEN]:
         raise CourseError(f"{path} was saved from another course's page.")
-    if error := best_match(_EDITS.iter_errors(saved.get("edits"))):
-        raise _damaged(path, f"{error.json_path} is not as a page saves it")
-    works = {token: work for work, token in tokens.items() if work != LESSON_TOKEN}
-    edits = [Edit(**{name: fields[name] for name in _FIELDS}) for fields in saved["edits"]]
-    if any(not edit.is_item and edit.subject not in works for edit in edits):
+    try:
+        fastjsonschema.validate(_EDITS_SCHEMA, saved.get("edits"))
+    except fastjsonschema.JsonSchemaValueException as error:
+        where = str(error.name).replace("data", "edits", 1)
+        raise _damaged(path, f"{where} is not as a page saves it") from None
+    submissions = {token: name for name, token in tokens.items() if name != LESSON_TOKEN}
+    edits = [schema.EDIT.load({name: edit[name] for name in _FIELDS}) for edit in saved["edits"]]
+    if any(not edit.is_item and edit.subject not in submissions for edit in edits):
         raise CourseError(f"{path} marks an answer that this copy of the course never gave out.")
     return [
         replace(
             edit,
             id=printable(edit.id),
-            subject=printable(edit.subject) if edit.is_item else works[edit.subject],
+            subject=printable(edit.subject) if edit.is_item else submissions[edit.subject],
             by=printable(edit.by),
             text=printable(edit.text.replace("\r\n", "\n").strip()),
             ticks=list(dict.fromkeys(edit.ticks)),

@@ -1,7 +1,7 @@
-"""Take markers' edits into the record and the gradebook.
+"""Take markers' edits into the database and the gradebook.
 
-An edit replaces only what its marker had seen. Any other that differs stays, and the new one waits
-beside it as a *rival*, as does one that was made for another answer or another maximum.
+An edit replaces only what its marker had seen. If another differs, that one stays, and the new one
+waits beside it as a *conflict*. So does one that was made for another answer or another maximum.
 """
 
 import hashlib
@@ -9,46 +9,61 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from nbgrader.api import Comment, Grade
+from sqlalchemy import bindparam, update
 
 from ...plumbing.errors import CourseError
-from ..grades.scores import is_full
-from ..record.facts import Edit, Mark, Status
-from ..record.ledger import Ledger
-from .model_answers import changes_in_reference, read_model_answers
+from ..database.gradebook import CellComment, read_comments
+from ..database.open_course import OpenCourse
+from ..database.snapshot import Snapshot
+from ..database.sync import mark_change
+from ..edits import Edits
+from ..grades.scores import is_full_credit
+from ..records import Change, Edit, Mark, cell_key
+from ..text import two_decimals
+from .model_answers import changes_in_solution, read_model_answers
 
+# What can become of an edit.
 TAKEN, KNOWN, WAITING, DROPPED = "taken", "already in", "waiting for a decision", "with no place"
-Place = tuple[str, str]  # a question and a work
+Place = tuple[str, str]  # a question and a submission
+Comments = dict[str, dict[str, CellComment]]  # by submission and cell
 
 
-def standing_marks(ledger: Ledger, question: str, work: str) -> list[Edit]:
-    """What the gradebook has for an answer: markers' edits, or what was entered in Formgrader."""
-    mark, remark = ledger.marks.get(f"{work}/{question}"), ledger.comments[work].get(question)
-    points, text = mark.points if mark else None, (remark and remark.text) or ""
-    behind = ledger.edits.behind(mark, question, work)
-    standing = ledger.edits.of_answer(question, work).standing
+def comment_on(comments: Comments, submission: str, cell: str) -> str:
+    comment = comments.get(submission, {}).get(cell)
+    return comment.text or "" if comment else ""
+
+
+def standing_marks(
+    snapshot: Snapshot, edits: Edits, comments: Comments, place: Place
+) -> list[Edit]:
+    """Return what the gradebook has for an answer: markers' edits, or what Formgrader entered."""
+    question, submission = place
+    mark, text = snapshot.mark_on(submission, question), comment_on(comments, submission, question)
+    points = mark.points if mark else None
+    behind = edits.behind(mark, question, submission)
+    standing = edits.of_answer(question, submission).standing
     if not behind or behind.text != text:
         # The same figure, put back after a marker's, is not the one that they saw.
-        what = points, text, [edit.id for edit in standing]
-        desk = hashlib.sha256(ascii(what).encode()).hexdigest()[:16]
-        entered = behind or Edit("", question, work, "", points=points, total=points)
-        standing = [replace(entered, id=f"{desk}:0", by="Formgrader", text=text)]
-    return [_as_it_counts(ledger, edit, mark) for edit in standing if not _is_empty(edit)]
+        entered = points, text, [edit.id for edit in standing]
+        browser = hashlib.sha256(ascii(entered).encode()).hexdigest()[:16]
+        edit = behind or Edit("", question, submission, "", points=points, total=points)
+        standing = [replace(edit, id=f"{browser}:0", by="Formgrader", text=text)]
+    maximum = snapshot.lesson.maxima[question]
+    return [_as_it_counts(edit, mark, maximum, edits) for edit in standing if not _is_empty(edit)]
 
 
-def _as_it_counts(ledger: Ledger, edit: Edit, mark: Mark | None) -> Edit:
+def _as_it_counts(edit: Edit, mark: Mark | None, maximum: float, edits: Edits) -> Edit:
     """Full credit stays full credit when a question's points change."""
     if not mark:
         return edit
-    edit, worth = (
-        replace(edit, answer=mark.answer, maximum=mark.maximum),
-        ledger.worth[edit.question],
-    )
-    if mark.maximum == worth or not is_full(mark.points or 0, mark.maximum):
+    edit = replace(edit, answer=mark.answer, maximum=mark.maximum)
+    if mark.maximum == maximum or not is_full_credit(mark.points or 0, mark.maximum):
         return edit
     return replace(
-        edit, points=worth - ledger.edits.points_of(edit.question, edit.ticks), maximum=worth
+        edit, points=maximum - edits.points_of(edit.question, edit.ticks), maximum=maximum
     )
 
 
@@ -58,70 +73,101 @@ def _is_empty(edit: Edit) -> bool:
 
 def _agree(one: Edit, other: Edit) -> bool:
     def terms(edit: Edit) -> tuple[object, ...]:
-        points = edit.points or 0 if edit.ticks else edit.points
+        points = (edit.points or 0) if edit.ticks else edit.points
         return set(edit.ticks), points, edit.text, edit.is_removed
 
     return terms(one) == terms(other)
 
 
 @dataclass
-class Outcome:
-    marks: Counter[str] = field(default_factory=Counter)
-    items: list[str] = field(default_factory=list)  # what happened to the rubric, in words
+class MergeSummary:
+    marks: Counter[str] = field(default_factory=Counter)  # by what became of them
+    rubric_news: list[str] = field(default_factory=list)
 
 
-def merge(ledger: Ledger, edits: Iterable[Edit] = ()) -> Outcome:
-    """Along with any change to the rubric in the reference notebook."""
-    merging = _Merging(ledger)
-    # One whose points differ is ahead of the released lesson, and waits for that.
-    models = {q: m for q, m in read_model_answers(ledger).items() if m.worth == ledger.worth.get(q)}
-    from_reference = changes_in_reference(models, ledger.edits)
-    for edit in sorted([*from_reference, *edits], key=lambda edit: not edit.is_item):
-        result = merging.take(edit)
+def merge(course: OpenCourse, snapshot: Snapshot, edits: Iterable[Edit] = ()) -> MergeSummary:
+    """Store markers' edits, along with any change to the rubric in the solution notebook."""
+    merging = _Merging(course, snapshot)
+    # A question whose points differ is ahead of the released lesson, and waits for that.
+    models = {
+        question: model
+        for question, model in read_model_answers(course, snapshot.lesson).items()
+        if model.worth == snapshot.lesson.maxima.get(question)
+    }
+    news = merging.summary.rubric_news
+    items_first = sorted(
+        [*changes_in_solution(models, merging.edits), *edits], key=lambda e: not e.is_item
+    )
+    for edit in items_first:
+        outcome = merging.take(edit)
         if not edit.is_item:
-            merging.outcome.marks[result] += 1
-        elif result == WAITING:
-            merging.outcome.items.append(f'Two markers changed "{edit.text}". Choose on your page.')
-        elif result == TAKEN and edit.is_removed:
-            merging.outcome.items.append(
-                f'"{edit.text}" is gone, but counts wherever it is ticked.'
-            )
+            merging.summary.marks[outcome] += 1
+        elif outcome == WAITING:
+            news.append(f'Two markers changed "{edit.text}". Choose on your page.')
+        elif outcome == TAKEN and edit.is_removed:
+            news.append(f'"{edit.text}" is gone, but counts wherever it is ticked.')
     merging.save()
-    return merging.outcome
+    return merging.summary
+
+
+def rubric_warnings(snapshot: Snapshot) -> list[str]:
+    """Warn of each rubric on which a perfect answer does not get the question's maximum."""
+    warnings = []
+    for question in snapshot.lesson.written_questions:
+        required, maximum = (
+            snapshot.edits.required_items(question),
+            snapshot.lesson.maxima[question],
+        )
+        total = snapshot.edits.points_of(question, required)
+        if required and not math.isclose(total, maximum):
+            warnings.append(
+                f"Warning: the rubric of {question} adds up to {two_decimals(total)}, and the "
+                f"question is worth {maximum:g}. An answer with every item ticked gets "
+                f"{two_decimals(min(total, maximum))} of {maximum:g}. "
+                "Edit an item's points to fix that."
+            )
+    return warnings
 
 
 class _Merging:
-    def __init__(self, ledger: Ledger):
-        self.ledger, self.edits, self.outcome = ledger, ledger.edits, Outcome()
-        self.rubrics_before = {question: self.edits.rubric(question) for question in ledger.worth}
+    def __init__(self, course: OpenCourse, snapshot: Snapshot):
+        self.course = course
+        self.snapshot = snapshot
+        self.lesson = snapshot.lesson
+        self.comments = read_comments(course.gradebook, snapshot.lesson)
+        self.edits = Edits(course.database.edits.all(self.lesson.name).values())  # its own copy
+        self.summary = MergeSummary()
         self.changed: dict[str, Edit] = {}
         self.given: dict[Place, list[Edit]] = {}  # what is to stand in place of the gradebook's
+        self.new_scores: list[dict[str, Any]] = []  # rows for the gradebook, as is the next
+        self.new_comments: list[dict[str, Any]] = []
+        self.history: list[Change] = []
 
     def take(self, edit: Edit) -> str:
-        ledger, place = self.ledger, (edit.question, edit.subject)
-        if edit.question not in ledger.worth or not (
-            edit.is_item or edit.subject in ledger.entries
-        ):
+        """Let one edit stand, or wait. Return what became of it."""
+        place = edit.question, edit.subject
+        has_subject = edit.is_item or edit.subject in self.snapshot.entries
+        if edit.question not in self.lesson.maxima or not has_subject:
             return DROPPED
-        if not self.edits.items[edit.question].keys() >= set(edit.ticks):
+        if not self.edits.items(edit.question).keys() >= set(edit.ticks):
             raise CourseError(f"A mark by {edit.by} has a rubric item that is in no file.")
-        thread = self.edits.thread_of(edit)
+        thread = self.edits.of_item(*place) if edit.is_item else self.edits.of_answer(*place)
         if any(known.follows(edit) for known in thread.values()):
             return KNOWN
         standing = thread.standing if edit.is_item else self._standing(place)
         unseen = [one for one in standing if not edit.follows(one)]
-        is_rival = self._is_stale(edit) or not all(_agree(edit, one) for one in unseen)
-        for old in thread.rivals:
-            if edit.follows(old) or (not is_rival and _agree(edit, old)):
+        is_conflict = self._is_outdated(edit) or not all(_agree(edit, one) for one in unseen)
+        for old in thread.conflicts:
+            if edit.follows(old) or (not is_conflict and _agree(edit, old)):
                 self._put(replace(old, state="replaced"))
-        if is_rival:
-            self._put(replace(edit, state="replaced" if _is_empty(edit) else "rival"))
+        if is_conflict:
+            self._put(replace(edit, state="replaced" if _is_empty(edit) else "conflict"))
             return KNOWN if _is_empty(edit) else WAITING
         for old in thread.standing:
             if old.id not in [one.id for one in unseen]:
                 self._put(replace(old, state="replaced"))
-        asked_for = [] if edit.is_item else self.edits.asked_for(edit.question)
-        self._put(replace(edit, state="standing", asked_for=asked_for))
+        required = [] if edit.is_item else self.edits.required_items(edit.question)
+        self._put(replace(edit, state="standing", required_items=required))
         if not edit.is_item:
             self.given[place] = [*unseen, edit]
         return TAKEN
@@ -129,75 +175,102 @@ class _Merging:
     def _standing(self, place: Place) -> list[Edit]:
         if place in self.given:
             return [edit for edit in self.given[place] if not _is_empty(edit)]
-        return standing_marks(self.ledger, *place)
+        return standing_marks(self.snapshot, self.edits, self.comments, place)
 
-    def _is_stale(self, edit: Edit) -> bool:
-        status = self.ledger.statuses.get(edit.subject) or Status()
-        now = status.answers.get(edit.question), self.ledger.worth[edit.question]
-        return not edit.is_item and (edit.answer, edit.maximum) != now
+    def _is_outdated(self, edit: Edit) -> bool:
+        if edit.is_item:
+            return False
+        answer = self.snapshot.result_of(edit.subject).answers.get(edit.question)
+        return (edit.answer, edit.maximum) != (answer, self.lesson.maxima[edit.question])
 
     def _put(self, edit: Edit) -> None:
         self.edits.put(edit)
         self.changed[edit.id] = edit
 
     def save(self) -> None:
-        """The gradebook is first. If that is all, the marks count as entered in Formgrader."""
-        ledger, marks = self.ledger, dict[str, Mark | None]()
-        for question, work in [*self.given, *self._repriced()]:
-            marks[f"{work}/{question}"] = self._enter(question, work)
-        ledger.books.gradebook.db.commit()
-        with ledger.store.transaction():
-            ledger.remember(ledger.store.edits, self.changed)
-            ledger.remember(ledger.store.marks, marks)
-        ledger.forget_gradebook()
+        """The gradebook is first. If the run ends there, the marks count as Formgrader's."""
+        marks = {}
+        for question, submission in [*self.given, *self._with_repriced_items()]:
+            marks[cell_key(submission, question)] = self._enter(question, submission)
+        self._write_unless_changed(Grade, "manual_score", self.new_scores)
+        self._write_unless_changed(Comment, "manual_comment", self.new_comments)
+        self.course.gradebook.db.commit()
+        database = self.course.database
+        with database.transaction():
+            database.edits.put(self.lesson.name, self.changed)
+            database.marks.put(self.lesson.name, marks)
+            database.log(self.lesson.name, self.history)
 
-    def _repriced(self) -> Iterator[Place]:
-        """The other marks whose items have come to be worth something else."""
-        ledger = self.ledger
-        for question, before in self.rubrics_before.items():
-            rubric = self.edits.rubric(question)
-            changed = [item for item in before if before[item].points != rubric[item].points]
+    def _write_unless_changed(self, model: Any, column: str, rows: list[dict[str, Any]]) -> None:
+        """Each write holds only if nobody has changed that value in Formgrader meanwhile."""
+        table = model.__table__
+        is_as_read = table.c[column].is_not_distinct_from(bindparam("old"))
+        statement = update(table).where(table.c.id == bindparam("row"), is_as_read)
+        if rows:
+            self.course.gradebook.db.execute(statement.values({column: bindparam("new")}), rows)
+
+    def _with_repriced_items(self) -> Iterator[Place]:
+        """Yield the earlier marks whose items have come to be worth something else."""
+        for question in self.lesson.maxima:
+            before, rubric = self.snapshot.edits.rubric(question), self.edits.rubric(question)
+            repriced = {item for item in before if before[item].points != rubric[item].points}
             moved: Counter[str] = Counter()
-            for work in self.edits.answers[question].keys() & ledger.entries.keys():
-                mark = ledger.marks.get(f"{work}/{question}")
-                edit = self.edits.behind(mark, question, work)
-                if mark and edit and (question, work) not in self.given:
-                    having = set(changed) & set(edit.ticks)
-                    if having if mark.maximum == ledger.worth[question] else self._rescales(edit):
-                        moved.update(having)
-                        yield question, work
-            self.outcome.items += [
+            for submission in self.edits.answers(question).keys() & self.snapshot.entries.keys():
+                mark = self.snapshot.mark_on(submission, question)
+                edit = self.edits.behind(mark, question, submission)
+                if not mark or not edit or (question, submission) in self.given:
+                    continue
+                ticked = repriced.intersection(edit.ticks)
+                has_same_maximum = mark.maximum == self.lesson.maxima[question]
+                if bool(ticked) if has_same_maximum else self._follows_from_ticks(edit):
+                    moved.update(ticked)
+                    yield question, submission
+            self.summary.rubric_news += [
                 f'"{rubric[item].text}" went from {before[item].points:g} to '
                 f"{rubric[item].points:g} ({rubric[item].by}). Earlier marks moved: {moved[item]}."
-                for item in changed
+                for item in before
+                if item in repriced
             ]
 
-    def _rescales(self, edit: Edit) -> bool:
-        """Whether a mark out of another maximum follows from its ticks alone: the same items as
-        then add up to the new one. Any other is held, unless it was full credit."""
-        asked_for = self.edits.asked_for(edit.question)
-        total = self.edits.points_of(edit.question, asked_for)
-        is_whole = math.isclose(total, self.ledger.worth[edit.question])
-        return is_whole and asked_for == edit.asked_for and not edit.points
+    def _follows_from_ticks(self, edit: Edit) -> bool:
+        """Whether a mark out of another maximum can be worked out again.
 
-    def _enter(self, question: str, work: str) -> Mark | None:
-        """Each write holds only if nobody has changed that value in Formgrader meanwhile."""
-        ledger, worth = self.ledger, self.ledger.worth[question]
-        standing = self.edits.of_answer(question, work).standing
-        edit, score = standing[-1], ledger.entries[work].scores[question]
-        points = self.edits.points_of(question, edit.ticks) + (edit.points or 0)
-        is_marked = edit.ticks or edit.points is not None
-        total = round(min(max(points, 0.0), worth), 6) if is_marked else None
+        It can if it is made of ticks alone, and the same items as then add up to the new maximum.
+        """
+        required = self.edits.required_items(edit.question)
+        total = self.edits.points_of(edit.question, required)
+        adds_up = math.isclose(total, self.lesson.maxima[edit.question])
+        return adds_up and required == edit.required_items and not edit.points
+
+    def _enter(self, question: str, submission: str) -> Mark | None:
+        """Queue an answer's standing edit for the gradebook, and return the mark that it makes."""
+        maximum = self.lesson.maxima[question]
+        standing = self.edits.of_answer(question, submission).standing
+        edit, score = standing[-1], self.snapshot.entries[submission].scores[question]
+        total = self.edits.total_of(edit, maximum)
         for one in standing:
             self._put(replace(one, total=total))
-        db, old = ledger.books.gradebook.db, ledger.marks.get(f"{work}/{question}")
-        grades = db.query(Grade).filter_by(id=score.id, manual_score=score.manual)
-        grades.update({"manual_score": total}, synchronize_session=False)
-        if old and (question, work) not in self.given:
-            return replace(old, points=total, maximum=worth, shown=[total])
-        if (remark := ledger.comments[work].get(question)) and (remark.text or "") != edit.text:
-            comments = db.query(Comment).filter_by(id=remark.id, manual_comment=remark.text)
-            comments.update({"manual_comment": edit.text or None}, synchronize_session=False)
+        self.new_scores.append({"row": score.id, "old": score.manual, "new": total})
+        old = self.snapshot.mark_on(submission, question)
+        mark: Mark | None
+        if old and (question, submission) not in self.given:
+            source = "a change to the rubric"
+            mark = replace(old, points=total, maximum=maximum, in_gradebook=[total])
+        else:
+            source = f"{edit.by}'s marking page"
+            self._enter_comment(edit, source)
+            digest = self.snapshot.result_of(submission).digest
+            mark = Mark(total, score.extra, maximum, digest, edit.answer, [total])
         if total is None and not score.extra:
-            return None
-        return Mark(total, score.extra, worth, ledger.statuses[work].digest, edit.answer, [total])
+            mark = None
+        self.history.append(mark_change(submission, question, mark, source))
+        return mark
+
+    def _enter_comment(self, edit: Edit, source: str) -> None:
+        comment = self.comments.get(edit.subject, {}).get(edit.question)
+        if comment and (comment.text or "") != edit.text:
+            self.new_comments.append(
+                {"row": comment.id, "old": comment.text, "new": edit.text or None}
+            )
+            data = {"cell": edit.question, "text": edit.text}
+            self.history.append(Change(edit.subject, "comment", source, data))

@@ -1,4 +1,4 @@
-"""What the reference notebook has for each written question: a model answer, notes and a rubric."""
+"""What the solution notebook has for each written question: a model answer, notes and a rubric."""
 
 import difflib
 import re
@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import nbformat
 
+from ...grading.in_nbgrader.graded_cells import Passage, passage_of
 from ...plumbing.errors import CourseError
-from ..record.edits import REFERENCE, Edits, Thread
-from ..record.facts import Edit
-from ..record.graded import Passage, passage_of
-from ..record.ledger import Ledger
+from ..course import Course
+from ..database.gradebook import LessonInfo
+from ..edits import FROM_SOLUTION, Edits, Thread
+from ..records import Edit
 
 # `- 1 point: the text`, which may go on in indented lines. In a code cell, it is a comment.
 ITEM = re.compile(
@@ -19,6 +20,7 @@ ITEM = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 MARKUP = re.compile(r"^(?:[#* ]*Rubric[.:* ]*|.*### (?:BEGIN|END) SOLUTION.*)$\n?", re.MULTILINE)
+AUTHOR = "the solution notebook"  # of the edits that come from there
 UNANSWERED = re.compile(r"YOUR (ANSWER|CODE) HERE")
 
 
@@ -29,9 +31,9 @@ class ModelAnswer:
     items: dict[str, float] = field(default_factory=dict)  # their points, by their text
 
 
-def read_model_answers(ledger: Ledger) -> dict[str, ModelAnswer]:
-    folder = ledger.books.course.folder("source", ".", ledger.lesson)
-    path = folder / f"{ledger.notebook.name}.ipynb"
+def read_model_answers(course: Course, lesson: LessonInfo) -> dict[str, ModelAnswer]:
+    """Return each written question's model answer, from the course's source folder."""
+    path = course.notebook("source", lesson.name, lesson.notebook)
     try:
         cells = nbformat.read(path, as_version=4).cells if path.exists() else []
     except (ValueError, nbformat.ValidationError):
@@ -55,26 +57,28 @@ def _model_answer(passage: Passage, worth: float) -> ModelAnswer:
     )
 
 
-def changes_in_reference(models: dict[str, ModelAnswer], edits: Edits) -> list[Edit]:
-    """What has changed there since it was last read. That outranks a marker's change."""
+def changes_in_solution(models: dict[str, ModelAnswer], edits: Edits) -> list[Edit]:
+    """Return edits for the items that differ from when the solution notebook was last read.
+
+    Such a change outranks a marker's.
+    """
     changes = []
     for question, model in models.items():
-        as_read = edits.as_in_reference(question)
+        as_read = edits.rubric_in_solution(question)
         ids = _ids_by_text(list(model.items), as_read)
-        now = {item: replace(edit, is_removed=True) for item, edit in as_read.items()} | {
-            ids[text]: Edit("", question, ids[text], REFERENCE, True, text=text, points=points)
-            for text, points in model.items.items()
-        }
-        for item, edit in now.items():
+        items = {item: replace(edit, is_removed=True) for item, edit in as_read.items()}
+        for text, points in model.items.items():
+            items[ids[text]] = Edit("", question, ids[text], AUTHOR, True, text=text, points=points)
+        for item, edit in items.items():
             if item not in as_read or _terms(edit) != _terms(as_read[item]):
                 changes += _edits_for(edit, as_read.get(item), edits.of_item(question, item))
     return changes
 
 
 def _edits_for(now: Edit, as_read: Edit | None, thread: Thread) -> list[Edit]:
-    """Where the reference has left the points alone, those that a marker gave the item stay."""
+    """If the solution notebook leaves an item's points alone, those that a marker gave stay."""
     name = f"{now.question}-{now.subject}:{len(thread)}"
-    new = replace(now, id=f"{REFERENCE}-{name}", seen=list(thread))
+    new = replace(now, id=f"{FROM_SOLUTION}-{name}", seen=list(thread))
     if not as_read or as_read.points != now.points or thread.standing[-1].points == now.points:
         return [new]
     kept = thread.standing[-1]
@@ -89,7 +93,7 @@ def _ids_by_text(texts: list[str], known: dict[str, Edit]) -> dict[str, str]:
     """An item keeps its id, and so its ticks, if it moves or its wording is touched up."""
     ids = {edit.text: item for item, edit in known.items()}
     spare = {text: item for text, item in ids.items() if text not in texts}
-    unused = (f"{REFERENCE}-{number}" for number in range(len(known), len(known) + len(texts)))
+    unused = (f"{FROM_SOLUTION}-{number}" for number in range(len(known), len(known) + len(texts)))
     for text in (text for text in texts if text not in ids):
         alike = difflib.get_close_matches(text, spare, n=1, cutoff=0.8)
         ids[text] = spare.pop(alike[0]) if alike else next(unused)

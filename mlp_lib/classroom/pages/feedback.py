@@ -1,129 +1,225 @@
 """What a student is told about one lesson."""
 
+import hashlib
 from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
 
-from ..grades.deadlines import local
-from ..grades.final import FinalGrade, leading
-from ..grades.holds import NOT_IMPORTED
-from ..grades.lateness import Calendar, Lateness, days
-from ..lms.text import two_decimals
-from ..record.facts import Status
-from ..record.ledger import Ledger
+from ... import __version__
+from ..database.gradebook import read_comments
+from ..database.open_course import OpenCourse
+from ..database.snapshot import Snapshot
+from ..grades.final import FinalGrade, leading_member
+from ..grades.in_force import latest_total
+from ..grades.lateness import Lateness, slip_days_left
+from ..grades.reasons import by_reason
+from ..records import AutogradeResult
+from ..text import counted, two_decimals
+from ..times import show_time
 from .names import Names, words_of_lesson
-from .points import sections_of, total_lines
-from .render import render
+from .points import CellPoints, cell_points, sections_of, total_lines
 
 # Why a grade is not final, for the student. Other reasons are the instructor's business.
 WAITING = {
     "draft": "The LMS shows your work as a draft, which was never submitted.",
     "reopened": "Your attempt was reopened in the LMS.",
-    "removed": "The LMS no longer shows your hand-in.",
+    "removed": "The LMS no longer shows your submission.",
     "newer": "The LMS has newer work of yours, which is not graded yet.",
-    "refused": "Your latest hand-in could not be taken in. It may be damaged, or too large.",
+    "refused": "Your latest submission could not be taken in. It may be damaged, or too large.",
     "late": "The LMS marks your work as late.",
 }
+SCORED = ("graded", "needs manual grade")
+SET_IN_LMS = "set in the LMS"  # a page's state, besides those of a grade
 
 
 @dataclass(frozen=True)
 class Feedback:
+    """All that a page is made from, except the answers, for which `result` stands."""
+
     grade: FinalGrade
     reader: str
-    is_shared: bool = False  # by a group, so it holds nothing that is one member's own
-    is_partial: bool = False  # its members' grades differ, so it gives the work's points alone
+    state: str
+    result: AutogradeResult
+    points: dict[str, CellPoints]
+    comments: dict[str, str]  # by cell
+    times: dict[str, str]  # by label
+    is_partial: bool  # a group's members have different grades, so it gives the work's points alone
 
-    @classmethod
-    def for_student(cls, grade: FinalGrade) -> "Feedback":
-        return cls(grade, grade.who.name or grade.student)
+    @property
+    def fingerprint(self) -> str:
+        """Changes whenever the page would."""
+        return hashlib.sha256(ascii((__version__, self)).encode()).hexdigest()
 
-    @classmethod
-    def for_group(cls, members: list[FinalGrade], group: str) -> "Feedback":
-        grade, reader = leading(members), group or "your group"
+
+class FeedbackWriter:
+    """Makes the feedback pages of one lesson."""
+
+    def __init__(self, course: OpenCourse, snapshot: Snapshot):
+        self.course = course
+        self.snapshot = snapshot
+        self.timeline = snapshot.timeline
+        self.comments = read_comments(course.gradebook, snapshot.lesson, snapshot.only)
+
+    def for_student(self, grade: FinalGrade) -> Feedback:
+        state = SET_IN_LMS if self._may_differ_in_lms(grade) else grade.state
+        return self._feedback(
+            grade, self._name_of(grade), state, self._times(grade, is_shared=False)
+        )
+
+    def for_group(self, members: list[FinalGrade], group: str) -> Feedback:
+        """Return one page for all members, so with nothing on it that is one member's own."""
+        grade, reader = leading_member(members), group or "your group"
+        is_partial = False
         if any(member.state == "held" for member in members):
-            return cls(replace(grade, state="held", holds=[]), reader, True)
-        if all(_terms(member) == _terms(grade) for member in members):
-            return cls(grade, reader, True)
-        totals = {(member.by_hand, member.is_from_lms) for member in members}
-        total = grade.by_hand if totals == {(grade.by_hand, False)} else None
-        is_scored = grade.scores.cells and not (grade.scores.waiting or grade.scores.holds)
-        common = replace(grade, by_hand=total, is_from_lms=False, lateness=Lateness(), holds=[])
-        is_final = is_scored or total is not None
-        return cls(replace(common, state="graded" if is_final else "held"), reader, True, True)
+            grade = replace(grade, state="held", holds=[])
+        elif any(_terms(one) != _terms(grade) or self._may_differ_in_lms(one) for one in members):
+            grade, is_partial = _common_part(grade, members), True
+        times = {} if is_partial else self._times(grade, is_shared=True)
+        feedback = self._feedback(grade, reader, grade.state, times)
+        # A file can be named after whoever handed it in.
+        names = Names(
+            self.snapshot.roster,
+            self.snapshot.roster.members[grade.submission],
+            self._ordinary_words,
+        )
+        notes = list(map(names.masked, feedback.result.notes))
+        result = replace(feedback.result, file=names.masked(feedback.result.file), notes=notes)
+        return replace(feedback, result=result, is_partial=is_partial)
 
+    def page(self, feedback: Feedback, with_fingerprint: bool = False) -> str:
+        """Return the page's HTML."""
+        from .render import render  # a page that is up to date needs no typesetter
 
-def _terms(grade: FinalGrade) -> tuple[object, ...]:
-    return grade.state, grade.by_hand, grade.is_from_lms, grade.lateness
-
-
-class FeedbackPages:
-    def __init__(self, ledger: Ledger):
-        self.ledger, self.calendar = ledger, Calendar(ledger)
-        self.ordinary = words_of_lesson(ledger)
-
-    def page(self, feedback: Feedback, is_final_only: bool = False) -> str:
-        """With `is_final_only`, work that still waits for a marker gets no score either."""
-        grade = feedback.grade
-        status = self.ledger.statuses.get(grade.work) or Status()
-        if feedback.is_shared:  # a file can be named after whoever handed it in
-            names = Names(self.ledger, self.ledger.owners.members[grade.work], self.ordinary)
-            notes = list(map(names.masked, status.notes))
-            status = replace(status, file=names.masked(status.file), notes=notes)
-        state: str = grade.state
-        if (state == "needs manual grade" and is_final_only) or grade.remark == NOT_IMPORTED:
-            state = "held" if state != "excused" else state
-        is_scored = state in ("graded", "needs manual grade")
-        sections = sections_of(self.ledger, grade) if is_scored or state == "excused" else []
+        grade, result, state = feedback.grade, feedback.result, feedback.state
+        # A total for work that could not be graded stands alone.
+        is_total_alone = grade.total is not None and not grade.has_results
+        sections = []
+        if feedback.points and state in (*SCORED, "excused", SET_IN_LMS) and not is_total_alone:
+            cells = self.course.database.graded_cells.get(grade.lesson, grade.submission)
+            shown_cells = cells if cells and grade.has_results else []
+            sections = sections_of(shown_cells, feedback.points, feedback.comments)
         return render(
             "feedback.html",
             feedback=feedback,
             grade=grade,
             state=state,
-            reasons=[WAITING[hold.reason] for hold in grade.holds if hold.reason in WAITING],
-            flag=" ".join(status.notes) if status.is_unreadable else "",
-            is_flagged=status.state == "flagged",
+            fingerprint=feedback.fingerprint if with_fingerprint else "",
+            reasons=[WAITING[reason] for reason in by_reason(grade.holds) if reason in WAITING],
+            flag=" ".join(result.notes) if result.is_unreadable else "",
+            is_flagged=result.state == "flagged",
             sections=sections,
-            totals=total_lines(grade, sections) if is_scored else [],
-            times=self._times(feedback) if is_scored or state == "absent" else {},
-            status=status if sections and grade.has_results else None,
+            loose_comments=list(feedback.comments.values())
+            if is_total_alone and state in SCORED
+            else [],
+            totals=total_lines(grade, sections) if state in SCORED else [],
+            times=feedback.times if state in (*SCORED, "absent") else {},
+            result=result
+            if sections and grade.has_results and grade.total_kind != "attempt"
+            else None,
         )
 
-    def _times(self, feedback: Feedback) -> dict[str, str]:
-        grade, due, policy = feedback.grade, self.ledger.due, self.ledger.policy
-        late, facts = grade.lateness, {}
-        if feedback.is_partial or grade.is_from_lms:
+    def _feedback(
+        self, grade: FinalGrade, reader: str, state: str, times: dict[str, str]
+    ) -> Feedback:
+        if state == "absent" and "newer" in by_reason(grade.holds):
+            state = "held"
+        comments = self.comments.get(grade.submission, {})
+        return Feedback(
+            grade,
+            reader,
+            state,
+            self.snapshot.result_of(grade.submission),
+            cell_points(self.snapshot, grade),
+            {cell: comment.text for cell, comment in sorted(comments.items()) if comment.text},
+            times,
+            is_partial=False,
+        )
+
+    @cached_property
+    def _ordinary_words(self) -> set[str]:
+        return words_of_lesson(self.course, self.snapshot.lesson.name)
+
+    def _name_of(self, grade: FinalGrade) -> str:
+        """Under blind marking there is only the participant's number."""
+        if grade.person.name or grade.student not in self.snapshot.roster.placeholders:
+            return grade.person.name or grade.student
+        participant = self.timeline.status_of(grade.student).participant
+        return f"Participant {participant}" if participant else ""
+
+    def _may_differ_in_lms(self, grade: FinalGrade) -> bool:
+        """A locked grade cannot be sent, and the sheet does not show one that is overridden."""
+        if grade.state not in SCORED or not self.timeline.status_of(grade.student).is_locked:
+            return False
+        total = latest_total(self.timeline.decisions_on(grade.student))
+        return not (grade.is_from_lms and total and total.is_typed)
+
+    def _times(self, grade: FinalGrade, is_shared: bool) -> dict[str, str]:
+        late, due = grade.lateness, self.snapshot.lesson.due
+        if grade.is_from_lms:
             return {}
+        facts = {}
         if due:
-            facts["Deadline"] = local(due, policy.zone)
+            facts["Deadline"] = self._shown(due)
         if due and late.deadline != due:
             label = "Your extension" if late.deadline and late.deadline > due else "Your deadline"
-            facts[label] = local(late.deadline, policy.zone) if late.deadline else "None"
-        if not grade.work:
+            facts[label] = self._shown(late.deadline) if late.deadline else "None"
+        if not grade.submission:
             return facts
         if late.handed_in:
-            facts["Handed in"] = local(late.handed_in, policy.zone)
+            facts["Handed in"] = self._shown(late.handed_in)
         if late.days is None:
-            marked = "The LMS marks it late. " * bool(late.marked_late)
-            facts["Lateness"] = f"{marked}Its time is not known, and nothing was taken off here."
-        elif late.deadline or late.marked_late is not None:
-            facts["Lateness"] = f"{days(late.days, 'started ')} late" if late.days else "On time"
-        return facts | (self._cost(feedback) if late.deadline else {})
+            unknown = "Its time is not known, and nothing was taken off here."
+            facts["Lateness"] = (
+                f"The LMS marks it late. {unknown}" if late.is_marked_late else unknown
+            )
+        elif late.deadline or late.is_marked_late is not None:
+            facts["Lateness"] = (
+                f"{counted(late.days, 'started day')} late" if late.days else "On time"
+            )
+        if late.deadline:
+            facts |= self._cost(grade, is_shared)
+        return facts
 
-    def _cost(self, feedback: Feedback) -> dict[str, str]:
-        grade, policy, facts = feedback.grade, self.ledger.policy, {}
-        late = grade.lateness
+    def _shown(self, moment: datetime) -> str:
+        return show_time(moment, self.timeline.policy.zone)
+
+    def _cost(self, grade: FinalGrade, is_shared: bool) -> dict[str, str]:
+        policy, late = self.timeline.policy, grade.lateness
         if not policy.per_day:
             return {"Rate": "Lateness costs nothing in this lesson."} if late.days else {}
-        cap = f", up to {policy.cap:g}%" * (policy.cap < 100)
-        grace = f", after {policy.grace_minutes:g} minutes of grace" * bool(policy.grace_minutes)
-        facts["Rate"] = f"{policy.per_day:g}% of the points earned for each started day{cap}{grace}"
-        if self.calendar.allowance:
-            left = self.calendar.slip_days_left(grade.student) - late.slip_days
-            balance = f", which leaves {left} of {self.calendar.allowance}" * (
-                not feedback.is_shared
-            )
-            facts["Slip days"] = f"{late.slip_days} spent on this lesson{balance}"
+        facts = {"Rate": f"{policy.per_day:g}% of the points earned for each started day"}
+        if policy.cap < 100:
+            facts["Rate"] += f", up to {policy.cap:g}%"
+        if policy.grace_minutes:
+            facts["Rate"] += f", after {policy.grace_minutes:g} minutes of grace"
+        if self.snapshot.slip_days:
+            facts["Slip days"] = f"{late.slip_days} spent on this lesson"
+            if not is_shared:
+                left = slip_days_left(self.snapshot, grade.student) - late.slip_days
+                facts["Slip days"] += f", which leaves {left} of {self.snapshot.slip_days}"
         if late.days:
             charged = late.days - late.slip_days
-            is_capped = charged * policy.per_day > policy.cap
-            share = f"{'capped at' if is_capped else 'which is'} {two_decimals(100 * late.share)}%"
-            facts["Cost"] = f"{days(charged)} at {policy.per_day:g}%, {share}"
+            comes_to = "capped at" if charged * policy.per_day > policy.cap else "which is"
+            share = two_decimals(100 * late.share)
+            facts["Cost"] = f"{counted(charged, 'day')} at {policy.per_day:g}%, {comes_to} {share}%"
         return facts
+
+
+def _terms(grade: FinalGrade) -> tuple[object, ...]:
+    return grade.state, grade.total, grade.total_kind, grade.lateness
+
+
+def _common_part(grade: FinalGrade, members: list[FinalGrade]) -> FinalGrade:
+    """Return what a group's work earned, before anything that is one member's own."""
+    is_shared_total = all((one.total, one.is_from_lms) == (grade.total, False) for one in members)
+    total = grade.total if is_shared_total else None
+    scores = grade.scores
+    is_final = total is not None or (scores.cells and not scores.unmarked and not scores.holds)
+    return replace(
+        grade,
+        state="graded" if is_final else "held",
+        total=total,
+        total_kind=grade.total_kind if total is not None else "",
+        lateness=Lateness(),
+        holds=[],
+    )

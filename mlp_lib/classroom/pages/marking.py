@@ -1,4 +1,4 @@
-"""A marker's page: one file that holds their share of the pile, and the script to mark it."""
+"""A marker's page: one file that holds their share of the queue, and the script to mark it."""
 
 import base64
 import difflib
@@ -12,15 +12,15 @@ from typing import Any
 from markupsafe import Markup
 
 from ...plumbing.files import write_atomically
+from ..database.gradebook import read_comments
+from ..database.open_course import OpenCourse
+from ..database.snapshot import Snapshot
+from ..edits import Thread
 from ..marking import marks_file
-from ..marking.marks_file import as_json
-from ..marking.merging import standing_marks
-from ..marking.model_answers import read_model_answers
-from ..marking.pile import Answer, Question
-from ..record.edits import Thread
-from ..record.facts import Edit, Status
-from ..record.graded import read_graded
-from ..record.ledger import Ledger
+from ..marking.merging import comment_on, standing_marks
+from ..marking.queue import Question, QueuedAnswer
+from ..records import Edit
+from ..roster.roster import Roster
 from . import typeset
 from .marking_texts import typeset_texts
 from .names import MASK, Names, words_of_lesson
@@ -31,64 +31,56 @@ MAX_PICTURES_MB = 50  # on one page; the rest of the share goes on another
 SCRIPTS = "marking_session.js", "marking_undo.js", "marking.js", "marking_controls.js"
 
 
-def write_pages(ledger: Ledger, marker: str, share: list[Question]) -> list[Path]:
-    folder, pages = ledger.books.course.root / FOLDER, _Pages(ledger, marker)
-    stem, paths = f"{ledger.lesson}-{marker}", []
-    for earlier in folder.glob(f"{stem}.*html"):
-        earlier.unlink()
-    for number, part in enumerate(_parts(share), 1):
-        paths.append(folder / (f"{stem}.{number}.html" if number > 1 else f"{stem}.html"))
-        write_atomically(paths[-1], encoded(pages.page(part)))
-    return paths
+class MarkingPages:
+    """Writes the pages of one lesson. Their data is what the scripts in templates/ read."""
 
+    def __init__(self, course: OpenCourse, snapshot: Snapshot):
+        self.course = course
+        self.snapshot = snapshot
+        self.lesson = snapshot.lesson.name
+        self.ordinary_words = words_of_lesson(course, self.lesson)
+        self.comments = read_comments(course.gradebook, snapshot.lesson)
+        self._answers: dict[tuple[str, str], dict[str, Any]] = {}  # each is on two pages
 
-def _parts(share: list[Question]) -> Iterator[list[Question]]:
-    answers = [(question.name, answer) for question in share for answer in question.answers]
-    sizes = itertools.accumulate(sum(map(len, a.passage.pictures)) for _, a in answers)
-    pages = {
-        (name, answer.token): size // (MAX_PICTURES_MB * 2**20)
-        for (name, answer), size in zip(answers, sizes, strict=True)
-    }
-    for page in sorted(set(pages.values())):
-        parts = (
-            replace(q, answers=[a for a in q.answers if pages[q.name, a.token] == page])
-            for q in share
-        )
-        yield [question for question in parts if question.answers]
+    def write(self, marker: str, share: list[Question]) -> list[Path]:
+        """Replace a marker's pages, and return their paths."""
+        folder, stem = self.course.root / FOLDER, f"{self.lesson}-{marker}"
+        for earlier in folder.glob(f"{stem}.*html"):
+            earlier.unlink()
+        paths = []
+        for number, part in enumerate(_split_by_pictures(share), 1):
+            paths.append(folder / (f"{stem}.{number}.html" if number > 1 else f"{stem}.html"))
+            write_atomically(paths[-1], encoded(self._page(marker, part)))
+        return paths
 
-
-def names_on(ledger: Ledger, work: str, ordinary: set[str]) -> Names:
-    return Names(ledger, [work, *ledger.owners.members.get(work, [])], ordinary)
-
-
-class _Pages:
-    def __init__(self, ledger: Ledger, marker: str):
-        self.ledger, self.marker, self.ordinary = ledger, marker, words_of_lesson(ledger)
-        self.piled = ledger.store.piled.of(ledger.lesson)
-
-    def page(self, questions: list[Question]) -> str:
-        pile = {
+    def _page(self, marker: str, questions: list[Question]) -> str:
+        queue = {
             "format": marks_file.FORMAT,
-            "course": self.ledger.store.tokens.of(self.ledger.lesson)[marks_file.LESSON_TOKEN],
-            "lesson": self.ledger.lesson,
-            "marker": self.marker,
+            "course": self.course.database.tokens.get(self.lesson, marks_file.LESSON_TOKEN),
+            "lesson": self.lesson,
+            "marker": marker,
             "maxText": marks_file.MAX_TEXT,
             "maxPoints": marks_file.MAX_POINTS,
             "questions": list(map(self._question, questions)),
         }
         script = "\n".join((TEMPLATES / name).read_text(encoding="utf-8") for name in SCRIPTS)
         digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-        return render("marking.html", pile=pile, script=Markup(script), script_digest=digest)
+        return render("marking.html", pile=queue, script=Markup(script), script_digest=digest)
 
     def _question(self, question: Question) -> dict[str, Any]:
-        edits = self.ledger.edits
+        required = self.snapshot.edits.required_items(question.name)
         items = [
-            {"subject": item, "isAskedFor": item in edits.asked_for(question.name)}
-            | {"html": typeset.inline(thread.standing[-1].text)}
-            | _thread(thread, thread.standing, thread.rivals, item)
-            for item, thread in edits.items[question.name].items()
+            {
+                **_thread(item, thread, thread.standing, thread.conflicts),
+                "isAskedFor": item in required,
+                "html": typeset.inline(thread.standing[-1].text),
+            }
+            for item, thread in self.snapshot.edits.items(question.name).items()
         ]
-        answers = [self._answer(question.name, answer) for answer in question.answers]
+        for answer in question.answers:
+            if (question.name, answer.token) not in self._answers:
+                self._answers[question.name, answer.token] = self._answer(question.name, answer)
+        answers = [self._answers[question.name, answer.token] for answer in question.answers]
         return {
             "name": question.name,
             "worth": question.worth,
@@ -99,59 +91,80 @@ class _Pages:
             "typeset": typeset_texts(items, answers),
         }
 
-    def _answer(self, question: str, answer: Answer) -> dict[str, Any]:
-        thread = self.ledger.edits.of_answer(question, answer.work)
-        standing = standing_marks(self.ledger, question, answer.work)
-        names = names_on(self.ledger, answer.work, self.ordinary)
+    def _answer(self, question: str, answer: QueuedAnswer) -> dict[str, Any]:
+        snapshot = self.snapshot
+        names = _names_on(snapshot.roster, answer.submission, self.ordinary_words)
+        thread = snapshot.edits.of_answer(question, answer.submission)
+        standing = standing_marks(
+            snapshot, snapshot.edits, self.comments, (question, answer.submission)
+        )
         passage = replace(answer.passage, text=names.masked(answer.passage.text))
-        older = {edit.answer for edit in (*standing, *thread.rivals)} - {answer.digest}
-        marks = [
-            [replace(edit, text=names.masked(edit.text)) for edit in edits]
-            for edits in (standing, thread.rivals)
-        ]
-        return _thread(thread, marks[0], marks[1], answer.token) | {
-            "subject": answer.token,
+
+        def masked(edits: list[Edit]) -> list[Edit]:
+            return [replace(edit, text=names.masked(edit.text)) for edit in edits]
+
+        earlier = []
+        if answer.is_in_doubt:
+            for digest in sorted(
+                {e.answer for e in (*standing, *thread.conflicts)} - {answer.digest}
+            ):
+                if text := self.course.database.answer_texts.get(self.lesson, digest):
+                    earlier.append(typeset.block(names.masked(text)))
+        return {
+            **_thread(answer.token, thread, masked(standing), masked(thread.conflicts)),
             "digest": answer.digest,
             "html": typeset.passage(passage),
             "typed": passage.text,
             "isInDoubt": answer.is_in_doubt,
-            "earlier": [
-                typeset.block(names.masked(self.piled[digest]))
-                for digest in sorted(older)
-                if answer.is_in_doubt and digest in self.piled
-            ],
+            "earlier": earlier,
         }
 
 
-def _thread(known: Thread, standing: list[Edit], rivals: list[Edit], name: str) -> dict[str, Any]:
+def _thread(
+    subject: str, known: Thread, standing: list[Edit], conflicts: list[Edit]
+) -> dict[str, Any]:
     return {
+        "subject": subject,
         "known": list(known),
-        "standing": [as_json(replace(edit, subject=name)) for edit in standing],
-        "rivals": [as_json(replace(edit, subject=name)) for edit in rivals],
+        "standing": [marks_file.as_json(edit) | {"subject": subject} for edit in standing],
+        "rivals": [marks_file.as_json(edit) | {"subject": subject} for edit in conflicts],
     }
 
 
-def with_names_restored(ledger: Ledger, edits: list[Edit]) -> list[Edit]:
-    """A comment that a marker did not write afresh comes back as their page showed it: masked."""
-    ordinary = words_of_lesson(ledger)
+def _split_by_pictures(share: list[Question]) -> Iterator[list[Question]]:
+    answers = [(question.name, answer) for question in share for answer in question.answers]
+    sizes = itertools.accumulate(sum(map(len, answer.passage.pictures)) for _, answer in answers)
+    page_of = {
+        (name, answer.token): size // (MAX_PICTURES_MB * 2**20)
+        for (name, answer), size in zip(answers, sizes, strict=True)
+    }
+    for page in sorted(set(page_of.values())):
+        part = []
+        for question in share:
+            if on_page := [a for a in question.answers if page_of[question.name, a.token] == page]:
+                part.append(replace(question, answers=on_page))
+        yield part
+
+
+def _names_on(roster: Roster, submission: str, ordinary_words: set[str]) -> Names:
+    return Names(roster, {submission, *roster.members.get(submission, [])}, ordinary_words)
+
+
+def with_names_restored(course: OpenCourse, snapshot: Snapshot, edits: list[Edit]) -> list[Edit]:
+    """A comment that a marker did not write afresh comes back masked. Put the names in again."""
+    if not any(MASK in edit.text for edit in edits):
+        return edits
+    ordinary_words = words_of_lesson(course, snapshot.lesson.name)
+    comments = read_comments(course.gradebook, snapshot.lesson)
 
     def restored(edit: Edit) -> Edit:
         if edit.is_item or MASK not in edit.text:
             return edit
-        names = names_on(ledger, edit.subject, ordinary)
-        remark = ledger.comments[edit.subject].get(edit.question)
-        texts = [e.text for e in ledger.edits.of_answer(edit.question, edit.subject).values()]
-        texts.append((remark and remark.text) or "")
+        names = _names_on(snapshot.roster, edit.subject, ordinary_words)
+        texts = [one.text for one in snapshot.edits.of_answer(edit.question, edit.subject).values()]
+        texts.append(comment_on(comments, edit.subject, edit.question))
         originals = {names.masked(text): text for text in texts if names.are_in(text)}
         shown = difflib.get_close_matches(edit.text, originals, n=1, cutoff=0)
         return replace(edit, text=names.restored(edit.text, originals[shown[0]])) if shown else edit
 
     return list(map(restored, edits))
-
-
-def notes_for_marker(ledger: Ledger, work: str) -> str:
-    """For a submission's page in Formgrader: model answers, and what hidden tests said."""
-    hidden = (ledger.statuses.get(work) or Status()).hidden_outputs
-    models = read_model_answers(ledger)
-    answers = {c.name: c.answer for c in read_graded(ledger, work).cells} if models else {}
-    return render("notes.html", lesson=ledger.lesson, models=models, answers=answers, hidden=hidden)

@@ -1,11 +1,13 @@
 """Find students' names and ids in what they wrote, for the pages that must show none."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Iterable
 
-from ..lms.text import words
-from ..record.ledger import Ledger
+from ..course import Course
+from ..roster.roster import Roster
+from ..text import words
 
 MASK = "[name]"
 WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+")
@@ -18,36 +20,49 @@ MAX_WORDS = 8
 
 def _plain_words(text: str) -> list[str]:
     """People leave the accents out of their own names."""
+    if text.isascii():
+        return words(text)
     return words(ACCENT.sub("", unicodedata.normalize("NFKD", text)).casefold().translate(LETTERS))
 
 
-def words_of_lesson(ledger: Ledger) -> set[str]:
-    """A student called Max cannot hide that word."""
-    folder = ledger.books.course.folder("release", ".", ledger.lesson)
-    texts = [path.read_text("utf-8", "replace") for path in folder.glob("*.ipynb")]
+@functools.lru_cache(maxsize=20_000)  # a class's answers use the same words again and again
+def _plain_word(word: str) -> str:
+    return "".join(_plain_words(word))
+
+
+def words_of_lesson(course: Course, lesson: str) -> set[str]:
+    """Return the words that are never masked: a student called Max cannot hide that one."""
+    paths = course.folder("release", ".", lesson).glob("*.ipynb")
+    texts = [path.read_text("utf-8", "replace") for path in paths]
     return {*words(" ".join(texts).replace("\\n", " ")), "adam"}
 
 
+def _names_and_ids(roster: Roster, student: str) -> list[str]:
+    """Return each way in which a student might write their own name or id."""
+    person = roster.person(student)
+    parts = _plain_words(person.name)
+    names = [person.name, f"{person.last_name} {person.first_name}", "".join(parts), *parts]
+    names.append(person.last_name + person.first_name)
+    names += ["".join(_plain_words(part)) for part in person.name.split()]  # O'Brien
+    ids = [student, person.lms_user_id, person.email, person.email.partition("@")[0]]
+    if student in roster.enrolments:
+        ids += [roster.enrolments[student].group, *roster.enrolments[student].keys]
+    return [*names, *ids]
+
+
 class Names:
-    def __init__(self, ledger: Ledger, students: Iterable[str], ordinary: set[str]):
-        self._phrases: set[tuple[str, ...]] = set()
-        owners = ledger.owners
-        for student in students:
-            who, seat = owners.who(student), owners.seats.get(student)
-            parts, keys = _plain_words(who.name), [*(seat.keys if seat else []), who.lms_user_id]
-            names = [who.name, f"{who.last_name} {who.first_name}", "".join(parts), *parts]
-            names.append(who.last_name + who.first_name)
-            names += ["".join(_plain_words(part)) for part in who.name.split()]  # O'Brien
-            ids = [student, who.email, who.email.partition("@")[0], owners.group_of(student), *keys]
-            for phrase in (tuple(_plain_words(text)) for text in (*names, *ids)):
-                if _is_telling(phrase, ordinary):
-                    self._phrases.add(phrase)
+    """The names and ids of some students, to find and mask in a text."""
+
+    def __init__(self, roster: Roster, students: Iterable[str], ordinary: set[str]):
+        texts = {text for student in students for text in _names_and_ids(roster, student) if text}
+        phrases = {tuple(_plain_words(text)) for text in texts}
+        self._phrases = {phrase for phrase in phrases if _is_telling(phrase, ordinary)}
         self._starts = {phrase[0] for phrase in self._phrases}
         self._unspaced = [p[0] for p in self._phrases if len(p) == 1 and WITHOUT_SPACES.match(p[0])]
 
     def masked(self, text: str) -> str:
         found = list(WORD.finditer(text))
-        folded, pieces, done = ["".join(_plain_words(word[0])) for word in found], [], 0
+        folded, pieces, done = [_plain_word(word[0]) for word in found], [], 0
         for index, word in enumerate(found):
             if word.start() >= done and (length := self._length(folded[index : index + MAX_WORDS])):
                 pieces += [text[done : word.start()], MASK]
@@ -64,7 +79,8 @@ class Names:
         hidden, rest = [], original
         for piece in self.masked(original).split(MASK):
             name, _, rest = rest.partition(piece) if piece else ("", "", rest)
-            hidden += [name] * bool(name)
+            if name:
+                hidden.append(name)
         names = iter([*hidden, *filter(None, [rest])])
         return re.sub(re.escape(MASK), lambda _: next(names, "you"), text)
 

@@ -8,7 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from ...checking import show
-from ..lms.text import two_decimals
+from ..text import two_decimals
 from . import typeset
 
 TEMPLATES = Path(__file__).parent / "templates"

@@ -1,27 +1,27 @@
-"""A lesson's report, for a projector: how it went, and what to teach again. It names nobody."""
+"""A lesson's report, for a projector: how it went, and what to teach again. It names nobody.
+
+Every figure on it is about the same students: those who have points from the grader.
+"""
 
 import statistics
 from collections import Counter
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Set
+from dataclasses import dataclass, field
 
 from ...checking.verdict import Finding
-from ...plumbing.files import write_atomically
-from ..course import Course
+from ...grading.in_nbgrader.graded_cells import GradedCell
+from ..database.open_course import OpenCourse
+from ..database.snapshot import Snapshot
 from ..grades.final import FinalGrade
-from ..grades.publishing import by_work, publish
-from ..outputs import opens_with, refuse_to_overwrite
-from ..record.books import open_books
-from ..record.graded import GradedCell, read_graded
-from ..record.ledger import Ledger
 from .examples import anonymise, given_names
 from .names import Names, words_of_lesson
-from .render import encoded, render
+from .render import render
 
 BINS = 10
 EXAMPLES_TRIED = 20
-UNNAMED = "Wrong in ways that the checker has no name for.", "The code raised an error."
-BLANK, OTHER = "Left blank.", "Other points lost."
+UNNAMED = "Wrong in ways that the checker has no name for."
+RAISED = "The code raised an error."
+OTHER = "Other points lost."
 
 
 @dataclass
@@ -33,103 +33,135 @@ class Cause:
     count: int = 0
     lost: float = 0
     seen: list[tuple[str, Finding]] = field(default_factory=list)  # each with the answer's code
-    code: str = ""
+    code: str = ""  # of the example, as is the next
     finding: Finding | None = None
 
-    def choose_example(self, names: Names, given: frozenset[str]) -> None:
-        """The shortest that gives nobody away."""
+    def choose_example(self, names: Names, given: Set[str]) -> None:
+        """Take the shortest answer that gives nobody away."""
         for code, finding in sorted(self.seen, key=lambda one: len(one[0]))[:EXAMPLES_TRIED]:
             code, finding = anonymise(code, finding, given)
-            if finding.mistake and not self.finding and not names.are_in(finding.message):
+            if finding.mistake and not names.are_in(finding.message):
                 self.text = finding.message
             texts = [cell for panel in finding.outputs for row in panel.rows for cell in row]
             words = [text for text in texts if any(map(str.isalpha, text))]
-            if code and not self.finding and not names.are_in(" ".join([code, *words])):
+            if code and not names.are_in(" ".join([code, *words])):
                 self.code, self.finding = code, finding
+                return
 
 
 @dataclass
-class Exercise:
+class ExerciseTally:
     name: str
     worth: float
     scores: list[float] = field(default_factory=list)
     outcomes: Counter[str] = field(default_factory=Counter)
-    causes: dict[str | None, Cause] = field(default_factory=dict)
+    causes: dict[str | None, Cause] = field(default_factory=dict)  # in answers that were attempted
 
     @property
     def lost(self) -> float:
         return sum(cause.lost for cause in self.causes.values())
 
+    @property
+    def ranked_causes(self) -> list[Cause]:
+        return sorted(self.causes.values(), key=lambda cause: (-cause.lost, -cause.count))
+
     def charge(self, key: str | None, cause: Cause, lost: float) -> Cause:
+        """Count one more student for the cause with this key, which is `cause` if it is new."""
         cause = self.causes.setdefault(key, cause)
-        cause.count, cause.lost = cause.count + 1, cause.lost + lost
+        cause.count += 1
+        cause.lost += lost
         return cause
 
 
-class _Tally:
-    def __init__(self, ledger: Ledger):
-        self.ledger, self.exercises = ledger, dict[str, Exercise]()
-
-    def add(self, grade: FinalGrade) -> None:
-        cells = read_graded(self.ledger, grade.work).cells
-        answers = {cell.name: cell.answer.text for cell in cells if cell.answer}
-        for cell in (cell for cell in cells if cell.points is not None):
-            exercise = self.exercises.setdefault(cell.name, Exercise(cell.title, cell.points or 0))
-            score = grade.scores.cells.get(cell.name)
-            exercise.outcomes[outcome := _outcome(cell, score)] += 1
-            exercise.scores += [] if score is None else [score]
-            if outcome == "not started":
-                exercise.charge(BLANK, Cause(BLANK), exercise.worth)
-            elif score is not None and score < exercise.worth:
-                self._blame(exercise, cell, exercise.worth - score, grade.work, answers)
-
-    def _blame(
-        self, exercise: Exercise, cell: GradedCell, lost: float, work: str, answers: dict[str, str]
-    ) -> None:
-        """A second finding with no name is seldom a second mistake."""
-        found = [
-            (answers.get(verdict.exercise, ""), finding)
-            for verdict in cell.verdicts
-            for index, finding in enumerate(verdict.findings)
-            if finding.mistake or not index
-        ]
-        for code, finding in found:
-            name = (finding.mistake or "").replace("-", " ")
-            cause = Cause(f"The mistake “{name}”." if name else UNNAMED[finding.raised])
-            exercise.charge(finding.mistake, cause, lost / len(found)).seen.append((code, finding))
-        missed = self._missed_items(cell.name, work)
-        for text, points in missed.items():
-            exercise.charge(text, Cause(text, is_item=True), lost * points / sum(missed.values()))
-        if not found and not missed:
-            exercise.charge(OTHER, Cause(OTHER), lost)
-
-    def _missed_items(self, question: str, work: str) -> dict[str, float]:
-        edits = self.ledger.edits
-        edit = edits.behind(self.ledger.marks.get(f"{work}/{question}"), question, work)
-        missed = [i for i in edits.asked_for(question) if edit and i not in edit.ticks]
-        return {
-            item.text: item.points or 0 for item in map(edits.rubric(question).__getitem__, missed)
-        }
-
-    def ranked(self) -> list[Exercise]:
-        ledger = self.ledger
-        names = Names(
-            ledger, {*ledger.owners.enrolled, *ledger.owners.students}, words_of_lesson(ledger)
-        )
-        released = ledger.books.course.folder("release", ".", ledger.lesson)
-        given = given_names(released / f"{ledger.notebook.name}.ipynb")
-        for cause in (cause for one in self.exercises.values() for cause in one.causes.values()):
-            cause.text = names.masked(cause.text) if cause.is_item else cause.text
+def report_page(course: OpenCourse, snapshot: Snapshot, grades: list[FinalGrade]) -> str:
+    lesson = snapshot.lesson
+    counted = [grade for grade in grades if grade.has_points and grade.has_results]
+    exercises: dict[str, ExerciseTally] = {}
+    for grade in counted:
+        cells = course.database.graded_cells.get(lesson.name, grade.submission) or []
+        _add_student(exercises, snapshot, grade, cells)
+    roster = snapshot.roster
+    names = Names(roster, {*roster.people, *roster.students}, words_of_lesson(course, lesson.name))
+    given = given_names(course.notebook("release", lesson.name, lesson.notebook))
+    for exercise in exercises.values():
+        for cause in exercise.causes.values():
+            if cause.is_item:
+                cause.text = names.masked(cause.text)
             cause.choose_example(names, given)
-        losing = [
-            replace(
-                one,
-                causes=dict(sorted(one.causes.items(), key=lambda c: (-c[1].lost, -c[1].count))),
-            )
-            for one in self.exercises.values()
-            if one.lost
-        ]
-        return sorted(losing, key=lambda one: -one.lost)
+    totals = [grade.so_far for grade in counted]
+    return render(
+        "report.html",
+        lesson=lesson.name,
+        states=Counter(grade.state for grade in grades),
+        totals=totals,
+        with_total_alone=sum(grade.has_points for grade in grades) - len(counted),
+        median=statistics.median(totals or [0]),
+        max_score=lesson.max_score,
+        histogram=_histogram(totals, lesson.max_score),
+        exercises=exercises.values(),
+        ranked=sorted((one for one in exercises.values() if one.lost), key=lambda one: -one.lost),
+    )
+
+
+def _add_student(
+    exercises: dict[str, ExerciseTally],
+    snapshot: Snapshot,
+    grade: FinalGrade,
+    cells: list[GradedCell],
+) -> None:
+    answers = {cell.name: cell.answer.text for cell in cells if cell.answer}
+    for cell in cells:
+        if cell.points is None:
+            continue
+        exercise = exercises.setdefault(cell.name, ExerciseTally(cell.title, cell.points))
+        score = grade.scores.cells.get(cell.name)
+        outcome = _outcome(cell, score)
+        exercise.outcomes[outcome] += 1
+        if score is None:
+            continue
+        exercise.scores.append(score)
+        if score < exercise.worth and outcome != "not started":
+            missed = _missed_items(snapshot, grade.submission, cell.name)
+            _share_out(exercise, exercise.worth - score, cell, answers, missed)
+
+
+def _share_out(
+    exercise: ExerciseTally,
+    lost: float,
+    cell: GradedCell,
+    answers: dict[str, str],
+    missed: dict[str, float],
+) -> None:
+    """Share the points that one answer lost among its causes."""
+    # A second finding with no name is seldom a second mistake.
+    found = [
+        (answers.get(verdict.exercise, ""), finding)
+        for verdict in cell.verdicts
+        for index, finding in enumerate(verdict.findings)
+        if finding.mistake or index == 0
+    ]
+    for code, finding in found:
+        text = RAISED if finding.raised else UNNAMED
+        if finding.mistake:
+            text = f"The mistake “{finding.mistake.replace('-', ' ')}”."
+        exercise.charge(finding.mistake, Cause(text), lost / len(found)).seen.append(
+            (code, finding)
+        )
+    for text, points in missed.items():
+        exercise.charge(text, Cause(text, is_item=True), lost * points / sum(missed.values()))
+    if not found and not missed:
+        exercise.charge(OTHER, Cause(OTHER), lost)
+
+
+def _missed_items(snapshot: Snapshot, submission: str, question: str) -> dict[str, float]:
+    """Return the points of each item that was asked for and not ticked, by its text."""
+    edits = snapshot.edits
+    edit = edits.behind(snapshot.mark_on(submission, question), question, submission)
+    if edit is None:
+        return {}
+    rubric = edits.rubric(question)
+    missed = [rubric[item] for item in edits.required_items(question) if item not in edit.ticks]
+    return {item.text: item.points or 0 for item in missed}
 
 
 def _outcome(cell: GradedCell, score: float | None) -> str:
@@ -139,39 +171,13 @@ def _outcome(cell: GradedCell, score: float | None) -> str:
         return "full marks"
     if score > 0:
         return "part marks"
-    untouched = (
-        cell.answer is None
-        if cell.is_answer
-        else any(v.state == "not started" for v in cell.verdicts)
-    )
-    return "not started" if untouched else "no marks"
-
-
-def write_report(course: Course, lesson: str, out: Path) -> None:
-    refuse_to_overwrite(out, opens_with(rb"<title>Class report"), "report")
-    with open_books(course) as books:
-        ledger = Ledger(books, lesson)
-        grades, tally = publish(ledger), _Tally(ledger)
-        for grade in by_work(grades).values():
-            if grade.has_results:
-                tally.add(grade)
-        ranked = tally.ranked()
-    totals = [grade.so_far for grade in grades if grade.has_points]
-    page = render(
-        "report.html",
-        lesson=lesson,
-        states=Counter(grade.state for grade in grades),
-        totals=totals,
-        median=statistics.median(totals or [0]),
-        max_score=ledger.max_score,
-        histogram=_histogram(totals, ledger.max_score),
-        exercises=tally.exercises.values(),
-        ranked=ranked,
-    )
-    write_atomically(out, encoded(page))
+    if cell.is_answer:
+        return "not started" if cell.answer is None else "no marks"
+    return "not started" if any(v.state == "not started" for v in cell.verdicts) else "no marks"
 
 
 def _histogram(totals: list[float], max_score: float) -> list[tuple[str, int]]:
+    """Return each bar's label and height. Full marks have a bar of their own."""
     counts = Counter(min(int(BINS * total / (max_score or 1) + 1e-9), BINS) for total in totals)
-    edges = [f"{max_score * index / BINS:.3g}" for index in range(BINS + 1)]
-    return [(edges[i] + "+" * (i < BINS), counts[i]) for i in range(BINS + 1)]
+    bars = [(f"{max_score * index / BINS:.3g}+", counts[index]) for index in range(BINS)]
+    return [*bars, (f"{max_score:.3g}", counts[BINS])]

@@ -3,16 +3,19 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from ...checking.verdict import Verdict
+from ..database.open_course import OpenCourse
+from ..database.snapshot import Snapshot
+from ..grades.choices import explain_holds
 from ..grades.final import FinalGrade
-from ..grades.term import Term
-from ..record.graded import Graded, read_graded
-from ..record.ledger import Ledger
+from ..grades.listing import remark_on
+from ..grades.term import LessonResult, Term
 from .render import render
-from .similar import ComparedSubmission, ShownPair, similar_submissions
+from .similar import ComparedSubmission, similar_submissions
 
 
 @dataclass
-class Recurring:
+class RecurringMistake:
     """A mistake that has the same name in several lessons."""
 
     exercises: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # by lesson
@@ -27,63 +30,83 @@ class Recurring:
         return sum(lesson in lessons for lessons in self.lessons.values())
 
 
-def term_page(term: Term) -> str:
-    mistakes: dict[str, Recurring] = defaultdict(Recurring)
+def why_waiting(result: LessonResult) -> str:
+    """Say why a lesson does not count yet, apart from its open holds."""
+    if result.state == "absent?" and not result.grade.holds:
+        return "Some work is tied to no student yet, and may be theirs."
+    return remark_on(result.grade)
+
+
+def term_page(course: OpenCourse, term: Term) -> str:
+    mistakes: dict[str, RecurringMistake] = defaultdict(RecurringMistake)
+    # Who got each output of a hidden test, by lesson and cell.
     hidden: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     similar = {}
-    for lesson, ledger in term.ledgers.items():
-        people: dict[str, list[str]] = defaultdict(list)
-        for grade in term.grades[lesson]:
-            if grade.has_results:
-                people[grade.work].append(_called(grade))
-        graded = {work: read_graded(ledger, work) for work in people}
-        for work, names in people.items():
-            _count_mistakes(mistakes, lesson, graded[work], names)
-            for cell, output in ledger.statuses[work].hidden_outputs.items():
+    for lesson, snapshot in term.snapshots.items():
+        compared = {}
+        for submission, grades in _graded_submissions(term.grades[lesson]).items():
+            names = list(map(_called, grades))
+            cells = course.database.graded_cells.get(lesson, submission) or []
+            verdicts = [verdict for cell in cells for verdict in cell.verdicts]
+            _count_mistakes(mistakes, lesson, verdicts, names)
+            for cell, output in snapshot.result_of(submission).hidden_outputs.items():
                 hidden[lesson, cell][output] += names
-        similar[lesson] = _similar(ledger, graded, people)
-    recurring = [(name, one) for name, one in mistakes.items() if len(one.exercises) > 1]
+            compared[submission] = _for_comparing(course, snapshot, grades, verdicts)
+        released, solution = (
+            course.notebook(step, lesson, snapshot.lesson.notebook)
+            for step in ("release", "source")
+        )
+        similar[lesson] = similar_submissions(compared, released, solution)
+    recurring = [
+        (name, mistake) for name, mistake in mistakes.items() if len(mistake.exercises) > 1
+    ]
     return render(
         "term.html",
         term=term,
         called=_called,
-        waiting=[result for row in term.rows for result in row.waiting],
-        recurring=sorted(recurring, key=lambda m: (-len(m[1].repeaters), -len(m[1].lessons))),
-        hidden={at: sorted(each.items(), key=lambda o: -len(o[1])) for at, each in hidden.items()},
+        why_waiting=why_waiting,
+        holds_of=lambda grade: explain_holds(term.snapshots[grade.lesson], grade),
+        waiting=[result for student in term.students for result in student.waiting],
+        recurring=sorted(recurring, key=lambda one: (-len(one[1].repeaters), -len(one[1].lessons))),
+        hidden={
+            at: sorted(each.items(), key=lambda one: -len(one[1])) for at, each in hidden.items()
+        },
         similar=similar,
     )
 
 
+def _graded_submissions(grades: list[FinalGrade]) -> dict[str, list[FinalGrade]]:
+    members = defaultdict(list)
+    for grade in grades:
+        if grade.has_results:
+            members[grade.submission].append(grade)
+    return members
+
+
 def _called(grade: FinalGrade) -> str:
-    return f"{grade.who.name} ({grade.student})" if grade.who.name else grade.student
+    return f"{grade.person.name} ({grade.student})" if grade.person.name else grade.student
+
+
+def _for_comparing(
+    course: OpenCourse, snapshot: Snapshot, members: list[FinalGrade], verdicts: list[Verdict]
+) -> ComparedSubmission:
+    own_cells = course.database.own_cells.get(snapshot.lesson.name, members[0].submission) or []
+    return ComparedSubmission(
+        name=", ".join(map(_called, members)),
+        own_cells=[vars(cell) for cell in own_cells],
+        wrong_answers={verdict.exercise for verdict in verdicts if verdict.state == "wrong"},
+        groups={snapshot.roster.group_of(member.student) for member in members} - {""},
+    )
 
 
 def _count_mistakes(
-    mistakes: dict[str, Recurring], lesson: str, graded: Graded, names: list[str]
+    mistakes: dict[str, RecurringMistake], lesson: str, verdicts: list[Verdict], names: list[str]
 ) -> None:
-    for verdict in (verdict for cell in graded.cells for verdict in cell.verdicts):
-        for finding in (finding for finding in verdict.findings if finding.mistake):
-            mistake = mistakes[str(finding.mistake)]
-            mistake.exercises[lesson].add(verdict.exercise)
-            mistake.message = mistake.message or finding.message
-            for name in names:
-                mistake.lessons[name].add(lesson)
-
-
-def _similar(
-    ledger: Ledger, graded: dict[str, Graded], people: dict[str, list[str]]
-) -> list[ShownPair]:
-    submissions = {}
-    for work, each in graded.items():
-        verdicts = [verdict for cell in each.cells for verdict in cell.verdicts]
-        students = ledger.owners.members.get(work, [])
-        submissions[work] = ComparedSubmission(
-            name=", ".join(people[work]),
-            own_cells=each.own_cells,
-            wrong_answers={verdict.exercise for verdict in verdicts if verdict.state == "wrong"},
-            groups={ledger.owners.group_of(student) for student in students} - {""},
-        )
-    course, file = ledger.books.course, f"{ledger.notebook.name}.ipynb"
-    released = course.folder("release", ".", ledger.lesson) / file
-    solution = course.folder("source", ".", ledger.lesson) / file
-    return similar_submissions(submissions, released, solution)
+    for verdict in verdicts:
+        for finding in verdict.findings:
+            if finding.mistake:
+                mistake = mistakes[finding.mistake]
+                mistake.exercises[lesson].add(verdict.exercise)
+                mistake.message = mistake.message or finding.message
+                for name in names:
+                    mistake.lessons[name].add(lesson)

@@ -18,7 +18,7 @@ from mdit_py_plugins.amsmath import amsmath_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from ...checking.show import printable
-from ..record.graded import Passage
+from ...grading.in_nbgrader.graded_cells import Passage
 
 MAX_TEXT = 20_000  # a longer text or formula is shown as it was typed
 MAX_FORMULA = 2_000

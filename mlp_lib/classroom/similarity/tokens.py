@@ -10,7 +10,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from ..lms.text import fold
+from ..text import fold
 from .cells import Cell
 
 CODE_RUN_LENGTH = 7  # tokens

@@ -5,7 +5,7 @@ import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ... import own_exercises
@@ -16,6 +16,7 @@ from ..read.notebook import Ungradable
 from ..read.submission import candidates
 from ..run.sandbox.client import Sandbox, SandboxError, Trouble
 from ..score.grade import Result, grade_best
+from .graded_cells import GradedCell, graded_cells
 from .graded_notebook import flagged_notebook, graded_notebook
 from .settings import Grader
 
@@ -23,13 +24,14 @@ TRIES_AGAIN = "That is no fault of the student's, and the next run tries again."
 
 
 @dataclass(frozen=True)
-class Outcome:
+class GradedSubmission:
     """What came of grading one submission."""
 
-    student: str
+    submission: str  # its folder in submitted/
     digest: str  # of its files
     files: dict[str, bytes]  # for autograded/
     result: Result | None = None
+    cells: list[GradedCell] = field(default_factory=list)
     flag: str = ""  # why there is no result
     is_unreadable: bool = False  # whether that is for a fault in the files themselves
 
@@ -58,25 +60,28 @@ class ClassRun:
 
     def outcomes(
         self, folders: Mapping[str, Path], sandbox: Sandbox, enrolled: set[str] | None
-    ) -> Iterator[Outcome]:
+    ) -> Iterator[GradedSubmission]:
         """`enrolled`, if given, holds the only students who may be graded."""
 
-        def grade(student: str) -> Outcome:
+        def grade(student: str) -> GradedSubmission:
             if enrolled is not None and student not in enrolled:
-                return Outcome(student, "", {}, flag="The student is not in the gradebook.")
+                return GradedSubmission(
+                    student, "", {}, flag="The student is not in the gradebook."
+                )
             return self._grade(student, folders[student], sandbox)
 
         return _in_parallel(grade, folders, sandbox.lanes)
 
-    def _grade(self, student: str, path: Path, sandbox: Sandbox) -> Outcome:
+    def _grade(self, student: str, path: Path, sandbox: Sandbox) -> GradedSubmission:
         digest, found, is_unreadable = "", [], False
         try:
             folder = Folder.scan(path)
             digest, files = folder.digest(), folder.bookkeeping()
             found = candidates(folder, self.lesson, self.file_rules)
             result = grade_best(found, sandbox, self.settings.seed)
-            files[self.notebook] = graded_notebook(self.lesson, result)
-            return Outcome(student, digest, files, result)
+            cells = graded_cells(self.lesson, result)
+            files[self.notebook] = graded_notebook(self.lesson, result, cells)
+            return GradedSubmission(student, digest, files, result, cells)
         except SandboxError:
             raise
         except Trouble as error:
@@ -87,15 +92,15 @@ class ClassRun:
             self.log.debug("While grading %s", student, exc_info=True)
             reason = f"The grader failed ({error!r}); --debug shows where."
         files = {self.notebook: flagged_notebook(self.lesson, reason)}
-        return Outcome(student, digest, files, flag=reason, is_unreadable=is_unreadable)
+        return GradedSubmission(student, digest, files, flag=reason, is_unreadable=is_unreadable)
 
 
 def _in_parallel(
-    work: Callable[[str], Outcome], students: Iterable[str], threads: int
-) -> Iterator[Outcome]:
+    work: Callable[[str], GradedSubmission], students: Iterable[str], threads: int
+) -> Iterator[GradedSubmission]:
     """In order, and only so far ahead of the reader, so memory does not grow with the class."""
     pool = ThreadPoolExecutor(threads)
-    running: deque[Future[Outcome]] = deque()
+    running: deque[Future[GradedSubmission]] = deque()
     try:
         for student in students:
             running.append(pool.submit(work, student))

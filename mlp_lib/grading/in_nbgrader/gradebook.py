@@ -11,7 +11,7 @@ from ..score.grade import Result
 from .layout import only_notebook, step_folder
 
 
-class Records:
+class LessonGradebook:
     """One lesson's part of the gradebook. Each submission is written in one transaction."""
 
     def __init__(self, gradebook: Gradebook, lesson: str):

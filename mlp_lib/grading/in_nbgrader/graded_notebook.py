@@ -4,37 +4,45 @@ Of the submission it takes only pictures and source text, never as Markdown or H
 a student wrote or printed can run in a page made from it.
 """
 
-import itertools
 import json
 import re
-from dataclasses import asdict
 from typing import Any
 
 from ...checking import show
-from ...plumbing.syllabus import METADATA_KEY
-from ..read.lesson import Lesson, LessonCell
+from ..hold import describe_grader_hold
+from ..read.lesson import Lesson
 from ..score.grade import Result
+from .graded_cells import GradedCell, Passage
 
-MAX_SHOWN = 100_000
 
-
-def graded_notebook(lesson: Lesson, result: Result) -> bytes:
-    cells = [_graded_cell(cell, result) for cell in lesson.cells]
-    notice = [_notice("Repaired before grading", result.repairs)] if result.repairs else []
-    held = [_notice("Worth a person's look", result.holds, "grader-hold")] if result.holds else []
-    sizes = itertools.accumulate(len(cell.source) + len(cell.id) for cell in result.own_cells)
-    own = result.own_cells[: sum(size <= MAX_SHOWN for size in sizes)]
-    return _serialise(lesson, held + notice + cells, own_cells=list(map(asdict, own)))
+def graded_notebook(lesson: Lesson, result: Result, graded: list[GradedCell]) -> bytes:
+    """Return the lesson with a submission's answers and verdicts in it."""
+    cells = []
+    if result.holds:
+        reasons = [describe_grader_hold(hold) for hold in result.holds]
+        cells.append(_notice("Worth a person's look", reasons, "grader-hold"))
+    if result.repairs:
+        cells.append(_notice("Repaired before grading", result.repairs))
+    by_name = {cell.name: cell for cell in graded}
+    for cell in lesson.cells:
+        node = dict(cell.node)
+        filled = by_name.get(str(cell.name))
+        if filled and filled.answer:
+            node |= _shown_answer(filled.answer)
+        elif filled and cell.is_test:
+            node["outputs"] = _test_outputs(filled, result.scores[filled.name])
+        cells.append(node)
+    return _serialise(lesson, cells)
 
 
 def flagged_notebook(lesson: Lesson, reason: str) -> bytes:
+    """Return the blank lesson, headed by the reason why a submission was not graded."""
     return _serialise(lesson, [_notice("Not graded", [reason]), *(c.node for c in lesson.cells)])
 
 
-def _serialise(lesson: Lesson, cells: list[dict[str, Any]], **facts: Any) -> bytes:
+def _serialise(lesson: Lesson, cells: list[dict[str, Any]]) -> bytes:
     cells = [{"id": f"cell-{index}", **cell} for index, cell in enumerate(cells)]
-    metadata = {**lesson.metadata, METADATA_KEY: lesson.metadata.get(METADATA_KEY, {}) | facts}
-    notebook = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
+    notebook = {"cells": cells, "metadata": lesson.metadata, "nbformat": 4, "nbformat_minor": 5}
     return json.dumps(notebook).encode()
 
 
@@ -53,44 +61,24 @@ def _picture(address: str) -> str:
     return f'<img src="{address}" alt="A picture in the answer" style="max-width:100%">'
 
 
-def _graded_cell(cell: LessonCell, result: Result) -> dict[str, Any]:
-    """What feedback and the report need goes in the metadata, as data."""
-    name = str(cell.name)
-    if cell.is_answer and (answer := result.answers[name]) is not None:
-        text = show.printable(answer.in_full[:MAX_SHOWN])
-        pictures = "".join(map(_picture, answer.pictures))
-        changes: dict[str, Any] = {"source": text if cell.is_code else _inert(text) + pictures}
-        if cell.is_code and pictures:
-            shown = {"text/html": pictures, "text/plain": "The student's pictures."}
-            changes["outputs"] = [{"output_type": "display_data", "data": shown, "metadata": {}}]
-        proper = show.printable(f"{answer.text}\n{answer.continued}"[:MAX_SHOWN])
-        facts: dict[str, Any] = {"answer": text} | ({"proper": proper} if answer.elsewhere else {})
-    elif cell.is_test:
-        verdicts = [result.verdicts[exercise.name] for exercise in cell.checked]
-        output = show.printable(result.tests[name].output) if name in result.tests else ""
-        boxes = [{"text/html": show.as_html(v), "text/plain": show.as_text(v)} for v in verdicts]
-        outputs: list[dict] = [
-            {"output_type": "display_data", "data": d, "metadata": {}} for d in boxes
-        ]
-        if output:
-            data = {
-                "text/html": show.box(show.preformatted(output), "#888888"),
-                "text/plain": output,
-            }
-            outputs.append({"output_type": "display_data", "data": data, "metadata": {}})
-        points = {"text/plain": str(result.scores[name])}
-        outputs.append(
-            {
-                "output_type": "execute_result",
-                "data": points,
-                "metadata": {},
-                "execution_count": None,
-            }
-        )
-        changes, facts = (
-            {"outputs": outputs},
-            {"verdicts": list(map(asdict, verdicts)), "output": output},
-        )
-    else:
-        return cell.node
-    return {**cell.node, **changes, "metadata": {**cell.node.metadata, METADATA_KEY: facts}}
+def _shown_answer(answer: Passage) -> dict[str, Any]:
+    """The fields of a cell that show an answer and its pictures."""
+    pictures = "".join(map(_picture, answer.pictures))
+    if not answer.is_code:
+        return {"source": _inert(answer.text) + pictures}
+    if not pictures:
+        return {"source": answer.text}
+    return {"source": answer.text, "outputs": [_display(pictures, "The student's pictures.")]}
+
+
+def _test_outputs(test: GradedCell, score: float | None) -> list[dict[str, Any]]:
+    outputs = [_display(show.as_html(verdict), show.as_text(verdict)) for verdict in test.verdicts]
+    if test.output:
+        outputs.append(_display(show.box(show.preformatted(test.output), "#888888"), test.output))
+    points = {"data": {"text/plain": str(score)}, "metadata": {}, "execution_count": None}
+    return [*outputs, {"output_type": "execute_result", **points}]
+
+
+def _display(html: str, text: str) -> dict[str, Any]:
+    data = {"text/html": html, "text/plain": text}
+    return {"output_type": "display_data", "data": data, "metadata": {}}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..hold import Hold
 from .files import Files
 from .folder import MAX_FILES, FileRules, Folder
 from .lesson import Lesson
@@ -20,7 +21,7 @@ class Submission:
     files: Files = field(default_factory=Files)
     name: str = ""
     documents: list[str] = field(default_factory=list)  # files that could hold a written answer
-    doubts: list[str] = field(default_factory=list)  # that this is the notebook that was meant
+    doubts: list[Hold] = field(default_factory=list)  # that this is the notebook that was meant
 
 
 def around(copy: StudentCopy, path: Path, folder: Folder, rules: FileRules) -> Files:
@@ -47,7 +48,11 @@ def candidates(folder: Folder, lesson: Lesson, rules: FileRules) -> list[Submiss
     if len(paths) > MAX_WITH_WORK:
         raise _too_many(folder, paths, lesson)
     exact = f"{lesson.name}.ipynb"
-    doubts = [f"{exact} cannot be read. {why}" for p, why in unreadable.items() if p.name == exact]
+    doubts = [
+        Hold("unreadable-notebook", {"file": exact}, {"error": str(error)})
+        for path, error in unreadable.items()
+        if path.name == exact
+    ]
     submissions = []
     for path in paths or by_work.values():
         copies[path].notebook.repairs[:0] = _repairs(folder, path, exact)

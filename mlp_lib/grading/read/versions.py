@@ -2,26 +2,25 @@
 
 from collections.abc import Collection, Iterator
 
+from ..hold import Hold
 from .lesson import LessonCell
 from .stamp import digest_of
 from .student_copy import StudentCopy
 
-ANOTHER = "The notebook was made from another version of the lesson"
 
-
-def differences(copy: StudentCopy, with_full_marks: Collection[str]) -> Iterator[str]:
+def differences(copy: StudentCopy, with_full_marks: Collection[str]) -> Iterator[Hold]:
     """Only the answer cells count: not prose, given cells, tests or points."""
     answers = [cell for cell in copy.lesson.cells if cell.is_answer]
     if not any(map(copy.copies_of, answers)):  # with its metadata lost, there is no telling
         return
     known = {cell.name for cell in copy.lesson.cells}.union(copy.lesson.dropped_answers)
     if extra := {c.grade_id for c in copy.cells if c.is_answer and c.grade_id} - known:
-        yield f"{ANOTHER}: it has {_list(extra)}, which this course's lacks."
+        yield Hold("extra-cells", {"cells": _list(extra)})
     if absent := [cell.name for cell in answers if _is_absent(copy, cell)]:
-        yield f"{ANOTHER}, or cells were deleted: it lacks {_list(absent)}."
+        yield Hold("missing-cells", {"cells": _list(absent)})
     unsettled = [cell for cell in answers if cell.name not in with_full_marks]
     if changed := [cell.name for cell in unsettled if _had_another_stub(copy, cell)]:
-        yield f"{ANOTHER}: the signature or the contract of {_list(changed)} differs."
+        yield Hold("changed-cells", {"cells": _list(changed)})
 
 
 def is_another_version(copy: StudentCopy) -> bool:

@@ -8,8 +8,8 @@ from functools import partial
 
 from ...checking import Exercise
 from ...checking.judge import no_points
-from ...checking.show import printable
 from ...checking.verdict import Verdict
+from ..hold import ANOTHER_VERSION, Hold
 from ..read import reach, versions
 from ..read.code_answers import code_for
 from ..read.folder import listed
@@ -36,7 +36,7 @@ class Result:
     answers: dict[str, Answer | None] = field(default_factory=dict)  # None for no response
     scores: dict[str, float | None] = field(default_factory=dict)  # None where a person grades
     repairs: list[str] = field(default_factory=list)
-    holds: list[str] = field(default_factory=list)  # why a person must look before this counts
+    holds: list[Hold] = field(default_factory=list)  # why a person must look before this counts
     file: str = ""  # the one that was graded
     own_cells: list[OwnCell] = field(default_factory=list)
 
@@ -56,7 +56,7 @@ def grade_best(
     best = max(results, key=lambda one: (one.points, _length_of_writing(one)))
     is_clear = all(_covers(best, other) for other in results)
     names = listed(candidate.name for candidate in candidates)
-    hold = f"There is different work in {names}. The best was graded."
+    hold = Hold("several-notebooks", {"files": names})
     return best if is_clear else replace(best, holds=[*best.holds, hold])
 
 
@@ -187,15 +187,20 @@ class _Grading:
     def _repairs(self) -> list[str]:
         found, left_out = list(repairs_of(self.copy)), self.submission.files.left_out
         if versions.is_another_version(self.copy):
-            found.append(f"{versions.ANOTHER}.")
+            found.append(f"{ANOTHER_VERSION}.")
         return found + [f"Left out for being over a limit: {listed(left_out)}."] * bool(left_out)
 
-    def _holds(self) -> list[str]:
+    def _holds(self) -> list[Hold]:
         verdicts = self._verdicts()
         short = [name for name, verdict in verdicts.items() if verdict.state != "right"]
         short += [name for name, test in self.tests.items() if test.could_improve]
-        limits = [f"{n}: the notebook {self.gave_up[n]}." for n in short if n in self.gave_up]
-        return list(map(printable, [*holds_on(self.submission, verdicts, bool(short)), *limits]))
+        holds = list(holds_on(self.submission, verdicts, bool(short)))
+        for name in short:
+            if name in self.gave_up:
+                holds.append(
+                    Hold("limit-reached", {"exercise": name}, {"limit": self.gave_up[name]})
+                )
+        return holds
 
 
 def _merit(one: Try) -> tuple[float, bool, bool]:

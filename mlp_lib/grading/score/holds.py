@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
 from ...checking.verdict import Verdict
+from ..hold import Hold
 from ..read import saved_checks, versions
 from ..read.folder import listed
 from ..read.student_copy import StudentCopy
@@ -13,7 +14,7 @@ from ..read.submission import Submission
 
 def holds_on(
     submission: Submission, verdicts: Mapping[str, Verdict], lost_points: bool
-) -> Iterator[str]:
+) -> Iterator[Hold]:
     copy = submission.copy
     right = [name for name, verdict in verdicts.items() if verdict.state == "right"]
     settled = right if lost_points else [str(cell.name) for cell in copy.lesson.cells]
@@ -26,18 +27,16 @@ def holds_on(
         yield from _files_left_out(submission)
 
 
-def _saw_more(submission: Submission, verdict: Verdict) -> Iterator[str]:
+def _saw_more(submission: Submission, verdict: Verdict) -> Iterator[Hold]:
     copy, name = submission.copy, verdict.exercise
     records, files = copy.notebook.saved_checks, submission.files.contents
     share = saved_checks.best_share(records, name, copy.statements, files)
     if share > verdict.share + 1e-6:
-        yield (
-            f"{name}: the saved check showed {share:.0%} for the same code, which earns "
-            f"{verdict.share:.0%} here. It may need a file, a deleted cell or another library."
-        )
+        percentages = {"shown": round(100 * share), "earned": round(100 * verdict.share)}
+        yield Hold("check-showed-more", {"exercise": name, **percentages})
 
 
-def _newer_python(copy: StudentCopy, name: str) -> Iterator[str]:
+def _newer_python(copy: StudentCopy, name: str) -> Iterator[Hold]:
     theirs, ours = copy.notebook.python, sys.version_info[:2]
     if theirs <= ours:
         return
@@ -49,13 +48,11 @@ def _newer_python(copy: StudentCopy, name: str) -> Iterator[str]:
         and (index == home or any(s.binds & used for s in code.statements))
     ]
     if broken:
-        yield (
-            f"{name} does not parse on this Python {ours[0]}.{ours[1]}, and was saved by "
-            f"Python {'.'.join(map(str, theirs))}."
-        )
+        pythons = {"ours": f"{ours[0]}.{ours[1]}", "theirs": ".".join(map(str, theirs))}
+        yield Hold("newer-python", {"exercise": name}, pythons)
 
 
-def _files_left_out(submission: Submission) -> Iterator[str]:
+def _files_left_out(submission: Submission) -> Iterator[Hold]:
     """Any that the code could be using: a module, or a file that it names."""
     files = submission.files
     modules = [
@@ -66,4 +63,4 @@ def _files_left_out(submission: Submission) -> Iterator[str]:
     if used := [
         str(p) for p in paths if p.suffix == ".py" or p.stem in code or f"*{p.suffix}" in code
     ]:
-        yield f"The code may need {listed(used)}, left out for being over a limit."
+        yield Hold("files-left-out", {"files": listed(used)})

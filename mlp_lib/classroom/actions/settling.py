@@ -1,0 +1,292 @@
+"""`mlp-course score`: an instructor's decisions. Each settles one thing, and can be undone."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from ...plumbing.errors import CourseError
+from ..database.open_course import OpenCourse
+from ..database.store import TERM
+from ..grades import deciding
+from ..grades.choices import command
+from ..grades.final import FinalGrade, grade_of
+from ..grades.history import describe_decision, describe_student
+from ..grades.listing import decisions_needed, held_lines, held_summary, remark_on
+from ..grades.reasons import ABOUT_THE_LMS_GRADE, HEADINGS, PERSONAL, by_reason
+from ..publishing import current_grades, publish_changes
+from ..records import Decision
+from ..times import now, parse_typed
+from .students import students_called
+
+ABSENT = "absent"  # what --reason takes, besides the reason of a hold
+
+
+class Settling:
+    """One decision, for the student or group with this name, or else for all with a reason."""
+
+    def __init__(
+        self, course: OpenCourse, lesson: str, name: str | None, reason: str | None, note: str = ""
+    ):
+        if reason not in (None, ABSENT, *HEADINGS):
+            raise CourseError(
+                f"{reason} is no reason. The reasons are: {', '.join([*HEADINGS, ABSENT])}."
+            )
+        self.course = course
+        self.lesson = lesson
+        self.name = name
+        self.reason = reason
+        self.note = note
+        self.made = now()
+        self.before = current_grades(course, lesson)
+        self.snapshot = self.before.snapshot
+        self.timeline = self.snapshot.timeline
+        self.skipped: dict[str, str] = {}  # why, by who
+        if name is None:
+            self.chosen = [grade for grade in self.before.grades if self._has_the_reason(grade)]
+        else:
+            students = students_called(self.snapshot.roster, name)
+            self.chosen = [grade_of(self.snapshot, student) for student in students]
+
+    def _has_the_reason(self, grade: FinalGrade) -> bool:
+        if self.reason == ABSENT:
+            return grade.state == "absent"
+        reasons = by_reason(grade.open_holds)
+        return self.reason in reasons if self.reason else bool(reasons)
+
+    # ---- Looking
+
+    def describe(self) -> list[str]:
+        """Return the record of whoever is named, or else the list of those who are held."""
+        if self.name is None:
+            grades = self.chosen if self.reason else self.before.grades
+            if self.reason == ABSENT:
+                return [f"{grade.label}: absent" for grade in grades] or ["Nobody is absent."]
+            return decisions_needed(self.snapshot, grades) or ["Nobody is held."]
+        log = self.course.database.changes
+        changes = [*log.all(self.lesson).values(), *log.all(TERM).values()]
+        return [
+            line
+            for grade in self.chosen
+            for line in describe_student(self.snapshot, grade, changes)
+        ]
+
+    # ---- Deciding. Each returns the lines to print.
+
+    def accept(self) -> list[str]:
+        """Settle the holds of one reason. One on a group's work is settled for every member."""
+        if self.reason == ABSENT:
+            raise CourseError("An absent student has no score to accept. Give 0, or --excuse.")
+        decisions = []
+        for grade, reason in self._to_accept():
+            holds = by_reason(grade.holds).get(reason)
+            if holds and deciding.can_accept(grade, reason):
+                decisions.append(deciding.accept(self.snapshot, grade, holds, self.made))
+            elif holds and self.name is None:
+                self.skipped[grade.label] = "there is no score to accept"
+        lack = (
+            f"has no hold to accept for {self.reason}" if self.reason else "has no hold to accept"
+        )
+        return self._record(decisions, lack)
+
+    def _to_accept(self) -> list[tuple[FinalGrade, str]]:
+        if self.name is None:
+            return [
+                (grade, reason) for grade in self.chosen if (reason := self._sole_reason(grade))
+            ]
+        reasons = list(by_reason([hold for grade in self.chosen for hold in grade.holds]))
+        if self.reason is None and len(reasons) > 1:
+            refusal = f"{self.name} is held for {' and '.join(reasons)}. Name one with --reason."
+            raise CourseError("\n".join([refusal, *held_lines(self.snapshot, self.chosen)]))
+        reason = self.reason or next(iter(reasons), "")
+        return [
+            (grade, reason) for grade in (self.chosen if reason in PERSONAL else self._with_group())
+        ]
+
+    def _sole_reason(self, grade: FinalGrade) -> str:
+        """Return the reason that `--all --accept` settles for a student, if it is clear."""
+        if self.reason:
+            return self.reason
+        reason, *others = by_reason(grade.open_holds)
+        if others:
+            self.skipped[grade.label] = f"held for {' and '.join([reason, *others])}; add --reason"
+            return ""
+        if reason in ABOUT_THE_LMS_GRADE:
+            self.skipped[grade.label] = (
+                f"accepting overwrites the LMS's grade; add --reason {reason}"
+            )
+            return ""
+        if reason == "status":
+            self.skipped[grade.label] = "it could be a draft; say what the status means"
+            return ""
+        return reason
+
+    def give_total(self, points: float) -> list[str]:
+        """Give a total. It settles the holds on the score, but none on lateness."""
+        maximum = self.snapshot.lesson.max_score
+        if not 0 <= points <= maximum:
+            raise CourseError(f"{self.lesson} is out of {maximum:g}, so {points:g} is no total.")
+        # What is done for many at once never overwrites the LMS unasked.
+        spared = () if self.name else tuple(set(ABOUT_THE_LMS_GRADE) - {self.reason})
+        decisions = [
+            deciding.give_total(self.snapshot, grade, points, self.made, spared)
+            for grade in self._certain()
+        ]
+        return self._record(self._as_one_for_group(decisions))
+
+    def excuse(self) -> list[str]:
+        grades = [grade for grade in self._certain() if grade.state != "excused"]
+        decisions = [deciding.decision_on(self.snapshot, g, "excuse", self.made) for g in grades]
+        return self._record(self._as_one_for_group(decisions), "needs no excuse")
+
+    def keep_lms_grade(self, typed: float | None) -> list[str]:
+        """Take the LMS's grade: from its sheet, or as the instructor has read it there."""
+        if typed is not None and self.name is None:
+            raise CourseError("With POINTS, --keep is for one student.")
+        decisions = []
+        for grade in self.chosen:
+            reasons = set(by_reason(grade.holds))
+            if self.name is None and reasons.isdisjoint([*ABOUT_THE_LMS_GRADE, "locked"]):
+                continue
+            points = deciding.lms_points(self.snapshot, grade.student) if typed is None else typed
+            maximum = deciding.lms_maximum(self.snapshot, grade.student)
+            if typed is not None and not 0 <= typed <= maximum:
+                raise CourseError(f"The LMS's grade is out of {maximum:g}, so {typed:g} is not it.")
+            if points is not None:
+                decision = deciding.keep_lms_grade(self.snapshot, grade, points, self.made)
+                decisions.append(replace(decision, is_typed=typed is not None))
+            else:
+                self._cannot_keep(grade)
+        return self._record(decisions)
+
+    def _cannot_keep(self, grade: FinalGrade) -> None:
+        why = "has no points in the last sheet that was read."
+        if self.timeline.status_of(grade.student).is_locked:
+            why = "has a locked or overridden grade, which may not be the one in the sheet."
+        typing = command("score", self.lesson, grade.student, "POINTS", "--keep")
+        advice = f"{why} Look it up in the LMS's gradebook, and run: {typing}"
+        if self.name:
+            raise CourseError(f"{grade.student} {advice}")
+        self.skipped[grade.label] = advice
+
+    def keep_attempt(self, number: int) -> list[str]:
+        """Count an earlier attempt in place of the latest."""
+        if self.name is None:
+            raise CourseError("--attempt is for one student or group.")
+        decisions = []
+        for grade in self._with_group():
+            earlier = deciding.earlier_attempts(self.snapshot, grade)
+            if number not in earlier:
+                known = ", ".join(map(str, earlier)) or "none"
+                raise CourseError(
+                    f"{self.name} has no earlier attempt {number} that was fully graded for the "
+                    f"lesson as it is. Those that were: {known}. You can give a total instead."
+                )
+            decisions.append(deciding.keep_attempt(self.snapshot, grade, number, self.made))
+        return self._record(decisions)
+
+    def set_time(self, text: str) -> list[str]:
+        self._require_reason_with_all()
+        time = parse_typed(text, self.timeline.policy.zone or "UTC").isoformat()
+        return self._record(
+            [
+                deciding.give_time(self.snapshot, grade, time, self.made)
+                for grade in self._with_group()
+            ]
+        )
+
+    def undo(self) -> list[str]:
+        """Take back the latest decision on whoever is named, or the whole of the latest command."""
+        in_force = [d for d in self.timeline.decisions if not d.undone and d.kind != "extension"]
+        if self.name is None:
+            fitting = [d for d in in_force if self.reason in (None, d.reason, *d.value.split(", "))]
+        else:
+            fitting = self._about(self.chosen, in_force)
+        undone = [decision for decision in fitting if decision.made == fitting[-1].made]
+        if self.name and undone and undone[0].kind in ("accept", "time", "attempt"):
+            # These were made for the whole group at once.
+            same_command = [d for d in in_force if d.made == undone[0].made]
+            is_personal = undone[0].kind == "accept" and undone[0].value in PERSONAL
+            undone = undone if is_personal else self._about(self._with_group(), same_command)
+        lines = [
+            f"  {d.student}: {describe_decision(d, self.timeline.policy.zone)}" for d in undone
+        ]
+        now_lines = self._store(
+            [replace(d, undone=self.made) for d in undone], "has no decision to undo"
+        )
+        return ["Taken back:", *lines, *now_lines] if lines else now_lines
+
+    # ---- Helpers
+
+    def _about(self, grades: list[FinalGrade], decisions: list[Decision]) -> list[Decision]:
+        students = {grade.student for grade in grades}
+        return [one for one in decisions if students.intersection(self.timeline.subjects_of(one))]
+
+    def _with_group(self) -> list[FinalGrade]:
+        """Return those who are chosen, and if they were named, all who share their submission."""
+        if self.name is None:
+            return self.chosen
+        members = self.snapshot.roster.members
+        students = (
+            s for grade in self.chosen for s in members.get(grade.submission, [grade.student])
+        )
+        return [grade_of(self.snapshot, student) for student in dict.fromkeys(students)]
+
+    def _require_reason_with_all(self) -> None:
+        if self.name is None and self.reason is None:
+            raise CourseError(
+                "With --all, say whom that is for, such as --reason flagged or --reason absent."
+            )
+
+    def _certain(self) -> list[FinalGrade]:
+        """Return those who are chosen, except any of the absent who may yet turn out not to be."""
+        self._require_reason_with_all()
+        if self.name is None and self.reason == ABSENT:
+            for grade in self.chosen:
+                if why := self._doubt_about_absence(grade):
+                    self.skipped[grade.label] = why
+        return [grade for grade in self.chosen if grade.label not in self.skipped]
+
+    def _doubt_about_absence(self, grade: FinalGrade) -> str:
+        deadline, due = grade.lateness.deadline, self.snapshot.lesson.due
+        if any(hold.code != "automatic-zero" for hold in grade.holds):
+            return remark_on(grade)
+        if self.snapshot.roster.may_own_unmatched_work(grade.student):
+            return "some work is tied to no student yet, and may be theirs"
+        if due and (deadline is None or deadline > max(due, datetime.now(UTC))):
+            return "their extension is still open"
+        return ""
+
+    def _as_one_for_group(self, decisions: list[Decision]) -> list[Decision]:
+        """What is decided for a group by its name is also for those who join it."""
+        group = self.snapshot.roster.group_called(self.name) if self.name else ""
+        if not group or len({decision.digest for decision in decisions}) != 1:
+            return decisions
+        ids = sorted({hold for decision in decisions for hold in decision.settles})
+        return [replace(decisions[0], student=group, settles=ids, is_for_group=True)]
+
+    def _record(self, decisions: list[Decision], lack: str = "") -> list[str]:
+        noted = [replace(one, note=self.note, reason=self.reason or "") for one in decisions]
+        return self._store(noted, lack)
+
+    def _store(self, decisions: list[Decision], lack: str) -> list[str]:
+        """Store decisions, and say what became of those whom they touch."""
+        if self.name and not decisions:
+            grade = self.chosen[0]
+            refusal = f"{self.name} {lack}: {grade}. {remark_on(grade)}".strip()
+            raise CourseError("\n".join([refusal, *held_lines(self.snapshot, self.chosen)]))
+        self.course.database.put_decisions(self.lesson, decisions)
+        after = publish_changes(self.course, self.lesson) if decisions else self.before
+        before = {grade.student: str(grade) for grade in self.before.grades}
+        decided = {student for one in decisions for student in self.timeline.subjects_of(one)}
+        touched = [
+            g for g in after.grades if g.student in decided or str(g) != before.get(g.student)
+        ]
+        withdrawn = sorted(decided.intersection(after.snapshot.roster.withdrawn))
+        touched += [grade_of(after.snapshot, student) for student in withdrawn]
+        lines = ["Now:", *(f"  {grade.label}: {grade}" for grade in touched)]
+        if not touched:
+            lines = ["That changed nothing."]
+        if self.skipped:
+            lines += ["Skipped:", *(f"  {who}: {why}" for who, why in self.skipped.items())]
+        if self.name:
+            lines += held_lines(after.snapshot, touched)
+        return [*lines, held_summary(self.lesson, after.grades)]

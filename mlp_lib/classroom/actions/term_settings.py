@@ -1,0 +1,124 @@
+"""What holds for the whole term: slip days, weights, and the meaning of the LMS's statuses."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from ...plumbing.errors import CourseError
+from ..database.open_course import OpenCourse
+from ..database.snapshot import read_timeline
+from ..database.store import DROP_LOWEST, SLIP_DAYS, TERM
+from ..database.sync import sync_times
+from ..grades.lateness import days_to_cover
+from ..grades.listing import held_summary
+from ..grades.term import Term, add_up_term
+from ..lms.sheet import AttemptState, wording_of
+from ..publishing import current_grades
+from ..records import Change
+from ..text import counted, fold
+from .students import lesson_called
+
+
+def set_slip_days(course: OpenCourse, days: int) -> None:
+    if days != course.slip_days():
+        with course.database.transaction():
+            course.database.term_settings.put(TERM, {SLIP_DAYS: days})
+            course.database.log(
+                TERM, [Change("", "slip days", "mlp-course slip-days", {"days": days})]
+            )
+    for lesson in course.lessons():
+        current_grades(course, lesson)
+
+
+def describe_slip_days(course: OpenCourse) -> list[str]:
+    """Say what each student has spent, and has left."""
+    allowance = course.slip_days()
+    if not allowance:
+        return ["There are no slip days. To give each student three: mlp-course slip-days 3"]
+    spent: dict[str, dict[str, int]] = defaultdict(dict)
+    labels = {}
+    for lesson in course.lessons():
+        sync_times(course, lesson)
+        timeline = read_timeline(course, lesson)
+        for student, person in timeline.roster.students.items():
+            left = allowance - sum(spent[student].values())
+            days = min(days_to_cover(timeline, student), left)
+            if days and student not in timeline.roster.withdrawn:
+                spent[student][lesson] = days
+                labels[student] = f"{student} {person.name}".strip()
+    lines = [
+        f"Each student has {counted(allowance, 'slip day')} for the term, spent in lesson order."
+    ]
+    for student, label in sorted(labels.items()):
+        where = ", ".join(f"{days} on {lesson}" for lesson, days in spent[student].items())
+        lines.append(f"  {label}: {allowance - sum(spent[student].values())} left; spent {where}")
+    return [*lines, f"Everyone else has {allowance} left."]
+
+
+def weights_of(course: OpenCourse) -> dict[str, float]:
+    given = course.database.weights.all(TERM)
+    return {lesson: given.get(lesson, 1) for lesson in course.lessons()}
+
+
+def lowest_dropped(course: OpenCourse) -> int:
+    return course.database.term_settings.get(TERM, DROP_LOWEST) or 0
+
+
+def set_weights(
+    course: OpenCourse, weights: Mapping[str, float], drop_lowest: int | None
+) -> list[str]:
+    """Set some lessons' weights, and how many of the lowest are dropped. Describe them all."""
+    by_lesson = {lesson_called(course, name): weight for name, weight in weights.items()}
+    lessons = len(course.lessons())
+    if drop_lowest and drop_lowest >= lessons:
+        raise CourseError(
+            f"The course has {counted(lessons, 'lesson')}, so dropping {drop_lowest} leaves none."
+        )
+    course.database.weights.put(TERM, by_lesson)
+    if drop_lowest is not None:
+        course.database.term_settings.put(TERM, {DROP_LOWEST: drop_lowest})
+    each = weights_of(course)
+    total = sum(each.values()) or 1
+    lines = [f"{lesson}: {weight:g} ({weight / total:.0%})" for lesson, weight in each.items()]
+    if dropped := lowest_dropped(course):
+        lines.append(f"Each student's total leaves out their lowest {counted(dropped, 'lesson')}.")
+    return lines
+
+
+def read_term(course: OpenCourse) -> Term:
+    """Sync and publish every lesson, and add them up."""
+    lessons = [current_grades(course, lesson) for lesson in course.lessons()]
+    return add_up_term(
+        [(lesson.snapshot, lesson.grades) for lesson in lessons],
+        weights_of(course),
+        lowest_dropped(course),
+        datetime.now(UTC),
+    )
+
+
+def set_wording(course: OpenCourse, text: str, state: AttemptState | None) -> list[str]:
+    """Say what one of the LMS's statuses means, in every lesson. None forgets it."""
+    wording = fold(wording_of(text))
+    lessons = [
+        lesson for lesson in course.lessons() if wording in _unknown_wordings(course, lesson)
+    ]
+    if not lessons and not course.database.wordings.get(TERM, wording):
+        raise CourseError(
+            f'No worksheet has an unknown status that reads "{text}". `mlp-course score LESSON` '
+            "lists those that there are."
+        )
+    course.database.wordings.put(TERM, {wording: state})
+    lines = [f'"{wording_of(text)}" now means: {state or "unknown"}.']
+    for lesson in lessons:
+        lines.append(f"{lesson}: {held_summary(lesson, current_grades(course, lesson).grades)}")
+    return lines
+
+
+def describe_wordings(course: OpenCourse) -> list[str]:
+    lines = [f'"{text}": {state}' for text, state in course.database.wordings.all(TERM).items()]
+    return lines or ["No status has been explained yet."]
+
+
+def _unknown_wordings(course: OpenCourse, lesson: str) -> set[str]:
+    statuses = course.database.lms_statuses.all(lesson).values()
+    return {fold(wording_of(one.text)) for one in statuses if one.text and not one.state}

@@ -1,0 +1,4 @@
+"""mlp-course.db and nbgrader's gradebook.
+
+`sync` records what has changed outside, and `snapshot` reads without writing.
+"""

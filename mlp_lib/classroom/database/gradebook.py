@@ -1,0 +1,171 @@
+"""Read one lesson's part of nbgrader's gradebook, with a few queries."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from nbgrader.api import Comment, Grade, Gradebook, Student, SubmittedAssignment, SubmittedNotebook
+
+from ...grading.in_nbgrader.layout import only_notebook
+from ..roster.roster import Person
+
+MAX_NAMED = 500  # submissions in one query; with more, all are read
+
+
+@dataclass(frozen=True)
+class LessonInfo:
+    """A lesson as the gradebook has it."""
+
+    name: str
+    notebook: str  # its name, without .ipynb
+    due: datetime | None  # in UTC
+    maxima: dict[str, float]  # by graded cell
+    written_questions: list[str]
+    assignment_id: str
+    notebook_id: str
+    graded_cell_names: dict[str, str]  # by the gradebook's id, as is the next
+    commented_cell_names: dict[str, str]
+
+    @property
+    def max_score(self) -> float:
+        return sum(self.maxima.values())
+
+
+@dataclass(frozen=True)
+class CellScore:
+    id: str
+    auto: float | None
+    manual: float | None
+    extra: float | None
+    needs_manual_grade: bool
+
+
+@dataclass(frozen=True)
+class CellComment:
+    id: str
+    text: str | None
+
+
+@dataclass(frozen=True)
+class GradebookEntry:
+    """One submission in the gradebook."""
+
+    id: str
+    notebook_id: str
+    timestamp: datetime | None
+    extension: timedelta | None
+    penalty: float | None
+    scores: dict[str, CellScore] = field(default_factory=dict)  # by cell
+
+    @property
+    def is_final(self) -> bool:
+        return not any(score.needs_manual_grade for score in self.scores.values())
+
+    def sum_of_cells(self, manual: Mapping[str, float]) -> float:
+        """Add the cells up as nbgrader would, if `manual` replaced their manual scores."""
+        total = 0.0
+        for cell, score in self.scores.items():
+            points = manual.get(cell, score.auto if score.manual is None else score.manual)
+            if points is not None:
+                total += points + (score.extra or 0)
+        return total
+
+    @property
+    def total(self) -> float:
+        return self.sum_of_cells({}) - (self.penalty or 0)
+
+    @property
+    def is_autograded(self) -> bool:
+        return any(score.auto is not None for score in self.scores.values())
+
+
+def read_lesson(gradebook: Gradebook, lesson: str) -> LessonInfo:
+    notebook = only_notebook(gradebook, lesson)
+    due = notebook.assignment.duedate
+    graded = [*notebook.grade_cells, *notebook.task_cells]
+    maxima = {cell.name: cell.max_score for cell in graded}
+    return LessonInfo(
+        name=lesson,
+        notebook=notebook.name,
+        due=due.replace(tzinfo=UTC) if due else None,
+        maxima=maxima,
+        written_questions=[cell.name for cell in notebook.solution_cells if cell.name in maxima],
+        assignment_id=notebook.assignment_id,
+        notebook_id=notebook.id,
+        graded_cell_names={cell.id: cell.name for cell in graded},
+        commented_cell_names={
+            c.id: c.name for c in [*notebook.solution_cells, *notebook.task_cells]
+        },
+    )
+
+
+def read_people(gradebook: Gradebook) -> dict[str, Person]:
+    columns = Student.first_name, Student.last_name, Student.email, Student.lms_user_id
+    rows = gradebook.db.query(Student.id, *columns)
+    return {student: Person(*(value or "" for value in row)) for student, *row in rows}
+
+
+def read_extensions(gradebook: Gradebook, lesson: LessonInfo) -> dict[str, float | None]:
+    """Return each submission's extension in seconds, or None if it has none."""
+    rows = _submissions(gradebook, lesson, None).add_columns(SubmittedAssignment.extension)
+    return {submission: length.total_seconds() if length else None for submission, length in rows}
+
+
+def read_entries(
+    gradebook: Gradebook, lesson: LessonInfo, only: Collection[str] | None = None
+) -> dict[str, GradebookEntry]:
+    """Return the entries by submission: all of them, or `only` some."""
+    submissions = _submissions(gradebook, lesson, only)
+    rows = submissions.add_columns(
+        SubmittedAssignment.id,
+        SubmittedNotebook.id,
+        SubmittedAssignment.timestamp,
+        SubmittedAssignment.extension,
+        SubmittedNotebook.late_submission_penalty,
+    )
+    entries = {name: GradebookEntry(*row) for name, *row in rows if only is None or name in only}
+    scores = submissions.join(Grade, Grade.notebook_id == SubmittedNotebook.id).add_columns(
+        Grade.cell_id,
+        Grade.id,
+        Grade.auto_score,
+        Grade.manual_score,
+        Grade.extra_credit,
+        Grade.needs_manual_grade,
+    )
+    for submission, cell_id, *row in scores:
+        if submission in entries and cell_id in lesson.graded_cell_names:
+            entries[submission].scores[lesson.graded_cell_names[cell_id]] = CellScore(*row)
+    return entries
+
+
+def read_comments(
+    gradebook: Gradebook, lesson: LessonInfo, only: Collection[str] | None = None
+) -> dict[str, dict[str, CellComment]]:
+    """Return what people wrote, by submission and cell. Cells without a comment are included."""
+    rows = (
+        _submissions(gradebook, lesson, only)
+        .join(Comment, Comment.notebook_id == SubmittedNotebook.id)
+        .add_columns(Comment.cell_id, Comment.id, Comment.manual_comment)
+    )
+    comments: dict[str, dict[str, CellComment]] = defaultdict(dict)
+    for submission, cell_id, *row in rows:
+        if cell_id in lesson.commented_cell_names:
+            comments[submission][lesson.commented_cell_names[cell_id]] = CellComment(*row)
+    return dict(comments)
+
+
+def _submissions(gradebook: Gradebook, lesson: LessonInfo, only: Collection[str] | None) -> Any:
+    """Return a query for the ids of a lesson's submissions, to which columns can be added."""
+    query = (
+        gradebook.db.query(SubmittedAssignment.student_id)
+        .join(SubmittedNotebook, SubmittedNotebook.assignment_id == SubmittedAssignment.id)
+        .filter(SubmittedNotebook.notebook_id == lesson.notebook_id)
+    )
+    if only is not None and len(only) <= MAX_NAMED:
+        query = query.filter(
+            SubmittedAssignment.assignment_id == lesson.assignment_id,
+            SubmittedAssignment.student_id.in_(only),
+        )
+    return query

@@ -1,0 +1,26 @@
+"""What a student's decisions come to, taken together."""
+
+from ..database.snapshot import Timeline
+from ..lms.sheet import EXCUSED
+from ..records import SETS_THE_TOTAL, Decision
+from ..text import fold
+
+
+def latest_total(decisions: list[Decision]) -> Decision | None:
+    """Return the last decision that set a total, kept the LMS's grade or chose an attempt."""
+    return next((one for one in reversed(decisions) if one.kind in SETS_THE_TOTAL), None)
+
+
+def settled_ids(decisions: list[Decision], total: Decision | None) -> set[str]:
+    """Return the ids of the settled holds. A total settles its own only while it counts."""
+    settled = {hold for one in decisions if one.kind == "accept" for hold in one.settles}
+    return settled.union(total.settles) if total else settled
+
+
+def is_excused(timeline: Timeline, student: str, decisions: list[Decision]) -> bool:
+    """Whether a student is excused, in the LMS or here. A later total ends an excuse here."""
+    cell = fold(timeline.status_of(student).grade)
+    if cell in EXCUSED and cell not in map(fold, timeline.sent_to(student)):
+        return True
+    kinds = [one.kind for one in decisions if one.kind in ("excuse", *SETS_THE_TOTAL)]
+    return kinds[-1:] == ["excuse"]

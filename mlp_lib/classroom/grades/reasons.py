@@ -1,0 +1,136 @@
+"""The reasons for a hold, as `--reason` names them, and the wording of each hold."""
+
+from ...grading.hold import GRADER_WORDING, Hold
+
+HEADINGS = {
+    "flagged": "could not be graded",
+    "refused": "the latest submission is not in",
+    "grader": "the score may be too low",
+    "mark": "a manual mark was given to older work",
+    "markers": "a mark waits for your choice",
+    "points": "a manual mark does not fit the maximum",
+    "status": "the LMS's status is in words that are not known",
+    "draft": "the work was never submitted",
+    "reopened": "the attempt was reopened",
+    "removed": "the submission was removed",
+    "newer": "the LMS has newer work",
+    "group": "another submission could be theirs",
+    "late": "late, with no time",
+    "time": "the time or the deadline is in doubt",
+    "slip": "their slip days are not known",
+    "changed": "the grade was changed in the LMS",
+    "missing": "the LMS has a 0, which it may have given by itself",
+    "locked": "the LMS takes no grade for them until that is changed there",
+}
+ABOUT_LATENESS = ("late", "time", "slip")  # a total by hand does not settle these
+ABOUT_THE_LMS_GRADE = ("changed", "missing")  # accepting these overwrites what the LMS has
+PERSONAL = (*ABOUT_LATENESS, *ABOUT_THE_LMS_GRADE, "locked")  # the rest hold a whole group
+
+# Each code's reason and wording.
+CODES = {
+    **{code: ("grader", wording) for code, wording in GRADER_WORDING.items()},
+    "flagged": ("flagged", "{why}"),
+    "import-interrupted": ("refused", "An import stopped while it moved their files."),
+    "over-limit": ("refused", "It is over {most_files:,} files or {megabytes} MB."),
+    "file-refused": ("refused", "{file} was refused: {why}."),
+    "file-unreadable": ("refused", "{file} cannot be read: {why}."),
+    "not-written": ("refused", "It could not be written ({why})."),
+    "mark-on-older-answer": ("mark", "{cell} has {points:g} by hand, given to an earlier answer."),
+    "extra-on-older-answer": ("mark", "{cell} has extra credit, given to an earlier answer."),
+    "total-on-older-work": (
+        "mark",
+        "The total of {points:g} of {out_of:g} by hand was given before this work came in.",
+    ),
+    "marks-differ": ("markers", "{cell} has a mark from {markers}, which waits for a decision."),
+    "items-differ": (
+        "markers",
+        "{cell} has a rubric item with other points from {markers}, which waits for a decision.",
+    ),
+    "mark-of-other-maximum": (
+        "points",
+        "{cell} has {points:g} of {out_of:g} by hand, and is now worth {maximum:g}.",
+    ),
+    "mark-above-maximum": ("points", "{cell} has {points:g} by hand, but is worth {maximum:g}."),
+    "total-of-other-maximum": (
+        "points",
+        "The total of {points:g} of {out_of:g} by hand was given before the lesson came to be "
+        "worth {maximum:g}.",
+    ),
+    "status-unknown": ("status", 'The worksheet says "{wording}", which could mean a draft.'),
+    "draft": ("draft", 'The worksheet says "{status}".'),
+    "reopened": ("reopened", 'The worksheet says "{status}".'),
+    "removed": (
+        "removed",
+        "The worksheet shows no submission: it was removed, or the worksheet is the older.",
+    ),
+    "not-imported": ("newer", "The worksheet shows a submission, which no download held."),
+    "newer-attempt": (
+        "newer",
+        "The worksheet shows an attempt of {newest}, and this one is of {graded}.",
+    ),
+    "changed-group": ("group", "This is the work of {old_group}, but they are now in {group}."),
+    "group-differs": (
+        "group",
+        "This is the work in submitted/{submission}, but that of {others} differs.",
+    ),
+    "late-without-time": ("late", "The LMS marks it late, and gives no time."),
+    "timestamp-unreadable": (
+        "time",
+        'timestamp.txt says "{timestamp}", which is not clearly a date and time.',
+    ),
+    "time-unreadable": (
+        "time",
+        "The time that the LMS gives cannot be read, or could be of either month.",
+    ),
+    "time-reused": (
+        "time",
+        "The files changed, but the worksheet's time did not. Export into a fresh worksheet, or "
+        "accept if it is one.",
+    ),
+    "time-without-zone": (
+        "time",
+        "Its time has no zone. Name one with `mlp-course late {lesson} --zone ZONE`.",
+    ),
+    "extension-unreadable": (
+        "time",
+        "The date of their extension or override in the worksheet cannot be read.",
+    ),
+    "extension-gone": (
+        "time",
+        "An earlier worksheet gave them until {until}, and the latest does not.",
+    ),
+    "extension-ambiguous": (
+        "time",
+        'An extension was given to "{name}", which fits several students.',
+    ),
+    "slip-days-unknown": (
+        "slip",
+        "No lasting id ties this work to their other lessons. Import with a named roster.",
+    ),
+    "grade-cleared": ("changed", "Their grade was cleared in the LMS."),
+    "grade-changed": ("changed", "The LMS has {grade}, which no export wrote."),
+    "automatic-zero": (
+        "missing",
+        "{lms} has a 0, which no export wrote. Its policy for missing work gives an automatic 0 "
+        "to work that is not in by the deadline.",
+    ),
+    "locked": (
+        "locked",
+        "The grade is locked or overridden in the LMS, or the lesson is not assigned to them.",
+    ),
+}
+
+
+def reason_of(hold: Hold) -> str:
+    return CODES[hold.code][0]
+
+
+def describe_hold(hold: Hold) -> str:
+    """Say in a sentence or two what a hold is about."""
+    return hold.worded(CODES[hold.code][1])
+
+
+def by_reason(holds: list[Hold]) -> dict[str, list[Hold]]:
+    """Group holds by their reason, in the order of HEADINGS. One decision settles one group."""
+    groups = {reason: [h for h in holds if reason_of(h) == reason] for reason in HEADINGS if holds}
+    return {reason: group for reason, group in groups.items() if group}

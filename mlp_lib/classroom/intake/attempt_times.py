@@ -1,0 +1,64 @@
+"""Give attempts the times that an LMS shows, in the zone that its clocks are in."""
+
+from dataclasses import replace
+
+from ..database.open_course import OpenCourse
+from ..database.snapshot import latest_attempts, read_attempts, read_timeline
+from ..database.store import TERM
+from ..database.timestamps import write_timestamp
+from ..lms.detect import lms_named
+from ..lms.sheet import UNREADABLE
+from ..records import FROM_FOLDER, Attempt
+
+
+def with_clock(attempt: Attempt, clock: str, earlier: list[Attempt]) -> Attempt:
+    """Return the attempt with the LMS's time, and any reason to doubt that."""
+    if not clock or (clock == UNREADABLE and attempt.time):
+        return attempt
+    if clock == UNREADABLE:
+        return replace(attempt, time_problem="time-unreadable")
+    first_at_that_time = next((one for one in earlier if one.lms_clock == clock), attempt)
+    has_other_files = first_at_that_time.digest != attempt.digest
+    is_reused = has_other_files and lms_named(attempt.source).has_times_in_sheet
+    return replace(
+        attempt, time=clock, lms_clock=clock, time_problem="time-reused" if is_reused else ""
+    )
+
+
+def fill_in_times(course: OpenCourse, lesson: str) -> None:
+    """Take missing times from the recorded sheet, for an LMS whose download has none."""
+    timeline, changed = read_timeline(course, lesson), {}
+    for submission, attempt in timeline.latest_attempts.items():
+        lacks_time = not attempt.time or attempt.time_problem
+        is_instructors = attempt.time_problem == "timestamp-unreadable"
+        if not lacks_time or is_instructors or not lms_named(attempt.source).has_times_in_sheet:
+            continue
+        statuses = [timeline.status_of(s) for s in timeline.roster.members.get(submission, [])]
+        clocks = [one.modified for one in statuses if one.modified and one.state != "reopened"]
+        if clocks:
+            zoned = replace(attempt, zone=timeline.lms_settings.zone)
+            timed = with_clock(zoned, clocks[0], timeline.attempts[submission])
+            if timed != attempt:
+                changed[timed.key] = write_timestamp(
+                    timed, course.folder("submitted", submission, lesson)
+                )
+    course.database.attempts.put(lesson, changed)
+
+
+def set_lms_zone(
+    course: OpenCourse, lesson: str, zone: str, is_given: bool, in_place_of: str = ""
+) -> None:
+    """Read the LMS's clocks in this zone: from now on, and where they had none or `in_place_of`."""
+    attempts, changed = read_attempts(course.database, lesson), {}
+    latest = latest_attempts(attempts)
+    for submission, each in attempts.items():
+        for attempt in each:
+            if attempt.source != FROM_FOLDER and attempt.zone in ("", in_place_of):
+                zoned = replace(attempt, zone=zone)
+                if attempt is latest.get(submission):
+                    zoned = write_timestamp(zoned, course.folder("submitted", submission, lesson))
+                changed[attempt.key] = zoned
+    settings = replace(course.lms_settings(lesson), zone=zone, is_zone_given=is_given)
+    with course.database.transaction():
+        course.database.attempts.put(lesson, changed)
+        course.database.lms_settings.put(TERM, {lesson: settings})

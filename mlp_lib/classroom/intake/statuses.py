@@ -1,0 +1,137 @@
+"""Record what a sheet says of each student, unless a fresher one has been seen."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from ..database.open_course import OpenCourse
+from ..database.store import TERM
+from ..lms.sheet import (
+    NOT_ASSIGNED,
+    UNREADABLE,
+    Column,
+    LmsStatus,
+    RosterRow,
+    Sheet,
+    is_grade,
+    is_same_grade,
+    points_in,
+)
+from ..outputs import digest_of_file
+from ..text import fold, two_decimals
+from ..times import now
+
+
+def sheet_identity(path: Path) -> str:
+    """Downloaded again, the same text is news: a lock, say, has been lifted again."""
+    return f"{digest_of_file(path)[:12]} {path.stat().st_mtime_ns}"
+
+
+def record_sheet(
+    course: OpenCourse,
+    lesson: str,
+    sheet: Sheet,
+    identity: str,
+    column: Column | None,
+    students: Mapping[str, str],
+    force: bool = False,
+) -> bool:
+    """Record a sheet, and return whether it was fresh enough for that.
+
+    `column` is the lesson's, if that is known, and `students` is by the key of each row.
+    """
+    database, settings = course.database, course.lms_settings(lesson)
+    known = database.lms_statuses.all(lesson)
+    statuses = {}
+    for row in sheet.rows:
+        before = known.get(students[row.key], LmsStatus())
+        if row.participant and before.participant not in ("", row.participant):
+            before = LmsStatus()  # that was another assignment's
+        status = replace(row.status, group=row.group)
+        if not force and (identity in before.sheets[:-1] or _is_older(status, before)):
+            return False
+        status = _carried_on(status, before) if row.participant else before
+        if column:
+            status = _with_grade(status, before, row, column)
+        sheets = [*(seen for seen in before.sheets if seen != identity), identity]
+        statuses[students[row.key]] = replace(status, sheets=sheets)
+    if (
+        not force
+        and column
+        and column.header == settings.column
+        and _lost_every_grade(known, statuses)
+    ):
+        return False
+    with database.transaction():
+        _note_arrivals(course, lesson, known, statuses)
+        database.lms_statuses.replace_all(lesson, known | statuses)
+        database.lms_settings.put(TERM, {lesson: replace(settings, lms=sheet.lms)})
+    return True
+
+
+def _is_older(status: LmsStatus, known: LmsStatus) -> bool:
+    """A worksheet's times only ever move on, though a reopened attempt loses its grade's."""
+    times = status.modified, known.modified, status.graded, known.graded
+    if not status.participant or status.group != known.group or UNREADABLE in times:
+        return False
+    if status.modified != known.modified:
+        return bool(status.modified) and status.modified < known.modified
+    was_reverted_since = status.modified and (known.state, status.state) == ("draft", "submitted")
+    return status.graded < known.graded or bool(was_reverted_since)
+
+
+def _lost_every_grade(known: dict[str, LmsStatus], statuses: dict[str, LmsStatus]) -> bool:
+    """Other sheets than worksheets have no times. One that has lost every grade is an old one."""
+    graded = [status for s, status in statuses.items() if s in known and is_grade(known[s].grade)]
+    return bool(graded) and not any(status.participant or status.grade for status in graded)
+
+
+def _carried_on(status: LmsStatus, before: LmsStatus) -> LmsStatus:
+    """What a worksheet does not say stays as it was, and an extension that has gone is noted."""
+    if not status.text:
+        state = status.state or (before.state if status.modified == before.modified else "")
+        is_same = state == before.state and status.modified == before.modified
+        text = before.text if is_same or (state and state == before.state) else ""
+        status = replace(status, text=text, state=state, extension=before.extension)
+    lost = [before.lost_extension]
+    for old, new in ((before.extension, status.extension), (before.due, status.due)):
+        if old[:1].isdigit() and new < old:
+            lost.append(old)
+    return replace(status, lost_extension=max(lost))
+
+
+def _with_grade(status: LmsStatus, before: LmsStatus, row: RosterRow, column: Column) -> LmsStatus:
+    grade = row.cell(column)
+    is_same_attempt = bool(status.graded) and status.modified == before.modified
+    had_grade = bool(before.grade) or before.was_cleared
+    return replace(
+        status,
+        grade=grade,
+        grade_since=before.grade_since if is_same_grade(grade, before.grade) else now(),
+        was_cleared=not grade and is_same_attempt and had_grade,
+        maximum=points_in(column.maximum),
+        is_locked=row.status.is_locked or fold(grade) == NOT_ASSIGNED,
+    )
+
+
+def _note_arrivals(
+    course: OpenCourse, lesson: str, known: dict[str, LmsStatus], statuses: dict[str, LmsStatus]
+) -> None:
+    """Once a grade has arrived, forget those sent before it: their return is someone's doing."""
+    changed = {}
+    for student, sent in course.database.sent_grades.all(lesson).items():
+        if status := statuses.get(student):
+            cells = _with_rescaled(sent.cells, known.get(student, status).maximum, status.maximum)
+            arrived = [i for i, cell in enumerate(cells) if is_same_grade(cell, status.grade)]
+            cells = cells[max(arrived, default=0) :]
+            if cells != sent.cells:
+                changed[student] = replace(sent, cells=cells)
+    course.database.sent_grades.put(lesson, changed)
+
+
+def _with_rescaled(cells: list[str], old: float | None, new: float | None) -> list[str]:
+    """When its maximum changes, an LMS may scale the grades, or leave them."""
+    if not old or not new or old == new:
+        return cells
+    numbers = (number for number in map(points_in, cells) if number is not None)
+    return [*cells, *(two_decimals(number * new / old) for number in numbers)]

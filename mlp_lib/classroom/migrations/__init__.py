@@ -1,0 +1,1 @@
+"""Bring a course that an earlier release stored up to today's format."""

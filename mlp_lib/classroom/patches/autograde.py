@@ -1,0 +1,89 @@
+"""What runs in place of nbgrader's Autograde, from the command line and from Formgrader."""
+
+from fnmatch import fnmatch
+from pathlib import Path
+
+from nbgrader.converters import Autograde
+
+from ... import own_exercises
+from ...grading.autograde import CONFIG_FAILED
+from ...grading.in_nbgrader import stock_settings
+from ...grading.in_nbgrader.layout import lessons_matching, reported_by, student_folders
+from ...grading.in_nbgrader.settings import Grader
+from ...grading.run.sandbox.client import Mode, Sandbox
+from ...plumbing.errors import CourseError
+from ..course import Course
+from ..database.open_course import OpenCourse
+from ..opening import open_course
+
+
+class CourseAutograde(Autograde):
+    def start(self) -> None:
+        with reported_by(self.log):
+            if waiting := self._grade_lessons(self._settings()):
+                raise CourseError(f"Needing attention, for the reasons above: {waiting}.")
+
+    def _settings(self) -> Grader:
+        settings = Grader(parent=self)
+        if settings.seed < 0:
+            raise CourseError(CONFIG_FAILED)
+        stock_settings.refuse_unused(self.config, stock_settings.FOR_AUTOGRADE)
+        if not settings.confine:
+            self.log.warning("Grader.confine is off: students' code runs with your rights.")
+        return settings
+
+    def _grade_lessons(self, settings: Grader) -> int:
+        directory = self.coursedir
+        own_exercises.use(Path(directory.root))  # Formgrader runs for days, and they may be edited
+        mode: Mode = "landlock" if settings.confine else "unconfined"
+        with (
+            open_course(Course(directory), self.log.warning) as course,
+            # Started first, so that it loads MXNet while this process does.
+            Sandbox(settings.workers, settings.limits, mode, self._secrets()) as sandbox,
+        ):
+            lessons = lessons_matching(course.gradebook, directory.assignment_id)
+            handed_in = [n for n in lessons if student_folders(directory, "submitted", n)]
+            if not handed_in:
+                where = self._format_source(directory.assignment_id, directory.student_id)
+                raise CourseError(f"Nothing has been handed in: there is no {where}.")
+            return sum(self._grade(name, settings, course, sandbox) for name in handed_in)
+
+    def _secrets(self) -> list[Path]:
+        steps = ("source", "submitted", "autograded", "feedback")
+        root = Path(self.coursedir.root)
+        return [
+            root,
+            root / "nbgrader_config.py",
+            *(root / getattr(self.coursedir, f"{step}_directory") for step in steps),
+        ]
+
+    def _grade(self, name: str, settings: Grader, course: OpenCourse, sandbox: Sandbox) -> int:
+        # Not at the top: every nbgrader command imports this file, and these import MXNet.
+        from ...grading.in_nbgrader.class_run import ClassRun
+        from ...grading.in_nbgrader.gradebook import LessonGradebook
+        from ..actions.regrading import Regrade
+        from ..solution_checks import require_sound_exercises
+
+        gradebook = LessonGradebook(course.gradebook, name)
+        rules = stock_settings.file_rules(self.config, self.coursedir, name)
+        run = ClassRun(gradebook.load_lesson(self.coursedir), settings, rules, self.log)
+        if not fnmatch(run.lesson.name, self.coursedir.notebook_id):
+            raise CourseError(f"{name} has no notebook {self.coursedir.notebook_id}.")
+        regrade = Regrade(course, name, run, gradebook, int(str(self.permissions), 8))
+        folders = student_folders(self.coursedir, "submitted", name)
+        due = {who: path for who, path in folders.items() if self.force or regrade.is_due(who)}
+        if due:
+            sandbox.require_working()
+            require_sound_exercises(run.lesson, name, self.coursedir, sandbox)
+            self.notecourse = [str(p) for f in due.values() for p in sorted(f.glob("*.ipynb"))]
+            self.run_pre_convert_hook()
+            enrolled = None if self.create_student else gradebook.students()
+            for done, graded in enumerate(run.outcomes(due, sandbox, enrolled), 1):
+                self.log.info(
+                    "[%d/%d] %s: %s", done, len(due), graded.submission, regrade.save(graded)
+                )
+        summary = regrade.finish(folders)
+        if due:
+            self.run_post_convert_hook()
+        self.log.info("%s", summary)
+        return summary.needing_attention

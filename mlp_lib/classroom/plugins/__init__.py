@@ -1,1 +1,0 @@
-"""What stands in for parts of nbgrader. `plugin.install` puts them in place."""

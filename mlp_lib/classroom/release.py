@@ -1,0 +1,108 @@
+"""What the course adds to nbgrader's way of making a lesson from its reference."""
+
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import nbformat
+from nbconvert.preprocessors import Preprocessor
+from nbformat import NotebookNode
+from nbgrader.converters import GenerateAssignment
+from traitlets import Unicode
+
+from ..grading.read.stamp import digest_of
+from ..plumbing.errors import CourseError
+from ..plumbing.syllabus import METADATA_KEY
+
+SECRETS = re.compile(rb"BEGIN (SOLUTION|HIDDEN TESTS|MARK SCHEME)")
+HAND_IN = "hand-in"  # the id of a lesson's last cell, and the name of a course's own text for it
+
+
+def hand_in_text(root: Path) -> str:
+    path = root / f"{HAND_IN}.md"
+    try:
+        return path.read_text(encoding="utf-8-sig").strip() if path.is_file() else ""
+    except UnicodeDecodeError:
+        raise CourseError(f"{path} is not in UTF-8. Save it again in that encoding.") from None
+
+
+class Finish(Preprocessor):
+    hand_in = Unicode()
+
+    def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
+        if self.hand_in:
+            nb.cells = [cell for cell in nb.cells if cell.get("id") != HAND_IN]
+            nb.cells.append(nbformat.v4.new_markdown_cell(self.hand_in, id=HAND_IN))
+            if nb.nbformat_minor < 5:  # whose cells have no ids
+                del nb.cells[-1]["id"]
+        for cell in (cell for cell in nb.cells if "attachments" in cell):
+            # A picture in a model answer would outlive the text that shows it.
+            text = unquote(cell.source)
+            attached = cell.attachments.items()
+            cell.attachments = {
+                name: data for name, data in attached if f"attachment:{name}" in text
+            }
+        nb.metadata[METADATA_KEY] = {"cells": [digest_of(cell.source) for cell in nb.cells]}
+        return nb, resources
+
+
+def refuse_brackets(root: Path) -> None:
+    """nbgrader looks for files with the course's path as a pattern, in Formgrader too."""
+    if re.search(r"\[.+\]", str(root.resolve())):
+        raise CourseError(
+            f"nbgrader finds nothing in a path with [ and ]. Rename {root.resolve()}."
+        )
+
+
+class GenerateLesson(GenerateAssignment):
+    def start(self) -> None:
+        self._hand_in = hand_in_text(Path(self.coursedir.root))
+        super().start()
+
+    def init_assignment(self, assignment_id: str, student_id: str) -> None:
+        """nbgrader copies all other files as they are, an editor's backup of the reference too."""
+        super().init_assignment(assignment_id, student_id)
+        for path in filter(
+            Path.is_file, list(Path(self._format_dest(assignment_id, student_id)).rglob("*"))
+        ):
+            if ".ipynb" in path.name or SECRETS.search(path.read_bytes()):
+                self.log.warning(
+                    "%s is left out: it may hold solutions or hidden tests.", path.name
+                )
+                path.unlink()
+
+    def convert_notebooks(self) -> None:
+        self.exporter.register_preprocessor(Finish(hand_in=self._hand_in), enabled=True)
+        super().convert_notebooks()
+
+
+def remembering(released: bytes, replaced: Path) -> bytes:
+    """Students still work in the copy that they were given, so note what that had."""
+    try:
+        old = nbformat.read(replaced, as_version=4)
+    except (OSError, ValueError, nbformat.ValidationError):
+        return released
+    new = nbformat.reads(released.decode(), as_version=4)
+    before = old.metadata.get(METADATA_KEY, {})
+    gone = {
+        "earlier_cells": _digests(old).union(before.get("earlier_cells", [])) - _digests(new),
+        "dropped_answers": _answers(old).union(before.get("dropped_answers", [])) - _answers(new),
+    }
+    if not any(gone.values()):
+        return released
+    new.metadata.setdefault(METADATA_KEY, {}).update({k: sorted(v) for k, v in gone.items()})
+    return nbformat.writes(new).encode()
+
+
+def _digests(notebook: NotebookNode) -> set[str]:
+    """Not of the answer cells, in which someone may have tried the lesson out."""
+    return {digest_of(cell.source) for cell in notebook.cells if not _is_answer(cell)}
+
+
+def _answers(notebook: NotebookNode) -> set[str]:
+    return {cell.metadata.nbgrader.grade_id for cell in notebook.cells if _is_answer(cell)}
+
+
+def _is_answer(cell: NotebookNode) -> bool:
+    return bool(cell.metadata.get("nbgrader", {}).get("solution"))

@@ -1,0 +1,89 @@
+"""A lesson that its own solution notebook cannot pass would cost every student the same points."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+
+from nbformat import NotebookNode
+from nbgrader.coursedir import CourseDirectory
+
+from .. import own_exercises
+from ..checking import show
+from ..grading.in_nbgrader import stock_settings
+from ..grading.in_nbgrader.layout import step_folder
+from ..grading.in_nbgrader.settings import Grader
+from ..grading.read.folder import Folder
+from ..grading.read.lesson import Lesson, LessonCell
+from ..grading.read.notebook import read_notebook
+from ..grading.read.student_copy import StudentCopy
+from ..grading.read.submission import Submission, around
+from ..grading.run import Runner, any_machine
+from ..grading.score.grade import Result, grade
+from ..plumbing.errors import CourseError
+
+
+def require_full_marks(blank: NotebookNode, reference: Path, directory: CourseDirectory) -> Lesson:
+    """`blank` is the lesson as it is about to be saved, with its hidden tests."""
+    lesson, settings = Lesson.of(copy.deepcopy(blank), reference), Grader(config=directory.config)
+    with any_machine.best_runner(settings.limits) as runner:
+        result = grade(_handed_in(reference, lesson, directory), runner, max(settings.seed, 0))
+    # A course made without the solutions has blanks for references. No test can pass on those.
+    blanks = {name for name, verdict in result.verdicts.items() if verdict.state == "not started"}
+    excused = blanks if directory.source_directory != "solutions" else set()
+    tests = [cell for cell in lesson.cells if cell.is_test and not _needs_any(cell, excused)]
+    if short := [c for c in tests if (result.scores[str(c.name)] or 0) < round(c.points, 6)]:
+        raise CourseError(
+            f"{lesson.name} was not generated: its reference does not earn full marks.\n"
+            + "\n".join(_shortfall(cell, result) for cell in short)
+        )
+    return lesson
+
+
+def require_sound_exercises(
+    lesson: Lesson, folder: str, directory: CourseDirectory, runner: Runner | None = None
+) -> None:
+    """The course's own can be edited at any time, with no `generate_assignment` afterwards."""
+    own = [one for name, one in lesson.exercises.items() if own_exercises.files_for([name])]
+    reference = step_folder(directory, "source", ".", folder) / f"{lesson.name}.ipynb"
+    if not own or not reference.is_file():
+        return
+    settings, work = Grader(config=directory.config), _handed_in(reference, lesson, directory)
+    with nullcontext(runner) if runner else any_machine.best_runner(settings.limits) as running:
+        result = grade(work, running, max(settings.seed, 0))
+    if wrong := [v for one in own if (v := result.verdicts[one.name]).state == "wrong"]:
+        raise CourseError(
+            f"The reference of {lesson.name} no longer earns full marks, so nothing was done. Mend "
+            f"it, or the exercise in {own_exercises.FOLDER}/.\n"
+            + "\n".join(map(show.as_text, wrong))
+        )
+
+
+def oddities(lesson: Lesson) -> Iterator[str]:
+    """What nbgrader allows, and an instructor seldom means."""
+    stubs = [s for cell in lesson.cells if cell.is_answer for s in cell.statements]
+    given = [s for cell in lesson.cells if cell.is_given for s in cell.statements]
+    for name in sorted(set(lesson.exercises).difference(*(s.binds for s in (*stubs, *given)))):
+        yield f"Students get no `def {name}`. Are BEGIN SOLUTION and END SOLUTION inside it?"
+    for name in sorted({name for s in given for name in s.checks} - lesson.exercises.keys()):
+        yield f"check({name}) is in no cell of the type Autograder tests, so it earns no points."
+
+
+def _handed_in(reference: Path, lesson: Lesson, directory: CourseDirectory) -> Submission:
+    answers = StudentCopy(lesson, read_notebook(reference))
+    rules = stock_settings.file_rules(directory.config, directory, reference.parent.name)
+    return Submission(answers, around(answers, reference, Folder.scan(reference.parent), rules))
+
+
+def _needs_any(test: LessonCell, blanks: set[str]) -> bool:
+    return test.checked[0].name in blanks if test.is_only_a_check else bool(blanks)
+
+
+def _shortfall(test: LessonCell, result: Result) -> str:
+    name = str(test.name)
+    lines = [f"{name}: {result.scores[name] or 0:g} of {test.points:g}"]
+    verdicts = [result.verdicts[exercise.name] for exercise in test.checked]
+    lines += [show.as_text(verdict) for verdict in verdicts if verdict.state != "right"]
+    if own := result.tests.get(name):
+        lines.append(show.printable(own.hidden_output or own.output))
+    return "\n".join(filter(None, lines))

@@ -1,0 +1,204 @@
+"""Dates and times, as the systems, spreadsheets and people write them. Never by a guess.
+
+Stored times are ISO text. A *clock* is a time with no zone, as an LMS writes it.
+"""
+
+import functools
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from babel.dates import get_month_names
+from dateutil import parser
+
+from ..plumbing.errors import CourseError
+from .text import fold
+
+MAX_LENGTH = 300
+YEARS = range(1970, 3000)
+MONTH_LANGUAGES = "en de fr es it pt nl da sv nb ca fi pl cs ru uk el tr ro"
+CLOCK = r"(?P<hour>\d{1,2})[:.h]?(?P<minute>\d\d)(?::(?P<second>\d\d))?\s*(?P<half>[ap](?=\.? ?m))?"
+END = r"(?:\.? ?m\.?)?$"
+MONTH = r"(?P<month>[^\W\d]+)\.?"
+YEAR = r"(?P<year>\d{4}),? (?:[^\W\d]{1,4}\.?,? )?"  # then perhaps "at", or "kl."
+NUMERIC = (
+    r"(?<![\d./-])(?P<day>\d\d?)(?P<mark>[./-]) ?(?P<month>\d\d?)[./-] ?(?P<year>\d\d(?:\d\d)?)"
+)
+DATES = [
+    re.compile(pattern)
+    for pattern in (
+        rf"(?P<year>\d{{4}})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)[ t]{CLOCK}{END}",
+        rf"(?P<day>\d\d?)\.?[ -](?:de )?{MONTH}[ -](?:de )?{YEAR}{CLOCK}",
+        rf"{MONTH} (?P<day>\d\d?),? {YEAR}{CLOCK}",
+        rf"(?P<year>\d{{4}})年 ?(?P<month>\d\d?)月 ?(?P<day>\d\d?)日[^\d午]*{CLOCK}",
+        rf"{NUMERIC},? {CLOCK}{END}",
+    )
+]
+OFFSET = r"(?:UTC|GMT)? ?([+-])(\d\d?):?(\d\d)?"
+# Those that are no zone's name, and mean one thing the world over.
+ABBREVIATIONS = {"Z": 0, "WEST": 1, "CEST": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
+ABBREVIATIONS |= {"EDT": -4, "CDT": -5, "MDT": -6, "PDT": -7, "PST": -8}
+
+
+def has_time(text: str) -> bool:
+    """Whether it seems to hold a date and time, readable or not."""
+    return len(text) < MAX_LENGTH and re.search(r"\d.*\d\d.*\d[:.h]\d\d", text) is not None
+
+
+def parse_clock(text: str, day_first: bool | None = None) -> datetime | None:
+    """A reading with no zone. None for 01/02/2026, unless the order is known."""
+    text = fold(text[-MAX_LENGTH:])
+    for match in filter(None, (pattern.search(text) for pattern in DATES)):
+        year, hour, day = int(match["year"]), int(match["hour"]), int(match["day"])
+        month = int(match["month"]) if match["month"].isdigit() else _month(match["month"])
+        if match.groupdict().get("mark"):
+            order = _order_of(match)
+            if order is None and day_first is None and day != month:
+                return None
+            if not (day_first if order is None else order):
+                day, month = month, day
+        if match["half"]:
+            hour = hour % 12 + 12 * (match["half"] == "p")
+        clock = hour, int(match["minute"]), int(match["second"] or 0)
+        try:
+            moment = datetime(year + 2000 * (year < 100), month, day, *clock)
+        except ValueError:
+            continue
+        return moment if moment.year in YEARS else None
+    return None
+
+
+def is_day_first(texts: Iterable[str]) -> bool | None:
+    """One 14/03 settles the 01/02 that a spreadsheet wrote beside it."""
+    orders = {_order_of(match) for text in texts if (match := re.search(NUMERIC, text))} - {None}
+    return orders.pop() if len(orders) == 1 else None
+
+
+def _order_of(match: re.Match[str]) -> bool | None:
+    if int(match["month"]) > 12:
+        return False
+    return True if int(match["day"]) > 12 or match["mark"] == "." else None
+
+
+def _month(name: str) -> int:
+    return _months("en").get(name) or _months(MONTH_LANGUAGES).get(name, 0)
+
+
+@functools.cache
+def _months(languages: str) -> dict[str, int]:
+    return {"sept": 9} | {
+        fold(name).rstrip(".").removeprefix("de "): number
+        for language in languages.split()
+        for width in ("abbreviated", "wide")
+        for context in ("format", "stand-alone")
+        for number, name in get_month_names(width, context, language).items()
+    }
+
+
+def parse_zone(text: str) -> tzinfo:
+    """A zone's name, or an offset. Raises ValueError for anything else."""
+    if match := re.fullmatch(OFFSET, text, re.IGNORECASE):
+        offset = timedelta(hours=int(match[2]), minutes=int(match[3] or 0))
+        return timezone(-offset if match[1] == "-" else offset)
+    if text.upper() in ABBREVIATIONS:
+        return timezone(timedelta(hours=ABBREVIATIONS[text.upper()]))
+    try:
+        return ZoneInfo(text if "/" in text else text.upper())
+    except (ZoneInfoNotFoundError, OSError):
+        raise ValueError(text) from None
+
+
+def parse_moment(text: str) -> datetime:
+    """A date and time: in UTC if it names a zone, or else bare. Raises ValueError if unclear."""
+    zone = rf"{OFFSET}|(?![ap]m\b)[a-z][\w/+-]*"
+    parts = re.fullmatch(rf"(.*?\d:\d\d(?::[\d.]+)?(?: ?[ap]m\b)?) ?({zone})", text.strip(), re.I)
+    moment = _parse(parts[1] if parts else text.strip())
+    if moment.year not in YEARS:
+        raise ValueError(text)
+    moment = moment.replace(tzinfo=parse_zone(parts[2])) if parts else moment
+    return moment.astimezone(UTC) if moment.tzinfo else moment
+
+
+def _parse(text: str) -> datetime:
+    if re.match(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d[:.\d]*$", text):
+        return datetime.fromisoformat(text)
+    if clock := parse_clock(text):
+        return clock
+    # Such as `date` prints. Only what is complete and in a clear order reads the same both ways.
+    try:
+        first, second = (
+            parser.parse(text, default=datetime(2000 + n, n, n, n), dayfirst=n == 1, tzinfos=_zone)
+            for n in (1, 2)
+        )
+    except OverflowError:
+        raise ValueError(text) from None
+    if first != second:
+        raise ValueError(text)
+    return first
+
+
+def _zone(name: str | None, seconds: int | None) -> tzinfo | None:
+    if seconds is not None:
+        return timezone(timedelta(seconds=seconds))
+    return parse_zone(name) if name else None
+
+
+def check_zone(name: str) -> None:
+    """Refuse a name that is not a time zone's."""
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise CourseError(
+            f"{name} is not a time zone. Write it like Europe/Oslo, or UTC."
+        ) from None
+
+
+def parse_typed(text: str, zone: str) -> datetime:
+    """Read a time from the command line, and return it in UTC. An offset wins over `zone`."""
+    try:
+        if not re.match(r"\s*2\d{3}-\d\d-\d\d[ T]\d\d:\d\d", text):
+            raise ValueError(text)
+        moment = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise CourseError(
+            f'"{text}" is not a date and time. Write it like "2027-03-01 23:59".'
+        ) from None
+    if moment.tzinfo is None:
+        if not zone:
+            raise CourseError(f"Say which zone {text} is in, such as --zone Europe/Oslo.")
+        check_zone(zone)
+        moment = moment.replace(tzinfo=ZoneInfo(zone))
+        if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+            raise CourseError(
+                f"The clocks change at {text} in {zone}. Add an offset, such as +01:00."
+            )
+    return moment.astimezone(UTC)
+
+
+def show_time(moment: datetime, zone: str) -> str:
+    """Return a time as people read it: "2027-03-01 23:59 Europe/Oslo"."""
+    zone = zone or "UTC"
+    return f"{moment.astimezone(ZoneInfo(zone)):%Y-%m-%d %H:%M} {zone}"
+
+
+def show_clock(clock: str) -> str:
+    """Return a stored clock to the minute: "2027-03-01 23:59"."""
+    return clock.replace("T", " ")[:16]
+
+
+def now() -> str:
+    """Return the present time, as it is stored."""
+    return datetime.now(UTC).isoformat()
+
+
+def in_utc(time: str, zone: str) -> datetime | None:
+    """Read a stored time. Return None if it is empty, or is a clock and `zone` is empty."""
+    if not time:
+        return None
+    moment = datetime.fromisoformat(time)
+    if moment.tzinfo is None:
+        if not zone:
+            return None
+        moment = moment.replace(tzinfo=ZoneInfo(zone))
+    return moment.astimezone(UTC)

@@ -1,0 +1,57 @@
+"""A hold is a reason why a person must look at a grade before it counts.
+
+It is a code with data, and is put into words only when it is shown. The grader's own codes are
+worded here. Those about marks, lateness and the LMS are in classroom/grades/reasons.py.
+"""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..checking.show import printable
+
+
+@dataclass(frozen=True)
+class Hold:
+    """`about` identifies the hold: a decision on it lasts while that stays the same.
+
+    `details` only fill in its wording. Both hold plain JSON values.
+    """
+
+    code: str
+    about: dict[str, Any] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def id(self) -> str:
+        """What a decision stores in order to settle this hold."""
+        return json.dumps([self.code, self.about], sort_keys=True)
+
+    def worded(self, template: str) -> str:
+        """Fill a sentence such as "{cell} has {points:g}." with this hold's data."""
+        return printable(template.format_map(self.about | self.details))
+
+
+ANOTHER_VERSION = "The notebook was made from another version of the lesson"
+GRADER_WORDING = {
+    "extra-cells": ANOTHER_VERSION + ": it has {cells}, which this course's lacks.",
+    "missing-cells": ANOTHER_VERSION + ", or cells were deleted: it lacks {cells}.",
+    "changed-cells": ANOTHER_VERSION + ": the signature or the contract of {cells} differs.",
+    "check-showed-more": (
+        "{exercise}: the saved check showed {shown}% for the same code, which earns {earned}% "
+        "here. It may need a file, a deleted cell or another library."
+    ),
+    "newer-python": (
+        "{exercise} does not parse on this Python {ours}, and was saved by Python {theirs}."
+    ),
+    "files-left-out": "The code may need {files}, left out for being over a limit.",
+    "unreadable-notebook": "{file} cannot be read. {error}",
+    "several-notebooks": "There is different work in {files}. The best was graded.",
+    "limit-reached": "{exercise}: the notebook {limit}.",
+    "other": "{text}",
+}
+
+
+def describe_grader_hold(hold: Hold) -> str:
+    """Say why the grader thinks that a score may be too low."""
+    return hold.worded(GRADER_WORDING[hold.code])

@@ -1,0 +1,147 @@
+"""A graded submission as data: each answer, and what the tests said about it.
+
+The database stores these. The graded notebook, the feedback and the reports are views of them.
+"""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...checking.show import printable
+from ...checking.verdict import Verdict
+from ..read.lesson import Lesson, LessonCell
+from ..read.written_answers import Answer
+from ..score.grade import Result
+
+MAX_SHOWN = 100_000  # characters of one answer
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Markdown or code, and its pictures as data: addresses."""
+
+    text: str = ""
+    pictures: list[str] = field(default_factory=list)
+    is_code: bool = False
+
+
+@dataclass(frozen=True)
+class GradedCell:
+    """A cell that holds an answer, or has points, or both."""
+
+    name: str
+    is_answer: bool
+    is_code: bool
+    points: float | None  # what it is worth, if it is graded
+    question: Passage = Passage()  # if a person grades it
+    answer: Passage | None = None  # None if it was left blank
+    answer_proper: str | None = None  # without stray text from far away, if the answer has any
+    verdicts: list[Verdict] = field(default_factory=list)
+    output: str = ""  # of an instructor's own test
+    is_task: bool = False  # nbgrader's kind of cell that is about the whole submission
+
+    @property
+    def is_written_question(self) -> bool:
+        return self.is_answer and self.points is not None
+
+    @property
+    def title(self) -> str:
+        return self.name.removesuffix("-check")
+
+
+def passage_of(cell: dict[str, Any]) -> Passage:
+    """Return the text and the attached pictures of one of the course's own cells."""
+    pictures = []
+    for bundle in cell.get("attachments", {}).values():
+        for media_type, data in bundle.items():
+            base64 = "".join("".join(data).split())
+            pictures.append(f"data:{media_type};base64,{base64}")
+    return Passage("".join(cell["source"]), pictures, cell["cell_type"] == "code")
+
+
+def question_asked(cell: dict[str, Any], above: dict[str, Any] | None) -> Passage:
+    """Return a task's own text, or the Markdown above a written answer."""
+    settings = cell["metadata"].get("nbgrader", {})
+    asking = None
+    if settings.get("task"):
+        asking = cell
+    elif settings.get("grade") and settings.get("solution") and above:
+        is_students_own = above["metadata"].get("nbgrader", {}).get("solution")
+        asking = None if is_students_own else above
+    if asking and asking["cell_type"] == "markdown":
+        return passage_of(asking)
+    return Passage()
+
+
+def graded_cells(lesson: Lesson, result: Result) -> list[GradedCell]:
+    """Return the lesson's answer cells and graded cells, as this submission filled them."""
+    cells = []
+    above = None
+    for cell in lesson.cells:
+        if cell.is_answer or cell.is_graded:
+            cells.append(_graded_cell(cell, question_asked(cell.node, above), result))
+        above = cell.node
+    return cells
+
+
+def _graded_cell(cell: LessonCell, question: Passage, result: Result) -> GradedCell:
+    name = str(cell.name)
+    answer = result.answers[name] if cell.is_answer else None
+    verdicts = []
+    if cell.is_test:
+        verdicts = [result.verdicts[exercise.name] for exercise in cell.checked]
+    return GradedCell(
+        name,
+        cell.is_answer,
+        cell.is_code,
+        cell.points if cell.is_graded else None,
+        question,
+        Passage(_shown(answer.in_full), answer.pictures, cell.is_code) if answer else None,
+        _answer_proper(answer),
+        verdicts,
+        printable(result.tests[name].output) if name in result.tests else "",
+        is_task=cell.is_graded and not cell.is_answer and not cell.is_test,
+    )
+
+
+def _answer_proper(answer: Answer | None) -> str | None:
+    if answer and answer.elsewhere:
+        return _shown(f"{answer.text}\n{answer.continued}")
+    return None
+
+
+def _shown(text: str) -> str:
+    return printable(text[:MAX_SHOWN])
+
+
+def answer_digests(cells: list[GradedCell]) -> dict[str, str]:
+    """Return, for each graded cell, a digest of what a marker judges there.
+
+    Stored marks hold these digests, so they must never change for the same answer. A task has
+    none, since it can be about anything that was handed in.
+    """
+    answers = {cell.name: cell for cell in cells if cell.is_answer}
+    digests = {}
+    for cell in cells:
+        if cell.points is not None and not cell.is_task:
+            judged = _text_and_pictures(cell) if cell.is_answer else _tested_answers(cell, answers)
+            digests[cell.name] = hashlib.sha256(ascii(judged).encode()).hexdigest()
+    return digests
+
+
+def _text_and_pictures(cell: GradedCell) -> object:
+    if cell.answer is None:
+        return None
+    text = cell.answer.text if cell.answer_proper is None else cell.answer_proper
+    return [line.rstrip() for line in text.strip().splitlines()], cell.answer.pictures
+
+
+def _tested_answers(test: GradedCell, answers: dict[str, GradedCell]) -> object:
+    """The answers that a test checks, or all the code if it is not a plain `check`."""
+    # The same text can come to mean something else, through a file that it imports.
+    shares = {verdict.exercise: round(verdict.share, 3) for verdict in test.verdicts}
+    if shares and shares.keys() <= answers.keys():
+        tested = [answers[name] for name in shares]
+    else:
+        tested = [answer for answer in answers.values() if answer.is_code]
+    return shares, [_text_and_pictures(answer) for answer in tested]
