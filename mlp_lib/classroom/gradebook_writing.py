@@ -51,6 +51,9 @@ class _Updates:
             self.rows[SubmittedNotebook].append(row)
 
     def _add_times(self, submission: str, entry: GradebookEntry, grade: FinalGrade) -> None:
+        known = self._known_extension(submission)
+        if (entry.extension.total_seconds() if entry.extension else None) not in known.in_gradebook:
+            return  # it was granted a moment ago, and the next sync records it
         handed_in, deadline = grade.lateness.handed_in, grade.lateness.deadline
         timestamp = handed_in.replace(tzinfo=None) if handed_in else None
         due, extension = self.snapshot.lesson.due, None
@@ -59,7 +62,6 @@ class _Updates:
         if (timestamp, extension) != (entry.timestamp, entry.extension or None):
             row = {"id": entry.id, "timestamp": timestamp, "extension": extension}
             self.rows[SubmittedAssignment].append(row)
-        known = self._known_extension(submission)
         seconds = extension.total_seconds() if extension else None
         if known.in_gradebook != [seconds]:
             self.extensions[submission] = replace(known, in_gradebook=[seconds])

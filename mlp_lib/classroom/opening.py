@@ -5,7 +5,7 @@ Every command goes the same way:
     with open_course(course) as course:      # lock, and migrate an older format
         before = sync(course, lesson)        # record outside changes, and take a snapshot
         ...                                  # make the change in course.database
-        grades = publish_changes(course, lesson).grades
+        grades = publish(course, lesson).grades
 """
 
 import contextlib
@@ -31,5 +31,11 @@ def open_course(course: Course, say: Callable[[str], None] | None = print) -> It
         Database(course.root, can_write=has_lock) as database,
     ):
         if database.version < schema.VERSION:
+            old_version = database.version
             migrate(course, gradebook)
+            if old_version and say:
+                say(
+                    f"The records in {course.root} are now in format {schema.VERSION}. Copies of "
+                    f"the old ones end in .format-{old_version}."
+                )
         yield OpenCourse(course.directory, gradebook, database)

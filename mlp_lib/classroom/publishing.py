@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from .database.open_course import OpenCourse
-from .database.snapshot import Snapshot, lessons_sharing_slip_days, read_timeline, take_snapshot
+from .database.snapshot import Snapshot, read_timeline
 from .database.sync import sync, sync_times
 from .feedback_folder import refresh_pages
 from .gradebook_writing import write_gradebook
@@ -22,26 +22,19 @@ class LessonGrades:
     grades: list[FinalGrade]  # of everyone who has not withdrawn
 
 
-def current_grades(
-    course: OpenCourse, lesson: str, only: Collection[str] | None = None
-) -> LessonGrades:
-    """Sync and publish a lesson, for a command that makes no change of its own."""
-    return publish(course, sync(course, lesson, only))
+def publish(course: OpenCourse, lesson: str, only: Collection[str] | None = None) -> LessonGrades:
+    """Return a lesson's grades, after writing them wherever they are shown.
 
-
-def publish_changes(course: OpenCourse, lesson: str) -> LessonGrades:
-    """Publish a lesson that was synced, and then changed by this command."""
-    return publish(course, take_snapshot(course, lesson))
-
-
-def publish(course: OpenCourse, snapshot: Snapshot) -> LessonGrades:
-    grades = _publish_lesson(course, snapshot)
-    if course.can_write and snapshot.only is None:
+    The lock does not cover the gradebook, so that is synced as it is read, also after a change.
+    """
+    snapshot = sync(course, lesson, only)
+    grades = _show_grades(course, snapshot)
+    if course.can_write and only is None:
         _publish_later_lessons(course, snapshot)
     return LessonGrades(snapshot, [grade for grade in grades if not grade.is_withdrawn])
 
 
-def _publish_lesson(course: OpenCourse, snapshot: Snapshot) -> list[FinalGrade]:
+def _show_grades(course: OpenCourse, snapshot: Snapshot) -> list[FinalGrade]:
     grades = all_grades(snapshot)
     if course.can_write:
         write_gradebook(course, snapshot, grades)
@@ -60,9 +53,9 @@ def _publish_later_lessons(course: OpenCourse, snapshot: Snapshot) -> None:
     if not changed:
         return
     for later in course.lessons():
-        if later > lesson and lessons_sharing_slip_days(course, later):
+        if later > lesson and course.late_policy(later).per_day:
             sync_times(course, later)
             owners = read_timeline(course, later).roster.submission_of
             if submissions := {owners[student] for student in changed if student in owners}:
-                _publish_lesson(course, sync(course, later, only=submissions))
+                publish(course, later, only=submissions)
     course.database.days_late.replace_all(lesson, days_late)

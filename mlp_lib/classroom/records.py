@@ -14,7 +14,7 @@ from .times import now
 
 # Sources of an attempt, besides the name of an LMS.
 FROM_FOLDER = "folder"  # someone put it in submitted/
-REASSIGNED = "withdrawn"  # no attempt: the submission's files proved to be someone else's
+REASSIGNED = "reassigned"  # no attempt: the submission's files proved to be someone else's
 
 # Why an attempt's time cannot be used. Each is the code of the hold that it leads to.
 TimeProblem = Literal["", "timestamp-unreadable", "time-unreadable", "time-reused"]
@@ -75,6 +75,8 @@ class SentGrades:
     cells: list[str]
     replaced: str  # what the last export found there
     modified: str = ""  # and in the sheet's time of submission, since reopening blanks a grade
+    graded: str | None = None  # and in the sheet's time of that grade; None if that is not known
+    exported: str = ""  # when the last export was
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,7 @@ class AutogradeResult:
     exercise_files: dict[str, str] = field(default_factory=dict)  # digests of the course's own
     file: str = ""  # the one that was graded
     is_unreadable: bool = False  # whether a flag is about the files, and so the student's to hear
-    graded_at: str = ""
+    graded_at: str = ""  # so that pages made from an earlier result are seen to be stale
 
     @property
     def is_graded(self) -> bool:
@@ -143,7 +145,8 @@ class Mark:
 
     def is_for(self, result: AutogradeResult, cell: str) -> bool:
         """Whether it was given to the submission as that was last graded."""
-        return self.digest == result.digest or self.answer == (result.answers.get(cell) or None)
+        has_same_answer = cell in result.answers and self.answer == result.answers[cell]
+        return has_same_answer or self.digest == result.digest
 
 
 def cell_key(submission: str, cell: str) -> str:
@@ -199,7 +202,6 @@ class Decision:
 
     What `value` holds depends on the kind:
 
-    - accept: the reason of the hold
     - keep: when the LMS's grade was first seen
     - attempt: the number of the earlier attempt that counts
     - time, extension: the time
@@ -218,9 +220,9 @@ class Decision:
     undone: str = ""
     is_for_group: bool = False
     note: str = ""
-    reason: str = ""  # as --reason gave it
+    reason: str = ""  # of the hold that it accepts, or as --reason gave it
     source: str = ""  # where it was made, if not on the command line
-    is_typed: bool = False  # a kept grade that was read in the LMS, and not in its sheet
+    is_typed: bool = False  # the points of a kept grade or attempt were given by hand
 
     @property
     def key(self) -> str:

@@ -46,14 +46,14 @@ lms_zone_option = click.option("--zone", help="Of the LMS's times. Default: the 
 def late(lesson: str, due: str | None, **policy: Any) -> None:
     """Set or show a lesson's deadline and late policy."""
     from ..classroom.actions.deadlines import describe_deadline, set_deadline
-    from ..classroom.publishing import current_grades
+    from ..classroom.publishing import publish
 
     changes = {name: value for name, value in policy.items() if value is not None}
     with open_this_course() as course:
         if due or changes:
             say(set_deadline(course, lesson, due, **changes))
         else:
-            say(describe_deadline(current_grades(course, lesson).snapshot))
+            say(describe_deadline(publish(course, lesson).snapshot))
 
 
 @click.command()
@@ -184,7 +184,12 @@ def mark(
 @click.option(
     "--keep", is_flag=True, help="Take the LMS's grade: its sheet's, or POINTS in its scale."
 )
-@click.option("--attempt", type=int, metavar="NUMBER", help="Count an earlier attempt.")
+@click.option(
+    "--attempt",
+    type=int,
+    metavar="NUMBER",
+    help="Count an earlier attempt: its own points, or POINTS.",
+)
 @click.option("--handed-in", metavar=TIME, help="Say when the work came in.")
 @click.option("--excuse", is_flag=True, help="Give no grade for this lesson.")
 @click.option("--undo", is_flag=True, help="Take back the latest decision, or --match.")
@@ -206,7 +211,7 @@ def score(
 
     student, points = _student_and_points(list(words), everyone)
     chosen = [name for name, value in decisions.items() if value is not None and value is not False]
-    if points is not None and chosen != ["keep"]:
+    if points is not None and chosen not in (["keep"], ["attempt"]):
         chosen.append("total")
     if len(chosen) > 1:
         raise CourseError("Make one decision at a time.")
@@ -224,7 +229,7 @@ def score(
             case ["keep"]:
                 lines = settling.keep_lms_grade(points)
             case ["attempt"]:
-                lines = settling.keep_attempt(decisions["attempt"])
+                lines = settling.keep_attempt(decisions["attempt"], points)
             case ["handed_in"]:
                 lines = settling.set_time(decisions["handed_in"])
             case ["excuse"]:
@@ -273,7 +278,7 @@ def export(
     """Write grades into the LMS's sheet, or as a plain CSV."""
     from ..classroom.export.plain_csv import is_plain_export
     from ..classroom.grades.listing import decisions_needed
-    from ..classroom.publishing import current_grades
+    from ..classroom.publishing import publish
 
     path = out or Path(f"{lesson}-grades.csv")
     if not into and any(of_sheet.values()):
@@ -288,7 +293,7 @@ def export(
         if into:
             grades = _export_sheet(course, lesson, into=into, out=path, **of_sheet)
         elif feedback and not out and path.exists() and not is_plain_export(path):
-            grades = current_grades(course, lesson)
+            grades = publish(course, lesson)
             print(f"{path} was left as it is. To fill a sheet again, add --into.")
         else:
             grades = _export_plain_csv(course, lesson, path)
@@ -311,10 +316,10 @@ def _export_sheet(course: "OpenCourse", lesson: str, **options: Any) -> "LessonG
 
 def _export_plain_csv(course: "OpenCourse", lesson: str, out: Path) -> "LessonGrades":
     from ..classroom.export.plain_csv import write_plain_csv
-    from ..classroom.publishing import current_grades
+    from ..classroom.publishing import publish
     from ..classroom.text import counted
 
-    current = current_grades(course, lesson)
+    current = publish(course, lesson)
     write_plain_csv([current], out)
     unscored = {grade.student: grade.state for grade in current.grades if grade.score is None}
     print(f"Wrote {out}: {counted(len(current.grades) - len(unscored), 'grade')}.")
@@ -331,12 +336,15 @@ def _export_feedback(
 
     say(open_deadline_lines(lesson.snapshot, lesson.grades, datetime.now(UTC)))
     summary = write_feedback_zip(course, lesson, out, changed_only)
-    say(
-        [
-            f"Wrote {out}: feedback on {counted(summary.files, 'submission')}.",
-            *summary.advice.values(),
-        ]
-    )
+    if changed_only and not summary.files:
+        print(f"No page differs from the last export's, so {out} was not written.")
+    else:
+        say(
+            [
+                f"Wrote {out}: feedback on {counted(summary.files, 'submission')}.",
+                *summary.advice.values(),
+            ]
+        )
     if summary.unchanged:
         print(f"Left out, as they are the same as in the last export: {summary.unchanged}.")
     list_notes(

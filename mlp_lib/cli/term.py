@@ -21,7 +21,7 @@ def report(lesson: str | None, out: Path | None) -> None:
     with open_this_course() as course:
         if lesson:
             out = out or Path(f"{lesson}-report.html")
-            write_lesson_report(course, lesson, out)
+            say(write_lesson_report(course, lesson, out))
             print(f"Wrote {out}. It names nobody; `mlp-course report` alone is your own page.")
         else:
             page, table = write_term_report(course, out or Path("term-report.html"))
@@ -104,7 +104,7 @@ def excuse(student: str, before: str, undo: bool, note: str) -> None:
     required=False,
 )
 def wording(status: str | None, meaning: Any) -> None:
-    """Say what a status in the LMS's language means, or list those that you have explained."""
+    """Say what a status in the LMS's language means, or list such statuses."""
     from ..classroom.actions.term_settings import describe_wordings, set_wording
 
     if status and not meaning:

@@ -118,6 +118,10 @@ def test_what_is_left_is_listed(copy):
         (b"name,mark\nx,1\n", "not a grade sheet"),
         (b"", "not a grade sheet"),
         (b"PK\x03\x04", "Save it as CSV"),
+        (b"Student,ID,Lab Final Score (1)\nx,101,\n", "Rename the assignment"),
+        (b"Student,ID,Current Points drill (1)\nx,101,\n", "Rename the assignment"),
+        pytest.param(b"," * 19_000_000, "over 2,000,000 cells", id="commas"),
+        pytest.param(b"a;" * 5000 + b"\nb" * 5000, "over 2,000,000 cells", id="ragged"),
     ],
 )
 def test_doubt_stops_the_export(graded, sheet, message):
@@ -136,6 +140,12 @@ def test_a_named_column_is_obeyed_and_then_remembered(copy, header):
     assert "column B (2)" in fill(copy, "Student,ID,A (1),B (2)\nx,101,,\n")
     other = fill(copy, "Student,ID,B (2)\nx,101,\n", lesson="04-backprop", status=1)
     assert f"is for {CORE}" in other
+
+
+def test_a_column_that_is_not_there_is_named(graded):
+    sheet = "Student,ID,A (1),A (2)\nx,101,,\n"
+    assert "No column is called HW3" in fill(graded, sheet, "--column", "HW3", status=1)
+    assert "Several columns are called A" in fill(graded, sheet, "--column", "A", status=1)
 
 
 def test_a_grade_in_the_lms_is_replaced_only_if_it_was_ours(copy):
@@ -232,3 +242,11 @@ def test_tables_read_as_the_csv_module_writes(rows, separator, quote_all):
     changed = table.rewritten({parsed[-1][0].start: {2: "1,5"}}, {1}).decode()
     found = list(csv.reader(io.StringIO(changed, newline=""), delimiter=separator))
     assert found == [row[:1] + row[2:] for row in rows]
+
+
+def test_an_old_grade_beside_new_ones_that_arrived_was_put_back(copy):
+    fill(copy, canvas_sheet({101: "95", 102: ""}))
+    settle(copy, "101", "10")
+    assert filled(copy, canvas_sheet({101: "95", 102: ""})) == ["50", "0"]
+    assert filled(copy, canvas_sheet({101: "95", 102: "0"})) == ["95", "0"]
+    assert exported(copy)["101"] == ("held", "")

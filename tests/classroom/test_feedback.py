@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 from browser import browser_page, lab, log_in
-from lms_files import take
+from lms_files import mark, take
 from marks import QUESTION, WRITTEN, collect, page_of, pile_of
 from playwright.sync_api import expect
 from support import (
@@ -159,3 +159,8 @@ def test_the_exchange(course, tmp_path):
     assert core_scores(softmax=3) in scores(course).values()
     run("nbgrader", "fetch_feedback", CORE, cwd=desk)
     assert "Your columns sum to 1" in next(desk.rglob("*.html")).read_text()
+    (student,) = scores(course).keys() - {"from-a-zip"}
+    mark(course, student, "softmax-check", 1)  # by a script, which no command has seen yet
+    run("nbgrader", "release_feedback", CORE, cwd=course)
+    run("nbgrader", "fetch_feedback", CORE, cwd=desk)
+    assert "16 of 20 points" in next(desk.rglob("*.html")).read_text()

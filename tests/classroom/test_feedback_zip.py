@@ -10,6 +10,7 @@ from lms_files import (
     POLICY,
     WORK,
     canvas_sheet,
+    mark,
     moodle_files,
     row,
     settle,
@@ -39,12 +40,11 @@ def test_moodle(course, autograde):
     autograde(course)
     said, files = returned(course, "--into", write(course / "fresh.csv", sheet))
     names = [
-        f"{who}_assignsubmission_file/{CORE}.html"
-        for who in ("Sample No1_1", "Sample No2_2", "小明 O Wang_4")
+        f"{who}_assignsubmission_file/{CORE}.html" for who in ("Sample No1_1", "小明 O Wang_4")
     ]
     assert sorted(files) == names
     assert "15 of 20 points" in files[names[0]]
-    assert " of 20" not in files[names[1]] and " of 5" not in files[names[1]]
+    assert "Sample No2: held" in said.partition("until their grade is final")[2]
     assert "worksheet first" in said
     assert "by-hand: it came from no LMS" in said and "No3: nothing was handed in" in said
     assert "will not be overwritten" in mlp(
@@ -70,17 +70,15 @@ def test_a_groups_file_holds_only_what_is_common(course, autograde):
     autograde(course)
     settle(course, "s4@example.org", "7.25")
     said, files = returned(course)
-    same, differing, held = (
-        files.pop(f"{n}_assignsubmission_file/{CORE}.html") for n in ("A_11", "B_12", "C_13")
+    same, differing = (
+        files.pop(f"{n}_assignsubmission_file/{CORE}.html") for n in ("A_11", "B_12")
     )
     assert not files and "No7: Moodle takes no feedback for its default group" in said
     assert "18 of 20 points" in same and "which leaves" not in same
     assert "20 of 20 points" in differing and "each member's own" in differing
     assert not [w for w in ("7.25", "2027-04-04", "extension", "Slip") if w in differing]
-    assert " of 20" not in held and " of 5" not in held
-    assert not [
-        page for page in (same, differing, held) if "Sample" in page or "example.org" in page
-    ]
+    assert "C: held" in said
+    assert not [page for page in (same, differing) if "Sample" in page or "example.org" in page]
 
 
 def test_canvas(course, autograde, tmp_path):
@@ -113,3 +111,21 @@ def test_brightspace_and_blackboard(course, autograde):
     said, files = returned(course)
     assert list(files) == [f"200001-29393 - A001_Sample One/{CORE}.html"]
     assert "two: Blackboard takes no feedback in bulk" in said
+
+
+def test_only_the_pages_that_changed(course, autograde):
+    def who(*options):
+        return sorted(name.split("_")[1] for name in returned(course, *options)[1])
+
+    sheet = worksheet(row(1), row(2), row(3), row(4))
+    take(course, moodle_files({1: 20, 2: 15, 3: 20, 4: "{"}), sheet)
+    autograde(course)
+    assert who("--changed-only") == ["1", "2", "3", "4"]
+    mark(course, "s2@example.org", "relu-check", 1)
+    take(course, moodle_files({3: "<html>"}), worksheet(row(3, DUE)))
+    autograde(course)
+    assert who("--changed-only") == ["2"]  # and the flag does not replace the third's results
+    assert "was not written" in returned(course, "--changed-only")[0]
+    assert who("--changed-only") == ["2"]
+    assert who() == ["1", "2", "4"]
+    assert "add --feedback" in mlp(course, "export", CORE, "--changed-only", status=1)

@@ -1,11 +1,15 @@
 """Formgrader, in a real browser, against the record."""
 
+import contextlib
+import re
 from datetime import datetime, timedelta
 
 import pytest
 from browser import browser_page, lab, log_in
 from lms_files import DUE, POLICY, filled, moodle_files, row, settle, take, worksheet
-from support import CORE, exported, gradebook, mlp, submit
+from marks import QUESTION, WRITTEN
+from playwright.sync_api import expect
+from support import CORE, exported, gradebook, mlp, solved, submit
 
 pytestmark = pytest.mark.slow
 
@@ -49,7 +53,7 @@ def test_the_lists_show_final_grades(formgrader):
     page = visit(f"manage_submissions/{CORE}")
     for student in ("s1@", "s2@"):
         assert line(page, student).endswith("2027-03-02 01:59:00 CET graded (1 day late) 13.5 / 20")
-    assert "held The worksheet says" in line(page, "s3@")
+    assert "held Held (draft): The worksheet says" in line(page, "s3@")
     assert "flagged" in line(page, "s4@") and "/ 20" not in line(page, "s4@")
     assert "flagged" in line(page, "by-hand")
     assert line(page, "s5@").endswith("excused")
@@ -137,3 +141,75 @@ def test_the_due_date_dialog(formgrader, zone, utc):
         assert book.find_submission(CORE, "group-Team-A").late_submission_penalty == 0
     assert f"due 2027-06-01 {utc + 2}:00 Europe/Oslo" in mlp(course, "late", CORE)
     assert exported(course)["s1@example.org"] == ("graded", "15")
+
+
+def submission_page(course, visit, student, lesson=CORE):
+    with gradebook(course) as book:
+        submission = book.find_submission_notebook(lesson, lesson, student).id
+    return visit(f"submissions/{submission}/?index=0")
+
+
+def type_into(page, box, text, answer=None):
+    """Returns what a dialog said, if `answer` says that one is expected: accept or dismiss."""
+    said = []
+    if answer:
+        page.once("dialog", lambda dialog: (said.append(dialog.message), getattr(dialog, answer)()))
+    page.locator(box).select_text()
+    page.keyboard.type(text)
+    with page.expect_event("dialog") if answer else contextlib.nullcontext():
+        page.keyboard.press("Tab")
+    page.wait_for_function("$.active == 0")
+    return "".join(said)
+
+
+def test_no_list_shows_0_for_a_student_with_no_score(formgrader):
+    _, visit = formgrader
+    for path in (
+        f"gradebook/{CORE}/{CORE}",
+        "manage_students/s5@example.org",
+        f"manage_students/s5@example.org/{CORE}",
+    ):
+        text = visit(path).locator("tbody").inner_text()
+        assert "excused" in text and not re.search(r"(?<![\d.])0 / [1-9]", text), path
+
+
+def test_what_is_typed_is_what_counts(formgrader):
+    course, visit = formgrader
+    page, score, extra = (
+        submission_page(course, visit, "group-B"),
+        "input#SGD-check",
+        "input#SGD-check_extra_credit",
+    )
+    type_into(page, score, "1,5")
+    assert "out of 5" in type_into(page, score, "15", "dismiss")
+    assert "Type a number" in type_into(page, score, "1/2", "dismiss")
+    assert "100 points of extra credit" in type_into(page, extra, "100", "dismiss")
+    assert (page.locator(score).input_value(), page.locator(extra).input_value()) == ("1.5", "")
+    type_into(page, extra, "6", "accept")
+    record = settle(course, "s3@example.org")
+    assert "22.5 of 20, held" in record and "SGD marked 1.5 [Formgrader]" in record
+    assert "Held (draft)" in page.locator("#holds-for-marker").inner_text()
+
+
+@pytest.mark.parametrize("button", ["Resolve", "Full credit"])
+def test_a_mark_is_for_the_answer_on_the_page(formgrader, autograde, button):
+    course, visit = formgrader
+    student, box = button[0], f"input#{QUESTION}"
+
+    def hand_in(text):
+        submit(course, student, solved(WRITTEN, **{QUESTION: text}), lesson=WRITTEN)
+        autograde(course, WRITTEN)
+
+    hand_in("First.")
+    page = submission_page(course, visit, student, WRITTEN)
+    page.get_by_text("Go to the written answer").click()
+    expect(page.locator(box)).to_be_in_viewport()
+    type_into(page, box, "3")
+    hand_in("Second.")
+    assert "Reload the page" in type_into(page, box, "2", "dismiss")
+    assert exported(course, WRITTEN)[student] == ("held", "")
+    page = submission_page(course, visit, student, WRITTEN)
+    assert "given to an earlier answer" in page.locator("#holds-for-marker").inner_text()
+    page.locator(".nbgrader_cell", has=page.locator(box)).get_by_role("button", name=button).click()
+    expect(page.locator("#holds-for-marker .alert")).to_have_count(0)
+    assert exported(course, WRITTEN)[student] == ("graded", "18")

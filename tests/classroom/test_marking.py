@@ -8,6 +8,7 @@ import shutil
 
 import nbformat
 import pytest
+from bs4 import BeautifulSoup
 from lms_files import mark, moodle_files, row, settle, take, worksheet
 from marks import (
     ITEMS,
@@ -22,7 +23,18 @@ from marks import (
     saved,
 )
 from PIL import Image
-from support import CORE, LESSONS, cell, exported, gradebook, mlp, reference, regenerate, solved
+from support import (
+    CORE,
+    LESSONS,
+    cell,
+    exported,
+    feedback_pages,
+    gradebook,
+    mlp,
+    reference,
+    regenerate,
+    solved,
+)
 
 from mlp_lib.classroom.course import Course
 from mlp_lib.classroom.database.gradebook import read_lesson
@@ -373,3 +385,42 @@ def test_every_question_has_a_rubric_that_adds_up(graded):
         for name, model in read_model_answers(Course.load(graded), lesson).items()
     ]
     assert found == [(3, 3)] * 3
+
+
+def test_a_rubric_that_no_longer_adds_up_is_named(course):
+    item = {"is_item": True, "subject": ITEMS[0], "text": "Loss", "points": 0.5}
+    assert "every item ticked gets 2.5 of 3" in collect(course, pile_of(course), item)
+
+
+def test_a_decision_has_the_earlier_answer_of_a_mark_from_formgrader(course, autograde):
+    mark(course, B, QUESTION, 2, WRITTEN)
+    take(course, moodle_files({2: answering("second")}, WRITTEN), lesson=WRITTEN)
+    autograde(course, WRITTEN)
+    (answer,) = (a for a in pile_of(course)["questions"][0]["answers"] if a["typed"] == "second")
+    assert answer["earlier"] == ["<p>beta</p>\n"]
+
+
+def test_each_of_two_marks_is_offered_with_its_grade(course):
+    pile = pile_of(course)
+    collect(course, pile, {"on": "beta", "points": 3}, desk="ta1")
+    collect(course, pile, {"on": "beta", "points": 1}, desk="ta2")
+    mlp(course, "report")
+    page = " ".join(
+        BeautifulSoup((course / "term-report.html").read_text(), "html.parser").text.split()
+    )
+    for shown in (settle(course, lesson=WRITTEN), page):
+        assert f"Choose ta2's 1 for {QUESTION}, on your page: 16 of 18" in shown
+        assert "and drop the other: 18 of 18" in shown
+
+
+def test_feedback_warns_while_an_extension_is_open(course):
+    def said():
+        return mlp(course, "export", WRITTEN, "--feedback", "back.zip").partition("Wrote back")[0]
+
+    collect(course, pile_of(course), {"on": "beta", "ticks": ITEMS, "text": r"**Good:** $x^2$"})
+    mlp(course, "late", WRITTEN, "--due", "2026-01-01 12:00", "--zone", "UTC")
+    assert "states the answer" not in said()
+    mlp(course, "extend", WRITTEN, C, "--until", "2999-01-01 12:00")
+    assert "states the answer" in said() and "No3: until 2999-01-01" in said()
+    comment = feedback_pages(course, WRITTEN)[B].read_text().partition("Comment:")[2]
+    assert "<strong>Good:</strong>" in comment and "<msup>" in comment

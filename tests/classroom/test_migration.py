@@ -1,4 +1,4 @@
-"""A course that release 0.1.0 stored. scripts/format_1_course.py says what is in it."""
+"""Courses that earlier releases stored. scripts/format_*_course.py say what is in them."""
 
 import csv
 import json
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from lms_files import fill, filled, mark, settle, take
+from marks import ITEMS, collect, pile_of
 from support import (
     CORE,
     ROOT,
@@ -24,7 +25,8 @@ from support import (
     submit,
 )
 
-from mlp_lib.classroom.migrations import format_1
+from mlp_lib.classroom.migrations import format_1, format_2
+from mlp_lib.grading.hold import GRADER_WORDING, Hold, describe_grader_hold
 
 WRITTEN = "03-numerical-stability"
 
@@ -40,24 +42,21 @@ def dump(path):
         return db.execute("PRAGMA user_version").fetchone()[0], list(db.iterdump())
 
 
-def differences(old):
+def figures(row):
+    """A row's grade, with its times as moments. One with no zone is now given in the note."""
+    times = [datetime.fromisoformat(row[key]) for key in ("duedate", "timestamp") if row[key]]
+    same = "last_name", "raw_score", "late_submission_penalty", "score", "status"
+    return [time for time in times if time.tzinfo], [row[key] for key in same]
+
+
+def differences(old, states=("graded",)):
+    """Who had one of these states in the old release's export, and now has another row."""
     with (old / "as-exported.csv").open() as file:
-        before = list(csv.DictReader(file))
-    now = {lesson: plain_export(old, lesson) for lesson in (CORE, WRITTEN)}
-    same = [
-        "duedate",
-        "timestamp",
-        "last_name",
-        "raw_score",
-        "late_submission_penalty",
-        "score",
-        "status",
-    ]
+        before = [row for row in csv.DictReader(file) if row["status"] in states]
+    now = {lesson: plain_export(old, lesson) for lesson in {row["assignment"] for row in before}}
+    pairs = [(row, now[row["assignment"]][row["student_id"]]) for row in before]
     return {
-        (row["student_id"], now[row["assignment"]][row["student_id"]]["status"])
-        for row in before
-        if row["status"] == "graded"
-        and any(row[key] != now[row["assignment"]][row["student_id"]][key] for key in same)
+        (new["student_id"], new["status"]) for row, new in pairs if figures(row) != figures(new)
     }
 
 
@@ -133,3 +132,73 @@ def test_a_newer_format_is_refused(old):
     with sqlite3.connect(old / "mlp-course.db") as db:
         db.execute("PRAGMA user_version = 4")
     assert "newer mlp-course" in mlp(old, "export", CORE, status=1)
+
+
+@pytest.fixture
+def second(tmp_path):
+    archive = Path(__file__).with_name("format-2.tar.xz")
+    shutil.unpack_archive(archive, tmp_path / "second", filter="data")
+    return tmp_path / "second"
+
+
+EVERY_STATE = "graded", "held", "excused", "absent", "flagged", "needs manual grade"
+ITALIAN_DRAFT = {("s20@example.org", "held")}  # which 0.2.0 graded
+
+
+def test_format_2_opens_with_every_decision_in_force(second):
+    before = {name: dump(second / name) for name in ("mlp-course.db", "gradebook.db")}
+    assert differences(second, EVERY_STATE) == ITALIAN_DRAFT
+    assert {name: dump(second / f"{name}.format-2") for name in before} == before
+    assert (before["mlp-course.db"][0], dump(second / "mlp-course.db")[0]) == (2, 3)
+    assert "Held (draft)" in settle(second, "s2@example.org", "--undo")
+    assert "03-numerical-stability: 2 " in mlp(second, "weights")
+
+
+def test_format_2_keeps_its_grades_through_a_regrade(second, autograde):
+    for lesson in ("01-arrays-and-gradients", CORE, WRITTEN):
+        assert "Scores that moved" not in autograde(second, lesson)
+    assert differences(second, EVERY_STATE) == ITALIAN_DRAFT
+
+
+def test_format_2_keeps_its_answers_rubric_and_pages(second):
+    shutil.rmtree(second / "submitted/101")
+    queue = pile_of(second)
+    shutil.rmtree(second / "autograded")
+    items = queue["questions"][0]["items"]
+    assert [item["standing"][-1]["points"] for item in items] == [0.5, 1, 1, 0.5]
+    collect(second, queue, {"on": "gamma", "ticks": ITEMS[:1]}, desk="later")
+    assert exported(second, WRITTEN)["103"] == ("graded", "15.5")
+    pages = {path.parts[-3]: path.read_text() for path in second.glob("feedback/*/*/*.html")}
+    assert "15.5 of 18 points" in pages["103"]
+    assert all(text in pages["101"] for text in ("16 of 18 points", "alpha", "A bonus", "Seen."))
+
+
+def test_a_migration_from_format_2_that_fails_changes_nothing(second, monkeypatch):
+    before = dump(second / "mlp-course.db")
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(format_2, "_convert_decisions", lambda *_: 1 / 0)
+        exported(second)
+    assert dump(second / "mlp-course.db") == before
+    assert differences(second, EVERY_STATE) == ITALIAN_DRAFT
+
+
+@pytest.mark.parametrize("code", GRADER_WORDING)
+def test_each_sentence_of_the_grader_becomes_its_code(code):
+    data = {
+        "cells": "a, b",
+        "exercise": "relu",
+        "shown": 100,
+        "earned": 60,
+        "ours": "3.11",
+        "theirs": "3.13",
+    }
+    data |= {
+        "files": "a.ipynb, b.py",
+        "file": "a.ipynb",
+        "error": "It is empty.",
+        "limit": "ran for over 2 s",
+        "text": "Odd.",
+    }
+    sentence = describe_grader_hold(Hold(code, data))
+    parsed = format_2._parse(sentence, format_2.GRADER_SENTENCES)
+    assert (parsed.code, describe_grader_hold(parsed)) == (code, sentence)

@@ -1,7 +1,10 @@
 """Moodle's downloads and worksheets, in the forms that Moodle 4.3 gives them."""
 
+import csv
+import json
 import shutil
-from datetime import timedelta
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 from lms_files import (
@@ -21,7 +24,7 @@ from lms_files import (
     take,
     worksheet,
 )
-from support import CORE, exported, gradebook, mlp, plain_export
+from support import CORE, exported, feedback_pages, gradebook, mlp, plain_export, solved
 
 LATE = DUE + timedelta(hours=26)
 EXTENDED = f"{SUBMITTED} - Extension granted until: {moodle_time(LATE + timedelta(hours=1))}"
@@ -90,9 +93,14 @@ def test_headers_and_statuses_in_an_unknown_language(blind, course, autograde):
         *map(translated, ROWS), without=without, headers=lambda key: f"x{MOODLE[key]}"
     )
     sheet += ",,,Summa,,,,9\n"
-    assert take(course, FILES, sheet).count("could not be told") == 1
-    autograde(course)
-    assert filled(course, sheet)[:-1] == [*GRADES[:5], "75", *GRADES[6:]]
+    take(course, FILES, sheet)
+    assert "mlp-course wording 'Luonnos (not submitted)' draft" in autograde(course)
+    settle(course, "--all", "--accept")
+    assert set(filled(course, sheet)[:-1]) == {""}
+    mlp(course, "wording", "lähetetty - 1 day late", "submitted")
+    mlp(course, "wording", "Luonnos (not submitted)", "draft")
+    assert "Held (draft)" in settle(course)
+    assert filled(course, sheet)[:-1] == GRADES
     assert MOODLE["comment"] not in (course / "out.csv").read_text()
     assert {row["last_name"][:2] for row in plain_export(course).values()} <= {"No", ""}
 
@@ -108,7 +116,7 @@ def test_the_worksheet_may_come_only_with_the_export(course, autograde):
 
 def test_a_second_round(copy):
     assert "older" not in fill(copy, worksheet(*ROWS))
-    assert "Take a fresh sheet" in fill(copy, worksheet(*ROWS))
+    assert "take a fresh sheet" in fill(copy, worksheet(*ROWS))
     uploaded = {f"n{n}": {"grade": g, "graded": LATE} for n, g in enumerate(GRADES, 1) if g}
     uploaded["n1"] |= {"time": "-", "status": "No submission - Graded"}
     uploaded["n2"] = {"time": LATE + timedelta(days=9), "status": "Reopened - 10 days late"}
@@ -118,7 +126,7 @@ def test_a_second_round(copy):
     mark(copy, "s5@example.org", "SGD-check", 0)
     printed = fill(copy, sheet)
     assert all(f"Held ({why})" in printed for why in ("removed", "reopened", "newer", "changed"))
-    assert "older than the last export" not in printed
+    assert "fresh sheet" not in printed
     assert filled(copy, sheet)[:5] == ["100", "", "100", "90.00", "67.5"]
 
     # The first worksheet again does not lift a hold.
@@ -365,3 +373,149 @@ def test_a_grade_that_was_rescaled_or_cleared_in_moodle(copy):
     rows[1] |= {"grade": "", "graded": LATE + timedelta(1)}
     assert "was cleared" in fill(copy, worksheet(*rows))
     assert filled(copy, worksheet(*rows))[1] == ""
+
+
+def graded_times(course):
+    with (course / "out.csv").open() as file:
+        return [cells[-1] for cells in csv.reader(file)][1:]
+
+
+@pytest.mark.parametrize(
+    "zone, written",
+    [
+        ("America/New_York", "2027-07-02 09:51 America/New_York"),
+        ("CET", "2027-07-02 09:51 +0200"),  # which PHP would read as +0100
+    ],
+)
+def test_the_time_of_each_grade_is_written_as_moodle_reads_it(
+    zone, written, tmp_path, pristine_course, autograde
+):
+    course = shutil.copytree(pristine_course, tmp_path / "no deadline")
+    german = "Freitag, 2. Juli 2027, 09:51"
+    rows = [row(1, graded=german), row(2), row(3, graded=german, grade="40"), row(4, graded="?")]
+    take(course, moodle_files(dict.fromkeys(range(1, 5), 20)), sheet := worksheet(*rows))
+    autograde(course)
+    assert "--zone Europe/Oslo" in fill(course, sheet, status=1)
+    assert "Moodle would skip the row" in fill(course, sheet, "--zone", zone)
+    assert filled(course, sheet) == ["100", "100", "40", ""]
+    assert graded_times(course) == [written, "-", written, "?"]
+    assert "did not arrive" not in fill(course, (course / "out.csv").read_text())
+
+
+def test_the_next_export_names_what_did_not_arrive(copy):
+    fill(copy, worksheet(*ROWS))
+    uploaded = {f"n{n}": {"grade": g, "graded": LATE} for n, g in enumerate(GRADES, 1) if g}
+    del uploaded["n2"]
+    printed = fill(copy, changed(**uploaded))
+    assert printed.count("was sent") == 1 and "fresh sheet" not in printed
+    assert "Sample No2: 80 was sent, and the sheet has nothing" in printed
+
+
+@pytest.mark.parametrize(
+    "words", [("Bozza (non consegnato)", "Consegnato per la valutazione"), ("Luonnos", "Lähetetty")]
+)
+def test_a_draft_in_another_language_is_held_until_it_is_submitted(words, course, autograde):
+    draft, submitted = words
+    take(course, moodle_files({1: 20}), worksheet(row(1, status=draft)), saved=EARLY)
+    autograde(course)
+    assert exported(course)["s1@example.org"] == ("held", "")
+    take(
+        course,
+        moodle_files({1: 20}),
+        sheet := worksheet(row(1, LATE, status=submitted)),
+        saved=EARLY,
+    )
+    mlp(course, "wording", submitted, "submitted", status=None)
+    assert filled(course, sheet) == ["80"]
+
+
+def test_what_was_known_of_a_blind_participant_outlasts_the_reveal(course, autograde):
+    blind = worksheet(row(1), row(2, None), without=("name", "email"))
+    take(course, moodle_files({"Participant_1": 10}), blind)
+    autograde(course)
+    settle(course, "Participant 2", "--excuse")
+    assert filled(course, blind) == ["50", ""]
+    assert "<p>For Participant 1</p>" in feedback_pages(course)[f"participant-1-{CORE}"].read_text()
+    revealed = worksheet(row(1, LATE, grade="50.00", graded=DUE), row(2, None))
+    take(course, moodle_files({1: 20}), revealed)
+    autograde(course)
+    assert filled(course, revealed) == ["80", ""]
+    assert exported(course)["s2@example.org"] == ("excused", "")
+    assert not list(course.glob("feedback/participant-*/*/*.html"))
+
+
+def test_a_locked_grade_is_never_taken_from_the_worksheet(copy):
+    def page():
+        return feedback_pages(copy)["s7@example.org"].read_text()
+
+    fill(copy, changed(n7={"grade": "100.00", "graded": LATE}))
+    assert "may not be the one in the sheet" in settle(copy, "s7@example.org", "--keep", status=1)
+    settle(copy, "s7@example.org", "--accept")
+    assert "set in the LMS" in page() and " of 20" not in page() and " of 5" not in page()
+    settle(copy, "s7@example.org", "95", "--keep")
+    assert exported(copy)["s7@example.org"] == ("graded", "19")
+    assert "19 of 20 points" in page()
+
+
+def test_a_grade_that_the_teacher_put_back_is_held(copy):
+    fill(copy, changed(n1={"grade": "100", "graded": LATE}))
+    settle(copy, "s1@example.org", "14")
+    sheet = changed(n1={"grade": "100", "graded": LATE})
+    assert filled(copy, sheet)[0] == filled(copy, sheet)[0] == "70"
+    put_back = changed(n1={"grade": "100", "graded": LATE + timedelta(hours=1)})
+    assert filled(copy, put_back)[0] == "100"
+    settle(copy, "s1@example.org", "--accept")
+    assert filled(copy, put_back)[0] == "70"
+    assert (
+        filled(copy, changed(n1={"grade": "100", "graded": LATE + timedelta(hours=2)}))[0] == "100"
+    )
+
+
+@pytest.mark.parametrize("sign", ["due", "late", "future"])
+def test_a_worksheet_that_suggests_another_zone(sign, course, autograde):
+    """The deadline is in Oslo, and the teacher's profile six hours behind, or eight ahead."""
+    behind = DUE - timedelta(hours=6)
+    ahead = datetime.now(ZoneInfo("Asia/Tokyo")).replace(tzinfo=None)
+    one = {
+        "due": row(1, behind + timedelta(hours=4), due=behind),
+        "late": row(
+            1,
+            behind + timedelta(hours=4, minutes=1),
+            status="Zur Bewertung abgegeben - 4 Stunden 1 Minute zu spät",
+        ),
+        "future": row(1, DUE + timedelta(hours=12), graded=ahead),
+    }[sign]
+    zone = "Asia/Tokyo" if sign == "future" else "America/New_York"
+    assert "may not be in Europe/Oslo" in take(
+        course, moodle_files({1: 20}), worksheet(one), status=1
+    )
+    take(course, moodle_files({1: 20}), worksheet(one), "--zone", zone)
+    autograde(course)
+    assert filled(course, worksheet(one)) == ["90"]
+    lesson = "04-backprop"
+    mlp(course, "late", lesson, *POLICY)
+    files = moodle_files({1: json.dumps(solved(lesson))}, lesson)
+    assert f"read in {zone}" in take(course, files, worksheet(one), lesson=lesson)
+
+
+def test_a_member_whose_new_group_has_no_work_is_held(course, autograde):
+    take(course, GROUP_FILES, worksheet(*GROUPS))
+    autograde(course)
+    take(course, GROUP_FILES, worksheet(GROUPS[0] | {"group": "Team C"}, *GROUPS[1:]))
+    assert "now in Team C" in settle(course, "s3@example.org")
+    assert exported(course)["s3@example.org"] == ("held", "")
+
+
+def test_a_kept_grade_is_offered_again_after_reopening(copy):
+    fill(copy, changed(n1={"grade": "95", "graded": LATE}))
+    settle(copy, "s1@example.org", "--keep")
+    printed = fill(copy, changed(n1={"status": "Reopened", "time": LATE + timedelta(1)}))
+    assert f"again: 19 of 20\n      mlp-course score {CORE} s1@example.org 95 --keep" in printed
+
+
+def test_the_same_file_again_but_late_leaves_the_first_time_on_record(copy):
+    sheet = changed(n1={"time": LATE})
+    assert "s1@example.org --attempt 1" in take(copy, FILES, sheet)
+    assert filled(copy, sheet)[0] == "80"
+    settle(copy, "s1@example.org", "--attempt", "1")
+    assert filled(copy, sheet)[0] == "100"

@@ -213,10 +213,20 @@ def test_the_lessons_report_gives_nobody_away(course):
     ranked = [words(one) for one in soup(course / f"{CORE}-report.html").select("h3")]
     assert ranked[:3] == [
         "1. relu : 15 points lost",
-        "2. SGD : 11.59 points lost",
-        "3. cross_entropy : 5 points lost",
+        "2. secret : 2 points lost",
+        "3. SGD : 1.59 points lost",
     ]
     assert "1 × Missed: No smaller epsilon" in words(soup(course / f"{WRITTEN}-report.html"))
+
+
+def test_the_lessons_report_counts_the_same_students_throughout(course):
+    page = soup(course / f"{CORE}-report.html")
+    assert "over 6 students" in words(page)  # of nine, one each is flagged, absent and excused
+    bars = page.select(".histogram > div")
+    assert sum(int(bar.contents[0]) for bar in bars if isinstance(bar.contents[0], str)) == 6
+    for stack in page.select(".stack"):
+        assert sum(int(part.text) for part in stack.select("span")) == 6
+    assert "blank" not in words(page.select_one(".aside"))
 
 
 def test_the_term(course):
@@ -298,6 +308,8 @@ def test_typeset_text_has_no_address_and_no_script(text):
         ("$9% or 18$ " + r"$\mmlToken{mi}$", r"9%or18\mmlToken{mi}", "code"),
         (">" * 60 + " deep", ">" * 60 + "deep", "pre"),
         ("1. a\n2. b &amp; ![c](d.png)\n```python\ne\n```", "ab&[picture:c]e", "ol"),
+        ("2*3*4, x**2 + y**-2, __init__ and *this*", "2*3*4,x**2+y**-2,__init__andthis", "em"),
+        ("$x$ costs $5 or $6", "xcosts$5or$6", "mi"),
         ("10<sup>-8</sup> <!-- seen --> p<q>r", "10-8<!--seen-->p<q>r", "sup"),
     ],
 )

@@ -11,7 +11,7 @@ from ..database.store import TERM
 from ..database.sync import sync
 from ..grades.lateness import deadline_of
 from ..intake.attempt_times import set_lms_zone
-from ..publishing import publish_changes
+from ..publishing import publish
 from ..records import FROM_FOLDER, Change, Decision
 from ..text import fold
 from ..times import check_zone, now, parse_typed, show_time
@@ -44,7 +44,7 @@ def set_deadline(
             lesson, [Change("", "deadline", source, {"due": moment.isoformat(), **terms})]
         )
     remarks = _follow_zone(course, before, policy.zone, moment)
-    return [*describe_deadline(publish_changes(course, lesson).snapshot), *remarks]
+    return [*describe_deadline(publish(course, lesson).snapshot), *remarks]
 
 
 def _follow_zone(course: OpenCourse, before: Timeline, zone: str, due: datetime) -> list[str]:
@@ -87,7 +87,7 @@ def extend(
             for who in ([group] if group else students or [name])
         ],
     )
-    lines = describe_deadline(publish_changes(course, lesson).snapshot)
+    lines = describe_deadline(publish(course, lesson).snapshot)
     if not students:
         lines.append(
             f"No student has the id or name {name} yet. Check its spelling. The extension counts "
@@ -108,7 +108,7 @@ def cancel_extension(course: OpenCourse, lesson: str, name: str) -> list[str]:
     if not extensions:
         raise CourseError(f"{name} has no extension from `mlp-course extend`.")
     course.database.put_decisions(lesson, [replace(one, undone=now()) for one in extensions])
-    return describe_deadline(publish_changes(course, lesson).snapshot)
+    return describe_deadline(publish(course, lesson).snapshot)
 
 
 def _with_deadline(course: OpenCourse, lesson: str) -> Timeline:

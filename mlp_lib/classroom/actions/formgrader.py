@@ -7,7 +7,7 @@ from nbgrader.api import Comment, Grade
 
 from ...plumbing.errors import CourseError
 from ..database.open_course import OpenCourse
-from ..database.snapshot import Snapshot, take_snapshot
+from ..database.snapshot import Snapshot
 from ..database.sync import mark_change, new_mark, sync
 from ..grades import deciding
 from ..grades.final import all_grades
@@ -75,17 +75,16 @@ def enter_mark(
         course.database.log(lesson, [mark_change(submission, cell, mark, SOURCE)])
         if seen and points is not None and not is_only_extra:
             _settle_conflicts(course, before, cell, seen)
-    publish(course, take_snapshot(course, lesson, only=[submission]))
+    publish(course, lesson, only=[submission])
 
 
 def enter_comment(course: OpenCourse, row: Comment, text: str | None) -> None:
     lesson, submission = row.assignment.name, row.assignment.student_id
-    before = sync(course, lesson, only=[submission])
     row.manual_comment = text
     course.gradebook.db.commit()
     data = {"cell": row.name, "text": text or ""}
     course.database.log(lesson, [Change(submission, "comment", SOURCE, data)])
-    publish(course, before)
+    publish(course, lesson, only=[submission])
 
 
 def _refuse_outdated_page(

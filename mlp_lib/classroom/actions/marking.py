@@ -10,7 +10,8 @@ from ..marking import marks_file
 from ..marking.merging import merge, rubric_warnings
 from ..marking.queue import assign_markers, marking_queue
 from ..pages.marking import MarkingPages, with_names_restored
-from ..publishing import publish_changes
+from ..publishing import publish
+from ..text import counted
 
 INSTRUCTOR = "instructor"  # the marker whose page has every answer
 
@@ -29,7 +30,7 @@ def mark_lesson(
     if collect:
         counts = ", ".join(f"{count} {outcome}" for outcome, count in merged.marks.items())
         lines.append(f"Marks: {counts or 'none'}.")
-    after = publish_changes(course, lesson)
+    after = publish(course, lesson)
     lines += [*merged.rubric_news, *rubric_warnings(after.snapshot)]
 
     questions = marking_queue(course, after.snapshot, after.grades)
@@ -47,7 +48,7 @@ def mark_lesson(
     for marker, share in {INSTRUCTOR: questions, **shares}.items():
         paths = [str(path.relative_to(course.root)) for path in pages.write(marker, share)]
         answers = sum(len(question.answers) for question in share)
-        lines.append(f"For {marker}, {answers} answers: {', '.join(paths) or 'no page'}")
+        lines.append(f"For {marker}, {counted(answers, 'answer')}: {', '.join(paths) or 'no page'}")
     if not collect:
         lines.append(
             "Each marker opens their page in a browser, marks, and presses Save marks. Then run"

@@ -21,7 +21,7 @@ from ..grades.in_force import settled_ids
 from ..grades.listing import decisions_needed, remark_on
 from ..grades.reasons import by_reason
 from ..grades.scores import scores_of
-from ..publishing import LessonGrades, current_grades, publish_changes
+from ..publishing import LessonGrades, publish
 from ..records import AutogradeResult, Change, EarlierScores, cell_key
 from ..text import two_decimals
 from ..times import now
@@ -90,7 +90,7 @@ class Regrade:
         self.run = run
         self.gradebook = gradebook
         self.file_mode = file_mode
-        self.before: LessonGrades = current_grades(course, lesson)
+        self.before: LessonGrades = publish(course, lesson)
         self._grades_before = by_submission(self.before.grades)
         self._saved: dict[str, AutogradeResult] = {}
         self._totals_before: dict[str, float] = {}
@@ -133,7 +133,7 @@ class Regrade:
         return str(grades.get(submission, "it counts for nobody"))
 
     def finish(self, selected: Collection[str]) -> AutogradeSummary:
-        after = publish_changes(self.course, self.lesson)
+        after = publish(self.course, self.lesson)
         grades = [g for g in after.grades if g.submission in selected or g.needs_its_folder]
         unchanged = len(selected) - len(self._saved)
         return AutogradeSummary(after.snapshot, grades, self._saved, self._totals_before, unchanged)
@@ -170,11 +170,11 @@ class Regrade:
     ) -> None:
         """They are needed if the attempt that replaces it is late, and earns less."""
         timeline = snapshot.timeline
-        attempts = timeline.attempts.get(submission, [])
-        attempt = next((one for one in attempts[:-1] if one.number == old.attempt), None)
+        attempts = timeline.earlier_attempts_of(submission)
+        attempt = next((one for one in attempts if one.number == old.attempt), None)
         if attempt is None or not old.is_graded:
             return
-        if timeline.state_in(attempt.status, attempt.source) == "draft":
+        if not timeline.was_handed_in(attempt):
             return
         members = timeline.roster.members.get(submission, [])
         settled = settled_ids(

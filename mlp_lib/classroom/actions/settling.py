@@ -12,9 +12,11 @@ from ..grades.final import FinalGrade, grade_of
 from ..grades.history import describe_decision, describe_student
 from ..grades.listing import decisions_needed, held_lines, held_summary, remark_on
 from ..grades.reasons import ABOUT_THE_LMS_GRADE, HEADINGS, PERSONAL, by_reason
-from ..publishing import current_grades, publish_changes
-from ..records import Decision
-from ..times import now, parse_typed
+from ..grades.scores import earlier_attempts
+from ..grades.term import doubt_about_absence
+from ..publishing import publish
+from ..records import SETS_THE_TOTAL, Decision
+from ..times import now, parse_typed, show_time
 from .students import students_called
 
 ABSENT = "absent"  # what --reason takes, besides the reason of a hold
@@ -36,7 +38,7 @@ class Settling:
         self.reason = reason
         self.note = note
         self.made = now()
-        self.before = current_grades(course, lesson)
+        self.before = publish(course, lesson)
         self.snapshot = self.before.snapshot
         self.timeline = self.snapshot.timeline
         self.skipped: dict[str, str] = {}  # why, by who
@@ -103,6 +105,9 @@ class Settling:
 
     def _sole_reason(self, grade: FinalGrade) -> str:
         """Return the reason that `--all --accept` settles for a student, if it is clear."""
+        if self.reason in (None, "mark") and deciding.has_total_on_older_work(grade):
+            self.skipped[grade.label] = "accepting ignores their new work; decide for them alone"
+            return ""
         if self.reason:
             return self.reason
         reason, *others = by_reason(grade.open_holds)
@@ -121,9 +126,7 @@ class Settling:
 
     def give_total(self, points: float) -> list[str]:
         """Give a total. It settles the holds on the score, but none on lateness."""
-        maximum = self.snapshot.lesson.max_score
-        if not 0 <= points <= maximum:
-            raise CourseError(f"{self.lesson} is out of {maximum:g}, so {points:g} is no total.")
+        self._check_total(points)
         # What is done for many at once never overwrites the LMS unasked.
         spared = () if self.name else tuple(set(ABOUT_THE_LMS_GRADE) - {self.reason})
         decisions = [
@@ -141,6 +144,8 @@ class Settling:
         """Take the LMS's grade: from its sheet, or as the instructor has read it there."""
         if typed is not None and self.name is None:
             raise CourseError("With POINTS, --keep is for one student.")
+        if self.name:
+            self._check_reason()
         decisions = []
         for grade in self.chosen:
             reasons = set(by_reason(grade.holds))
@@ -167,24 +172,40 @@ class Settling:
             raise CourseError(f"{grade.student} {advice}")
         self.skipped[grade.label] = advice
 
-    def keep_attempt(self, number: int) -> list[str]:
-        """Count an earlier attempt in place of the latest."""
+    def keep_attempt(self, number: int, typed: float | None) -> list[str]:
+        """Count an earlier attempt in place of the latest: with its own points, or a total."""
         if self.name is None:
             raise CourseError("--attempt is for one student or group.")
+        self._check_reason()
+        if typed is not None:
+            self._check_total(typed)
         decisions = []
         for grade in self._with_group():
-            earlier = deciding.earlier_attempts(self.snapshot, grade)
-            if number not in earlier:
-                known = ", ".join(map(str, earlier)) or "none"
+            earlier = self.timeline.earlier_attempts_of(grade.submission)
+            if number not in [attempt.number for attempt in earlier]:
+                known = ", ".join(str(attempt.number) for attempt in earlier) or "none"
                 raise CourseError(
-                    f"{self.name} has no earlier attempt {number} that was fully graded for the "
-                    f"lesson as it is. Those that were: {known}. You can give a total instead."
+                    f"{self.name} has no earlier attempt {number}. Theirs are: {known}."
                 )
-            decisions.append(deciding.keep_attempt(self.snapshot, grade, number, self.made))
+            points = self._points_of_attempt(grade, number) if typed is None else typed
+            decision = deciding.keep_attempt(self.snapshot, grade, number, points, self.made)
+            decisions.append(replace(decision, is_typed=typed is not None))
         return self._record(decisions)
 
+    def _points_of_attempt(self, grade: FinalGrade, number: int) -> float:
+        attempt = earlier_attempts(self.snapshot, grade.submission, grade.scores).get(number)
+        if attempt is None or attempt.unmarked:
+            typing = command(
+                "score", self.lesson, grade.student, "POINTS", "--attempt", str(number)
+            )
+            raise CourseError(
+                f"Attempt {number} has no full score for the lesson as it is. Its files are in "
+                f"earlier/. Work out its total, and run: {typing}"
+            )
+        return attempt.points
+
     def set_time(self, text: str) -> list[str]:
-        self._require_reason_with_all()
+        self._check_reason()
         time = parse_typed(text, self.timeline.policy.zone or "UTC").isoformat()
         return self._record(
             [
@@ -197,14 +218,18 @@ class Settling:
         """Take back the latest decision on whoever is named, or the whole of the latest command."""
         in_force = [d for d in self.timeline.decisions if not d.undone and d.kind != "extension"]
         if self.name is None:
-            fitting = [d for d in in_force if self.reason in (None, d.reason, *d.value.split(", "))]
+            fitting = [d for d in in_force if self.reason in (None, d.reason)]
         else:
             fitting = self._about(self.chosen, in_force)
+            if self._has_held_total():
+                fitting = [d for d in fitting if d.kind in SETS_THE_TOTAL]
+            elif self.reason:
+                fitting = [d for d in fitting if d.reason == self.reason]
         undone = [decision for decision in fitting if decision.made == fitting[-1].made]
         if self.name and undone and undone[0].kind in ("accept", "time", "attempt"):
             # These were made for the whole group at once.
             same_command = [d for d in in_force if d.made == undone[0].made]
-            is_personal = undone[0].kind == "accept" and undone[0].value in PERSONAL
+            is_personal = undone[0].kind == "accept" and undone[0].reason in PERSONAL
             undone = undone if is_personal else self._about(self._with_group(), same_command)
         lines = [
             f"  {d.student}: {describe_decision(d, self.timeline.policy.zone)}" for d in undone
@@ -215,6 +240,11 @@ class Settling:
         return ["Taken back:", *lines, *now_lines] if lines else now_lines
 
     # ---- Helpers
+
+    def _has_held_total(self) -> bool:
+        """Whether --reason names a hold on the total by hand, which --undo then takes back."""
+        holds = by_reason(self.chosen[0].holds).get(self.reason or "", [])
+        return any(hold.code.startswith("total-") for hold in holds)
 
     def _about(self, grades: list[FinalGrade], decisions: list[Decision]) -> list[Decision]:
         students = {grade.student for grade in grades}
@@ -230,15 +260,26 @@ class Settling:
         )
         return [grade_of(self.snapshot, student) for student in dict.fromkeys(students)]
 
-    def _require_reason_with_all(self) -> None:
+    def _check_total(self, points: float) -> None:
+        maximum = self.snapshot.lesson.max_score
+        if not 0 <= points <= maximum:
+            raise CourseError(f"{self.lesson} is out of {maximum:g}, so {points:g} is no total.")
+
+    def _check_reason(self) -> None:
+        """With --all a decision needs a reason. With a name, any reason must be that student's."""
         if self.name is None and self.reason is None:
             raise CourseError(
                 "With --all, say whom that is for, such as --reason flagged or --reason absent."
             )
+        if self.name and self.reason and not any(map(self._has_the_reason, self.chosen)):
+            what = "absent" if self.reason == ABSENT else f"held for {self.reason}"
+            raise CourseError(
+                f"Nothing was changed, since {self.name} is not {what}: {self.chosen[0]}."
+            )
 
     def _certain(self) -> list[FinalGrade]:
         """Return those who are chosen, except any of the absent who may yet turn out not to be."""
-        self._require_reason_with_all()
+        self._check_reason()
         if self.name is None and self.reason == ABSENT:
             for grade in self.chosen:
                 if why := self._doubt_about_absence(grade):
@@ -247,12 +288,14 @@ class Settling:
 
     def _doubt_about_absence(self, grade: FinalGrade) -> str:
         deadline, due = grade.lateness.deadline, self.snapshot.lesson.due
-        if any(hold.code != "automatic-zero" for hold in grade.holds):
-            return remark_on(grade)
-        if self.snapshot.roster.may_own_unmatched_work(grade.student):
-            return "some work is tied to no student yet, and may be theirs"
-        if due and (deadline is None or deadline > max(due, datetime.now(UTC))):
-            return "their extension is still open"
+        if doubt := doubt_about_absence(self.snapshot, grade):
+            return doubt
+        if not self.snapshot.roster.submission_of:
+            return "nothing has been imported for this lesson"
+        if deadline and deadline > datetime.now(UTC):
+            return f"they have until {show_time(deadline, self.timeline.policy.zone)}"
+        if due and deadline is None:
+            return "they have no deadline"
         return ""
 
     def _as_one_for_group(self, decisions: list[Decision]) -> list[Decision]:
@@ -264,7 +307,10 @@ class Settling:
         return [replace(decisions[0], student=group, settles=ids, is_for_group=True)]
 
     def _record(self, decisions: list[Decision], lack: str = "") -> list[str]:
-        noted = [replace(one, note=self.note, reason=self.reason or "") for one in decisions]
+        noted = [
+            replace(one, note=self.note, reason=one.reason or self.reason or "")
+            for one in decisions
+        ]
         return self._store(noted, lack)
 
     def _store(self, decisions: list[Decision], lack: str) -> list[str]:
@@ -274,7 +320,7 @@ class Settling:
             refusal = f"{self.name} {lack}: {grade}. {remark_on(grade)}".strip()
             raise CourseError("\n".join([refusal, *held_lines(self.snapshot, self.chosen)]))
         self.course.database.put_decisions(self.lesson, decisions)
-        after = publish_changes(self.course, self.lesson) if decisions else self.before
+        after = publish(self.course, self.lesson) if decisions else self.before
         before = {grade.student: str(grade) for grade in self.before.grades}
         decided = {student for one in decisions for student in self.timeline.subjects_of(one)}
         touched = [

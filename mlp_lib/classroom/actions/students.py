@@ -9,7 +9,7 @@ from ..database.store import TERM
 from ..database.sync import sync, sync_times
 from ..grades.deciding import decision_on
 from ..grades.final import grade_of
-from ..publishing import current_grades, publish_changes
+from ..publishing import publish
 from ..records import Change
 from ..roster.roster import Roster
 from ..times import now
@@ -57,7 +57,7 @@ def withdraw(course: OpenCourse, name: str, undo: bool, note: str) -> list[str]:
         course.database.log(TERM, [change])
     for lesson in course.lessons():  # the gradebook may show their grade for a whole group
         if submission := read_timeline(course, lesson).roster.submission_of.get(student):
-            current_grades(course, lesson, only=[submission])
+            publish(course, lesson, only=[submission])
     if undo:
         return [f"{student} is in the exports and reports again."]
     return [
@@ -73,7 +73,7 @@ def excuse_earlier_lessons(
     student, made = student_in_term(course, name), now()
     first = lesson_called(course, before)
     lines = []
-    for lesson in (name for name in course.lessons() if name < first):
+    for lesson in [one for one in course.lessons() if one < first]:
         snapshot = sync(course, lesson)
         grade = grade_of(snapshot, student)
         excuses = [one for one in snapshot.timeline.decisions_on(student) if one.kind == "excuse"]
@@ -85,7 +85,7 @@ def excuse_earlier_lessons(
         else:
             decisions = []
         course.database.put_decisions(lesson, decisions)
-        grade = grade_of(publish_changes(course, lesson).snapshot, student)
+        grade = grade_of(publish(course, lesson).snapshot, student)
         lines.append(
             f"  {lesson}: {grade}" if decisions else f"  {lesson}: left as it was ({grade})"
         )

@@ -13,7 +13,7 @@ from ..grades.lateness import days_to_cover
 from ..grades.listing import held_summary
 from ..grades.term import Term, add_up_term
 from ..lms.sheet import AttemptState, wording_of
-from ..publishing import current_grades
+from ..publishing import publish
 from ..records import Change
 from ..text import counted, fold
 from .students import lesson_called
@@ -27,7 +27,7 @@ def set_slip_days(course: OpenCourse, days: int) -> None:
                 TERM, [Change("", "slip days", "mlp-course slip-days", {"days": days})]
             )
     for lesson in course.lessons():
-        current_grades(course, lesson)
+        publish(course, lesson)
 
 
 def describe_slip_days(course: OpenCourse) -> list[str]:
@@ -87,7 +87,7 @@ def set_weights(
 
 def read_term(course: OpenCourse) -> Term:
     """Sync and publish every lesson, and add them up."""
-    lessons = [current_grades(course, lesson) for lesson in course.lessons()]
+    lessons = [publish(course, lesson) for lesson in course.lessons()]
     return add_up_term(
         [(lesson.snapshot, lesson.grades) for lesson in lessons],
         weights_of(course),
@@ -110,13 +110,18 @@ def set_wording(course: OpenCourse, text: str, state: AttemptState | None) -> li
     course.database.wordings.put(TERM, {wording: state})
     lines = [f'"{wording_of(text)}" now means: {state or "unknown"}.']
     for lesson in lessons:
-        lines.append(f"{lesson}: {held_summary(lesson, current_grades(course, lesson).grades)}")
+        lines.append(f"{lesson}: {held_summary(lesson, publish(course, lesson).grades)}")
     return lines
 
 
 def describe_wordings(course: OpenCourse) -> list[str]:
-    lines = [f'"{text}": {state}' for text, state in course.database.wordings.all(TERM).items()]
-    return lines or ["No status has been explained yet."]
+    """List the statuses that the instructor has explained, and those that are still unknown."""
+    unknown = {
+        text: "unknown" for lesson in course.lessons() for text in _unknown_wordings(course, lesson)
+    }
+    meanings = {**unknown, **course.database.wordings.all(TERM)}
+    lines = [f'"{text}": {state}' for text, state in sorted(meanings.items())]
+    return lines or ["No worksheet has had a status in unknown words."]
 
 
 def _unknown_wordings(course: OpenCourse, lesson: str) -> set[str]:

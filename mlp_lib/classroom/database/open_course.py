@@ -42,7 +42,7 @@ class SubmittedFolders:
 class OpenCourse(Course):
     gradebook: Gradebook
     database: Database
-    synced_lessons: set[str] = field(default_factory=set)
+    synced_folders: set[str] = field(default_factory=set)  # lessons
     _folders: dict[str, SubmittedFolders] = field(default_factory=dict)
 
     @property

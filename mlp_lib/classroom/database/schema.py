@@ -6,7 +6,7 @@ right. Those on the right can be renamed freely. Changing one on the left needs 
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from ...checking.verdict import Finding, Panel, Part, Verdict
 from ...grading.hold import Hold
@@ -24,6 +24,10 @@ class Layout(Generic[Record]):
     kind: Callable[..., Record]
     names: Mapping[str, str]
     nested: Mapping[str, "Layout[Any]"] = field(default_factory=dict)  # by stored name
+
+    def of_lists(self) -> "Layout[list[Record]]":
+        """Return the same layout, typed for a table in which each value is a list of records."""
+        return cast("Layout[list[Record]]", self)
 
     def dump(self, value: Any) -> Any:
         """Return a record, or a list of them, as plain JSON values."""
@@ -102,13 +106,21 @@ LMS_STATUS = Layout(
         "cell": "grade",
         "cell_since": "grade_since",
         "was_cleared": "was_cleared",
+        "is_first_grade": "is_first_grade",
         "maximum": "maximum",
         "lapsed": "lost_extension",
         "sheets": "sheets",
     },
 )
 SENT_GRADES = Layout(
-    records.SentGrades, {"cells": "cells", "replaced": "replaced", "modified": "modified"}
+    records.SentGrades,
+    {
+        "cells": "cells",
+        "replaced": "replaced",
+        "modified": "modified",
+        "graded": "graded",
+        "exported": "exported",
+    },
 )
 LMS_SETTINGS = Layout(
     records.LmsSettings,
@@ -252,3 +264,5 @@ GRADED_CELL = Layout(
 OWN_CELL = Layout(
     OwnCell, {"source": "source", "is_code": "is_code", "answers": "answers", "id": "id"}
 )
+GRADED_CELLS = GRADED_CELL.of_lists()
+OWN_CELLS = OWN_CELL.of_lists()

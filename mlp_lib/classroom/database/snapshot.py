@@ -65,6 +65,24 @@ class Timeline:
         """Return the latest attempt of a student's submission."""
         return self.latest_attempts.get(self.roster.submission_of.get(student, ""))
 
+    def earlier_attempts_of(self, submission: str) -> list[Attempt]:
+        """Return the attempts before the latest, except any that proved to be someone else's."""
+        earlier: list[Attempt] = []
+        for attempt in self.attempts.get(submission, [])[:-1]:
+            earlier = [] if attempt.source == REASSIGNED else [*earlier, attempt]
+        return earlier
+
+    def was_handed_in(self, attempt: Attempt) -> bool:
+        """A draft was not, unless the instructor accepted it."""
+        if self.state_in(attempt.status, attempt.source) != "draft":
+            return True
+        return any(
+            (decision.kind, decision.reason, decision.attempt)
+            == ("accept", "draft", attempt.number)
+            for member in self.roster.members.get(attempt.submission, [])
+            for decision in self.decisions_on(member)
+        )
+
     def status_of(self, student: str) -> LmsStatus:
         return self.lms_statuses.get(student, NO_STATUS)
 
@@ -222,21 +240,24 @@ def read_timeline(course: OpenCourse, lesson: str) -> Timeline:
     )
 
 
-def lessons_sharing_slip_days(course: OpenCourse, lesson: str) -> list[str]:
-    """Return the lessons, this one among them, on which slip days can be spent."""
+def earlier_lessons_with_slip_days(course: OpenCourse, lesson: str) -> list[str]:
+    """Return the lessons that can use up slip days before this one needs them."""
     if not course.slip_days() or not course.late_policy(lesson).per_day:
         return []
-    return [name for name in course.lessons() if course.late_policy(name).per_day]
+    return [name for name in course.lessons() if name < lesson and course.late_policy(name).per_day]
 
 
 def take_snapshot(course: OpenCourse, lesson: str, only: Collection[str] | None = None) -> Snapshot:
     """Read a lesson as it is on record. `sync` must have recorded the outside changes."""
     database = course.database
     timeline = read_timeline(course, lesson)
-    earlier = [name for name in lessons_sharing_slip_days(course, lesson) if name < lesson]
+    earlier = earlier_lessons_with_slip_days(course, lesson)
     earlier_scores = defaultdict(list)
     for scores in database.earlier_scores.all(lesson).values():
-        earlier_scores[scores.submission].append(scores)
+        if any(
+            one.number == scores.attempt for one in timeline.earlier_attempts_of(scores.submission)
+        ):
+            earlier_scores[scores.submission].append(scores)
     folders = course.submitted(lesson)
     present = [name for name in folders.paths if only is None or name in only]
     return Snapshot(

@@ -9,10 +9,8 @@ import sqlite3
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
-from ...grading.in_nbgrader.graded_cells import GradedCell
-from ...grading.read.student_copy import OwnCell
 from ...plumbing.errors import CourseError
 from ..lms.sheet import AttemptState
 from ..records import Change, Decision
@@ -111,8 +109,8 @@ class Database:
         # By submission.
         self.import_problems = Table(self, "problems", schema.HOLD)
         self.results = Table(self, "statuses", schema.RESULT)
-        self.graded_cells: Table[list[GradedCell]] = self._lists("graded_cells", schema.GRADED_CELL)
-        self.own_cells: Table[list[OwnCell]] = self._lists("own_cells", schema.OWN_CELL)
+        self.graded_cells = Table(self, "graded_cells", schema.GRADED_CELLS)
+        self.own_cells = Table(self, "own_cells", schema.OWN_CELLS)
         self.nbgrader_extensions = Table(self, "grants", schema.NBGRADER_EXTENSION)
         self.tokens: Table[str] = Table(self, "tokens")  # stands for it on a marker's page
         self.exported_pages: Table[str] = Table(self, "exported_pages")  # a digest of the last
@@ -149,10 +147,6 @@ class Database:
 
     def __exit__(self, *_: object) -> None:
         self.connection.close()
-
-    def _lists(self, name: str, layout: Layout[Any]) -> Table[Any]:
-        """Return a table in which each value is a list of records."""
-        return Table(self, name, layout)
 
     @property
     def version(self) -> int:

@@ -1,4 +1,4 @@
-"""Record what has changed outside the database, once at the start of a command.
+"""Record what has changed outside the database.
 
 That is a new folder or timestamp.txt in submitted/, and a mark or an extension in the gradebook.
 A mark is tied to the answer and the maximum that are on record when it is found. Those change only
@@ -20,7 +20,13 @@ from ..records import (
 )
 from .gradebook import CellScore, GradebookEntry, LessonInfo, read_extensions, read_lesson
 from .open_course import OpenCourse
-from .snapshot import NO_RESULT, Snapshot, lessons_sharing_slip_days, read_attempts, take_snapshot
+from .snapshot import (
+    NO_RESULT,
+    Snapshot,
+    earlier_lessons_with_slip_days,
+    read_attempts,
+    take_snapshot,
+)
 from .timestamps import read_timestamp, with_timestamp
 
 IMPORT_INTERRUPTED = "import-interrupted"  # the code of a hold on files that were being moved
@@ -32,8 +38,7 @@ def sync(course: OpenCourse, lesson: str, only: Collection[str] | None = None) -
 
     With `only`, the marks and scores of other submissions are not read.
     """
-    earlier = [name for name in lessons_sharing_slip_days(course, lesson) if name < lesson]
-    for name in [*earlier, lesson]:
+    for name in [*earlier_lessons_with_slip_days(course, lesson), lesson]:
         sync_times(course, name)
     snapshot = take_snapshot(course, lesson, only)
     sync_marks(course, snapshot.lesson, snapshot.entries)
@@ -41,13 +46,13 @@ def sync(course: OpenCourse, lesson: str, only: Collection[str] | None = None) -
 
 
 def sync_times(course: OpenCourse, lesson: str) -> None:
-    """Record a lesson's new attempts, edited timestamps and extensions."""
-    if lesson not in course.synced_lessons:
-        info = read_lesson(course.gradebook, lesson)
-        with course.database.transaction():
+    """Record a lesson's extensions and, once in a command, its new attempts and timestamps."""
+    info = read_lesson(course.gradebook, lesson)
+    with course.database.transaction():
+        if lesson not in course.synced_folders:
             _sync_attempts(course, lesson)
-            _sync_extensions(course, info)
-        course.synced_lessons.add(lesson)
+        _sync_extensions(course, info)
+    course.synced_folders.add(lesson)
 
 
 def _sync_attempts(course: OpenCourse, lesson: str) -> None:

@@ -1,8 +1,10 @@
 """`mlp-course export --feedback`: everyone's feedback, as the LMS takes it back in bulk."""
 
 import hashlib
+import itertools
 import zipfile
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -54,21 +56,26 @@ def write_feedback_zip(
     packing = _Packing(course, lesson)
     name, summary = lesson.snapshot.lesson.name, packing.summary
     exported = course.database.exported_pages.all(name)
-    with (
-        replacing(out) as file,
-        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-    ):
-        archive.comment = SIGNATURE
+
+    def pages_to_send() -> Iterator["_Page"]:
         for submission, members in packing.members.items():
-            if not (page := packing.page_for(submission, members)):
-                continue
-            digest = hashlib.sha256(encoded(page.path) + page.contents).hexdigest()
-            if changed_only and exported.get(submission) == digest:
-                summary.unchanged += 1
-                continue
+            if page := packing.page_for(submission, members):
+                digest = packing.digest_of(submission, page)
+                if changed_only and exported.get(submission) == digest:
+                    summary.unchanged += 1
+                else:
+                    exported[submission] = digest
+                    packing.note_written(submission, page)
+                    yield page
+
+    pages = pages_to_send()
+    first = list(itertools.islice(pages, 1))
+    if changed_only and not first:  # the last zip may not have been uploaded yet, so it stays
+        return summary
+    with replacing(out) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.comment = SIGNATURE
+        for page in itertools.chain(first, pages):
             archive.writestr(page.path, page.contents)
-            exported[submission] = digest
-            packing.note_written(submission, page)
     course.database.exported_pages.replace_all(name, exported)
     return summary
 
@@ -124,6 +131,15 @@ class _Packing:
             who,
             feedback.state,
         )
+
+    def digest_of(self, submission: str, page: _Page) -> str:
+        """A new attempt, or a new member of the group, needs the same page sent again."""
+        readers = [
+            self.timeline.status_of(m.student).participant or m.student
+            for m in self.members[submission]
+        ]
+        delivery = page.path, self.attempts[submission].number, sorted(readers)
+        return hashlib.sha256(ascii(delivery).encode() + page.contents).hexdigest()
 
     def note_written(self, submission: str, page: _Page) -> None:
         attempt, summary = self.attempts[submission], self.summary

@@ -9,7 +9,7 @@ from nbgrader.plugins import ExportPlugin
 from ...plumbing.errors import CourseError, database_errors
 from ..course import Course
 from ..opening import open_course
-from ..publishing import current_grades
+from ..publishing import publish
 from .plain_csv import write_plain_csv
 
 
@@ -22,7 +22,7 @@ class CourseExport(ExportPlugin):
                 open_course(Course(self.parent.coursedir), self.log.warning) as course,
             ):
                 names = list(map(str, self.assignment)) or course.lessons()
-                lessons = [current_grades(course, name) for name in names]
+                lessons = [publish(course, name) for name in names]
             if wanted:
                 lessons = [
                     replace(lesson, grades=[g for g in lesson.grades if g.student in wanted])

@@ -1,5 +1,6 @@
 """`mlp-course report`: a lesson's page, or the term's page with its table as a CSV beside it."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 
 from ...plumbing.errors import CourseError
@@ -7,11 +8,12 @@ from ...plumbing.files import write_atomically
 from ..actions.term_settings import read_term
 from ..database.open_course import OpenCourse
 from ..grades.choices import explain_holds
+from ..grades.listing import open_deadline_lines
 from ..grades.term import LessonResult, StudentTerm, Term
 from ..outputs import opens_with, refuse_to_overwrite
 from ..pages.render import encoded
 from ..pages.term import term_page, why_waiting
-from ..publishing import current_grades
+from ..publishing import publish
 from ..text import two_decimals
 from .plain_csv import as_csv
 
@@ -22,7 +24,8 @@ TOTALS = (
 )
 
 
-def write_lesson_report(course: OpenCourse, lesson: str, out: Path) -> None:
+def write_lesson_report(course: OpenCourse, lesson: str, out: Path) -> list[str]:
+    """Write a lesson's report, and return any warning about showing it."""
     from ..pages.report import report_page  # the term's report needs none of its imports
 
     if out.suffix.lower() == ".csv" and not out.exists():
@@ -30,12 +33,15 @@ def write_lesson_report(course: OpenCourse, lesson: str, out: Path) -> None:
             "A lesson's report is a page. For a CSV, use `export`, or name no lesson."
         )
     refuse_to_overwrite(out, opens_with(rb"<title>Class report"), "report")
-    graded = current_grades(course, lesson)
+    graded = publish(course, lesson)
     write_atomically(out, encoded(report_page(course, graded.snapshot, graded.grades)))
+    return open_deadline_lines(graded.snapshot, graded.grades, datetime.now(UTC))
 
 
 def write_term_report(course: OpenCourse, out: Path) -> tuple[Path, Path]:
     """Write the page and the CSV, of which `out` names either. Return their paths."""
+    if out.is_dir():
+        raise CourseError(f"{out} is a folder. Name a file.")
     if out.suffix.lower() == ".csv":
         page, table = out.with_suffix(".html"), out
     else:
@@ -66,7 +72,7 @@ def _row(student: StudentTerm, term: Term) -> list[object]:
         *(two_decimals(student.points), two_decimals(student.out_of)),
         *(so_far if is_final else "", so_far),
         *(student.slip_days, term.slip_days - student.slip_days),
-        " ".join(_why_not_final(result, term) for result in student.waiting),
+        " || ".join(_why_not_final(result, term) for result in student.waiting),
         " ".join(student.worries),
         " ".join(student.dropped),
     ]
@@ -81,4 +87,9 @@ def _cell(result: LessonResult | None) -> str:
 def _why_not_final(result: LessonResult, term: Term) -> str:
     grade = result.grade
     holds = map(str, explain_holds(term.snapshots[grade.lesson], grade))
-    return " ".join(filter(None, [f"{grade.lesson}: {result.state}.", why_waiting(result), *holds]))
+    return " ".join(
+        filter(
+            None,
+            [f"{grade.lesson}: {result.state}.", why_waiting(term, result), " || ".join(holds)],
+        )
+    )

@@ -17,14 +17,15 @@ from ..intake.columns import ColumnFinder
 from ..intake.enrolment import RosterDraft
 from ..intake.statuses import record_sheet, sheet_identity
 from ..intake.worksheets import refuse_another_assignments_sheet
+from ..intake.zones import refuse_contradicted_zone, remembered_zone
 from ..lms.detect import lms_named, read_sheet
 from ..lms.sheet import EXCUSED, Column, RosterRow, Sheet, is_grade, is_same_grade, points_in
 from ..outputs import KnownSheets, refuse_to_overwrite
-from ..publishing import LessonGrades, publish_changes
+from ..publishing import LessonGrades, publish
 from ..records import Change, SentGrades
 from ..roster.uploaders import match_uploaders
 from ..text import counted, fold, two_decimals
-from ..times import check_zone
+from ..times import check_zone, now
 from .plain_csv import is_plain_export
 
 OLD_SHEET = (
@@ -71,11 +72,13 @@ def export_into_sheet(course: OpenCourse, lesson: str, options: SheetOptions) ->
     column = finder.for_export(options.column)
     seems_anothers = finder.seems_anothers(column)
 
+    zone = options.zone or remembered_zone(course, before)
+    if not zone:
+        refuse_contradicted_zone(before, sheet)
+
     students = _enrol(course, before, sheet, options.into)
-    if options.zone:
-        set_lms_zone(
-            course, lesson, options.zone, is_given=True, in_place_of=before.lms_settings.zone
-        )
+    if zone:
+        set_lms_zone(course, lesson, zone, is_given=True, in_place_of=before.lms_settings.zone)
     identity = sheet_identity(options.into)
     is_fresh = record_sheet(
         course, lesson, sheet, identity, None if seems_anothers else column, students
@@ -83,7 +86,7 @@ def export_into_sheet(course: OpenCourse, lesson: str, options: SheetOptions) ->
     fill_in_times(course, lesson)
     known_sheets.add_input(options.into)
 
-    filling = _Filling(sheet, column, publish_changes(course, lesson), students)
+    filling = _Filling(sheet, column, publish(course, lesson), students)
     settings = course.lms_settings(lesson)
     contents = filling.lms.fill_sheet(sheet, column, filling.cells, settings.zone)
     with course.database.transaction():
@@ -143,6 +146,7 @@ class _Filling:
         self.history: list[Change] = []
         self._arrived = 0  # of the grades that were sent before
         self._penalised = 0
+        self._time = now()
         self._replaced = 0
         grades = {grade.student: grade for grade in lesson.grades}
         for row in sheet.rows:
@@ -168,7 +172,9 @@ class _Filling:
             new = two_decimals(maximum)
         self.cells.append((row, new))
         earlier = [cell for cell in sent.cells if cell != new]
-        self.sent[grade.student] = SentGrades([*earlier, new], found, row.status.modified)
+        self.sent[grade.student] = SentGrades(
+            [*earlier, new], found, row.status.modified, row.status.graded, self._time
+        )
         if sent.cells[-1:] != [new]:
             self.history.append(Change(grade.student, "export", "mlp-course export", {"cell": new}))
         self._replaced += is_grade(found)
@@ -189,16 +195,15 @@ class _Filling:
         why_skipped = self.lms.why_row_is_skipped(row, self.column)
         if why_skipped and (new or grade.state == "held"):
             return why_skipped
-        is_our_excuse = any(is_same_grade(found, cell) for cell in sent.cells)
-        if fold(found) in EXCUSED and not (is_our_excuse and grade.score is not None):
+        is_ours = any(is_same_grade(found, cell) for cell in sent.cells)
+        if fold(found) in EXCUSED and not (is_ours and grade.score is not None):
             return "excused"
-        if not new:
-            return (
-                grade.state
-                if grade.open_holds
-                else f"{grade.state}. {remark_on(grade)}".strip(" .")
-            )
-        return "the LMS's grade was kept" if grade.is_from_lms else ""
+        if new:
+            return "the LMS's grade was kept" if grade.is_from_lms else ""
+        why = grade.state if grade.open_holds else f"{grade.state}. {remark_on(grade)}".strip(" .")
+        if is_ours and grade.state in ("absent", "excused"):
+            why += f". The LMS still has the {found} of an earlier export: clear it there"
+        return why
 
     def _check_arrival(self, row: RosterRow, who: str, sent: SentGrades, is_written: bool) -> None:
         """A grade did not arrive if its cell still has what it was to replace."""
@@ -209,7 +214,7 @@ class _Filling:
         if is_same_grade(found, sent.cells[-1]):
             self._arrived += 1
         elif is_same_grade(found, sent.replaced) and not is_blanked_by_new_attempt:
-            again = " It is written again." if is_written else ""
+            again = " It is written again." if is_written else " It was skipped, or changed back."
             self.summary.not_arrived[who] = (
                 f"{sent.cells[-1]} was sent, and the sheet has {found or 'nothing'}.{again}"
             )

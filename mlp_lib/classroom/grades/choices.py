@@ -7,13 +7,14 @@ from datetime import timedelta
 from ...grading.hold import Hold
 from ..database.snapshot import Snapshot
 from ..lms.sheet import AttemptState
-from ..records import SETS_THE_TOTAL, Decision, Edit
+from ..records import Decision, Edit
 from ..text import two_decimals
 from ..times import now
 from . import deciding
-from .final import FinalGrade, grade_of
+from .final import FinalGrade, State, grade_of
+from .in_force import latest_total
 from .reasons import by_reason, describe_hold
-from .scores import item_conflicts
+from .scores import EarlierAttempt, earlier_attempts, item_conflicts
 
 TIME = "YYYY-MM-DD HH:MM"
 ACCEPTING = {
@@ -48,10 +49,11 @@ class Explanation:
     reason: str
     text: str
     choices: list[Choice]
-    cells: list[str]  # that they are about, if any
 
     def __str__(self) -> str:
-        return " ".join([self.text, "To settle it:", " | ".join(map(str, self.choices))])
+        return (
+            f"Held ({self.reason}): {self.text} To settle it: {' | '.join(map(str, self.choices))}"
+        )
 
 
 def explain_holds(snapshot: Snapshot, grade: FinalGrade) -> list[Explanation]:
@@ -61,7 +63,6 @@ def explain_holds(snapshot: Snapshot, grade: FinalGrade) -> list[Explanation]:
             reason,
             " ".join(map(describe_hold, holds)),
             _Chooser(snapshot, grade, reason, holds).choices(),
-            [hold.about["cell"] for hold in holds if "cell" in hold.about],
         )
         for reason, holds in by_reason(grade.open_holds).items()
     ]
@@ -84,22 +85,43 @@ def outcome_of(grade: FinalGrade) -> str:
 
 
 def better_earlier_attempt(snapshot: Snapshot, grade: FinalGrade) -> Choice | None:
-    """Return the way to keep an earlier attempt, if a late one replaced it and earns less."""
+    """Return the way to keep an earlier attempt, if a late one replaced it and may earn less."""
     if grade.total is not None or not grade.lateness.days or grade.scores.unmarked:
         return None
     if not grade.has_points:
         return None
-    outcomes = {
-        number: deciding.grade_after(
-            snapshot, grade, deciding.keep_attempt(snapshot, grade, number, now())
+    best, choice = grade.so_far + 1e-9, None
+    for number, attempt in earlier_attempts(snapshot, grade.submission, grade.scores).items():
+        open_points = sum(snapshot.lesson.maxima[cell] for cell in attempt.unmarked)
+        lowest, highest = (
+            deciding.grade_after(
+                snapshot,
+                grade,
+                replace(
+                    deciding.keep_attempt(snapshot, grade, number, points, now()),
+                    is_typed=bool(attempt.unmarked),
+                ),
+            )
+            for points in (attempt.points, attempt.points + open_points)
         )
-        for number in deciding.earlier_attempts(snapshot, grade)
-    }
-    best = max(outcomes, key=lambda number: outcomes[number].so_far, default=None)
-    if best is None or outcomes[best].so_far <= grade.so_far + 1e-9:
-        return None
-    keep = command("score", grade.lesson, grade.student, "--attempt", str(best))
-    return Choice(f"Count attempt {best}", outcome_of(outcomes[best]), keep)
+        if highest.so_far > best:
+            best, choice = highest.so_far, _keeping(grade, number, attempt, lowest, highest)
+    return choice
+
+
+def _keeping(
+    grade: FinalGrade, number: int, attempt: EarlierAttempt, lowest: FinalGrade, highest: FinalGrade
+) -> Choice:
+    score = "score", grade.lesson, grade.student
+    if not attempt.unmarked:
+        keep = command(*score, "--attempt", str(number))
+        return Choice(f"Count attempt {number}, as it was graded then", outcome_of(highest), keep)
+    action = (
+        f"Read its {' and '.join(attempt.unmarked)} in earlier/{grade.submission}/, add your "
+        f"mark to {two_decimals(attempt.points)}, and count attempt {number} with that total"
+    )
+    outcome = f"{two_decimals(lowest.so_far)} to {outcome_of(highest)}"
+    return Choice(action, outcome, command(*score, "POINTS", "--attempt", str(number)))
 
 
 class _Chooser:
@@ -127,7 +149,27 @@ class _Chooser:
             return [self._explain_wording("submitted"), self._explain_wording("draft")]
         if self.reason in ("mark", "points"):
             return self._mark_again()
-        return []
+        return self._keep_again()
+
+    def _keep_again(self) -> list[Choice]:
+        """A kept grade lapses when reopening blanks its cell, though the LMS may still have it."""
+        kept = latest_total(self.snapshot.timeline.decisions_on(self.grade.student))
+        if (
+            not kept
+            or kept.kind != "keep"
+            or self.grade.is_from_lms
+            or kept.digest != self.grade.digest
+        ):
+            return []
+        points = (
+            kept.points * deciding.lms_maximum(self.snapshot, self.grade.student) / kept.maximum
+        )
+        decision = deciding.keep_lms_grade(self.snapshot, self.grade, points, now())
+        return [
+            self._choice(
+                "Keep the LMS's earlier grade again", decision, two_decimals(points), "--keep"
+            )
+        ]
 
     def _after_accepting(self) -> list[Choice]:
         if self.reason in ("draft", "reopened", "removed"):
@@ -152,6 +194,8 @@ class _Chooser:
             return []
         decision = deciding.accept(self.snapshot, self.grade, self.holds, now())
         action = ACCEPTING.get(self.reason, "Let the score count")
+        if "total-on-older-work" in self.codes:
+            action = "Keep that total, and ignore the new work"
         return [self._choice(action, decision, "--accept", "--reason", self.reason)]
 
     def _import_again(self) -> Choice:
@@ -207,25 +251,22 @@ class _Chooser:
 
     def _mark_again(self) -> list[Choice]:
         grade = self.grade
-        if grade.total is not None:
+        if any(code.startswith("total-") for code in self.codes):
             decisions = self.snapshot.timeline.decisions_on(grade.student)
-            undoable = [one for one in decisions if one.kind != "extension"]
-            if undoable[-1].kind not in SETS_THE_TOTAL:
-                return []
-            rest = [one for one in decisions if one is not undoable[-1]]
+            rest = [one for one in decisions if one is not latest_total(decisions)]
             after = grade_of(self.snapshot, grade.student, rest)
-            return [Choice("Take the total back", outcome_of(after), self._score("--undo"))]
+            undo = self._score("--undo", "--reason", self.reason)
+            return [Choice("Take the total back", outcome_of(after), undo)]
         choices = []
         for cell in dict.fromkeys(hold.about["cell"] for hold in self.holds):
             lowest, highest = (
-                two_decimals(self._with_mark(cell, points).so_far)
-                for points in (0, self.snapshot.lesson.maxima[cell])
+                self._with_mark(cell, points) for points in (0, self.snapshot.lesson.maxima[cell])
             )
             is_written = cell in self.snapshot.lesson.written_questions
             choices.append(
                 Choice(
                     f"Mark {cell} again" if is_written else f"Mark {cell} again in Formgrader",
-                    f"{lowest} to {highest} of {grade.max_score:g}",
+                    f"{two_decimals(lowest.so_far)} to {outcome_of(highest)}",
                     command("mark", grade.lesson) if is_written else "jupyter lab",
                 )
             )
@@ -238,7 +279,7 @@ class _Chooser:
             cell = hold.about["cell"]
             for edit, points in self._marks_waiting(hold.code, cell):
                 action = f"Choose {edit.by}'s {two_decimals(points)} for {cell}, on your page"
-                outcome = self._with_mark(cell, points).points_text
+                outcome = outcome_of(self._with_mark(cell, points))
                 choices.append(Choice(action, outcome, command("mark", self.grade.lesson)))
             if not choices and edits.of_answer(cell, submission).conflicts:
                 choices.append(
@@ -271,5 +312,11 @@ class _Chooser:
         """Return the grade with another mark on one cell. Its extra credit stays."""
         mark = self.snapshot.mark_on(self.grade.submission, cell)
         extra = mark.extra if mark and mark.extra else 0
-        cells = self.grade.scores.cells | {cell: points + extra}
-        return replace(self.grade, scores=replace(self.grade.scores, cells=cells))
+        grade, cells = self.grade, self.grade.scores.cells | {cell: points + extra}
+        scores = replace(grade.scores, cells=cells)
+        holds = [hold for hold in grade.holds if hold.about.get("cell") != cell]
+        state: State = "held" if holds else "needs manual grade" if scores.unmarked else "graded"
+        total = grade.total
+        if total is not None:  # that of an earlier attempt which has the same answer
+            total += points + extra - (grade.scores.cells[cell] or 0)
+        return replace(grade, scores=scores, holds=holds, state=state, total=total)

@@ -11,7 +11,7 @@ from ..database.snapshot import Snapshot
 from ..lms.sheet import points_in
 from ..records import Decision, DecisionKind
 from .final import FinalGrade, grade_of, other_holds
-from .in_force import latest_total
+from .in_force import chosen_attempt
 from .reasons import ABOUT_LATENESS, PERSONAL, reason_of
 
 
@@ -35,10 +35,15 @@ def can_accept(grade: FinalGrade, reason: str) -> bool:
     return reason != "refused" or grade.has_points
 
 
+def has_total_on_older_work(grade: FinalGrade) -> bool:
+    """Accepting such a total ignores the student's new work, so it is never done in bulk."""
+    return any(hold.code == "total-on-older-work" for hold in grade.holds)
+
+
 def accept(snapshot: Snapshot, grade: FinalGrade, holds: list[Hold], made: str) -> Decision:
     """Let the score count in spite of these holds, which have one reason."""
     decision = decision_on(snapshot, grade, "accept", made)
-    return replace(decision, value=reason_of(holds[0]), settles=[hold.id for hold in holds])
+    return replace(decision, reason=reason_of(holds[0]), settles=[hold.id for hold in holds])
 
 
 def give_total(
@@ -53,10 +58,8 @@ def give_total(
 def give_time(snapshot: Snapshot, grade: FinalGrade, time: str, made: str) -> Decision:
     """Say when the attempt that counts was handed in."""
     decision = replace(decision_on(snapshot, grade, "time", made), value=time)
-    total = latest_total(snapshot.timeline.decisions_on(grade.student))
-    if total and total.kind == "attempt":
-        return replace(decision, attempt=int(total.value))
-    return decision
+    chosen = chosen_attempt(snapshot.timeline.decisions_on(grade.student), decision.attempt)
+    return replace(decision, attempt=chosen)
 
 
 def lms_points(snapshot: Snapshot, student: str) -> float | None:
@@ -81,27 +84,14 @@ def keep_lms_grade(snapshot: Snapshot, grade: FinalGrade, points: float, made: s
     return _settling_others(snapshot, grade, decision, ())
 
 
-def earlier_attempts(snapshot: Snapshot, grade: FinalGrade) -> dict[int, float]:
-    """Return the points of each earlier attempt that was fully graded, by its number."""
-    answers = snapshot.result_of(grade.submission).answers
-    earned = {}
-    for earlier in snapshot.earlier_scores.get(grade.submission, []):
-        cells = dict(earlier.cells)
-        for cell, digest in earlier.answers.items():
-            # The same answer may have been marked, or marked again, since.
-            if grade.has_results and answers.get(cell) == digest:
-                cells[cell] = grade.scores.cells.get(cell)
-        if earlier.maxima == snapshot.lesson.maxima and None not in cells.values():
-            earned[earlier.attempt] = sum(filter(None, cells.values()))
-    return earned
-
-
-def keep_attempt(snapshot: Snapshot, grade: FinalGrade, number: int, made: str) -> Decision:
-    """Count an earlier attempt's points and time, in place of the latest one's."""
+def keep_attempt(
+    snapshot: Snapshot, grade: FinalGrade, number: int, points: float, made: str
+) -> Decision:
+    """Count an earlier attempt's time, and these points for it, in place of the latest one's."""
     decision = replace(
         decision_on(snapshot, grade, "attempt", made),
         value=str(number),
-        points=earlier_attempts(snapshot, grade)[number],
+        points=points,
         maximum=grade.max_score,
     )
     return _settling_others(snapshot, grade, decision, PERSONAL)
@@ -111,7 +101,6 @@ def _settling_others(
     snapshot: Snapshot, grade: FinalGrade, decision: Decision, spared: tuple[str, ...]
 ) -> Decision:
     """Return the decision, settling the holds that would outlast it, except for some reasons."""
-    # With no state, a grade in the LMS counts as foreign even if it is the same as this total.
-    after = replace(grade_after(snapshot, grade, decision), state="held")
-    holds = [hold for hold in other_holds(snapshot, after) if reason_of(hold) not in spared]
+    holds = other_holds(snapshot, grade_after(snapshot, grade, decision), share=None)
+    holds = [hold for hold in holds if reason_of(hold) not in spared]
     return replace(decision, settles=[hold.id for hold in holds])

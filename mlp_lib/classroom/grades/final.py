@@ -13,7 +13,7 @@ from .holds import attempt_hold, lms_grade_hold, ownership_hold
 from .in_force import is_excused, latest_total, settled_ids
 from .lateness import Lateness, lateness_of
 from .reasons import reason_of
-from .scores import Scores, is_full_credit, scores_of
+from .scores import Scores, earlier_attempts, is_full_credit, scores_of
 
 State = Literal[
     "graded", "held", "needs manual grade", "not autograded", "flagged", "absent", "excused"
@@ -136,7 +136,10 @@ def grade_of(
         return replace(grade, state="excused", holds=[])
     if total:
         grade = _with_total(grade, total)
-    holds = [h for h in [*grade.holds, *other_holds(snapshot, grade)] if h.id not in settled]
+        if total.kind == "attempt" and not total.is_typed:
+            grade = _following_marks(snapshot, grade, int(total.value))
+    share = grade.so_far / (grade.max_score or 1) if grade.state == "graded" else None
+    holds = [h for h in [*grade.holds, *other_holds(snapshot, grade, share)] if h.id not in settled]
     if not holds and not grade.holds:
         return grade
     is_held = holds and grade.state in ("graded", "needs manual grade")
@@ -144,10 +147,12 @@ def grade_of(
     return replace(grade, holds=holds, state="held" if is_held or is_refused else grade.state)
 
 
-def other_holds(snapshot: Snapshot, grade: FinalGrade) -> list[Hold]:
-    """Return the holds that are not about the cells' points, whether or not they are settled."""
+def other_holds(snapshot: Snapshot, grade: FinalGrade, share: float | None) -> list[Hold]:
+    """Return the holds that are not about the cells' points, whether or not they are settled.
+
+    A grade in the LMS that is this `share` of its maximum is no reason for one.
+    """
     timeline, student = snapshot.timeline, grade.student
-    share = grade.so_far / (grade.max_score or 1) if grade.state == "graded" else None
     holds = [
         attempt_hold(timeline, student),
         ownership_hold(timeline, student),
@@ -228,6 +233,16 @@ def _with_total(grade: FinalGrade, total: Decision) -> FinalGrade:
     about = {"made": total.made, "maximum": grade.max_score}
     holds.append(Hold("total-of-other-maximum", about, given))
     return replace(grade, holds=holds, total=min(total.points, grade.max_score))
+
+
+def _following_marks(snapshot: Snapshot, grade: FinalGrade, number: int) -> FinalGrade:
+    """An earlier attempt shares the marks, and the holds, of answers that have not changed."""
+    attempt = earlier_attempts(snapshot, grade.submission, grade.scores).get(number)
+    if attempt is None:
+        return grade
+    holds = [hold for hold in grade.scores.holds if hold.about["cell"] in attempt.shared]
+    state: State = "needs manual grade" if attempt.unmarked else "graded"
+    return replace(grade, total=attempt.points, holds=[*grade.holds, *holds], state=state)
 
 
 def leading_member(members: list[FinalGrade]) -> FinalGrade:

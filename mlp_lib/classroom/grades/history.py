@@ -9,6 +9,7 @@ from ..text import counted, two_decimals
 from ..times import in_utc, show_clock, show_time
 from .choices import better_earlier_attempt, explain_holds
 from .final import FinalGrade
+from .in_force import chosen_attempt
 from .listing import choice_lines, remark_on
 
 Event = tuple[str, str]  # a stored time, and what happened
@@ -20,8 +21,15 @@ def describe_student(snapshot: Snapshot, grade: FinalGrade, changes: list[Change
     if grade.is_withdrawn:
         lines.append("They are withdrawn, and so are in no export or report.")
     if attempt := snapshot.timeline.attempt_of(grade.student):
-        facts = [f"Attempt {attempt.number} in submitted/{grade.submission}", attempt.group]
-        lines.append(", ".join(filter(None, [*facts, attempt.status, str(grade.lateness)])))
+        facts = [
+            f"Attempt {attempt.number} in submitted/{grade.submission}",
+            attempt.group,
+            attempt.status,
+        ]
+        chosen = chosen_attempt(snapshot.timeline.decisions_on(grade.student), attempt.number)
+        if chosen != attempt.number:
+            facts.append(f"but the time of attempt {chosen} counts")
+        lines.append(", ".join(filter(None, [*facts, str(grade.lateness)])))
     if grade.scores.cells:
         lines += ["Points:", *_point_lines(snapshot, grade)]
     for explanation in explain_holds(snapshot, grade):
@@ -105,7 +113,7 @@ def describe_decision(decision: Decision, zone: str) -> str:
         return f"extended until {_when(decision.value, zone)}"
     points = f"{two_decimals(decision.points)} of {decision.maximum:g}"
     return {
-        "accept": f"accepted ({decision.value})",
+        "accept": f"accepted ({decision.reason})",
         "total": f"a total of {points}",
         "excuse": "excused",
         "keep": f"kept the LMS's {points}",

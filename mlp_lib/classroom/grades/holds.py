@@ -9,6 +9,11 @@ from ..text import two_decimals
 from ..times import show_clock
 
 
+def about_student(timeline: Timeline, student: str) -> dict[str, str]:
+    """Return what makes a hold one student's own. A participant's number outlasts blind marking."""
+    return {"student": timeline.status_of(student).participant or student}
+
+
 def attempt_hold(timeline: Timeline, student: str) -> Hold | None:
     """Return a hold if the sheet does not show the graded attempt as the student's final one."""
     attempt, status = timeline.attempt_of(student), timeline.status_of(student)
@@ -46,7 +51,7 @@ def ownership_hold(timeline: Timeline, student: str) -> Hold | None:
         return None
     old_group, group = roster.group_of(student), timeline.status_of(student).group
     if group not in ("", old_group):
-        about = {"submission": submission, "group": group}
+        about = about_student(timeline, student) | {"submission": submission, "group": group}
         return Hold("changed-group", about, {"old_group": old_group})
     others = set(roster.enrolments[student].other_submissions) & attempts.keys()
     if student in attempts and attempts[student].source == FROM_FOLDER:
@@ -66,10 +71,12 @@ def lms_grade_hold(timeline: Timeline, student: str, share: float | None) -> Hol
     `share` is their grade here, as a share of the maximum, if they have one.
     """
     status = timeline.status_of(student)
+    whose = about_student(timeline, student)
     if status.is_locked:
-        return Hold("locked")
+        return Hold("locked", whose)
+    about = whose | {"since": status.grade_since}
     if status.was_cleared:
-        return Hold("grade-cleared", {"since": status.grade_since})
+        return Hold("grade-cleared", about)
     if not is_grade(status.grade):
         return None
     ours = list(timeline.sent_to(student))
@@ -79,15 +86,16 @@ def lms_grade_hold(timeline: Timeline, student: str, share: float | None) -> Hol
         return None
     if _could_be_automatic_zero(timeline, student):
         lms = timeline.lms_of(student).title
-        return Hold("automatic-zero", {"since": status.grade_since}, {"lms": lms})
+        return Hold("automatic-zero", about, {"lms": lms})
     grade = f"{status.grade} of {status.maximum:g}" if status.maximum else status.grade
-    return Hold("grade-changed", {"since": status.grade_since}, {"grade": grade})
+    return Hold("grade-changed", about, {"grade": grade})
 
 
 def _could_be_automatic_zero(timeline: Timeline, student: str) -> bool:
-    """A 0 for work that came on time, or in place of an exported grade, is a teacher's."""
-    if not timeline.lms_of(student).gives_missing_work_zero or timeline.sent_to(student):
+    """A 0 for work that came on time, or in place of another grade, is a teacher's."""
+    status = timeline.status_of(student)
+    if not timeline.lms_of(student).gives_missing_work_zero or not status.is_first_grade:
         return False
     attempts = timeline.attempts.get(timeline.roster.submission_of.get(student, ""), [])
     was_missing = all(attempt.is_late for attempt in attempts)
-    return was_missing and points_in(timeline.status_of(student).grade) == 0
+    return was_missing and points_in(status.grade) == 0

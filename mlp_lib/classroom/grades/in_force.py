@@ -11,6 +11,18 @@ def latest_total(decisions: list[Decision]) -> Decision | None:
     return next((one for one in reversed(decisions) if one.kind in SETS_THE_TOTAL), None)
 
 
+def chosen_attempt(decisions: list[Decision], latest: int) -> int:
+    """Return the number of the attempt whose time counts, given that of the latest one.
+
+    A chosen attempt's time stays under a later total by hand, unless new work has come since.
+    """
+    for decision in reversed(decisions):
+        if decision.kind == "attempt":
+            is_in_force = decision.attempt == latest or decision is latest_total(decisions)
+            return int(decision.value) if is_in_force else latest
+    return latest
+
+
 def settled_ids(decisions: list[Decision], total: Decision | None) -> set[str]:
     """Return the ids of the settled holds. A total settles its own only while it counts."""
     settled = {hold for one in decisions if one.kind == "accept" for hold in one.settles}

@@ -13,8 +13,8 @@ from ..lms.sheet import NEVER, UNREADABLE
 from ..records import Attempt, Decision
 from ..text import counted
 from ..times import in_utc, show_clock
-from .holds import attempt_hold
-from .in_force import is_excused, latest_total, settled_ids
+from .holds import about_student, attempt_hold
+from .in_force import chosen_attempt, is_excused, latest_total, settled_ids
 from .reasons import reason_of
 
 
@@ -50,7 +50,9 @@ def lateness_of(snapshot: Snapshot, student: str, decisions: list[Decision]) -> 
     spent = min(lateness.days, slip_days_left(snapshot, student))
     holds = list(lateness.holds)
     if snapshot.slip_days and student in timeline.roster.placeholders:
-        holds.append(Hold("slip-days-unknown", {"days": lateness.days}))
+        holds.append(
+            Hold("slip-days-unknown", {**about_student(timeline, student), "days": lateness.days})
+        )
     share = min((lateness.days - spent) * policy.per_day, policy.cap) / 100
     return replace(lateness, slip_days=spent, share=share, holds=holds)
 
@@ -116,13 +118,14 @@ def _attempt_that_counts(
 ) -> Attempt | None:
     """Return the latest attempt or the one that was chosen, with any time given by hand."""
     submission = timeline.roster.submission_of.get(student, "")
-    attempt, total = timeline.attempt_of(student), latest_total(decisions)
-    if attempt and timeline.status_of(student).is_late:
+    attempt, status = timeline.attempt_of(student), timeline.status_of(student)
+    number = chosen_attempt(decisions, attempt.number) if attempt else 0
+    if attempt and number != attempt.number:
+        attempt = next(
+            (one for one in timeline.attempts[submission] if one.number == number), attempt
+        )
+    elif attempt and status.is_late and status.state not in ("reopened", "none"):
         attempt = replace(attempt, is_late=True)
-    if total and total.kind == "attempt":
-        earlier = timeline.attempts.get(submission, [])
-        attempt = next((one for one in earlier if one.number == int(total.value)), attempt)
-    number = attempt.number if attempt else 0
     times = [one.value for one in decisions if one.kind == "time" and one.attempt == number]
     if times:
         return Attempt(submission, number, digest="", source="", recorded="", time=times[-1])

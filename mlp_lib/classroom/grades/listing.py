@@ -7,7 +7,7 @@ from ..database.snapshot import Snapshot
 from ..text import counted
 from ..times import show_time
 from .choices import Choice, Explanation, better_earlier_attempt, command, explain_holds
-from .deciding import can_accept
+from .deciding import can_accept, has_total_on_older_work
 from .final import FinalGrade
 from .reasons import ABOUT_THE_LMS_GRADE, HEADINGS, by_reason, describe_hold
 
@@ -35,12 +35,16 @@ def remark_on(grade: FinalGrade) -> str:
 
 def note_on(snapshot: Snapshot, grade: FinalGrade) -> str:
     """Return all there is to say about a grade on one line, with the ways to settle its holds."""
-    return " ".join([remark_on(grade), *map(str, explain_holds(snapshot, grade))]).strip()
+    return " || ".join(filter(None, [remark_on(grade), *map(str, explain_holds(snapshot, grade))]))
 
 
 def decisions_needed(snapshot: Snapshot, grades: list[FinalGrade]) -> list[str]:
-    """List who is held, and whose better attempt was replaced, with the commands for each."""
-    return [*held_lines(snapshot, grades), *replaced_attempt_lines(snapshot, grades)]
+    """List who is held, and whose new work may call for a decision, with the commands for each."""
+    return [
+        *held_lines(snapshot, grades),
+        *replaced_attempt_lines(snapshot, grades),
+        *excused_with_work_lines(snapshot, grades),
+    ]
 
 
 def held_lines(snapshot: Snapshot, grades: list[FinalGrade]) -> list[str]:
@@ -57,7 +61,11 @@ def held_lines(snapshot: Snapshot, grades: list[FinalGrade]) -> list[str]:
         for grade, explanation in held[reason]:
             lines.append(f"  {grade.label}: {explanation.text}")
             lines += choice_lines(explanation.choices)
-        accepting = [grade for grade, _ in held[reason] if can_accept(grade, reason)]
+        accepting = [
+            grade
+            for grade, _ in held[reason]
+            if can_accept(grade, reason) and not has_total_on_older_work(grade)
+        ]
         if len(accepting) > 1:
             lines += _for_all(snapshot.lesson.name, reason, len(accepting))
     return lines
@@ -89,8 +97,24 @@ def replaced_attempt_lines(snapshot: Snapshot, grades: list[FinalGrade]) -> list
             lines += choice_lines([choice])
     if lines:
         lines.insert(
-            0, "A late attempt replaced a better one. The late one counts, unless you choose:"
+            0,
+            "A late attempt replaced one that may be better. It counts, unless you choose:",
         )
+    return lines
+
+
+def excused_with_work_lines(snapshot: Snapshot, grades: list[FinalGrade]) -> list[str]:
+    """List the students who have handed in since they were excused."""
+    lines = []
+    for grade in grades:
+        attempt = snapshot.timeline.attempt_of(grade.student) if grade.state == "excused" else None
+        excuses = [d for d in snapshot.timeline.decisions_on(grade.student) if d.kind == "excuse"]
+        if attempt and excuses and excuses[-1].attempt != attempt.number:
+            lines.append(
+                f"  {grade.label}: {command('score', grade.lesson, grade.student, '--undo')}"
+            )
+    if lines:
+        lines.insert(0, "Excused, but they have handed in since. To grade that work:")
     return lines
 
 
@@ -118,7 +142,7 @@ def unmatched_extension_lines(snapshot: Snapshot) -> list[str]:
 
 
 def open_deadline_lines(snapshot: Snapshot, grades: list[FinalGrade], today: datetime) -> list[str]:
-    """Warn if feedback would show the rubric, and so the answer, while others can still hand in."""
+    """Warn if a page would show the rubric, and so the answer, while others can still hand in."""
     lesson, zone = snapshot.lesson, snapshot.timeline.policy.zone
     if not lesson.due or not any(map(snapshot.edits.required_items, lesson.written_questions)):
         return []
@@ -132,7 +156,7 @@ def open_deadline_lines(snapshot: Snapshot, grades: list[FinalGrade], today: dat
     if lines:
         lines.insert(
             0,
-            "Warning: feedback shows the rubric, which states the answer. These can still hand in, "
-            "by their deadline or extension, so consider sending it later:",
+            "Warning: this shows the rubric, which states the answer. These can still hand in, by "
+            "their deadline or extension, so consider waiting:",
         )
     return lines

@@ -108,7 +108,10 @@ CODES = {
         "No lasting id ties this work to their other lessons. Import with a named roster.",
     ),
     "grade-cleared": ("changed", "Their grade was cleared in the LMS."),
-    "grade-changed": ("changed", "The LMS has {grade}, which no export wrote."),
+    "grade-changed": (
+        "changed",
+        "The LMS has {grade}, which no export wrote, or which was put back.",
+    ),
     "automatic-zero": (
         "missing",
         "{lms} has a 0, which no export wrote. Its policy for missing work gives an automatic 0 "

@@ -101,3 +101,39 @@ def _mark_holds(snapshot: Snapshot, submission: str, cell: str, mark: Mark) -> l
         elif mark.points > maximum:
             holds.append(Hold("mark-above-maximum", about | {"maximum": maximum}))
     return holds
+
+
+@dataclass(frozen=True)
+class EarlierAttempt:
+    """What an attempt that has been replaced would earn."""
+
+    points: float  # of the cells that have a score
+    unmarked: list[str]
+    shared: list[str]  # the cells whose answer is the same in the latest attempt
+
+
+def earlier_attempts(
+    snapshot: Snapshot, submission: str, latest: Scores
+) -> dict[int, EarlierAttempt]:
+    """Return a submission's earlier attempts by number, if the lesson's points are still the same.
+
+    An answer that has not changed counts as it does now, since it may have been marked since.
+    """
+    timeline, answers = snapshot.timeline, snapshot.result_of(submission).answers
+    attempts = {}
+    for earlier in snapshot.earlier_scores.get(submission, []):
+        if earlier.maxima != snapshot.lesson.maxima:
+            continue
+        same = [cell for cell, digest in earlier.answers.items() if answers.get(cell) == digest]
+        shared = [cell for cell in same if cell in latest.cells]
+        cells = earlier.cells | {cell: latest.cells[cell] for cell in shared}
+        unmarked = [cell for cell, points in cells.items() if points is None]
+        attempts[earlier.attempt] = EarlierAttempt(
+            sum(filter(None, cells.values())), unmarked, shared
+        )
+    for attempt in timeline.earlier_attempts_of(submission):
+        has_same_files = attempt.digest == timeline.latest_attempts[submission].digest
+        if has_same_files and latest.cells and timeline.was_handed_in(attempt):
+            points = sum(filter(None, latest.cells.values()))
+            attempts[attempt.number] = EarlierAttempt(points, latest.unmarked, list(latest.cells))
+    return attempts

@@ -6,8 +6,10 @@ from datetime import datetime
 from statistics import fmean
 
 from ..database.snapshot import Snapshot
+from ..lms.sheet import points_in
 from ..roster.roster import Person
 from .final import FinalGrade
+from .reasons import describe_hold
 
 LOW = 0.5  # of the maximum
 FALL_OF, FALL_TO = 0.3, 0.6
@@ -149,10 +151,20 @@ def _state_in_term(snapshot: Snapshot, grade: FinalGrade, today: datetime) -> st
     has_no_deadline = deadline is None and snapshot.lesson.due is not None
     if has_no_deadline or (deadline and deadline > today):
         return "not due"
-    holds = [hold for hold in grade.holds if hold.code != "automatic-zero"]
-    if holds or snapshot.roster.may_own_unmatched_work(grade.student):
-        return "absent?"
-    return "absent"
+    return "absent?" if doubt_about_absence(snapshot, grade) else "absent"
+
+
+def doubt_about_absence(snapshot: Snapshot, grade: FinalGrade) -> str:
+    """Say why an absent student may have work or a grade after all, if they may."""
+    if holds := [hold for hold in grade.holds if hold.code != "automatic-zero"]:
+        return " ".join(map(describe_hold, holds))
+    if points_in(in_lms := snapshot.timeline.status_of(grade.student).grade):
+        return f"The LMS has {in_lms} for them."
+    if snapshot.roster.may_own_unmatched_work(grade.student):
+        return (
+            "Some work is tied to no student yet, and may be theirs. `import --match` says whose."
+        )
+    return ""
 
 
 def _with_lowest_dropped(student: StudentTerm, count: int) -> StudentTerm:

@@ -17,6 +17,8 @@ from ..lms.download import Upload, is_notebook_or_zip
 MAX_MB = 200
 MAX_NAME_BYTES = 250
 CELL_ID = re.compile(rb'"(?:grade_)?id":\s*"([^"]{1,100})"')
+# The start of a feedback page, or of its notebook. Canvas gives that the name of the student's own.
+OWN_FEEDBACK = re.compile(rb'<title>Feedback on |"id":\s*"feedback-0"')
 
 
 @dataclass
@@ -73,11 +75,15 @@ def read_files(uploads: list[Upload]) -> UploadedFiles:
                 path = (f"_{len(found.files)}_{path[0]}"[:60], *path)
             folders.update(path[:i] for i in range(len(path)))
             try:
-                found.files[path] = file.read()
+                data = file.read()
             except READ_ERRORS as error:
                 return UploadedFiles(
                     problem=Hold("file-unreadable", {"file": file.name}, {"why": str(error)})
                 )
+            if OWN_FEEDBACK.search(data[:1000]):
+                found.skipped[file.name] = "it is this course's feedback, and nobody's work"
+            else:
+                found.files[path] = data
     return found
 
 

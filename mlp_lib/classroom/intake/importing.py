@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...grading.hold import Hold
@@ -17,7 +17,7 @@ from ..lms.detect import lms_named, read_download, read_groups, read_sheet
 from ..lms.download import Clues, Upload, latest_uploads
 from ..lms.sheet import LmsStatus, RosterRow, Sheet
 from ..outputs import KnownSheets
-from ..publishing import publish_changes
+from ..publishing import publish
 from ..records import Uploader
 from ..roster.uploaders import UploaderMatches, match_uploaders
 from ..text import fold, loosely
@@ -30,6 +30,7 @@ from .files import MAX_MB, UploadedFiles, read_files
 from .roster_news import roster_news
 from .staging import IncomingAttempt, Staging, staging_folder
 from .statuses import record_sheet, sheet_identity
+from .zones import refuse_contradicted_zone, remembered_zone
 
 MAX_TOTAL_GB = 4
 # The titles under which files and uploaders are listed.
@@ -75,11 +76,13 @@ def import_download(
     if options.zone:
         check_zone(options.zone)
     with open_archive(download) as archive, staging_folder(course.root) as folder:
-        run = _Import(course, sync(course, lesson), archive, options)
+        before = sync(course, lesson)
+        options = replace(options, zone=options.zone or remembered_zone(course, before.timeline))
+        run = _Import(course, before, archive, options)
         incoming = run.find_owners()
         staging = run.stage(incoming, folder)
         run.save(staging)
-    after = publish_changes(course, lesson)
+    after = publish(course, lesson)
     run.add_remarks(after.snapshot)
     run.summary.to_decide = decisions_needed(after.snapshot, after.grades)
     return run.summary
@@ -166,6 +169,8 @@ class _Import:
         groups = {*draft.before.groups, *(row.group for row in [*self.rows, *self.group_rows])}
         matches = match_uploaders(uploaders, self.rows, groups)
         self._refuse_roster_that_does_not_fit(uploaders, matches)
+        if self.sheet and not self.options.zone:
+            refuse_contradicted_zone(self.before.timeline, self.sheet)
 
         of_groups = [
             one.submission for key, one in draft.uploaders.items() if key in matches.groups
@@ -178,6 +183,7 @@ class _Import:
         if earlier:
             earlier_matches = match_uploaders(earlier, self.rows, groups)
             owners.assign_owners(draft, earlier, earlier_matches, self.students, overrule=False)
+        owners.keep_work_of_old_group(draft)
         owners.match_by_hand(draft, self.options.matches)
 
         by_hand = {**draft.before.matches, **self.options.matches}
@@ -272,6 +278,8 @@ class _Import:
                 lessons[staging.other_lesson(files.notebooks)] += 1
             notes[NOT_PLACED].update(files.skipped)
             notes[REFUSED].update(files.refused)
+            if not files.files and not files.problem:
+                continue
             if objection := staging.objection(incoming, files):
                 notes[NOT_TAKEN][incoming.uploads[0].file.name] = objection
             elif problem := files.problem or self._take(staging, incoming, files):
@@ -298,8 +306,6 @@ class _Import:
         self, staging: Staging, incoming: IncomingAttempt, files: UploadedFiles
     ) -> Hold | None:
         """Return what went wrong, if anything did."""
-        if not files.files:
-            return None
         try:
             change, attempt = staging.take(incoming, files)
         except OSError as error:
@@ -338,12 +344,18 @@ class _Import:
             remarks.append(self.lms.about_anonymous)
         if not self.sheet and self.lms.without_roster:
             remarks.append(self.lms.without_roster)
+        if timeline.lms_settings.zone and any(
+            a.lms_clock for a in timeline.latest_attempts.values()
+        ):
+            remarks.append(
+                f"{self.lms.title}'s times are read in {timeline.lms_settings.zone}. If your "
+                "profile there has another zone, import again with --zone."
+            )
         theirs, ours, zone = timeline.usual_lms_due, timeline.lesson.due, timeline.policy.zone
         if theirs and ours and theirs != ours:
             remarks.append(
                 f"The worksheet's due date is {show_time(theirs, zone)}. This course's, "
-                f"{show_time(ours, zone)}, is the one that counts. If they are meant to be the "
-                "same, import again with the zone of your profile in the LMS as --zone."
+                f"{show_time(ours, zone)}, is the one that counts."
             )
         remarks += unmatched_extension_lines(after)
         if self.sheet:

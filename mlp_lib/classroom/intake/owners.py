@@ -173,6 +173,17 @@ def assign_owners(
                 draft.enrolments[student] = replace(enrolment, submission="")
 
 
+def keep_work_of_old_group(draft: RosterDraft) -> None:
+    """Someone whom the sheet now has in a group with no work keeps the old one's, and is held."""
+    for student, old in draft.before.enrolments.items():
+        new = draft.enrolments.get(student)
+        had_work = old.is_imported and old.submission and old.submission not in draft.reassigned
+        if not new or not had_work or new.submission or old.group in ("", new.group):
+            continue
+        if _is_numbered(draft, student) and new.keys[0] == old.keys[0]:
+            draft.enrolments[student] = replace(new, group=old.group, submission=old.submission)
+
+
 def match_by_hand(draft: RosterDraft, matches: Mapping[str, str]) -> None:
     """Take the instructor's word on whose some submissions are, for this lesson alone."""
     if not matches:

@@ -20,6 +20,7 @@ from ..lms.base import Lms
 from ..lms.download import Upload
 from ..lms.sheet import UNREADABLE, LmsStatus, wording_of
 from ..records import REASSIGNED, Attempt
+from ..times import now
 from .attempt_times import with_clock
 from .files import UploadedFiles, other_lesson
 
@@ -161,7 +162,14 @@ class Staging:
     def refuse(self, incoming: IncomingAttempt, problem: Hold) -> None:
         """Hold a submission whose latest attempt cannot be taken."""
         which = {"clock": incoming.clock, "upload": incoming.upload_number}
-        self.problems[incoming.submission] = replace(problem, about=problem.about | which)
+        problem = replace(problem, about=problem.about | which)
+        known = self.timeline.import_problems.get(incoming.submission)
+        if known and known.code == problem.code:
+            is_another_upload = any(
+                _compare(problem.about[k], known.about.get(k, "")) for k in which
+            )
+            problem = problem if is_another_upload else known
+        self.problems[incoming.submission] = problem
 
     def commit(self) -> None:
         """Move the files and record the attempts. If it is cut short, those in motion are held."""
@@ -178,14 +186,16 @@ class Staging:
                 folder.parent.mkdir(parents=True, exist_ok=True)
                 shutil.move(self.folder / submission, folder)
                 folders.add(submission, folder, self.staged[submission].digest)
-        attempts = list(self.staged.values())
+        attempts = [
+            Attempt(name, self._next_number(name), "", REASSIGNED) for name in self.reassigned
+        ]
+        attempts += self.staged.values()
         for submission, attempt in self.confirmed.items():
             current = self.timeline.latest_attempts[submission]
             if not _has_same_time(attempt, current):
                 attempt = write_timestamp(attempt, self._submitted(submission))
             if attempt != current:
                 attempts.append(attempt)
-        attempts += [Attempt(name, self._next_number(name), "", REASSIGNED) for name in emptied]
         solved: dict[str, Hold | None] = dict.fromkeys([*moving, *self.confirmed])
         with database.transaction():
             database.attempts.put(self.lesson, {attempt.key: attempt for attempt in attempts})
@@ -223,6 +233,8 @@ class Staging:
     def _new(self, incoming: IncomingAttempt, files: UploadedFiles) -> Attempt:
         submission = incoming.submission
         number = self._next_number(submission)
+        if submission in self.reassigned:
+            number += 1  # after the entry that says so
         attempt = Attempt(submission, number, files.digest, self.lms.name, zone=self.zone)
         earlier = (
             [] if submission in self.reassigned else self.timeline.attempts.get(submission, [])
@@ -237,13 +249,22 @@ class Staging:
             return current
         attempt = replace(current, source=self.lms.name)
         attempt = _described(attempt, incoming, max(current.saved, files.saved))
+        is_later_upload = _compare(incoming.upload_number, current.upload_number) > 0
+        if is_later_upload and attempt.is_late and not current.is_late:
+            return replace(self._as_next_attempt(attempt), time="", time_problem="")
         is_rezoned = self.has_new_zone and current.zone != self.zone and current.lms_clock
         is_overruled = is_rezoned or self.force or self.has_other_roster or not current.time
         if not is_overruled and not self._was_handed_in_again(incoming, current, files):
             return attempt
+        if not is_overruled and not current.time_problem:
+            attempt = self._as_next_attempt(attempt)
         clock = incoming.clock or current.lms_clock
         timed = with_clock(attempt, clock, self.timeline.attempts[incoming.submission])
         return replace(timed, zone=self.zone) if timed.lms_clock else timed
+
+    def _as_next_attempt(self, attempt: Attempt) -> Attempt:
+        """The same files, handed in again, leave the first time on record."""
+        return replace(attempt, number=self._next_number(attempt.submission), recorded=now())
 
     def _was_handed_in_again(
         self, incoming: IncomingAttempt, current: Attempt, files: UploadedFiles

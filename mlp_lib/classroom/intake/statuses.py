@@ -42,6 +42,7 @@ def record_sheet(
     """
     database, settings = course.database, course.lms_settings(lesson)
     known = database.lms_statuses.all(lesson)
+    sent = database.sent_grades.all(lesson)
     statuses = {}
     for row in sheet.rows:
         before = known.get(students[row.key], LmsStatus())
@@ -52,7 +53,7 @@ def record_sheet(
             return False
         status = _carried_on(status, before) if row.participant else before
         if column:
-            status = _with_grade(status, before, row, column)
+            status = _with_grade(status, before, row, column, students[row.key] in sent)
         sheets = [*(seen for seen in before.sheets if seen != identity), identity]
         statuses[students[row.key]] = replace(status, sheets=sheets)
     if (
@@ -63,6 +64,7 @@ def record_sheet(
     ):
         return False
     with database.transaction():
+        _note_grades_put_back(course, lesson, statuses)
         _note_arrivals(course, lesson, known, statuses)
         database.lms_statuses.replace_all(lesson, known | statuses)
         database.lms_settings.put(TERM, {lesson: replace(settings, lms=sheet.lms)})
@@ -100,18 +102,52 @@ def _carried_on(status: LmsStatus, before: LmsStatus) -> LmsStatus:
     return replace(status, lost_extension=max(lost))
 
 
-def _with_grade(status: LmsStatus, before: LmsStatus, row: RosterRow, column: Column) -> LmsStatus:
+def _with_grade(
+    status: LmsStatus, before: LmsStatus, row: RosterRow, column: Column, was_sent: bool
+) -> LmsStatus:
     grade = row.cell(column)
+    is_unchanged = is_same_grade(grade, before.grade)
     is_same_attempt = bool(status.graded) and status.modified == before.modified
     had_grade = bool(before.grade) or before.was_cleared
     return replace(
         status,
         grade=grade,
-        grade_since=before.grade_since if is_same_grade(grade, before.grade) else now(),
+        grade_since=before.grade_since if is_unchanged else now(),
+        is_first_grade=before.is_first_grade if is_unchanged else not had_grade and not was_sent,
         was_cleared=not grade and is_same_attempt and had_grade,
         maximum=points_in(column.maximum),
         is_locked=row.status.is_locked or fold(grade) == NOT_ASSIGNED,
     )
+
+
+def _note_grades_put_back(course: OpenCourse, lesson: str, statuses: dict[str, LmsStatus]) -> None:
+    """Take a cell that has its old grade after an upload for a teacher's, so that it is held.
+
+    An upload shows in the time of the cell's grade. In a sheet that has no such times, it shows in
+    the arrival of the same export's other grades.
+    """
+    pending = {
+        student: sent
+        for student, sent in course.database.sent_grades.all(lesson).items()
+        if student in statuses and sent.graded is not None
+        if not is_same_grade(sent.cells[-1], sent.replaced)
+    }
+    uploaded = {
+        sent.exported
+        for student, sent in pending.items()
+        if is_same_grade(statuses[student].grade, sent.cells[-1])
+    }
+    for student, sent in pending.items():
+        status = statuses[student]
+        has_old_grade = is_grade(status.grade) and is_same_grade(status.grade, sent.replaced)
+        if status.participant:
+            was_touched = status.graded != sent.graded and status.modified == sent.modified
+        else:
+            was_touched = sent.exported in uploaded
+        if has_old_grade and was_touched:
+            statuses[student] = replace(status, grade_since=now(), is_first_grade=False)
+            only_the_last = replace(sent, cells=sent.cells[-1:], graded=None)
+            course.database.sent_grades.put(lesson, {student: only_the_last})
 
 
 def _note_arrivals(

@@ -1,6 +1,7 @@
 """The interface that each LMS implements."""
 
 from collections.abc import Collection
+from datetime import timedelta
 
 from ...plumbing.errors import CourseError
 from .archive import ArchiveFile
@@ -74,6 +75,10 @@ class Lms:
     def state_in(self, status: str) -> AttemptState:
         """Return what a status means, or nothing if its wording is not known."""
         return ""
+
+    def lateness_in(self, status: str) -> tuple[timedelta, timedelta] | None:
+        """Return the least and the most by which a status says that work is late, if it does."""
+        return None
 
     # ---- Sending grades
 

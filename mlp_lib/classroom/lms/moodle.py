@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from ...plumbing.errors import CourseError
@@ -63,6 +63,9 @@ class Moodle(Lms):
 
     def state_in(self, status: str) -> AttemptState:
         return moodle_worksheet.state_in(status)
+
+    def lateness_in(self, status: str) -> tuple[timedelta, timedelta] | None:
+        return moodle_worksheet.lateness_in(status)
 
     def with_groups(self, sheet: Sheet, uploader_names: Collection[str]) -> Sheet:
         """Where no header says so, the groups are in the column that names most uploaders."""

@@ -7,6 +7,7 @@ can change, the submission's time, the grade's time, and comments.
 
 import re
 from dataclasses import dataclass
+from datetime import timedelta
 
 from ..text import counted, fold
 from ..times import has_time, is_day_first
@@ -40,6 +41,12 @@ STATES: dict[AttemptState, str] = {
     ),
 }
 LATE = r"\b(late|zu spät|en retard|te laat|in ritardo)\b"
+UNITS = {
+    "day|tag|jour|dag|giorn": timedelta(days=1),
+    "hour|stunde|heure|uur|uren|or[ae]": timedelta(hours=1),
+    "min": timedelta(minutes=1),
+    "se[ck]": timedelta(seconds=1),
+}
 NO = {
     "no",
     "nein",
@@ -87,6 +94,20 @@ def state_in(status: str) -> AttemptState:
         if re.match(beginnings, folded):
             return state
     return ""
+
+
+def lateness_in(status: str) -> tuple[timedelta, timedelta] | None:
+    """Read "1 day 2 hours late" as from 26 to 27 hours. Moodle leaves out the smaller units."""
+    remark = next((part for part in fold(status).split(" - ") if re.search(LATE, part)), "")
+    amounts = [
+        (int(found[1]), unit)
+        for words, unit in UNITS.items()
+        if (found := re.search(rf"\b(\d{{1,3}}) (?:{words})", remark))
+    ]
+    if not amounts or len(amounts) != len(re.findall(r"\d+", remark)):
+        return None
+    least = sum((count * unit for count, unit in amounts), timedelta())
+    return least, least + amounts[-1][1]
 
 
 def read_worksheet(grid: Grid, lms: str) -> Sheet | None:

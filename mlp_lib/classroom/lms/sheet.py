@@ -39,6 +39,7 @@ class LmsStatus:
     grade: str = ""  # the text of the lesson's cell
     grade_since: str = ""  # when it was first seen to be so
     was_cleared: bool = False
+    is_first_grade: bool = False  # before it, the cell had none and no export had filled it
     maximum: float | None = None
     lost_extension: str = ""  # an extension or override that only an earlier sheet showed
     sheets: list[str] = field(default_factory=list)  # those that have shown the row, in order

@@ -20,7 +20,7 @@ from ..grades.final import FinalGrade, grade_of, grader_holds, other_holds
 from ..grades.reasons import reason_of
 from ..grades.scores import scores_of
 from ..lms.moodle_worksheet import state_in
-from ..records import Decision
+from ..records import REASSIGNED, Decision
 from .graded_notebooks import move_to_database
 
 Stored = dict[str, Any]
@@ -126,6 +126,8 @@ def _parse(sentence: str, patterns: dict[str, str]) -> Hold:
 
 def _convert_attempt(lesson: str, key: str, attempt: Stored) -> Stored:
     codes = {sentence: code for code, sentence in TIME_SENTENCES.items()}
+    if attempt["source"] == "withdrawn":
+        attempt["source"] = REASSIGNED
     if attempt["doubt"]:
         attempt["doubt"] = codes.get(attempt["doubt"], "timestamp-unreadable")
     return attempt
@@ -155,6 +157,8 @@ def _convert_decisions(
             for hashed, hold in _holds_by_old_hash(snapshot, student, sentences):
                 if hashed in decision.settles:
                     ids.add(hold.id)
+        if decision.kind == "accept":
+            decision = replace(decision, reason=decision.value, value="")
         converted.append(replace(decision, settles=sorted(ids)))
     course.database.put_decisions(lesson, converted)
 
@@ -169,7 +173,7 @@ def _holds_by_old_hash(
     times_only: list[Decision] = [one for one in decisions if one.kind in ("time", "extension")]
     for some in (without_excuses, times_only):
         grade = grade_of(snapshot, student, some)
-        holds = [*grade.holds, *other_holds(snapshot, replace(grade, state="held"))]
+        holds = [*grade.holds, *other_holds(snapshot, grade, share=None)]
         holds += [
             *grader_holds(snapshot, grade),
             *scores_of(snapshot, grade.submission, set()).holds,
@@ -200,6 +204,6 @@ def _old_identities(
     if hold.code == "group-differs":
         others = about["others"].split(", ")
         return [(reason, (student, about["submission"], about["digest"], *others))]
-    if reason in ("slip", "group", "locked", "changed", "missing"):
-        return [("changed" if reason == "missing" else reason, (student, *about.values()))]
+    if reason in ("slip", "group", "locked", "changed"):
+        return [(reason, tuple((about | {"student": student}).values()))]
     return [(reason, tuple(about.values()))]

@@ -169,6 +169,8 @@ class FeedbackWriter:
             facts["Handed in"] = self._shown(late.handed_in)
         if late.days is None:
             unknown = "Its time is not known, and nothing was taken off here."
+            if late.handed_in:
+                unknown = "Nothing was taken off here."
             facts["Lateness"] = (
                 f"The LMS marks it late. {unknown}" if late.is_marked_late else unknown
             )

@@ -4,6 +4,7 @@ from ..database.open_course import OpenCourse
 from ..database.snapshot import Snapshot
 from ..grades.choices import explain_holds
 from ..grades.final import FinalGrade
+from ..grades.listing import remark_on
 from ..marking.model_answers import read_model_answers
 from .render import render
 
@@ -18,6 +19,7 @@ def notes_for_marker(
         "notes.html",
         lesson=lesson.name,
         members=[(grade, explain_holds(snapshot, grade)) for grade in members],
+        remark_on=remark_on,
         models=read_model_answers(course, lesson),
         answers={cell.name: cell.answer for cell in cells},
         hidden=snapshot.result_of(submission).hidden_outputs,

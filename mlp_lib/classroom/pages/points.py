@@ -89,7 +89,7 @@ def total_lines(grade: FinalGrade, sections: list[Section]) -> list[Line]:
     else:
         label = f"Your instructor set the total to {two_decimals(grade.total)}"
         if grade.total_kind == "attempt":
-            label = f"Your earlier attempt counts instead, with {two_decimals(grade.total)}"
+            label = f"Changed to match your earlier attempt: {two_decimals(grade.total)}"
         lines += _remainder(lines, label, grade.total) or [Line(label, 0)]
     if grade.penalty:
         label = f"Late: {two_decimals(100 * grade.lateness.share)}% of {two_decimals(grade.earned)}"

@@ -3,6 +3,7 @@
 Every figure on it is about the same students: those who have points from the grader.
 """
 
+import re
 import statistics
 from collections import Counter
 from collections.abc import Set
@@ -19,6 +20,7 @@ from .render import render
 
 BINS = 10
 EXAMPLES_TRIED = 20
+ID_NUMBER = re.compile(r"(?<![\d.])\d{6,}(?<!000)\b")  # long, and not round
 UNNAMED = "Wrong in ways that the checker has no name for."
 RAISED = "The code raised an error."
 OTHER = "Other points lost."
@@ -44,7 +46,7 @@ class Cause:
                 self.text = finding.message
             texts = [cell for panel in finding.outputs for row in panel.rows for cell in row]
             words = [text for text in texts if any(map(str.isalpha, text))]
-            if code and not names.are_in(" ".join([code, *words])):
+            if code and not ID_NUMBER.search(code) and not names.are_in(" ".join([code, *words])):
                 self.code, self.finding = code, finding
                 return
 
@@ -89,6 +91,8 @@ def report_page(course: OpenCourse, snapshot: Snapshot, grades: list[FinalGrade]
                 cause.text = names.masked(cause.text)
             cause.choose_example(names, given)
     totals = [grade.so_far for grade in counted]
+    ranked = sorted((one for one in exercises.values() if one.lost), key=lambda one: -one.lost)
+    teachable = [(one, c) for one in ranked for c in one.ranked_causes if c.text != OTHER]
     return render(
         "report.html",
         lesson=lesson.name,
@@ -99,7 +103,8 @@ def report_page(course: OpenCourse, snapshot: Snapshot, grades: list[FinalGrade]
         max_score=lesson.max_score,
         histogram=_histogram(totals, lesson.max_score),
         exercises=exercises.values(),
-        ranked=sorted((one for one in exercises.values() if one.lost), key=lambda one: -one.lost),
+        ranked=ranked,
+        headline=teachable[:1],
     )
 
 

@@ -9,7 +9,7 @@ from ..database.snapshot import Snapshot
 from ..grades.choices import explain_holds
 from ..grades.final import FinalGrade
 from ..grades.listing import remark_on
-from ..grades.term import LessonResult, Term
+from ..grades.term import LessonResult, Term, doubt_about_absence
 from .render import render
 from .similar import ComparedSubmission, similar_submissions
 
@@ -30,10 +30,10 @@ class RecurringMistake:
         return sum(lesson in lessons for lessons in self.lessons.values())
 
 
-def why_waiting(result: LessonResult) -> str:
+def why_waiting(term: Term, result: LessonResult) -> str:
     """Say why a lesson does not count yet, apart from its open holds."""
-    if result.state == "absent?" and not result.grade.holds:
-        return "Some work is tied to no student yet, and may be theirs."
+    if result.state == "absent?":
+        return doubt_about_absence(term.snapshots[result.grade.lesson], result.grade)
     return remark_on(result.grade)
 
 

@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 import nh3
 from latex2mathml.converter import convert_to_element
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 from mdit_py_plugins.amsmath import amsmath_plugin
@@ -30,6 +31,7 @@ AS_TYPED = re.compile(
 FUNCTIONS = ("log", "ln", "exp", "tanh", "sin", "cos")  # which the converter sets with no space
 NOT_SLASH = "\N{BIG SOLIDUS}"  # what the converter makes of \not
 STRIKE = "\N{COMBINING LONG SOLIDUS OVERLAY}"
+OPERATOR = re.compile(r"(?<=[\w)\]])\*{1,2}(?=[\w(\[]|-\d)|__[a-z]+__", re.ASCII)
 PLAIN_TAG = re.compile(r"</?(b|i|u|em|strong|sub|sup|br|code) ?/?>", re.IGNORECASE)
 CODE = Markup('<pre class="code">{}</pre>')
 WORD = re.compile(r"[^\W_]+")
@@ -104,6 +106,17 @@ def _strike_negated_symbols(math: ElementTree.Element) -> bool:
     return True
 
 
+def _keep_operators(state: StateInline, is_silent: bool) -> bool:
+    """An inline rule: the stars in 2*3*4 and x**2, and the lines in __init__, are no emphasis."""
+    found = OPERATOR.match(state.src, state.pos, state.posMax)
+    if found is None:
+        return False
+    if not is_silent:
+        state.pending += found[0]
+    state.pos = found.end()
+    return True
+
+
 def _markdown() -> MarkdownIt:
     """HTML but for the plainest tags, and every address, stay as they were typed."""
 
@@ -115,7 +128,10 @@ def _markdown() -> MarkdownIt:
 
     parser = MarkdownIt("commonmark", {"breaks": True}).enable(["table", "strikethrough"])
     parser.disable(["html_block", "link", "autolink", "reference"])
-    parser.use(dollarmath_plugin, double_inline=True, allow_labels=False).use(amsmath_plugin)
+    parser.use(dollarmath_plugin, double_inline=True, allow_labels=False, allow_digits=False).use(
+        amsmath_plugin
+    )
+    parser.inline.ruler.before("emphasis", "operators", _keep_operators)
     rules = {
         "math_inline": lambda tex: _formula(tex, False),
         "math_inline_double math_block amsmath": lambda tex: _formula(tex.strip(), True),

@@ -20,7 +20,7 @@ from ..grades.final import FinalGrade
 from ..grades.listing import open_deadline_lines, remark_on
 from ..grades.term import is_begun
 from ..opening import open_course
-from ..publishing import LessonGrades, current_grades
+from ..publishing import LessonGrades, publish
 
 
 class CourseFeedback(GenerateFeedback):
@@ -40,7 +40,7 @@ class CourseFeedback(GenerateFeedback):
         """Return the number of pages for students who are not absent."""
         from ..pages.feedback import FeedbackWriter  # few commands need it
 
-        lesson = current_grades(course, name)
+        lesson = publish(course, name)
         _warn_of_open_deadlines(self, lesson)
         writer, mode = FeedbackWriter(course, lesson.snapshot), int(str(self.permissions), 8)
         written = []
@@ -72,7 +72,7 @@ class ReleaseFeedback(ExchangeReleaseFeedback):
                     )
                     for name in course.lessons():
                         if fnmatchcase(name, self.coursedir.assignment_id.rstrip("/")):
-                            _warn_of_open_deadlines(self, current_grades(course, name))
+                            _warn_of_open_deadlines(self, publish(course, name))
             except (CourseError, OSError) as error:
                 self.fail(str(error))
             excluded = [*self._not_from_exchange(), *course.database.withdrawn.all(TERM)]

@@ -25,7 +25,7 @@
     }
     if (note && state !== "not autograded") {
       const style = "font-size: 85%; max-width: 32em; margin: 4px auto 0; overflow-wrap: anywhere; white-space: pre-line; text-align: left";
-      const text = note.replace(" To settle it: ", "\n• ").replaceAll(" | ", "\n• ");
+      const text = note.replaceAll(" || ", "\n").replaceAll(/ To settle it: | \| /g, "\n• ");
       row.$status.append($("<div/>", { style, text }));
     }
   }
@@ -101,7 +101,7 @@
       const panel = box?.closest(".panel");
       if (!panel) continue;
       panel.append(note);
-      const link = $("<a/>", { href: `#${note.dataset.cell}`, text: note.dataset.link }).on("click", (event) => {
+      const link = $("<a/>", { href: `#${note.dataset.cell}`, text: note.dataset.label }).on("click", (event) => {
         event.preventDefault();
         box.focus({ preventScroll: true });
         $("body, html").stop();

@@ -18,7 +18,7 @@ from ..database.sync import sync_times
 from ..grades.final import FinalGrade, by_submission, grade_of
 from ..grades.listing import note_on
 from ..opening import open_course
-from ..publishing import current_grades
+from ..publishing import publish
 from ..times import parse_zone
 
 Row = dict[str, Any]
@@ -46,10 +46,10 @@ def _listed(api: NbGraderAPI, lesson: str, student: str = "") -> list[_Listed]:
             if student not in roster.students:
                 return []
             only = list(filter(None, [roster.submission_of.get(student)]))
-            snapshot = current_grades(course, lesson, only).snapshot
+            snapshot = publish(course, lesson, only).snapshot
             grades = [grade_of(snapshot, student)]
         else:
-            current = current_grades(course, lesson)
+            current = publish(course, lesson)
             snapshot, grades = current.snapshot, current.grades
     zone = snapshot.timeline.policy.zone or api.timezone or "UTC"
     return [_Listed(grade, note_on(snapshot, grade), zone) for grade in grades]

@@ -20,7 +20,7 @@ from ..actions.formgrader import BUSY, SOURCE, PageView, enter_comment, enter_ma
 from ..course import Course
 from ..opening import open_course
 from ..pages.formgrader import notes_for_marker
-from ..publishing import current_grades
+from ..publishing import publish
 from ..times import parse_typed, parse_zone
 
 SCRIPT = Path(__file__).with_name("formgrader.js")
@@ -121,7 +121,7 @@ def get_submission(handler: handlers.SubmissionHandler, submission_id: str) -> N
         # This is read before the notebook. If a run regrades in between, a mark is then refused.
         if entry and entry.assignment.name in course.lessons():
             submission = entry.assignment.student_id
-            lesson = current_grades(course, entry.assignment.name, only=[submission])
+            lesson = publish(course, entry.assignment.name, only=[submission])
             notes = notes_for_marker(course, lesson.snapshot, submission, lesson.grades)
             view = asdict(view_of(lesson.snapshot, submission))
     _stock_get_submission(handler, submission_id)
@@ -145,7 +145,7 @@ def put_assignment(handler: apihandlers.AssignmentHandler, assignment_id: str) -
         if not due:  # stock has cleared it
             with open_course(course, say=None) as opened:
                 if lesson in opened.lessons():
-                    current_grades(opened, lesson)
+                    publish(opened, lesson)
 
 
 def _set_due(course: Course, lesson: str, due: str, zone: str) -> None:

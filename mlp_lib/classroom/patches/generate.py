@@ -23,7 +23,7 @@ from ..course import Course
 from ..database.snapshot import take_snapshot
 from ..grades.final import by_submission
 from ..opening import open_course
-from ..publishing import current_grades, publish_changes
+from ..publishing import publish
 from ..release import GenerateLesson, refuse_brackets, remembering
 
 
@@ -97,7 +97,7 @@ class CourseGenerateAssignment(GenerateLesson):
         self._before[assignment_id] = self._master_cells(assignment_id)
         if assignment_id in self._course.lessons():
             # This syncs the marks while they are still out of today's points.
-            grades = by_submission(current_grades(self._course, assignment_id).grades)
+            grades = by_submission(publish(self._course, assignment_id).grades)
             self._totals[assignment_id] = {s: g.so_far for s, g in grades.items() if g.has_points}
         self._course.gradebook.db.close()
         return True
@@ -153,7 +153,7 @@ class CourseGenerateAssignment(GenerateLesson):
             self.log.warning("%s changed. Run `nbgrader autograde %s` to regrade.", lesson, lesson)
         snapshot = take_snapshot(course, lesson)
         news = merge(course, snapshot).rubric_news if snapshot.edits.has_rubric else []
-        for line in [*news, *rubric_warnings(publish_changes(course, lesson).snapshot)]:
+        for line in [*news, *rubric_warnings(publish(course, lesson).snapshot)]:
             self.log.warning("%s", line)
 
     def _master_cells(self, lesson: str) -> object:

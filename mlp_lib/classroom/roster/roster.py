@@ -112,15 +112,17 @@ class Roster:
 
     def may_own_unmatched_work(self, student: str) -> bool:
         """Whether a submission that is tied to no known student could be this one's."""
-        if student in self.enrolments:
-            return any(other not in self.enrolments for other in self._unnamed_owners)
-        return bool(self._unnamed_owners)
+        if student in self.enrolments:  # a blind participant's submission is not theirs
+            return self._has_owner_outside_sheet
+        return bool(self._placeholder_owners)
 
     @cached_property
-    def _unnamed_owners(self) -> list[str]:
-        """One placeholder with a submission and an enrolment, and one without, if there are any."""
-        owners = (student for student in self.submission_of if student in self.placeholders)
-        return list({student in self.enrolments: student for student in owners}.values())
+    def _placeholder_owners(self) -> set[str]:
+        return self.submission_of.keys() & set(self.placeholders)
+
+    @cached_property
+    def _has_owner_outside_sheet(self) -> bool:
+        return not self._placeholder_owners <= self.enrolments.keys()
 
     # ---- Finding someone
 
