@@ -1,4 +1,4 @@
-"""Import and export as the class grows, against `nbgrader db student list`.
+"""Import, export and a decision as the class grows, against `nbgrader db student list`.
 
 That baseline does nothing but start up and open the same gradebook.
 
@@ -46,7 +46,11 @@ def time_commands(course: Path) -> dict[str, float]:
     importing = ["mlp-course", "import", LESSON, "download.zip", "--roster", "sheet.csv"]
     seconds = {"import": measure(importing, course).seconds}
     measure(["nbgrader", "autograde", LESSON], course)
-    return seconds | {"export": measure(EXPORT, course).seconds}
+    seconds["export"] = measure(EXPORT, course).seconds
+    student = min(folder.name for folder in (course / "submitted").iterdir())
+    return seconds | {
+        "score": measure(["mlp-course", "score", LESSON, student, "7"], course).seconds
+    }
 
 
 def main() -> None:
