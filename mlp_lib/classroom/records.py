@@ -76,7 +76,6 @@ class SentGrades:
     replaced: str  # what the last export found there
     modified: str = ""  # and in the sheet's time of submission, since reopening blanks a grade
     graded: str | None = None  # and in the sheet's time of that grade; None if that is not known
-    exported: str = ""  # when the last export was
 
 
 @dataclass(frozen=True)
@@ -130,6 +129,10 @@ class EarlierScores:
     cells: dict[str, float | None]  # None where a marker had yet to grade it
     answers: dict[str, str]  # a digest, by graded cell
     maxima: dict[str, float]
+
+    @property
+    def key(self) -> str:
+        return f"{self.submission}/{self.attempt}"
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,10 @@ class Hold:
         """What a decision stores in order to settle this hold."""
         return json.dumps([self.code, self.about], sort_keys=True)
 
+    @staticmethod
+    def code_in(hold_id: str) -> str:
+        return json.loads(hold_id)[0]
+
     def worded(self, template: str) -> str:
         """Fill a sentence such as "{cell} has {points:g}." with this hold's data."""
         return printable(template.format_map(self.about | self.details))

@@ -244,9 +244,12 @@ def test_tables_read_as_the_csv_module_writes(rows, separator, quote_all):
     assert found == [row[:1] + row[2:] for row in rows]
 
 
-def test_an_old_grade_beside_new_ones_that_arrived_was_put_back(copy):
-    fill(copy, canvas_sheet({101: "95", 102: ""}))
+def test_an_old_grade_in_a_new_download_may_have_been_put_back(copy):
+    fill(copy, canvas_sheet({101: "95"}))
     settle(copy, "101", "10")
-    assert filled(copy, canvas_sheet({101: "95", 102: ""})) == ["50", "0"]
-    assert filled(copy, canvas_sheet({101: "95", 102: "0"})) == ["95", "0"]
+    assert filled(copy, canvas_sheet({101: "95"})) == ["50"]
+    assert "It is written again" in mlp(copy, "export", CORE, "--into", "sheet.csv")
+    assert filled(copy, canvas_sheet({101: "95"})) == ["95"]
+    settle(copy, "101", "--keep")
+    settle(copy, "101", "--undo", "--reason", "changed")
     assert exported(copy)["101"] == ("held", "")

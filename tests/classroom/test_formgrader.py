@@ -4,12 +4,13 @@ import contextlib
 import re
 from datetime import datetime, timedelta
 
+import filelock
 import pytest
 from browser import browser_page, lab, log_in
 from lms_files import DUE, POLICY, filled, moodle_files, row, settle, take, worksheet
 from marks import QUESTION, WRITTEN
 from playwright.sync_api import expect
-from support import CORE, exported, gradebook, mlp, solved, submit
+from support import CORE, exported, feedback_pages, gradebook, mlp, solved, submit
 
 pytestmark = pytest.mark.slow
 
@@ -213,3 +214,17 @@ def test_a_mark_is_for_the_answer_on_the_page(formgrader, autograde, button):
     page.locator(".nbgrader_cell", has=page.locator(box)).get_by_role("button", name=button).click()
     expect(page.locator("#holds-for-marker .alert")).to_have_count(0)
     assert exported(course, WRITTEN)[student] == ("graded", "18")
+
+
+def test_what_is_saved_during_another_run_reaches_the_feedback(formgrader):
+    course, visit = formgrader
+    path = feedback_pages(course)["s1@example.org"]
+    page = submission_page(course, visit, "group-Team-A")
+    with filelock.FileLock(course / "mlp-course.lock"):
+        type_into(page, "textarea#SGD-comment", "Meanwhile.")
+        assert "Meanwhile." not in path.read_text()
+    for _ in range(300):
+        if "Meanwhile." in path.read_text():
+            return
+        page.wait_for_timeout(100)
+    pytest.fail("The page was never rewritten.")

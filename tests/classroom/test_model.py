@@ -56,10 +56,14 @@ class Submission:
     graded: dict | None = None  # as last graded
     version: int = 0
     graded_version: int = 0
-    time: datetime | None = None
+    times: list = field(default_factory=lambda: [None])  # by version
     marks: dict = field(default_factory=dict)  # (points, maximum, answer), by answer cell
     is_moved: bool = False
     is_stale: bool = False
+
+    @property
+    def time(self):
+        return self.times[-1]
 
     @property
     def is_current(self):
@@ -98,8 +102,13 @@ class Lesson:
     def deadline(self, student):
         return max(self.due, self.extensions.get(student, self.due))
 
+    def time(self, student):
+        """A total keeps the time of the attempt that it was given for, if there was one."""
+        *_, version = self.decisions.get(student) or [0]
+        return self.submissions[student].times[version or -1]
+
     def days_late(self, student):
-        time = self.submissions[student].time
+        time = self.time(student)
         if not time or not self.per_day or self.earned(student)[0] == "excused":
             return 0
         return max(0, math.ceil((time - self.deadline(student)) / timedelta(days=1)))
@@ -184,8 +193,8 @@ class Term:
             answers = {QUESTION: f"Answer {lesson.distinct.index(submission)}.{rng.randint(1, 2)}"}
         submission.answers = BROKEN if rng.random() < 0.15 else answers
         submission.version, submission.is_moved = submission.version + 1, False
-        submission.time = (submission.time or DUE - timedelta(days=1)) + timedelta(
-            hours=rng.randint(1, 40)
+        submission.times.append(
+            (submission.time or DUE - timedelta(days=1)) + timedelta(hours=rng.randint(1, 40))
         )
         text = json.dumps(solved(lesson.name, **answers) | {"version": submission.version})
         if submission.answers == BROKEN:
@@ -348,7 +357,7 @@ class Term:
             assert listed.get(student, found) == found
             assert (found["autograded"] and not found["needs_manual_grade"]) == (state == "graded")
             assert score is None or found["score"] == pytest.approx(score)
-            time = lesson.submissions[student].time
+            time = lesson.time(student)
             assert found["timestamp"] == (time and utc(time).isoformat())
 
     def in_gradebook(self, lesson):
@@ -362,7 +371,7 @@ class Term:
                 assert entry.needs_manual_grade == (state != "graded")
                 if state == "graded":
                     assert entry.score - entry.late_submission_penalty == pytest.approx(score)
-                    times = utc(submission.time), utc(lesson.deadline(student))
+                    times = utc(lesson.time(student)), utc(lesson.deadline(student))
                     assert (entry.timestamp, entry.duedate) == times
 
     def in_feedback_folder(self, lesson):

@@ -23,7 +23,18 @@ from lms_files import (
     worksheet,
 )
 from marks import QUESTION, WRITTEN
-from support import CORE, exported, feedback_pages, gradebook, mlp, plain_export, solved
+from support import (
+    CORE,
+    cell,
+    exported,
+    feedback_pages,
+    gradebook,
+    mlp,
+    plain_export,
+    reference,
+    regenerate,
+    solved,
+)
 
 from mlp_lib.classroom.actions.regrading import Regrade
 
@@ -284,3 +295,61 @@ def test_the_feedback_is_never_imported_as_work(course, autograde):
     mlp(course, "export", CORE, "--feedback", "back.zip")
     assert "this course's feedback" in mlp(course, "import", CORE, "back.zip", status=1)
     assert exported(course)["101"] == ("graded", "15")
+
+
+def test_an_earlier_attempt_counts_only_for_the_members_who_gain(course, autograde):
+    mlp(course, "late", CORE, *POLICY)
+    for work, time in [(15, DUE), (20, DUE + timedelta(days=3))]:
+        sheet = worksheet(*(row(n, time, group="Red") for n in range(1, 6)))
+        take(course, moodle_files({"Red_9": work}), sheet)
+        autograde(course)
+    mlp(course, "extend", CORE, "s2@example.org", "--until", "2027-03-09 12:00")
+    settle(course, "s3@example.org", "--excuse")
+    settle(course, "s4@example.org", "0")
+    settle(course, "s1@example.org", "--attempt", "1")
+    assert filled(course, sheet) == ["75", "100", "", "0", "75"]
+
+
+def test_a_kept_attempt_through_later_changes(course, autograde):
+    def hand_in(days, **answers):
+        files = moodle_files({1: json.dumps(solved(**answers))})
+        take(course, files, worksheet(row(1, DUE + timedelta(days=days))))
+        autograde(course)
+
+    def grade():
+        return exported(course)["s1@example.org"]
+
+    mlp(course, "late", CORE, *POLICY)
+    hand_in(0, relu="relu/step")
+    hand_in(3, relu="relu/step", SGD="SGD/ascent")
+    settle(course, "s1@example.org", "--attempt", "1")
+    mark(course, "s1@example.org", "relu-check", 4)
+    assert grade() == ("graded", "19")
+    hand_in(4)
+    settle(course, "s1@example.org", "--accept")
+    assert grade() == ("graded", "19")
+    source = reference()
+    cell(source, "SGD-check").metadata.nbgrader.points = 4
+    cell(source, "softmax-check").metadata.nbgrader.points = 6
+    regenerate(course, source)
+    assert grade() == ("not autograded", "")
+    assert "cannot be scored" in autograde(course) and grade() == HELD
+
+
+def test_the_same_files_again_cost_a_total_nothing_and_slip_days_are_offered_back(
+    course, autograde
+):
+    mlp(course, "late", CORE, *POLICY)
+    mlp(course, "slip-days", "2")
+    take(course, files := moodle_files({1: 20, 2: 20}), worksheet(row(1), row(2)))
+    autograde(course)
+    settle(course, "s1@example.org", "18")
+    printed = take(course, files, sheet := worksheet(row(1, LATE + timedelta(3)), row(2, LATE)))
+    assert "20 of 20, and 2 slip days back" in printed
+    assert filled(course, sheet) == ["90", "100"]
+
+
+def test_a_late_joiner_is_excused_from_an_automatic_0(course):
+    take(course, {f"a_101_9001_{NB}": WORK[20]}, canvas_sheet({101: "", 102: "0"}))
+    mlp(course, "excuse", "102", "--before", "03")
+    assert filled(course, canvas_sheet({101: "", 102: "0"})) == ["", "EX"]

@@ -174,8 +174,6 @@ class Regrade:
         attempt = next((one for one in attempts if one.number == old.attempt), None)
         if attempt is None or not old.is_graded:
             return
-        if not timeline.was_handed_in(attempt):
-            return
         members = timeline.roster.members.get(submission, [])
         settled = settled_ids(
             [one for member in members for one in timeline.decisions_on(member)], None
@@ -187,7 +185,14 @@ class Regrade:
         earlier = EarlierScores(
             submission, attempt.number, cells, old.answers, snapshot.lesson.maxima
         )
-        self.course.database.earlier_scores.put(self.lesson, {attempt.key: earlier})
+        changes = {attempt.key: earlier} if timeline.was_handed_in(attempt) else {}
+        for older in snapshot.earlier_scores.get(submission, []):
+            # These answers were the same until now, and followed this attempt's marks.
+            same = [cell for cell in cells if old.answers.get(cell) == older.answers.get(cell, "")]
+            if older.attempt != attempt.number and older.maxima == earlier.maxima:
+                updated = older.cells | {cell: cells[cell] for cell in same}
+                changes[older.key] = replace(older, cells=updated)
+        self.course.database.earlier_scores.put(self.lesson, changes)
 
     def _result(self, graded: GradedSubmission) -> AutogradeResult:
         attempt = self.before.snapshot.timeline.latest_attempts.get(graded.submission)

@@ -11,7 +11,7 @@ from ..grades.choices import command
 from ..grades.final import FinalGrade, grade_of
 from ..grades.history import describe_decision, describe_student
 from ..grades.listing import decisions_needed, held_lines, held_summary, remark_on
-from ..grades.reasons import ABOUT_THE_LMS_GRADE, HEADINGS, PERSONAL, by_reason
+from ..grades.reasons import ABOUT_THE_LMS_GRADE, HEADINGS, PERSONAL, by_reason, reasons_of
 from ..grades.scores import earlier_attempts
 from ..grades.term import doubt_about_absence
 from ..publishing import publish
@@ -189,8 +189,22 @@ class Settling:
                 )
             points = self._points_of_attempt(grade, number) if typed is None else typed
             decision = deciding.keep_attempt(self.snapshot, grade, number, points, self.made)
-            decisions.append(replace(decision, is_typed=typed is not None))
-        return self._record(decisions)
+            decision = replace(decision, is_typed=typed is not None)
+            if why := self._why_member_is_spared(grade, decision):
+                self.skipped[grade.label] = why
+            else:
+                decisions.append(decision)
+        return self._record(decisions, "has no member who would gain")
+
+    def _why_member_is_spared(self, grade: FinalGrade, decision: Decision) -> str:
+        """A group's earlier attempt counts for every member whom that does no harm."""
+        if [one.student for one in self.chosen] == [grade.student]:
+            return ""
+        if grade.state == "excused" or grade.total_kind in ("total", "keep"):
+            return f"they have a decision of their own ({grade})"
+        if deciding.grade_after(self.snapshot, grade, decision).so_far < grade.so_far:
+            return f"the latest attempt gives them more ({grade})"
+        return ""
 
     def _points_of_attempt(self, grade: FinalGrade, number: int) -> float:
         attempt = earlier_attempts(self.snapshot, grade.submission, grade.scores).get(number)
@@ -218,13 +232,13 @@ class Settling:
         """Take back the latest decision on whoever is named, or the whole of the latest command."""
         in_force = [d for d in self.timeline.decisions if not d.undone and d.kind != "extension"]
         if self.name is None:
-            fitting = [d for d in in_force if self.reason in (None, d.reason)]
+            fitting = [d for d in in_force if self.reason is None or self.reason in reasons_of(d)]
         else:
             fitting = self._about(self.chosen, in_force)
             if self._has_held_total():
                 fitting = [d for d in fitting if d.kind in SETS_THE_TOTAL]
             elif self.reason:
-                fitting = [d for d in fitting if d.reason == self.reason]
+                fitting = [d for d in fitting if self.reason in reasons_of(d)]
         undone = [decision for decision in fitting if decision.made == fitting[-1].made]
         if self.name and undone and undone[0].kind in ("accept", "time", "attempt"):
             # These were made for the whole group at once.

@@ -79,7 +79,7 @@ def excuse_earlier_lessons(
         excuses = [one for one in snapshot.timeline.decisions_on(student) if one.kind == "excuse"]
         if undo:
             decisions = [replace(one, undone=made) for one in excuses if one.source == LATE_JOINER]
-        elif grade.state == "absent" and not grade.holds:
+        elif grade.state == "absent" and all(h.code == "automatic-zero" for h in grade.holds):
             excuse = decision_on(snapshot, grade, "excuse", made)
             decisions = [replace(excuse, note=note, source=LATE_JOINER)]
         else:

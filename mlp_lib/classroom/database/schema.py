@@ -119,7 +119,6 @@ SENT_GRADES = Layout(
         "replaced": "replaced",
         "modified": "modified",
         "graded": "graded",
-        "exported": "exported",
     },
 )
 LMS_SETTINGS = Layout(

@@ -25,7 +25,7 @@ from ..publishing import LessonGrades, publish
 from ..records import Change, SentGrades
 from ..roster.uploaders import match_uploaders
 from ..text import counted, fold, two_decimals
-from ..times import check_zone, now
+from ..times import check_zone
 from .plain_csv import is_plain_export
 
 OLD_SHEET = (
@@ -146,7 +146,6 @@ class _Filling:
         self.history: list[Change] = []
         self._arrived = 0  # of the grades that were sent before
         self._penalised = 0
-        self._time = now()
         self._replaced = 0
         grades = {grade.student: grade for grade in lesson.grades}
         for row in sheet.rows:
@@ -173,7 +172,7 @@ class _Filling:
         self.cells.append((row, new))
         earlier = [cell for cell in sent.cells if cell != new]
         self.sent[grade.student] = SentGrades(
-            [*earlier, new], found, row.status.modified, row.status.graded, self._time
+            [*earlier, new], found, row.status.modified, row.status.graded
         )
         if sent.cells[-1:] != [new]:
             self.history.append(Change(grade.student, "export", "mlp-course export", {"cell": new}))
@@ -214,7 +213,11 @@ class _Filling:
         if is_same_grade(found, sent.cells[-1]):
             self._arrived += 1
         elif is_same_grade(found, sent.replaced) and not is_blanked_by_new_attempt:
-            again = " It is written again." if is_written else " It was skipped, or changed back."
+            again = (
+                " It is written again."
+                if is_written
+                else " It was not uploaded, was skipped, or was changed back."
+            )
             self.summary.not_arrived[who] = (
                 f"{sent.cells[-1]} was sent, and the sheet has {found or 'nothing'}.{again}"
             )

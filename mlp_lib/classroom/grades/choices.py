@@ -8,7 +8,7 @@ from ...grading.hold import Hold
 from ..database.snapshot import Snapshot
 from ..lms.sheet import AttemptState
 from ..records import Decision, Edit
-from ..text import two_decimals
+from ..text import counted, two_decimals
 from ..times import now
 from . import deciding
 from .final import FinalGrade, State, grade_of
@@ -104,7 +104,10 @@ def better_earlier_attempt(snapshot: Snapshot, grade: FinalGrade) -> Choice | No
             )
             for points in (attempt.points, attempt.points + open_points)
         )
-        if highest.so_far > best:
+        saves_slip_days = highest.lateness.slip_days < grade.lateness.slip_days
+        if highest.so_far > best or (
+            not choice and saves_slip_days and highest.so_far >= grade.so_far
+        ):
             best, choice = highest.so_far, _keeping(grade, number, attempt, lowest, highest)
     return choice
 
@@ -115,7 +118,10 @@ def _keeping(
     score = "score", grade.lesson, grade.student
     if not attempt.unmarked:
         keep = command(*score, "--attempt", str(number))
-        return Choice(f"Count attempt {number}, as it was graded then", outcome_of(highest), keep)
+        outcome = outcome_of(highest)
+        if saved := grade.lateness.slip_days - highest.lateness.slip_days:
+            outcome += f", and {counted(saved, 'slip day')} back"
+        return Choice(f"Count attempt {number}, as it was graded then", outcome, keep)
     action = (
         f"Read its {' and '.join(attempt.unmarked)} in earlier/{grade.submission}/, add your "
         f"mark to {two_decimals(attempt.points)}, and count attempt {number} with that total"

@@ -134,10 +134,10 @@ def grade_of(
     grade = _with_scores(snapshot, grade, settled)
     if is_excused(timeline, student, decisions):
         return replace(grade, state="excused", holds=[])
-    if total:
+    if total and total.kind == "attempt" and not total.is_typed:
+        grade = _with_earlier_attempt(snapshot, grade, total)
+    elif total:
         grade = _with_total(grade, total)
-        if total.kind == "attempt" and not total.is_typed:
-            grade = _following_marks(snapshot, grade, int(total.value))
     share = grade.so_far / (grade.max_score or 1) if grade.state == "graded" else None
     holds = [h for h in [*grade.holds, *other_holds(snapshot, grade, share)] if h.id not in settled]
     if not holds and not grade.holds:
@@ -235,11 +235,18 @@ def _with_total(grade: FinalGrade, total: Decision) -> FinalGrade:
     return replace(grade, holds=holds, total=min(total.points, grade.max_score))
 
 
-def _following_marks(snapshot: Snapshot, grade: FinalGrade, number: int) -> FinalGrade:
+def _with_earlier_attempt(snapshot: Snapshot, grade: FinalGrade, decision: Decision) -> FinalGrade:
     """An earlier attempt shares the marks, and the holds, of answers that have not changed."""
-    attempt = earlier_attempts(snapshot, grade.submission, grade.scores).get(number)
-    if attempt is None:
+    if grade.state == "not autograded":
         return grade
+    attempt = earlier_attempts(snapshot, grade.submission, grade.scores).get(int(decision.value))
+    grade = _with_total(grade, decision)
+    if attempt is None or set(attempt.unmarked) - set(attempt.shared):
+        about = {"made": decision.made, "maxima": snapshot.lesson.maxima}
+        details = {"attempt": decision.value, "points": decision.points}
+        return replace(
+            grade, holds=[*grade.holds, Hold("total-of-outdated-attempt", about, details)]
+        )
     holds = [hold for hold in grade.scores.holds if hold.about["cell"] in attempt.shared]
     state: State = "needs manual grade" if attempt.unmarked else "graded"
     return replace(grade, total=attempt.points, holds=[*grade.holds, *holds], state=state)

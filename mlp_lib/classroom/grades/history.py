@@ -36,7 +36,7 @@ def describe_student(snapshot: Snapshot, grade: FinalGrade, changes: list[Change
         lines.append(f"Held ({explanation.reason}): {explanation.text}")
         lines += choice_lines(explanation.choices)
     if choice := better_earlier_attempt(snapshot, grade):
-        lines += ["An earlier attempt would earn more:", *choice_lines([choice])]
+        lines += ["An earlier attempt may be better:", *choice_lines([choice])]
     if events := _events(snapshot, grade, changes):
         zone = snapshot.timeline.policy.zone
         lines.append("History:")

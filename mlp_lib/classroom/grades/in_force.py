@@ -14,13 +14,16 @@ def latest_total(decisions: list[Decision]) -> Decision | None:
 def chosen_attempt(decisions: list[Decision], latest: int) -> int:
     """Return the number of the attempt whose time counts, given that of the latest one.
 
-    A chosen attempt's time stays under a later total by hand, unless new work has come since.
+    A total by hand keeps the time of the attempt that counted when it was given.
     """
+    total = latest_total(decisions)
+    number = total.attempt if total and total.kind == "total" and total.attempt else latest
     for decision in reversed(decisions):
         if decision.kind == "attempt":
-            is_in_force = decision.attempt == latest or decision is latest_total(decisions)
-            return int(decision.value) if is_in_force else latest
-    return latest
+            return (
+                int(decision.value) if decision is total or decision.attempt == number else number
+            )
+    return number
 
 
 def settled_ids(decisions: list[Decision], total: Decision | None) -> set[str]:

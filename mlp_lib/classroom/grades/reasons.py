@@ -1,6 +1,7 @@
 """The reasons for a hold, as `--reason` names them, and the wording of each hold."""
 
 from ...grading.hold import GRADER_WORDING, Hold
+from ..records import Decision
 
 HEADINGS = {
     "flagged": "could not be graded",
@@ -55,6 +56,11 @@ CODES = {
         "points",
         "The total of {points:g} of {out_of:g} by hand was given before the lesson came to be "
         "worth {maximum:g}.",
+    ),
+    "total-of-outdated-attempt": (
+        "points",
+        "Attempt {attempt} counts, but cannot be scored for the lesson as it is now. It had "
+        "{points:g} when it was chosen.",
     ),
     "status-unknown": ("status", 'The worksheet says "{wording}", which could mean a draft.'),
     "draft": ("draft", 'The worksheet says "{status}".'),
@@ -126,6 +132,11 @@ CODES = {
 
 def reason_of(hold: Hold) -> str:
     return CODES[hold.code][0]
+
+
+def reasons_of(decision: Decision) -> set[str]:
+    """Return the reason that a decision was made for, and those of the holds that it settles."""
+    return {decision.reason, *(CODES[Hold.code_in(one)][0] for one in decision.settles)}
 
 
 def describe_hold(hold: Hold) -> str:

@@ -64,7 +64,7 @@ def record_sheet(
     ):
         return False
     with database.transaction():
-        _note_grades_put_back(course, lesson, statuses)
+        _note_grades_put_back(course, lesson, known, statuses)
         _note_arrivals(course, lesson, known, statuses)
         database.lms_statuses.replace_all(lesson, known | statuses)
         database.lms_settings.put(TERM, {lesson: replace(settings, lms=sheet.lms)})
@@ -120,31 +120,26 @@ def _with_grade(
     )
 
 
-def _note_grades_put_back(course: OpenCourse, lesson: str, statuses: dict[str, LmsStatus]) -> None:
-    """Take a cell that has its old grade after an upload for a teacher's, so that it is held.
+def _note_grades_put_back(
+    course: OpenCourse, lesson: str, known: dict[str, LmsStatus], statuses: dict[str, LmsStatus]
+) -> None:
+    """Take a cell that has its old grade after an export for a teacher's, so that it is held.
 
-    An upload shows in the time of the cell's grade. In a sheet that has no such times, it shows in
-    the arrival of the same export's other grades.
+    A worksheet's times tell whether the cell was touched since. Another sheet cannot tell that from
+    an export that was never uploaded, so there any new download counts.
     """
-    pending = {
-        student: sent
-        for student, sent in course.database.sent_grades.all(lesson).items()
-        if student in statuses and sent.graded is not None
-        if not is_same_grade(sent.cells[-1], sent.replaced)
-    }
-    uploaded = {
-        sent.exported
-        for student, sent in pending.items()
-        if is_same_grade(statuses[student].grade, sent.cells[-1])
-    }
-    for student, sent in pending.items():
-        status = statuses[student]
+    for student, sent in course.database.sent_grades.all(lesson).items():
+        status = statuses.get(student)
+        if status is None or sent.graded is None or is_same_grade(sent.cells[-1], sent.replaced):
+            continue
         has_old_grade = is_grade(status.grade) and is_same_grade(status.grade, sent.replaced)
         if status.participant:
-            was_touched = status.graded != sent.graded and status.modified == sent.modified
+            may_be_put_back = status.graded != sent.graded and status.modified == sent.modified
         else:
-            was_touched = sent.exported in uploaded
-        if has_old_grade and was_touched:
+            is_new_download = status.sheets[-1] not in known.get(student, status).sheets
+            could_be_automatic = status.is_first_grade and points_in(status.grade) == 0
+            may_be_put_back = is_new_download and not could_be_automatic
+        if has_old_grade and may_be_put_back:
             statuses[student] = replace(status, grade_since=now(), is_first_grade=False)
             only_the_last = replace(sent, cells=sent.cells[-1:], graded=None)
             course.database.sent_grades.put(lesson, {student: only_the_last})

@@ -15,7 +15,7 @@ from ...grading.hold import Hold
 from ..database import schema
 from ..database.gradebook import read_lesson
 from ..database.open_course import OpenCourse
-from ..database.snapshot import Snapshot, take_snapshot
+from ..database.snapshot import Snapshot, read_timeline, take_snapshot
 from ..grades.final import FinalGrade, grade_of, grader_holds, other_holds
 from ..grades.reasons import reason_of
 from ..grades.scores import scores_of
@@ -96,6 +96,9 @@ def convert(course: OpenCourse) -> None:
     _rewrite(course, "standings", _convert_status)
     _rewrite(course, "edits", _convert_edit)
     for lesson in course.lessons():
+        _complete_lms_records(course, lesson)
+        _keep_times_of_totals(course, lesson)
+    for lesson in course.lessons():
         info = read_lesson(course.gradebook, lesson)
         for submission, result in course.database.results.all(lesson).items():
             if result.state != "flagged":
@@ -140,6 +143,29 @@ def _convert_status(lesson: str, student: str, status: Stored) -> Stored:
 
 def _convert_edit(lesson: str, key: str, edit: Stored) -> Stored:
     return edit | {"state": "conflict"} if edit["state"] == "rival" else edit
+
+
+def _complete_lms_records(course: OpenCourse, lesson: str) -> None:
+    """Fill in what format 3 knows of a cell's past, from the last sheet that was read."""
+    database = course.database
+    statuses, sent = database.lms_statuses.all(lesson), database.sent_grades.all(lesson)
+    unsent = statuses.keys() - sent.keys()
+    database.lms_statuses.put(
+        lesson, {s: replace(statuses[s], is_first_grade=True) for s in unsent}
+    )
+    database.sent_grades.put(
+        lesson,
+        {s: replace(sent[s], graded=statuses[s].graded) for s in sent.keys() & statuses.keys()},
+    )
+
+
+def _keep_times_of_totals(course: OpenCourse, lesson: str) -> None:
+    """A total went by the latest attempt's time. It now keeps that of its own, so name that one."""
+    timeline = read_timeline(course, lesson)
+    for decision in timeline.decisions:
+        attempts = filter(None, map(timeline.attempt_of, timeline.subjects_of(decision)))
+        if decision.kind == "total" and (latest := next(attempts, None)):
+            course.database.put_decisions(lesson, [replace(decision, attempt=latest.number)])
 
 
 def _convert_decisions(
@@ -204,6 +230,8 @@ def _old_identities(
     if hold.code == "group-differs":
         others = about["others"].split(", ")
         return [(reason, (student, about["submission"], about["digest"], *others))]
+    if reason == "missing":
+        reason = "changed"
     if reason in ("slip", "group", "locked", "changed"):
         return [(reason, tuple((about | {"student": student}).values()))]
     return [(reason, tuple(about.values()))]

@@ -124,12 +124,17 @@ class FeedbackWriter:
         if state == "absent" and "newer" in by_reason(grade.holds):
             state = "held"
         comments = self.comments.get(grade.submission, {})
+        points = cell_points(self.snapshot, grade)
+        if grade.total is not None:  # it makes the grade final with marks that are still in doubt
+            for cell in grade.scores.held_cells:
+                points[cell] = replace(points[cell], points=None)
+            comments = {c: one for c, one in comments.items() if c not in grade.scores.held_cells}
         return Feedback(
             grade,
             reader,
             state,
             self.snapshot.result_of(grade.submission),
-            cell_points(self.snapshot, grade),
+            points,
             {cell: comment.text for cell, comment in sorted(comments.items()) if comment.text},
             times,
             is_partial=False,

@@ -92,7 +92,6 @@ def report_page(course: OpenCourse, snapshot: Snapshot, grades: list[FinalGrade]
             cause.choose_example(names, given)
     totals = [grade.so_far for grade in counted]
     ranked = sorted((one for one in exercises.values() if one.lost), key=lambda one: -one.lost)
-    teachable = [(one, c) for one in ranked for c in one.ranked_causes if c.text != OTHER]
     return render(
         "report.html",
         lesson=lesson.name,
@@ -104,8 +103,19 @@ def report_page(course: OpenCourse, snapshot: Snapshot, grades: list[FinalGrade]
         histogram=_histogram(totals, lesson.max_score),
         exercises=exercises.values(),
         ranked=ranked,
-        headline=teachable[:1],
+        headline=_headline(ranked),
     )
+
+
+def _headline(ranked: list[ExerciseTally]) -> list[tuple[ExerciseTally, Cause]]:
+    """Return the first cause that says what to teach, preferring one that several share."""
+    telling = [
+        (exercise, cause)
+        for exercise in ranked
+        for cause in exercise.ranked_causes
+        if cause.text not in (UNNAMED, RAISED, OTHER)
+    ]
+    return [one for one in telling if one[1].count > 1][:1] or telling[:1]
 
 
 def _add_student(

@@ -13,6 +13,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from nbgrader.api import Comment, Grade, SubmittedNotebook
 from nbgrader.server_extensions.formgrader import apihandlers, base, handlers
 from tornado import web
+from tornado.ioloop import IOLoop
 
 from ...plumbing.errors import CourseError, database_errors
 from ..actions.deadlines import set_deadline
@@ -24,6 +25,7 @@ from ..publishing import publish
 from ..times import parse_typed, parse_zone
 
 SCRIPT = Path(__file__).with_name("formgrader.js")
+RETRY_SECONDS = 2
 CHANGED = (
     "Yours was not saved. Since you opened this page, someone else has changed {} to: {}\n\n"
     "Reload the page to see theirs. You can then replace it."
@@ -97,8 +99,25 @@ def _save(handler: base.BaseApiHandler, table: type, row_id: str) -> None:
             enter_mark(course, row, values[0], values[1], PageView(**view) if view else None)
         else:
             enter_comment(course, row, values[0])
+        if not course.can_write:
+            _publish_when_free(
+                Course(handler.coursedir), row.assignment.name, row.assignment.student_id
+            )
         _last_written[row_id] = page, _entered(row)
         handler.write(json.dumps(row.to_dict()))
+
+
+def _publish_when_free(course: Course, lesson: str, submission: str) -> None:
+    """Bring a submission's record and feedback up to date once the other run has ended."""
+
+    def try_now() -> None:
+        with open_course(course, say=None) as opened:
+            if opened.can_write:
+                publish(opened, lesson, only=[submission])
+            else:
+                _publish_when_free(course, lesson, submission)
+
+    IOLoop.current().call_later(RETRY_SECONDS, try_now)
 
 
 def _number(typed: object) -> float | None:
