@@ -195,7 +195,9 @@ class NbgraderExtension:
     in_gradebook: list[float | None]  # any other value there is newly granted
 
 
-DecisionKind = Literal["accept", "total", "keep", "attempt", "excuse", "time", "extension", "match"]
+DecisionKind = Literal[
+    "accept", "total", "keep", "attempt", "excuse", "time", "extension", "match", "move"
+]
 SETS_THE_TOTAL = ("total", "keep", "attempt")
 
 
@@ -209,6 +211,7 @@ class Decision:
     - attempt: the number of the earlier attempt that counts
     - time, extension: the time
     - match: the id in the roster that the submission `student` belongs to
+    - move: the submission of the group that the student has moved to
     """
 
     student: str

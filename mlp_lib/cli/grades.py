@@ -190,6 +190,7 @@ def mark(
     metavar="NUMBER",
     help="Count an earlier attempt: its own points, or POINTS.",
 )
+@click.option("--new-group", is_flag=True, help="Count the work of the group that they moved to.")
 @click.option("--handed-in", metavar=TIME, help="Say when the work came in.")
 @click.option("--excuse", is_flag=True, help="Give no grade for this lesson.")
 @click.option("--undo", is_flag=True, help="Take back the latest decision, or --match.")
@@ -230,6 +231,8 @@ def score(
                 lines = settling.keep_lms_grade(points)
             case ["attempt"]:
                 lines = settling.keep_attempt(decisions["attempt"], points)
+            case ["new_group"]:
+                lines = settling.count_new_group()
             case ["handed_in"]:
                 lines = settling.set_time(decisions["handed_in"])
             case ["excuse"]:

@@ -171,7 +171,7 @@ def test_new_work_with_an_old_worksheet_has_no_time(copy, autograde):
 )
 def test_times_as_spreadsheets_save_them(first, second, grades, course, autograde):
     sheet = worksheet(row(1, first), row(2, second))
-    take(course, moodle_files({1: 20, 2: 20}), sheet)
+    take(course, moodle_files({1: 20, 2: 20}), sheet, "--zone", "Europe/Oslo")
     autograde(course)
     assert filled(course, sheet) == grades
     settle(course, "s1@example.org", "--handed-in", "2027-03-02 10:00")
@@ -298,7 +298,16 @@ def test_a_member_who_changes_group(course, autograde):
     assert "they are now in Team A" in fill(course, sheet)
     assert filled(course, sheet) == ["90", "90", "60", "", "", ""]
     take(course, GROUP_FILES, sheet)
+    choices = settle(course, "s5@example.org")
+    assert "Count the work of Team A: 18 of 20" in choices
+    assert "Count the work of Team_B: 12 of 20" in choices
+    settle(course, "s5@example.org", "--new-group")
+    take(course, GROUP_FILES, sheet)
     assert filled(course, sheet) == ["90", "90", "60", "90", "", ""]
+    settle(course, "s5@example.org", "--undo")
+    assert filled(course, sheet)[3] == ""
+    settle(course, "s5@example.org", "--accept")
+    assert filled(course, sheet)[3] == "60"
 
 
 def test_another_assignments_times_go_with_its_worksheet(course, autograde):
@@ -471,7 +480,7 @@ def test_a_grade_that_the_teacher_put_back_is_held(copy):
     )
 
 
-@pytest.mark.parametrize("sign", ["due", "late", "future"])
+@pytest.mark.parametrize("sign", ["due", "late", "future", "not late"])
 def test_a_worksheet_that_suggests_another_zone(sign, course, autograde):
     """The deadline is in Oslo, and the teacher's profile six hours behind, or eight ahead."""
     behind = DUE - timedelta(hours=6)
@@ -484,8 +493,9 @@ def test_a_worksheet_that_suggests_another_zone(sign, course, autograde):
             status="Zur Bewertung abgegeben - 4 Stunden 1 Minute zu spät",
         ),
         "future": row(1, DUE + timedelta(hours=12), graded=ahead),
+        "not late": row(1, DUE + timedelta(hours=12)),
     }[sign]
-    zone = "Asia/Tokyo" if sign == "future" else "America/New_York"
+    zone = "Asia/Tokyo" if sign in ("future", "not late") else "America/New_York"
     assert "may not be in Europe/Oslo" in take(
         course, moodle_files({1: 20}), worksheet(one), status=1
     )
@@ -504,13 +514,69 @@ def test_a_member_whose_new_group_has_no_work_is_held(course, autograde):
     take(course, GROUP_FILES, worksheet(GROUPS[0] | {"group": "Team C"}, *GROUPS[1:]))
     assert "now in Team C" in settle(course, "s3@example.org")
     assert exported(course)["s3@example.org"] == ("held", "")
+    assert "no new group whose" in mlp(
+        course, "score", CORE, "s3@example.org", "--new-group", status=1
+    )
+    settle(course, "s3@example.org", "--accept")
+    assert exported(course)["s3@example.org"] == ("graded", "20")
+
+    rows = [one | {"group": "Team C", "time": EARLY, "status": SUBMITTED} for one in GROUPS[::4]]
+    take(course, GROUP_FILES | moodle_files({"Team C_3": 10}), worksheet(*rows, *GROUPS[1:4]))
+    autograde(course)
+    assert "Count the work of Team C: 10 of 20" in settle(course, "s3@example.org")
+    assert exported(course)["s3@example.org"] == ("held", "")
 
 
-def test_a_kept_grade_is_offered_again_after_reopening(copy):
+def test_a_kept_grade_outlasts_reopening_but_not_new_work(copy, autograde):
     fill(copy, changed(n1={"grade": "95", "graded": LATE}))
     settle(copy, "s1@example.org", "--keep")
-    printed = fill(copy, changed(n1={"status": "Reopened", "time": LATE + timedelta(1)}))
-    assert f"again: 19 of 20\n      mlp-course score {CORE} s1@example.org 95 --keep" in printed
+    reopened = {"status": "Reopened", "time": LATE + timedelta(1)}
+    assert "Let the score count: 19 of 20" in fill(copy, changed(n1=reopened))
+    settle(copy, "s1@example.org", "--accept")
+    assert filled(copy, changed(n1=reopened))[0] == "95"
+    arrived = {"grade": "95", "graded": LATE + timedelta(2)}
+    assert "the LMS's grade was kept" in fill(copy, changed(n1=reopened | arrived))
+
+    sheet = changed(n1=arrived | {"time": LATE + timedelta(3)})
+    take(copy, FILES | moodle_files({1: 10}), sheet)
+    autograde(copy)
+    assert filled(copy, sheet)[0] == "95"
+    assert exported(copy)["s1@example.org"] == ("held", "")
+
+
+def test_a_reopened_attempt_gets_its_page_again(copy, tmp_path):
+    options = "--feedback", tmp_path / "feedback.zip", "--changed-only"
+    fill(copy, worksheet(*ROWS), *options)
+    sheet = changed(n1={"status": "Reopened", "time": LATE + timedelta(1)})
+    fill(copy, sheet)
+    settle(copy, "s1@example.org", "--accept")
+    assert "feedback on 1 submission." in fill(copy, sheet, *options)
+    assert "No page differs" in fill(copy, sheet, *options)
+
+
+@pytest.mark.parametrize(("zone", "hours"), [("Asia/Tokyo", 8), ("America/New_York", -6)])
+def test_a_profile_that_changes_its_zone(zone, hours, course, autograde):
+    def sheet(shift):
+        late = f"{SUBMITTED} - 20 hours 1 min late"
+        return worksheet(
+            row(1, DUE + timedelta(hours=shift - 3)),
+            row(2, DUE + timedelta(hours=shift + 20, minutes=1), status=late),
+        )
+
+    files = moodle_files({1: 20, 2: 20})
+    take(course, files, sheet(0), "--zone", "Europe/Oslo")
+    autograde(course)
+    assert "have all moved" in take(course, files, sheet(hours), status=1)
+    assert "have all moved" in fill(course, sheet(hours), "--zone", zone, status=1)
+
+    lesson = "04-backprop"
+    mlp(course, "late", lesson, *POLICY)
+    others = moodle_files({1: json.dumps(solved(lesson))}, lesson)
+    printed = take(course, others, sheet(hours), lesson=lesson, status=1)
+    assert "may not be in Europe/Oslo" in printed
+
+    take(course, files, sheet(hours), "--zone", zone)
+    assert filled(course, sheet(hours)) == ["100", "90"]
 
 
 def test_the_same_file_again_but_late_leaves_the_first_time_on_record(copy):

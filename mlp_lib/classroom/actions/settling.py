@@ -218,6 +218,12 @@ class Settling:
             )
         return attempt.points
 
+    def count_new_group(self) -> list[str]:
+        """Give those who have changed group the work of the new one."""
+        self._check_reason()
+        moves = [deciding.move_to_new_group(self.snapshot, g, self.made) for g in self.chosen]
+        return self._record(list(filter(None, moves)), "has no new group whose work is imported")
+
     def set_time(self, text: str) -> list[str]:
         self._check_reason()
         time = parse_typed(text, self.timeline.policy.zone or "UTC").isoformat()

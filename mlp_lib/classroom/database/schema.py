@@ -105,6 +105,7 @@ LMS_STATUS = Layout(
         "late": "is_late",
         "cell": "grade",
         "cell_since": "grade_since",
+        "last_grade": "last_grade",
         "was_cleared": "was_cleared",
         "is_first_grade": "is_first_grade",
         "maximum": "maximum",

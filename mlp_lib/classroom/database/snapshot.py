@@ -135,12 +135,40 @@ class Timeline:
 
     @cached_property
     def _decisions_by_student(self) -> dict[str, list[Decision]]:
-        found = defaultdict(list)
+        found: dict[str, list[Decision]] = defaultdict(list)
         for decision in self.decisions:
             if not decision.undone:
                 for student in self.subjects_of(decision):
+                    if decision.kind == "move":  # these were about the old group's attempts
+                        found[student] = [
+                            one for one in found[student] if one.kind not in ("time", "attempt")
+                        ]
                     found[student].append(decision)
         return dict(found)
+
+    def new_groups_submission(self, student: str) -> str:
+        """Return the work of the group that the sheet has a student in, if it is not yet theirs."""
+        submission = self._submissions_by_group.get(self.status_of(student).group, "")
+        return "" if submission == self.roster.submission_of.get(student) else submission
+
+    @cached_property
+    def _submissions_by_group(self) -> dict[str, str]:
+        attempts = sorted(self.latest_attempts.values(), key=lambda one: one.recorded)
+        return {one.group: one.submission for one in attempts if one.group}
+
+    def with_moves(self, moves: list[Decision]) -> "Timeline":
+        """Return the timeline with these students in their new groups.
+
+        A move is never stored in the enrolments, so that it can be taken back.
+        """
+        enrolments = dict(self.roster.enrolments)
+        for move in moves:
+            attempt = self.latest_attempts.get(move.value)
+            if attempt and move.student in enrolments:
+                enrolments[move.student] = replace(
+                    enrolments[move.student], group=attempt.group, submission=attempt.submission
+                )
+        return replace(self, roster=replace(self.roster, enrolments=enrolments))
 
     @cached_property
     def unmatched_extensions(self) -> list[Decision]:
@@ -225,7 +253,7 @@ def read_timeline(course: OpenCourse, lesson: str) -> Timeline:
     for student, status in statuses.items():
         if not status.state and (state := wordings.get(fold(wording_of(status.text)))):
             statuses[student] = replace(status, state=state)
-    return Timeline(
+    timeline = Timeline(
         lesson=info,
         policy=course.late_policy(lesson),
         lms_settings=course.lms_settings(lesson),
@@ -238,6 +266,7 @@ def read_timeline(course: OpenCourse, lesson: str) -> Timeline:
         decisions=decisions,
         wordings=wordings,
     )
+    return timeline.with_moves([d for d in decisions if d.kind == "move" and not d.undone])
 
 
 def earlier_lessons_with_slip_days(course: OpenCourse, lesson: str) -> list[str]:

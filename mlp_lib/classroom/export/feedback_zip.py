@@ -133,12 +133,11 @@ class _Packing:
         )
 
     def digest_of(self, submission: str, page: _Page) -> str:
-        """A new attempt, or a new member of the group, needs the same page sent again."""
-        readers = [
-            self.timeline.status_of(m.student).participant or m.student
-            for m in self.members[submission]
-        ]
-        delivery = page.path, self.attempts[submission].number, sorted(readers)
+        """A new or reopened attempt, or a new member of the group, needs the page sent again."""
+        statuses = {m.student: self.timeline.status_of(m.student) for m in self.members[submission]}
+        readers = sorted(status.participant or student for student, status in statuses.items())
+        reopened = [status.modified for status in statuses.values() if status.state == "reopened"]
+        delivery = page.path, self.attempts[submission].number, readers, reopened
         return hashlib.sha256(ascii(delivery).encode() + page.contents).hexdigest()
 
     def note_written(self, submission: str, page: _Page) -> None:

@@ -17,7 +17,7 @@ from ..intake.columns import ColumnFinder
 from ..intake.enrolment import RosterDraft
 from ..intake.statuses import record_sheet, sheet_identity
 from ..intake.worksheets import refuse_another_assignments_sheet
-from ..intake.zones import refuse_contradicted_zone, remembered_zone
+from ..intake.zones import refuse_changed_zone, refuse_contradicted_zone, remembered_zone
 from ..lms.detect import lms_named, read_sheet
 from ..lms.sheet import EXCUSED, Column, RosterRow, Sheet, is_grade, is_same_grade, points_in
 from ..outputs import KnownSheets, refuse_to_overwrite
@@ -73,8 +73,9 @@ def export_into_sheet(course: OpenCourse, lesson: str, options: SheetOptions) ->
     seems_anothers = finder.seems_anothers(column)
 
     zone = options.zone or remembered_zone(course, before)
-    if not zone:
-        refuse_contradicted_zone(before, sheet)
+    refuse_changed_zone(before, sheet)
+    if not options.zone:
+        refuse_contradicted_zone(before, sheet, zone)
 
     students = _enrol(course, before, sheet, options.into)
     if zone:
@@ -170,6 +171,8 @@ class _Filling:
             self.summary.lowered[who] = f"{new} became {maximum:g}"
             new = two_decimals(maximum)
         self.cells.append((row, new))
+        if grade.is_from_lms:  # it stays the teacher's own, which no later export may overwrite
+            return
         earlier = [cell for cell in sent.cells if cell != new]
         self.sent[grade.student] = SentGrades(
             [*earlier, new], found, row.status.modified, row.status.graded
@@ -198,7 +201,7 @@ class _Filling:
         if fold(found) in EXCUSED and not (is_ours and grade.score is not None):
             return "excused"
         if new:
-            return "the LMS's grade was kept" if grade.is_from_lms else ""
+            return "the LMS's grade was kept" if grade.is_from_lms and found else ""
         why = grade.state if grade.open_holds else f"{grade.state}. {remark_on(grade)}".strip(" .")
         if is_ours and grade.state in ("absent", "excused"):
             why += f". The LMS still has the {found} of an earlier export: clear it there"

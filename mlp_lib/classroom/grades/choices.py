@@ -22,7 +22,7 @@ ACCEPTING = {
     "mark": "Keep the old mark",
     "markers": "Keep the mark that stands, and drop the other",
     "points": "Keep the mark, up to the maximum",
-    "newer": "Count this older attempt",
+    "newer": "Count these files, at the time that they first came in",
     "late": "Take nothing off",
     "time": "Go by the times as they stand",
     "slip": "Count their slip days as unspent",
@@ -143,7 +143,9 @@ class _Chooser:
         return [*self._before_accepting(), *self._accept(), *self._after_accepting()]
 
     def _before_accepting(self) -> list[Choice]:
-        if self.reason in ("flagged", "refused", "newer") or "changed-group" in self.codes:
+        if "changed-group" in self.codes:
+            return [self._count_new_group()]
+        if self.reason in ("flagged", "refused", "newer"):
             return [self._import_again()]
         if self.reason in ("changed", "missing", "locked"):
             return self._keep_lms_grade()
@@ -155,27 +157,16 @@ class _Chooser:
             return [self._explain_wording("submitted"), self._explain_wording("draft")]
         if self.reason in ("mark", "points"):
             return self._mark_again()
-        return self._keep_again()
+        return []
 
-    def _keep_again(self) -> list[Choice]:
-        """A kept grade lapses when reopening blanks its cell, though the LMS may still have it."""
-        kept = latest_total(self.snapshot.timeline.decisions_on(self.grade.student))
-        if (
-            not kept
-            or kept.kind != "keep"
-            or self.grade.is_from_lms
-            or kept.digest != self.grade.digest
-        ):
-            return []
-        points = (
-            kept.points * deciding.lms_maximum(self.snapshot, self.grade.student) / kept.maximum
-        )
-        decision = deciding.keep_lms_grade(self.snapshot, self.grade, points, now())
-        return [
-            self._choice(
-                "Keep the LMS's earlier grade again", decision, two_decimals(points), "--keep"
-            )
-        ]
+    def _count_new_group(self) -> Choice:
+        move = deciding.move_to_new_group(self.snapshot, self.grade, now())
+        if move is None:
+            return self._import_again()
+        action = f"Count the work of {self.holds[0].about['group']}"
+        if self.snapshot.only is not None and move.value not in self.snapshot.only:
+            return Choice(action, "that group's points", self._score("--new-group"))
+        return self._choice(action, move, "--new-group")
 
     def _after_accepting(self) -> list[Choice]:
         if self.reason in ("draft", "reopened", "removed"):
@@ -202,6 +193,8 @@ class _Chooser:
         action = ACCEPTING.get(self.reason, "Let the score count")
         if "total-on-older-work" in self.codes:
             action = "Keep that total, and ignore the new work"
+        elif "changed-group" in self.codes:
+            action = f"Count the work of {self.holds[0].details['old_group']}"
         return [self._choice(action, decision, "--accept", "--reason", self.reason)]
 
     def _import_again(self) -> Choice:

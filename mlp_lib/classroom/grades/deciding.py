@@ -24,6 +24,9 @@ def decision_on(snapshot: Snapshot, grade: FinalGrade, kind: DecisionKind, made:
 
 def grade_after(snapshot: Snapshot, grade: FinalGrade, decision: Decision) -> FinalGrade:
     """Return the grade that a student would have after one more decision."""
+    if decision.kind == "move":
+        timeline = replace(snapshot.timeline, decisions=[*snapshot.timeline.decisions, decision])
+        return grade_of(replace(snapshot, timeline=timeline.with_moves([decision])), grade.student)
     decisions = [*snapshot.timeline.decisions_on(grade.student), decision]
     return grade_of(snapshot, grade.student, decisions)
 
@@ -60,6 +63,14 @@ def give_time(snapshot: Snapshot, grade: FinalGrade, time: str, made: str) -> De
     decision = replace(decision_on(snapshot, grade, "time", made), value=time)
     chosen = chosen_attempt(snapshot.timeline.decisions_on(grade.student), decision.attempt)
     return replace(decision, attempt=chosen)
+
+
+def move_to_new_group(snapshot: Snapshot, grade: FinalGrade, made: str) -> Decision | None:
+    """Count the work of the group that the sheet now has a student in, if it has any."""
+    submission = snapshot.timeline.new_groups_submission(grade.student)
+    if not submission:
+        return None
+    return replace(decision_on(snapshot, grade, "move", made), value=submission)
 
 
 def lms_points(snapshot: Snapshot, student: str) -> float | None:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from ...grading.hold import Hold
 from ..database.snapshot import Snapshot
+from ..lms.sheet import LmsStatus, points_in
 from ..records import Decision
 from ..roster.roster import Person
 from ..text import two_decimals
@@ -127,7 +128,7 @@ def grade_of(
         is_withdrawn=student in roster.withdrawn,
     )
     total = latest_total(decisions)
-    if total and _has_lapsed(total, grade, timeline.status_of(student).grade_since):
+    if total and _has_lapsed(total, grade, timeline.status_of(student)):
         total = None
     settled = settled_ids(decisions, total)
 
@@ -188,9 +189,17 @@ def _digest_of(snapshot: Snapshot, submission: str) -> str:
     return result.digest if result.attempt == attempt.number else attempt.digest
 
 
-def _has_lapsed(total: Decision, grade: FinalGrade, lms_grade_since: str) -> bool:
-    """The LMS's grade is kept only while it and the work stay the same."""
-    return total.kind == "keep" and (total.digest, total.value) != (grade.digest, lms_grade_since)
+def _has_lapsed(total: Decision, grade: FinalGrade, status: LmsStatus) -> bool:
+    """The LMS's grade is kept only while it and the work stay the same.
+
+    A worksheet's cell that is blank only because the attempt was reopened is no change.
+    """
+    if total.kind != "keep":
+        return False
+    if total.digest != grade.digest:
+        return True
+    is_still_there = points_in(status.last_grade) == total.points and not status.was_cleared
+    return total.value != status.grade_since and not (status.participant and is_still_there)
 
 
 def _with_scores(snapshot: Snapshot, grade: FinalGrade, settled: set[str]) -> FinalGrade:

@@ -118,6 +118,7 @@ def describe_decision(decision: Decision, zone: str) -> str:
         "excuse": "excused",
         "keep": f"kept the LMS's {points}",
         "attempt": f"kept attempt {decision.value}, which earned {points}",
+        "move": f"counted the work in submitted/{decision.value}, their new group's",
         "match": f"matched {decision.student} to {decision.value}",
     }[decision.kind]
 

@@ -52,6 +52,8 @@ def ownership_hold(timeline: Timeline, student: str) -> Hold | None:
     old_group, group = roster.group_of(student), timeline.status_of(student).group
     if group not in ("", old_group):
         about = about_student(timeline, student) | {"submission": submission, "group": group}
+        if new_work := timeline.new_groups_submission(student):
+            about["new_work"] = new_work
         return Hold("changed-group", about, {"old_group": old_group})
     others = set(roster.enrolments[student].other_submissions) & attempts.keys()
     if student in attempts and attempts[student].source == FROM_FOLDER:

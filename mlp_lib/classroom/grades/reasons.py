@@ -72,7 +72,8 @@ CODES = {
     "not-imported": ("newer", "The worksheet shows a submission, which no download held."),
     "newer-attempt": (
         "newer",
-        "The worksheet shows an attempt of {newest}, and this one is of {graded}.",
+        "The worksheet shows an attempt of {newest}, and this one is of {graded}. If a fresh "
+        "download changes nothing, they submitted the same files again.",
     ),
     "changed-group": ("group", "This is the work of {old_group}, but they are now in {group}."),
     "group-differs": (

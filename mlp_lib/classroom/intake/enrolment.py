@@ -45,7 +45,8 @@ class RosterDraft:
         self.lesson = timeline.lesson.name
         self.before = timeline.roster
         self.people = dict.fromkeys(self.before.submissions, Person()) | dict(self.before.people)
-        self.enrolments = dict(self.before.enrolments)
+        self.stored_enrolments = course.database.enrolments.all(self.lesson)  # with no moves
+        self.enrolments = dict(self.stored_enrolments)
         self.placeholders = set(self.before.placeholders)
         self.uploaders = course.database.uploaders.all(self.lesson)
         self.new_matches: list[Decision] = []

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...grading.hold import Hold
@@ -30,7 +30,7 @@ from .files import MAX_MB, UploadedFiles, read_files
 from .roster_news import roster_news
 from .staging import IncomingAttempt, Staging, staging_folder
 from .statuses import record_sheet, sheet_identity
-from .zones import refuse_contradicted_zone, remembered_zone
+from .zones import has_changed_zone, refuse_changed_zone, refuse_contradicted_zone, remembered_zone
 
 MAX_TOTAL_GB = 4
 # The titles under which files and uploaders are listed.
@@ -77,7 +77,6 @@ def import_download(
         check_zone(options.zone)
     with open_archive(download) as archive, staging_folder(course.root) as folder:
         before = sync(course, lesson)
-        options = replace(options, zone=options.zone or remembered_zone(course, before.timeline))
         run = _Import(course, before, archive, options)
         incoming = run.find_owners()
         staging = run.stage(incoming, folder)
@@ -96,6 +95,7 @@ class _Import:
         self.before = before
         self.lesson = before.lesson.name
         self.options = options
+        self.zone = options.zone or remembered_zone(course, before.timeline)
         self.summary = ImportSummary()
         self.draft = RosterDraft(course, before.timeline)
         self.students: dict[str, str] = {}  # by the key of each row of the sheet
@@ -104,6 +104,7 @@ class _Import:
         if options.roster:
             self.sheet = read_sheet(options.roster, options.encoding)
             self.summary.remarks += self.sheet.notes
+        self.has_changed_zone = bool(self.sheet and has_changed_zone(before.timeline, self.sheet))
         self.group_rows: list[RosterRow] = []
         if options.groups:
             self.group_rows, notes = read_groups(options.groups, options.encoding)
@@ -170,7 +171,8 @@ class _Import:
         matches = match_uploaders(uploaders, self.rows, groups)
         self._refuse_roster_that_does_not_fit(uploaders, matches)
         if self.sheet and not self.options.zone:
-            refuse_contradicted_zone(self.before.timeline, self.sheet)
+            refuse_changed_zone(self.before.timeline, self.sheet)
+            refuse_contradicted_zone(self.before.timeline, self.sheet, self.zone)
 
         of_groups = [
             one.submission for key, one in draft.uploaders.items() if key in matches.groups
@@ -267,8 +269,8 @@ class _Import:
             folder,
             reassigned=self.draft.reassigned,
             force=self.options.force,
-            new_zone=self.options.zone,
-            has_other_roster=self._has_other_numbers(),
+            new_zone=self.zone,
+            has_other_clocks=self.has_changed_zone or self._has_other_numbers(),
         )
         notes = self.summary.notes
         lessons: Counter[str] = Counter()  # how many are of each other lesson, or "" for this one
@@ -328,15 +330,16 @@ class _Import:
         if self.sheet and options.roster:
             column = ColumnFinder(course, self.lesson, self.sheet).likely()
             identity = sheet_identity(options.roster)
+            force = options.force or self.has_changed_zone
             if not record_sheet(
-                course, self.lesson, self.sheet, identity, column, self.students, options.force
+                course, self.lesson, self.sheet, identity, column, self.students, force
             ):
                 self.summary.remarks.append(OLD_ROSTER)
         for path in filter(None, (options.roster, options.groups)):
             KnownSheets(course.database).add_input(path)
         staging.commit()
-        if options.zone:
-            set_lms_zone(course, self.lesson, options.zone, is_given=True)
+        if self.zone:
+            set_lms_zone(course, self.lesson, self.zone, is_given=True)
 
     def add_remarks(self, after: Snapshot) -> None:
         remarks, timeline = self.summary.remarks, after.timeline

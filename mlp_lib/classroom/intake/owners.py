@@ -174,13 +174,14 @@ def assign_owners(
 
 
 def keep_work_of_old_group(draft: RosterDraft) -> None:
-    """Someone whom the sheet now has in a group with no work keeps the old one's, and is held."""
-    for student, old in draft.before.enrolments.items():
+    """Someone whom the worksheet now has in another group keeps the old one's work, and is held."""
+    for student, old in draft.stored_enrolments.items():
         new = draft.enrolments.get(student)
         had_work = old.is_imported and old.submission and old.submission not in draft.reassigned
-        if not new or not had_work or new.submission or old.group in ("", new.group):
+        if not new or not had_work or old.group in ("", new.group):
             continue
-        if _is_numbered(draft, student) and new.keys[0] == old.keys[0]:
+        is_renamed = new.submission == old.submission
+        if _is_numbered(draft, student) and new.keys[0] == old.keys[0] and not is_renamed:
             draft.enrolments[student] = replace(new, group=old.group, submission=old.submission)
 
 

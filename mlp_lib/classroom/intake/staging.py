@@ -69,7 +69,7 @@ class Staging:
         reassigned: set[str],
         force: bool,
         new_zone: str | None,
-        has_other_roster: bool,  # so the times that are on record were another assignment's
+        has_other_clocks: bool,  # the times on record were another assignment's, or another zone's
     ):
         self.course = course
         self.before = before
@@ -81,7 +81,7 @@ class Staging:
         self.force = force
         self.has_new_zone = bool(new_zone)
         self.zone = new_zone or self.timeline.lms_settings.zone
-        self.has_other_roster = has_other_roster
+        self.has_other_clocks = has_other_clocks
         # Each is by submission.
         self.staged: dict[str, Attempt] = {}  # with files to move in
         self.confirmed: dict[str, Attempt] = {}  # whose files are in already
@@ -108,7 +108,7 @@ class Staging:
             return "it has no notebook, and the attempt that is already in has one"
         elif other:
             return f"it is of {other}"
-        clock = "" if self.has_other_roster else current.lms_clock
+        clock = "" if self.has_other_clocks else current.lms_clock
         order = _compare(incoming.upload_number, current.upload_number) or _compare(
             incoming.clock, clock
         )
@@ -253,7 +253,7 @@ class Staging:
         if is_later_upload and attempt.is_late and not current.is_late:
             return replace(self._as_next_attempt(attempt), time="", time_problem="")
         is_rezoned = self.has_new_zone and current.zone != self.zone and current.lms_clock
-        is_overruled = is_rezoned or self.force or self.has_other_roster or not current.time
+        is_overruled = is_rezoned or self.force or self.has_other_clocks or not current.time
         if not is_overruled and not self._was_handed_in_again(incoming, current, files):
             return attempt
         if not is_overruled and not current.time_problem:

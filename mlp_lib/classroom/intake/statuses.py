@@ -112,6 +112,7 @@ def _with_grade(
     return replace(
         status,
         grade=grade,
+        last_grade=grade or before.grade or before.last_grade,
         grade_since=before.grade_since if is_unchanged else now(),
         is_first_grade=before.is_first_grade if is_unchanged else not had_grade and not was_sent,
         was_cleared=not grade and is_same_attempt and had_grade,

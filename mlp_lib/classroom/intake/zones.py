@@ -1,10 +1,12 @@
 """Which zone a sheet's clocks are in. They are in the teacher's own, which it does not name."""
 
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 from ...plumbing.errors import CourseError
 from ..database.open_course import OpenCourse
 from ..database.snapshot import Timeline
+from ..lms.base import Lms
 from ..lms.detect import lms_named
 from ..lms.sheet import NEVER, UNREADABLE, LmsStatus, Sheet
 from ..times import in_utc, show_clock, show_time
@@ -25,22 +27,51 @@ def remembered_zone(course: OpenCourse, timeline: Timeline) -> str | None:
     return course.lms_settings(nearest[0]).zone if nearest else None
 
 
-def refuse_contradicted_zone(timeline: Timeline, sheet: Sheet) -> None:
-    """Stop if the zone is only assumed to be the deadline's, and the sheet suggests another."""
-    settings = timeline.lms_settings
-    if settings.is_zone_given or not settings.zone:
+def refuse_contradicted_zone(timeline: Timeline, sheet: Sheet, remembered: str | None) -> None:
+    """Stop if the sheet suggests another zone than the one that it would be read in.
+
+    Once --zone is given for a lesson, its deadline may differ from the LMS's.
+    """
+    settings, lms = timeline.lms_settings, lms_named(sheet.lms)
+    zone = remembered or settings.zone
+    if not zone:
         return
     statuses = [row.status for row in sheet.rows]
-    sign = (
-        _time_in_the_future(statuses, settings.zone)
-        or _other_due_date(statuses, timeline)
-        or _other_lateness(statuses, timeline, sheet)
-    )
+    advice = f"Add --zone with the zone of your profile in {lms.title}, even if it is that one."
+    sign = _time_in_the_future(statuses, zone)
+    if not sign and not settings.is_zone_given:
+        sign = _other_due_date(statuses, timeline, zone)
+        sign = sign or _other_lateness(statuses, timeline, zone, lms)
+        if not sign and not remembered:
+            sign = _unmarked_lateness(statuses, timeline, zone)
+        advice = f"Or else the two deadlines differ, and this course's counts. {advice}"
     if sign:
         raise CourseError(
-            f"Nothing was changed. The sheet's times may not be in {settings.zone}: {sign}. Add "
-            f"--zone with the zone of your profile in {lms_named(sheet.lms).title}, even if it is "
-            "that one. It is remembered for the term."
+            f"Nothing was changed. The sheet's times may not be in {zone}: {sign}. {advice}"
+        )
+
+
+def has_changed_zone(timeline: Timeline, sheet: Sheet) -> bool:
+    """Whether most hand-ins have moved by the same amount since the last sheet."""
+    known = {status.participant: status for status in timeline.lms_statuses.values()}
+    moves = set()
+    for status in (row.status for row in sheet.rows if row.participant in known):
+        old = _moment(known[status.participant].modified, "UTC")
+        new = _moment(status.modified, "UTC")
+        if old and new:
+            moves.add((old, new - old))  # a group's members count once
+    for gap, count in Counter(gap for _, gap in moves).most_common(1):
+        is_a_zone_apart = gap and not gap % SMALLEST_GAP and abs(gap) < LARGEST_GAP
+        return bool(is_a_zone_apart) and count > 1 and 2 * count > len(moves)
+    return False
+
+
+def refuse_changed_zone(timeline: Timeline, sheet: Sheet) -> None:
+    if has_changed_zone(timeline, sheet):
+        raise CourseError(
+            "Nothing was changed. The sheet's times have all moved since the last one, as they do "
+            f"when your profile in {lms_named(sheet.lms).title} gets another zone. Import the "
+            "download with this sheet, and that zone as --zone."
         )
 
 
@@ -56,9 +87,9 @@ def _time_in_the_future(statuses: list[LmsStatus], zone: str) -> str:
     return ""
 
 
-def _other_due_date(statuses: list[LmsStatus], timeline: Timeline) -> str:
+def _other_due_date(statuses: list[LmsStatus], timeline: Timeline, zone: str) -> str:
     """Another zone shifts the due date by whole quarters of an hour, and not by whole days."""
-    due, zone = timeline.lesson.due, timeline.lms_settings.zone
+    due = timeline.lesson.due
     theirs = {_moment(status.due, zone) for status in statuses} - {None}
     if due is None or not theirs or due in theirs:
         return ""
@@ -71,10 +102,9 @@ def _other_due_date(statuses: list[LmsStatus], timeline: Timeline) -> str:
     return ""
 
 
-def _other_lateness(statuses: list[LmsStatus], timeline: Timeline, sheet: Sheet) -> str:
+def _other_lateness(statuses: list[LmsStatus], timeline: Timeline, zone: str, lms: Lms) -> str:
     """Compare how late the LMS says that work is with how late its time makes it."""
-    due, zone, lms = timeline.lesson.due, timeline.lms_settings.zone, lms_named(sheet.lms)
-    sign = ""
+    due, sign = timeline.lesson.due, ""
     for status in statuses:
         moment, bounds = _moment(status.modified, zone), lms.lateness_in(status.text)
         if (
@@ -94,3 +124,22 @@ def _other_lateness(statuses: list[LmsStatus], timeline: Timeline, sheet: Sheet)
                 f"course's deadline is {show_time(due, zone)}"
             )
     return sign
+
+
+def _unmarked_lateness(statuses: list[LmsStatus], timeline: Timeline, zone: str) -> str:
+    """Find work that is some hours late by its time, where the LMS calls no work late."""
+    due = timeline.lesson.due
+    handed_in = [s for s in statuses if s.text and s.state in ("submitted", "") and not s.extension]
+    if not due or not timeline.costs_points or timeline.sent_grades:
+        return ""
+    if any(status.due or any(map(str.isdigit, status.text)) for status in handed_in):
+        return ""
+    grace = timedelta(minutes=timeline.policy.grace_minutes)
+    for status in handed_in:
+        moment = _moment(status.modified, zone)
+        if moment and grace < moment - due < LARGEST_GAP:
+            return (
+                f"it does not call work from {show_clock(status.modified)} late, and this course's "
+                f"deadline is {show_time(due, zone)}"
+            )
+    return ""

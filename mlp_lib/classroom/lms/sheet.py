@@ -38,6 +38,7 @@ class LmsStatus:
     # The rest is filled in when a sheet is recorded, partly from the sheets before it.
     grade: str = ""  # the text of the lesson's cell
     grade_since: str = ""  # when it was first seen to be so
+    last_grade: str = ""  # the last text that it had, since reopening an attempt blanks it
     was_cleared: bool = False
     is_first_grade: bool = False  # before it, the cell had none and no export had filled it
     maximum: float | None = None
