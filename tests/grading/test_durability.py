@@ -23,6 +23,7 @@ from support import (
     submit,
 )
 
+from mlp_lib.grading.in_nbgrader.graded_cells import graded_cells
 from mlp_lib.grading.in_nbgrader.graded_notebook import graded_notebook
 from mlp_lib.grading.read.lesson import Lesson
 from mlp_lib.grading.read.notebook import Ungradable, parse_notebook
@@ -120,7 +121,7 @@ def outcome(data, sandbox):
         result = grade(Submission(StudentCopy(LESSON, parse_notebook(data))), sandbox, seed=1)
     except Ungradable as reason:
         return str(reason)
-    json.loads(graded_notebook(LESSON, result))
+    json.loads(graded_notebook(LESSON, result, graded_cells(LESSON, result)))
     assert all(0 <= points <= 5 for points in result.scores.values())
     return result.scores
 
