@@ -567,6 +567,7 @@ def test_a_profile_that_changes_its_zone(zone, hours, course, autograde):
     take(course, files, sheet(0), "--zone", "Europe/Oslo")
     autograde(course)
     assert "have all moved" in take(course, files, sheet(hours), status=1)
+    assert "have all moved" in take(course, files, sheet(hours), "--zone", "Europe/Oslo", status=1)
     assert "have all moved" in fill(course, sheet(hours), "--zone", zone, status=1)
 
     lesson = "04-backprop"

@@ -170,9 +170,7 @@ class _Import:
         groups = {*draft.before.groups, *(row.group for row in [*self.rows, *self.group_rows])}
         matches = match_uploaders(uploaders, self.rows, groups)
         self._refuse_roster_that_does_not_fit(uploaders, matches)
-        if self.sheet and not self.options.zone:
-            refuse_changed_zone(self.before.timeline, self.sheet)
-            refuse_contradicted_zone(self.before.timeline, self.sheet, self.zone)
+        self._refuse_doubtful_zone()
 
         of_groups = [
             one.submission for key, one in draft.uploaders.items() if key in matches.groups
@@ -216,6 +214,15 @@ class _Import:
             f"Nothing was imported. {self.options.roster} does not fit this download: {why} "
             "Take both from the same assignment, or add --force."
         )
+
+    def _refuse_doubtful_zone(self) -> None:
+        timeline, zone = self.before.timeline, self.options.zone
+        if not self.sheet:
+            return
+        if not zone or (zone == timeline.lms_settings.zone and not self.options.force):
+            refuse_changed_zone(timeline, self.sheet)
+        if not zone:
+            refuse_contradicted_zone(timeline, self.sheet, self.zone)
 
     def _enrol_groups(self) -> None:
         strangers = self.draft.enrol_groups(self.group_rows, may_add_students=not self.sheet)

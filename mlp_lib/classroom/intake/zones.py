@@ -71,7 +71,8 @@ def refuse_changed_zone(timeline: Timeline, sheet: Sheet) -> None:
         raise CourseError(
             "Nothing was changed. The sheet's times have all moved since the last one, as they do "
             f"when your profile in {lms_named(sheet.lms).title} gets another zone. Import the "
-            "download with this sheet, and that zone as --zone."
+            "download with this sheet, and that zone as --zone. If it is the one that was used so "
+            "far, add --force."
         )
 
 
