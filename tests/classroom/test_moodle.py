@@ -171,7 +171,7 @@ def test_new_work_with_an_old_worksheet_has_no_time(copy, autograde):
 )
 def test_times_as_spreadsheets_save_them(first, second, grades, course, autograde):
     sheet = worksheet(row(1, first), row(2, second))
-    take(course, moodle_files({1: 20, 2: 20}), sheet, "--zone", "Europe/Oslo")
+    take(course, moodle_files({1: 20, 2: 20}), sheet)
     autograde(course)
     assert filled(course, sheet) == grades
     settle(course, "s1@example.org", "--handed-in", "2027-03-02 10:00")
@@ -480,7 +480,7 @@ def test_a_grade_that_the_teacher_put_back_is_held(copy):
     )
 
 
-@pytest.mark.parametrize("sign", ["due", "late", "future", "not late"])
+@pytest.mark.parametrize("sign", ["due", "late", "future"])
 def test_a_worksheet_that_suggests_another_zone(sign, course, autograde):
     """The deadline is in Oslo, and the teacher's profile six hours behind, or eight ahead."""
     behind = DUE - timedelta(hours=6)
@@ -493,9 +493,8 @@ def test_a_worksheet_that_suggests_another_zone(sign, course, autograde):
             status="Zur Bewertung abgegeben - 4 Stunden 1 Minute zu spät",
         ),
         "future": row(1, DUE + timedelta(hours=12), graded=ahead),
-        "not late": row(1, DUE + timedelta(hours=12)),
     }[sign]
-    zone = "Asia/Tokyo" if sign in ("future", "not late") else "America/New_York"
+    zone = "Asia/Tokyo" if sign == "future" else "America/New_York"
     assert "may not be in Europe/Oslo" in take(
         course, moodle_files({1: 20}), worksheet(one), status=1
     )
@@ -506,6 +505,18 @@ def test_a_worksheet_that_suggests_another_zone(sign, course, autograde):
     mlp(course, "late", lesson, *POLICY)
     files = moodle_files({1: json.dumps(solved(lesson))}, lesson)
     assert f"read in {zone}" in take(course, files, worksheet(one), lesson=lesson)
+
+
+def test_work_that_is_late_only_by_the_assumed_zone(course, autograde):
+    """Only a status that counts from a deadline shows that Moodle has one."""
+    files, on_time_in_tokyo = moodle_files({1: 20}), row(1, DUE + timedelta(hours=4))
+    overdue = row(2, None, status="No submission - Assignment is overdue by: 5 days 12 hours")
+    sheet = worksheet(on_time_in_tokyo, overdue)
+    assert "does not call work from" in take(course, files, sheet, status=1)
+    assert "Check that zone" in take(course, files, worksheet(on_time_in_tokyo))
+    assert "Check that zone" not in take(course, files, sheet, "--zone", "Asia/Tokyo")
+    autograde(course)
+    assert filled(course, sheet) == ["100", ""]
 
 
 def test_a_member_whose_new_group_has_no_work_is_held(course, autograde):

@@ -30,7 +30,13 @@ from .files import MAX_MB, UploadedFiles, read_files
 from .roster_news import roster_news
 from .staging import IncomingAttempt, Staging, staging_folder
 from .statuses import record_sheet, sheet_identity
-from .zones import has_changed_zone, refuse_changed_zone, refuse_contradicted_zone, remembered_zone
+from .zones import (
+    has_changed_zone,
+    refuse_changed_zone,
+    refuse_contradicted_zone,
+    remembered_zone,
+    unmarked_lateness,
+)
 
 MAX_TOTAL_GB = 4
 # The titles under which files and uploaders are listed.
@@ -360,6 +366,14 @@ class _Import:
             remarks.append(
                 f"{self.lms.title}'s times are read in {timeline.lms_settings.zone}. If your "
                 "profile there has another zone, import again with --zone."
+            )
+        statuses = [row.status for row in self.rows]
+        if not self.options.zone and (
+            sign := unmarked_lateness(statuses, timeline, timeline.lms_settings.zone)
+        ):
+            remarks.append(
+                f"Check that zone before you export. Either the assignment in {self.lms.title} has "
+                f"no such deadline, or the zone makes work late that was on time: {sign}."
             )
         theirs, ours, zone = timeline.usual_lms_due, timeline.lesson.due, timeline.policy.zone
         if theirs and ours and theirs != ours:

@@ -42,8 +42,8 @@ def refuse_contradicted_zone(timeline: Timeline, sheet: Sheet, remembered: str |
     if not sign and not settings.is_zone_given:
         sign = _other_due_date(statuses, timeline, zone)
         sign = sign or _other_lateness(statuses, timeline, zone, lms)
-        if not sign and not remembered:
-            sign = _unmarked_lateness(statuses, timeline, zone)
+        if any(map(_tells_a_time, statuses)):  # so the LMS has a deadline too
+            sign = sign or unmarked_lateness(statuses, timeline, zone)
         advice = f"Or else the two deadlines differ, and this course's counts. {advice}"
     if sign:
         raise CourseError(
@@ -127,13 +127,13 @@ def _other_lateness(statuses: list[LmsStatus], timeline: Timeline, zone: str, lm
     return sign
 
 
-def _unmarked_lateness(statuses: list[LmsStatus], timeline: Timeline, zone: str) -> str:
+def unmarked_lateness(statuses: list[LmsStatus], timeline: Timeline, zone: str) -> str:
     """Find work that is some hours late by its time, where the LMS calls no work late."""
     due = timeline.lesson.due
     handed_in = [s for s in statuses if s.text and s.state in ("submitted", "") and not s.extension]
-    if not due or not timeline.costs_points or timeline.sent_grades:
+    if not due or not timeline.costs_points:
         return ""
-    if any(status.due or any(map(str.isdigit, status.text)) for status in handed_in):
+    if any(status.due or _tells_a_time(status) for status in handed_in):
         return ""
     grace = timedelta(minutes=timeline.policy.grace_minutes)
     for status in handed_in:
@@ -144,3 +144,8 @@ def _unmarked_lateness(statuses: list[LmsStatus], timeline: Timeline, zone: str)
                 f"deadline is {show_time(due, zone)}"
             )
     return ""
+
+
+def _tells_a_time(status: LmsStatus) -> bool:
+    """Whether a status says how late or overdue the work is, in whatever language."""
+    return not status.extension and any(map(str.isdigit, status.text))
