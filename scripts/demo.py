@@ -76,6 +76,9 @@ def row_of(number: int, lesson: str, has_work: bool) -> list[str]:
     time = DEADLINES[lesson] + timedelta(days=DAYS_LATE.get(number, 0), hours=-3)
     is_draft = (number, lesson) == (DRAFT, WRITTEN)
     status = "Draft (not submitted)" if is_draft else "Submitted for grading"
+    if number in DAYS_LATE and not is_draft:
+        late = time - DEADLINES[lesson]
+        status += f" - {f'{late.days} days ' if late.days else ''}{late.seconds // 3600} hours late"
     status, when = (status, f"{time:%d %B %Y, %H:%M}") if has_work else ("No submission", "-")
     return [f"Participant {number}", f"Demo S{number:02}", f"s{number:02}", status, "", "100", when]
 

@@ -372,8 +372,8 @@ class _Import:
             sign := unmarked_lateness(statuses, timeline, timeline.lms_settings.zone)
         ):
             remarks.append(
-                f"Check that zone before you export. Either the assignment in {self.lms.title} has "
-                f"no such deadline, or the zone makes work late that was on time: {sign}."
+                f"Check that zone against the sheet before you export: {sign}. That is right only "
+                f"if {self.lms.title} has a later deadline, or none."
             )
         theirs, ours, zone = timeline.usual_lms_due, timeline.lesson.due, timeline.policy.zone
         if theirs and ours and theirs != ours:
