@@ -492,7 +492,9 @@ def test_a_worksheet_that_suggests_another_zone(sign, course, autograde):
             behind + timedelta(hours=4, minutes=1),
             status="Zur Bewertung abgegeben - 4 Stunden 1 Minute zu spät",
         ),
-        "future": row(1, DUE + timedelta(hours=12), graded=ahead),
+        "future": row(
+            1, DUE + timedelta(hours=12), graded=ahead, status=f"{SUBMITTED} - 4 hours late"
+        ),
     }[sign]
     zone = "Asia/Tokyo" if sign == "future" else "America/New_York"
     assert "may not be in Europe/Oslo" in take(
@@ -555,6 +557,54 @@ def test_a_kept_grade_outlasts_reopening_but_not_new_work(copy, autograde):
     assert exported(copy)["s1@example.org"] == ("held", "")
 
 
+def test_a_kept_grade_that_is_cleared_after_reopening_is_held(copy):
+    fill(copy, changed(n1={"grade": "95", "graded": LATE}))
+    settle(copy, "s1@example.org", "--keep")
+    reopened = {"status": "Reopened", "time": LATE + timedelta(1)}
+    fill(copy, changed(n1=reopened))
+    settle(copy, "s1@example.org", "--accept")
+    assert filled(copy, changed(n1=reopened))[0] == "95"
+    cleared = changed(n1=reopened | {"graded": LATE + timedelta(2)})
+    assert "was cleared" in fill(copy, cleared)
+    assert filled(copy, cleared)[0] == ""
+
+
+def test_someone_who_left_a_group_is_held_when_it_hands_in_again(course, autograde):
+    take(course, GROUP_FILES, worksheet(*GROUPS))
+    autograde(course)
+    moved = GROUPS[0] | {"group": "Team C"}
+    take(course, GROUP_FILES, worksheet(moved, *GROUPS[1:]))
+    settle(course, "s3@example.org", "--accept")
+    sheet = worksheet(moved, GROUPS[1] | {"time": DUE - timedelta(minutes=7)}, *GROUPS[2:])
+    take(course, GROUP_FILES | moodle_files({"Team A_1": 10}), sheet)
+    autograde(course)
+    assert filled(course, sheet)[:2] == ["", "50"]
+    assert "Count attempt 1 of Team A: 20 of 20" in settle(course, "s3@example.org")
+    settle(course, "s3@example.org", "--attempt", "1")
+    assert filled(course, sheet)[:2] == ["100", "50"]
+
+
+def test_a_member_who_moves_back_gets_their_groups_page_again(course, autograde, tmp_path):
+    options = "--feedback", tmp_path / "feedback.zip", "--changed-only"
+    take(course, GROUP_FILES, worksheet(*GROUPS))
+    autograde(course)
+    fill(course, worksheet(*GROUPS), *options)
+    away = worksheet(GROUPS[0] | {"group": "Team_B", "time": LATE}, *GROUPS[1:])
+    for sheet in (away, worksheet(*GROUPS)):
+        take(course, GROUP_FILES, sheet)
+        settle(course, "s3@example.org", "--new-group")
+        assert "feedback on 1 submission." in fill(course, sheet, *options)
+
+
+def test_a_remembered_zone_that_makes_work_late(course):
+    take(course, moodle_files({1: 20}), worksheet(row(1)), "--zone", "America/New_York")
+    lesson = "04-backprop"
+    mlp(course, "late", lesson, *POLICY)
+    files = moodle_files({1: json.dumps(solved(lesson))}, lesson)
+    sheet = worksheet(row(1, DUE - timedelta(hours=3)))
+    assert "may not be in America/New_York" in take(course, files, sheet, lesson=lesson, status=1)
+
+
 def test_a_reopened_attempt_gets_its_page_again(copy, tmp_path):
     options = "--feedback", tmp_path / "feedback.zip", "--changed-only"
     fill(copy, worksheet(*ROWS), *options)
@@ -569,12 +619,15 @@ def test_a_reopened_attempt_gets_its_page_again(copy, tmp_path):
 def test_a_profile_that_changes_its_zone(zone, hours, course, autograde):
     def sheet(shift):
         late = f"{SUBMITTED} - 20 hours 1 min late"
+        until = moodle_time(DUE + timedelta(hours=shift + 5))
+        extended = f"{SUBMITTED} - Extension granted until: {until}"
         return worksheet(
             row(1, DUE + timedelta(hours=shift - 3)),
             row(2, DUE + timedelta(hours=shift + 20, minutes=1), status=late),
+            row(3, DUE + timedelta(hours=shift + 9), status=extended),
         )
 
-    files = moodle_files({1: 20, 2: 20})
+    files = moodle_files({1: 20, 2: 20, 3: 20})
     take(course, files, sheet(0), "--zone", "Europe/Oslo")
     autograde(course)
     assert "have all moved" in take(course, files, sheet(hours), status=1)
@@ -588,7 +641,7 @@ def test_a_profile_that_changes_its_zone(zone, hours, course, autograde):
     assert "may not be in Europe/Oslo" in printed
 
     take(course, files, sheet(hours), "--zone", zone)
-    assert filled(course, sheet(hours)) == ["100", "90"]
+    assert filled(course, sheet(hours)) == ["100", "90", "90"]
 
 
 def test_the_same_file_again_but_late_leaves_the_first_time_on_record(copy):

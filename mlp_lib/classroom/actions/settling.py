@@ -271,14 +271,18 @@ class Settling:
         return [one for one in decisions if students.intersection(self.timeline.subjects_of(one))]
 
     def _with_group(self) -> list[FinalGrade]:
-        """Return those who are chosen, and if they were named, all who share their submission."""
+        """Return those who are chosen, and if they were named, all who share their submission.
+
+        Someone who has left the group is decided on alone.
+        """
         if self.name is None:
             return self.chosen
-        members = self.snapshot.roster.members
-        students = (
-            s for grade in self.chosen for s in members.get(grade.submission, [grade.student])
-        )
-        return [grade_of(self.snapshot, student) for student in dict.fromkeys(students)]
+        has_left, members = self.timeline.has_left_group, self.snapshot.roster.members
+        students = [grade.student for grade in self.chosen]
+        for grade in self.chosen:
+            if not has_left(grade.student):
+                students += [s for s in members.get(grade.submission, []) if not has_left(s)]
+        return [grade_of(self.snapshot, student) for student in sorted(set(students))]
 
     def _check_total(self, points: float) -> None:
         maximum = self.snapshot.lesson.max_score

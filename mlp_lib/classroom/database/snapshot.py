@@ -146,6 +146,10 @@ class Timeline:
                     found[student].append(decision)
         return dict(found)
 
+    def has_left_group(self, student: str) -> bool:
+        """Whether the sheet has a student in another group than the one whose work is theirs."""
+        return self.status_of(student).group not in ("", self.roster.group_of(student))
+
     def new_groups_submission(self, student: str) -> str:
         """Return the work of the group that the sheet has a student in, if it is not yet theirs."""
         submission = self._submissions_by_group.get(self.status_of(student).group, "")

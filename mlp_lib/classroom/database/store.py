@@ -113,7 +113,7 @@ class Database:
         self.own_cells = Table(self, "own_cells", schema.OWN_CELLS)
         self.nbgrader_extensions = Table(self, "grants", schema.NBGRADER_EXTENSION)
         self.tokens: Table[str] = Table(self, "tokens")  # stands for it on a marker's page
-        self.exported_pages: Table[str] = Table(self, "exported_pages")  # a digest of the last
+        self.exported_pages: Table[str] = Table(self, "exported_pages")  # digests, by recipient
         # By submission and cell.
         self.marks = Table(self, "marks", schema.MARK)
         self.assigned_markers: Table[str] = Table(self, "dealt")

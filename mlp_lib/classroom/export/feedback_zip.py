@@ -61,10 +61,11 @@ def write_feedback_zip(
         for submission, members in packing.members.items():
             if page := packing.page_for(submission, members):
                 digest = packing.digest_of(submission, page)
-                if changed_only and exported.get(submission) == digest:
+                delivered = dict.fromkeys(packing.recipients_of(submission), digest)
+                if changed_only and delivered.items() <= exported.items():
                     summary.unchanged += 1
                 else:
-                    exported[submission] = digest
+                    exported.update(delivered)
                     packing.note_written(submission, page)
                     yield page
 
@@ -132,12 +133,16 @@ class _Packing:
             feedback.state,
         )
 
+    def recipients_of(self, submission: str) -> list[str]:
+        """Return who gets a page. A participant's number outlasts blind marking."""
+        students = [member.student for member in self.members[submission]]
+        return [self.timeline.status_of(student).participant or student for student in students]
+
     def digest_of(self, submission: str, page: _Page) -> str:
-        """A new or reopened attempt, or a new member of the group, needs the page sent again."""
-        statuses = {m.student: self.timeline.status_of(m.student) for m in self.members[submission]}
-        readers = sorted(status.participant or student for student, status in statuses.items())
-        reopened = [status.modified for status in statuses.values() if status.state == "reopened"]
-        delivery = page.path, self.attempts[submission].number, readers, reopened
+        """A new or reopened attempt needs the same page sent again."""
+        status = self.timeline.status_of(self.members[submission][0].student)
+        reopened = status.modified if status.state == "reopened" else ""
+        delivery = page.path, self.attempts[submission].number, reopened
         return hashlib.sha256(ascii(delivery).encode() + page.contents).hexdigest()
 
     def note_written(self, submission: str, page: _Page) -> None:

@@ -236,6 +236,8 @@ class _Filling:
             summary.not_arrived.clear()
         elif summary.not_arrived and not self._arrived:
             remarks.append(NONE_ARRIVED)
+        if summary.not_arrived and self.lms.about_skipped_grades:
+            remarks.append(self.lms.about_skipped_grades)
         if seems_anothers and self._replaced:
             remarks.append(
                 "Check the column before you upload. It seems another assignment's, and "

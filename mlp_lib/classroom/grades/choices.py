@@ -144,7 +144,7 @@ class _Chooser:
 
     def _before_accepting(self) -> list[Choice]:
         if "changed-group" in self.codes:
-            return [self._count_new_group()]
+            return [self._count_new_group(), *self._count_earlier_attempts()]
         if self.reason in ("flagged", "refused", "newer"):
             return [self._import_again()]
         if self.reason in ("changed", "missing", "locked"):
@@ -167,6 +167,22 @@ class _Chooser:
         if self.snapshot.only is not None and move.value not in self.snapshot.only:
             return Choice(action, "that group's points", self._score("--new-group"))
         return self._choice(action, move, "--new-group")
+
+    def _count_earlier_attempts(self) -> list[Choice]:
+        """The old group's latest attempt may be from after the student left."""
+        snapshot, grade = self.snapshot, self.grade
+        return [
+            self._choice(
+                f"Count attempt {number} of {self.holds[0].details['old_group']}",
+                deciding.keep_attempt(snapshot, grade, number, attempt.points, now()),
+                "--attempt",
+                str(number),
+            )
+            for number, attempt in earlier_attempts(
+                snapshot, grade.submission, grade.scores
+            ).items()
+            if not attempt.unmarked
+        ]
 
     def _after_accepting(self) -> list[Choice]:
         if self.reason in ("draft", "reopened", "removed"):

@@ -49,16 +49,17 @@ def ownership_hold(timeline: Timeline, student: str) -> Hold | None:
     submission = roster.submission_of.get(student)
     if not submission or submission in roster.matches or student not in roster.enrolments:
         return None
-    old_group, group = roster.group_of(student), timeline.status_of(student).group
-    if group not in ("", old_group):
-        about = about_student(timeline, student) | {"submission": submission, "group": group}
+    digest = attempts[submission].digest if submission in attempts else ""
+    if timeline.has_left_group(student):
+        group = timeline.status_of(student).group
+        about = about_student(timeline, student)
+        about |= {"submission": submission, "digest": digest, "group": group}
         if new_work := timeline.new_groups_submission(student):
             about["new_work"] = new_work
-        return Hold("changed-group", about, {"old_group": old_group})
+        return Hold("changed-group", about, {"old_group": roster.group_of(student)})
     others = set(roster.enrolments[student].other_submissions) & attempts.keys()
     if student in attempts and attempts[student].source == FROM_FOLDER:
         others.add(student)
-    digest = attempts[submission].digest if submission in attempts else ""
     differing = ", ".join(sorted(name for name in others if attempts[name].digest != digest))
     if differing:
         return Hold(

@@ -343,9 +343,15 @@ class _Import:
         if self.sheet and options.roster:
             column = ColumnFinder(course, self.lesson, self.sheet).likely()
             identity = sheet_identity(options.roster)
-            force = options.force or self.has_changed_zone
             if not record_sheet(
-                course, self.lesson, self.sheet, identity, column, self.students, force
+                course,
+                self.lesson,
+                self.sheet,
+                identity,
+                column,
+                self.students,
+                options.force,
+                self.has_changed_zone,
             ):
                 self.summary.remarks.append(OLD_ROSTER)
         for path in filter(None, (options.roster, options.groups)):

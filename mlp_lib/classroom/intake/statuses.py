@@ -35,6 +35,7 @@ def record_sheet(
     column: Column | None,
     students: Mapping[str, str],
     force: bool = False,
+    has_changed_zone: bool = False,
 ) -> bool:
     """Record a sheet, and return whether it was fresh enough for that.
 
@@ -42,6 +43,9 @@ def record_sheet(
     """
     database, settings = course.database, course.lms_settings(lesson)
     known = database.lms_statuses.all(lesson)
+    if has_changed_zone:  # so its clocks cannot be compared with those on record
+        known = {s: replace(one, extension="", due="") for s, one in known.items()}
+        force = True
     sent = database.sent_grades.all(lesson)
     statuses = {}
     for row in sheet.rows:
@@ -109,13 +113,15 @@ def _with_grade(
     is_unchanged = is_same_grade(grade, before.grade)
     is_same_attempt = bool(status.graded) and status.modified == before.modified
     had_grade = bool(before.grade) or before.was_cleared
+    # After reopening, a grade can be given and cleared again between two sheets.
+    was_touched_again = bool(before.last_grade) and status.graded != before.graded
     return replace(
         status,
         grade=grade,
         last_grade=grade or before.grade or before.last_grade,
         grade_since=before.grade_since if is_unchanged else now(),
         is_first_grade=before.is_first_grade if is_unchanged else not had_grade and not was_sent,
-        was_cleared=not grade and is_same_attempt and had_grade,
+        was_cleared=not grade and is_same_attempt and (had_grade or was_touched_again),
         maximum=points_in(column.maximum),
         is_locked=row.status.is_locked or fold(grade) == NOT_ASSIGNED,
     )

@@ -42,7 +42,8 @@ def refuse_contradicted_zone(timeline: Timeline, sheet: Sheet, remembered: str |
     if not sign and not settings.is_zone_given:
         sign = _other_due_date(statuses, timeline, zone)
         sign = sign or _other_lateness(statuses, timeline, zone, lms)
-        if any(map(_tells_a_time, statuses)):  # so the LMS has a deadline too
+        has_lms_deadline = any(map(_tells_a_time, statuses))
+        if has_lms_deadline or zone != timeline.policy.zone:
             sign = sign or unmarked_lateness(statuses, timeline, zone)
         advice = f"Or else the two deadlines differ, and this course's counts. {advice}"
     if sign:

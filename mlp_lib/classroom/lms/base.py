@@ -34,6 +34,7 @@ class Lms:
     without_groups = ""
     about_anonymous = ""
     about_penalties = ""
+    about_skipped_grades = ""  # why an upload may leave some out
     about_feedback = ""
     why_no_feedback = "it came from no LMS"
 

@@ -36,6 +36,10 @@ class Moodle(Lms):
         "Upload the grading worksheet first, and then this zip, with Upload multiple feedback "
         "files. In the other order, Moodle skips the grades."
     )
+    about_skipped_grades = (
+        "Moodle skips grades that are uploaded after the feedback, or whose zone is not your "
+        "profile's. To correct the zone, import again with --zone."
+    )
     why_no_feedback = "Moodle takes no feedback for its default group"
 
     def uploads_in(self, files: list[ArchiveFile], clues: Clues) -> list[Upload]:

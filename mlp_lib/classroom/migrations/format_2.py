@@ -230,8 +230,10 @@ def _old_identities(
     if hold.code == "group-differs":
         others = about["others"].split(", ")
         return [(reason, (student, about["submission"], about["digest"], *others))]
+    if hold.code == "changed-group":
+        return [(reason, (student, about["submission"], about["group"]))]
     if reason == "missing":
         reason = "changed"
-    if reason in ("slip", "group", "locked", "changed"):
+    if reason in ("slip", "locked", "changed"):
         return [(reason, tuple((about | {"student": student}).values()))]
     return [(reason, tuple(about.values()))]
