@@ -86,6 +86,7 @@ class LmsSettings:
     is_zone_given: bool = False  # or else it is the deadline's
     column: str = ""  # the header of the one that was last filled
     lms: str = ""  # the name of the LMS whose sheet was last read
+    is_zone_remembered: bool = False  # it was given for another lesson
 
 
 @dataclass(frozen=True)

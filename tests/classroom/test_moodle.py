@@ -557,6 +557,27 @@ def test_a_kept_grade_outlasts_reopening_but_not_new_work(copy, autograde):
     assert exported(copy)["s1@example.org"] == ("held", "")
 
 
+def test_a_kept_grade_that_is_reopened_and_cleared_between_two_sheets_is_held(copy):
+    fill(copy, changed(n1={"grade": "95", "graded": LATE}))
+    settle(copy, "s1@example.org", "--keep")
+    reopened = {"status": "Reopened", "time": LATE + timedelta(1), "graded": LATE + timedelta(2)}
+    fill(copy, changed(n1=reopened))
+    settle(copy, "s1@example.org", "--accept", "--reason", "reopened")
+    assert "was cleared" in fill(copy, changed(n1=reopened))
+
+
+def test_a_groups_time_never_comes_from_someone_who_has_left(course, autograde):
+    take(course, GROUP_FILES, worksheet(*GROUPS))
+    sheet = worksheet(GROUPS[0] | {"group": "Team_B", "time": LATE}, *GROUPS[1:])
+    take(course, GROUP_FILES | moodle_files({"Team A_1": 10}), sheet)
+    autograde(course)
+    settle(course, "s4@example.org", "--accept", "--reason", "time")
+    assert filled(course, sheet)[1] == "50"
+    settle(course, "s3@example.org", "--accept", "--reason", "group")
+    settle(course, "s3@example.org", "--accept", "--reason", "time")
+    assert "they have left the group" in fill(course, sheet, "--feedback", "feedback.zip")
+
+
 def test_a_kept_grade_that_is_cleared_after_reopening_is_held(copy):
     fill(copy, changed(n1={"grade": "95", "graded": LATE}))
     settle(copy, "s1@example.org", "--keep")
@@ -603,6 +624,10 @@ def test_a_remembered_zone_that_makes_work_late(course):
     files = moodle_files({1: json.dumps(solved(lesson))}, lesson)
     sheet = worksheet(row(1, DUE - timedelta(hours=3)))
     assert "may not be in America/New_York" in take(course, files, sheet, lesson=lesson, status=1)
+    take(course, files, worksheet(row(1, DUE - timedelta(days=2))), lesson=lesson)
+    assert "may not be in America/New_York" in take(course, files, sheet, lesson=lesson, status=1)
+    take(course, files, sheet, "--zone", "America/New_York", lesson=lesson)
+    take(course, files, sheet, lesson=lesson)
 
 
 def test_a_reopened_attempt_gets_its_page_again(copy, tmp_path):

@@ -124,7 +124,13 @@ SENT_GRADES = Layout(
 )
 LMS_SETTINGS = Layout(
     records.LmsSettings,
-    {"zone": "zone", "zone_was_given": "is_zone_given", "column": "column", "lms": "lms"},
+    {
+        "zone": "zone",
+        "zone_was_given": "is_zone_given",
+        "is_zone_remembered": "is_zone_remembered",
+        "column": "column",
+        "lms": "lms",
+    },
 )
 LATE_POLICY = Layout(
     records.LatePolicy,

@@ -116,6 +116,11 @@ class _Packing:
         if obstacle := self._obstacle(submission, members):
             self.summary.unreached |= {member.label: obstacle for member in members}
             return None
+        for member in members:
+            if self.timeline.has_left_group(member.student):
+                self.summary.unreached[member.label] = (
+                    "they have left the group whose work counts, so any page that they have stays"
+                )
         group = self._group(submission, members)
         if group or len(members) > 1:
             feedback = self.writer.for_group(members, group)

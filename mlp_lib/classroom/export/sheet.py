@@ -79,7 +79,14 @@ def export_into_sheet(course: OpenCourse, lesson: str, options: SheetOptions) ->
 
     students = _enrol(course, before, sheet, options.into)
     if zone:
-        set_lms_zone(course, lesson, zone, is_given=True, in_place_of=before.lms_settings.zone)
+        set_lms_zone(
+            course,
+            lesson,
+            zone,
+            is_given=True,
+            in_place_of=before.lms_settings.zone,
+            is_remembered=not options.zone,
+        )
     identity = sheet_identity(options.into)
     is_fresh = record_sheet(
         course, lesson, sheet, identity, None if seems_anothers else column, students

@@ -33,7 +33,8 @@ def fill_in_times(course: OpenCourse, lesson: str) -> None:
         is_instructors = attempt.time_problem == "timestamp-unreadable"
         if not lacks_time or is_instructors or not lms_named(attempt.source).has_times_in_sheet:
             continue
-        statuses = [timeline.status_of(s) for s in timeline.roster.members.get(submission, [])]
+        members = timeline.roster.members.get(submission, [])
+        statuses = [timeline.status_of(s) for s in members if not timeline.has_left_group(s)]
         clocks = [one.modified for one in statuses if one.modified and one.state != "reopened"]
         if clocks:
             zoned = replace(attempt, zone=timeline.lms_settings.zone)
@@ -46,7 +47,12 @@ def fill_in_times(course: OpenCourse, lesson: str) -> None:
 
 
 def set_lms_zone(
-    course: OpenCourse, lesson: str, zone: str, is_given: bool, in_place_of: str = ""
+    course: OpenCourse,
+    lesson: str,
+    zone: str,
+    is_given: bool,
+    in_place_of: str = "",
+    is_remembered: bool = False,
 ) -> None:
     """Read the LMS's clocks in this zone: from now on, and where they had none or `in_place_of`."""
     attempts, changed = read_attempts(course.database, lesson), {}
@@ -58,7 +64,12 @@ def set_lms_zone(
                 if attempt is latest.get(submission):
                     zoned = write_timestamp(zoned, course.folder("submitted", submission, lesson))
                 changed[attempt.key] = zoned
-    settings = replace(course.lms_settings(lesson), zone=zone, is_zone_given=is_given)
+    settings = replace(
+        course.lms_settings(lesson),
+        zone=zone,
+        is_zone_given=is_given,
+        is_zone_remembered=is_remembered,
+    )
     with course.database.transaction():
         course.database.attempts.put(lesson, changed)
         course.database.lms_settings.put(TERM, {lesson: settings})

@@ -111,17 +111,22 @@ def _with_grade(
 ) -> LmsStatus:
     grade = row.cell(column)
     is_unchanged = is_same_grade(grade, before.grade)
-    is_same_attempt = bool(status.graded) and status.modified == before.modified
     had_grade = bool(before.grade) or before.was_cleared
-    # After reopening, a grade can be given and cleared again between two sheets.
-    was_touched_again = bool(before.last_grade) and status.graded != before.graded
+    last_grade = before.grade or before.last_grade
+    # Reopening blanks a grade and its time. Clearing leaves a time.
+    is_touched = status.graded != before.graded
+    is_same_attempt = status.modified == before.modified
+    has_lost_grade = before.was_cleared or (had_grade and is_same_attempt)
+    was_cleared = bool(
+        not grade and status.graded and (has_lost_grade or (last_grade and is_touched))
+    )
     return replace(
         status,
         grade=grade,
-        last_grade=grade or before.grade or before.last_grade,
+        last_grade="" if was_cleared else grade or last_grade,
         grade_since=before.grade_since if is_unchanged else now(),
         is_first_grade=before.is_first_grade if is_unchanged else not had_grade and not was_sent,
-        was_cleared=not grade and is_same_attempt and (had_grade or was_touched_again),
+        was_cleared=was_cleared,
         maximum=points_in(column.maximum),
         is_locked=row.status.is_locked or fold(grade) == NOT_ASSIGNED,
     )

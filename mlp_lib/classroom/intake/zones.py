@@ -39,7 +39,7 @@ def refuse_contradicted_zone(timeline: Timeline, sheet: Sheet, remembered: str |
     statuses = [row.status for row in sheet.rows]
     advice = f"Add --zone with the zone of your profile in {lms.title}, even if it is that one."
     sign = _time_in_the_future(statuses, zone)
-    if not sign and not settings.is_zone_given:
+    if not sign and (settings.is_zone_remembered or not settings.is_zone_given):
         sign = _other_due_date(statuses, timeline, zone)
         sign = sign or _other_lateness(statuses, timeline, zone, lms)
         has_lms_deadline = any(map(_tells_a_time, statuses))
