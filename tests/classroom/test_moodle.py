@@ -600,7 +600,7 @@ def test_someone_who_left_a_group_is_held_when_it_hands_in_again(course, autogra
     take(course, GROUP_FILES | moodle_files({"Team A_1": 10}), sheet)
     autograde(course)
     assert filled(course, sheet)[:2] == ["", "50"]
-    assert "Count attempt 1 of Team A: 20 of 20" in settle(course, "s3@example.org")
+    assert "Count attempt 1, as it was graded then: 20 of 20" in settle(course, "s3@example.org")
     settle(course, "s3@example.org", "--attempt", "1")
     assert filled(course, sheet)[:2] == ["100", "50"]
 
@@ -628,6 +628,22 @@ def test_a_remembered_zone_that_makes_work_late(course):
     assert "may not be in America/New_York" in take(course, files, sheet, lesson=lesson, status=1)
     take(course, files, sheet, "--zone", "America/New_York", lesson=lesson)
     take(course, files, sheet, lesson=lesson)
+
+
+def test_a_grade_that_reopening_hides_can_be_kept(copy):
+    sheet = changed(n1={"status": "Reopened", "time": LATE + timedelta(1)})
+    assert "s1@example.org POINTS --keep" in fill(copy, sheet)
+    settle(copy, "s1@example.org", "95", "--keep")
+    assert filled(copy, sheet)[0] == "95"
+
+
+def test_a_draft_does_not_hide_the_attempt_that_was_submitted(copy, autograde):
+    sheet = changed(n1={"status": "Draft (not submitted)", "time": LATE})
+    take(copy, FILES | moodle_files({1: 10}), sheet)
+    autograde(copy)
+    assert "as it was graded then: 20 of 20" in settle(copy, "s1@example.org")
+    settle(copy, "s1@example.org", "--attempt", "1")
+    assert filled(copy, sheet)[0] == "100"
 
 
 def test_a_reopened_attempt_gets_its_page_again(copy, tmp_path):

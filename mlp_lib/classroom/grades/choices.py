@@ -157,6 +157,10 @@ class _Chooser:
             return [self._explain_wording("submitted"), self._explain_wording("draft")]
         if self.reason in ("mark", "points"):
             return self._mark_again()
+        if self.reason == "reopened":
+            return [self._look_up_grade()]
+        if self.reason == "draft":
+            return self._count_earlier_attempts()
         return []
 
     def _count_new_group(self) -> Choice:
@@ -169,18 +173,17 @@ class _Chooser:
         return self._choice(action, move, "--new-group")
 
     def _count_earlier_attempts(self) -> list[Choice]:
-        """The old group's latest attempt may be from after the student left."""
+        """The latest attempt may be a draft, or from after the student left their group."""
         snapshot, grade = self.snapshot, self.grade
+        earlier = earlier_attempts(snapshot, grade.submission, grade.scores)
         return [
             self._choice(
-                f"Count attempt {number} of {self.holds[0].details['old_group']}",
+                f"Count attempt {number}, as it was graded then",
                 deciding.keep_attempt(snapshot, grade, number, attempt.points, now()),
                 "--attempt",
                 str(number),
             )
-            for number, attempt in earlier_attempts(
-                snapshot, grade.submission, grade.scores
-            ).items()
+            for number, attempt in earlier.items()
             if not attempt.unmarked
         ]
 
@@ -223,16 +226,13 @@ class _Chooser:
         if points is not None:
             decision = deciding.keep_lms_grade(self.snapshot, self.grade, points, now())
             return [self._choice("Keep the LMS's grade", decision, "--keep")]
-        maximum = deciding.lms_maximum(self.snapshot, self.grade.student)
         excuse = deciding.decision_on(self.snapshot, self.grade, "excuse", now())
-        return [
-            Choice(
-                "Look the grade up in the LMS, and keep it",
-                f"POINTS of {maximum:g}",
-                self._score("POINTS", "--keep"),
-            ),
-            self._choice("Give no grade", excuse, "--excuse"),
-        ]
+        return [self._look_up_grade(), self._choice("Give no grade", excuse, "--excuse")]
+
+    def _look_up_grade(self) -> Choice:
+        maximum = deciding.lms_maximum(self.snapshot, self.grade.student)
+        keep = self._score("POINTS", "--keep")
+        return Choice("Look the grade up in the LMS, and keep it", f"POINTS of {maximum:g}", keep)
 
     def _correct_time(self) -> list[Choice]:
         grade, deadline = self.grade, self.grade.lateness.deadline

@@ -64,7 +64,11 @@ CODES = {
     ),
     "status-unknown": ("status", 'The worksheet says "{wording}", which could mean a draft.'),
     "draft": ("draft", 'The worksheet says "{status}".'),
-    "reopened": ("reopened", 'The worksheet says "{status}".'),
+    "reopened": (
+        "reopened",
+        'The worksheet says "{status}". That hides their earlier attempts, so look in the LMS for '
+        "work or a grade from after your last download.",
+    ),
     "removed": (
         "removed",
         "The worksheet shows no submission: it was removed, or the worksheet is the older.",
