@@ -86,6 +86,10 @@ class Timeline:
     def status_of(self, student: str) -> LmsStatus:
         return self.lms_statuses.get(student, NO_STATUS)
 
+    def participant_or_id(self, student: str) -> str:
+        """Return what tells a student apart. A participant's number outlasts blind marking."""
+        return self.status_of(student).participant or student
+
     def sent_to(self, student: str) -> list[str]:
         """Return what exports have written in a student's cell."""
         return self.sent_grades[student].cells if student in self.sent_grades else []

@@ -139,9 +139,8 @@ class _Packing:
         )
 
     def recipients_of(self, submission: str) -> list[str]:
-        """Return who gets a page. A participant's number outlasts blind marking."""
-        students = [member.student for member in self.members[submission]]
-        return [self.timeline.status_of(student).participant or student for student in students]
+        """Return who gets a page."""
+        return [self.timeline.participant_or_id(one.student) for one in self.members[submission]]
 
     def digest_of(self, submission: str, page: _Page) -> str:
         """A new or reopened attempt needs the same page sent again."""

@@ -17,7 +17,12 @@ from ..intake.columns import ColumnFinder
 from ..intake.enrolment import RosterDraft
 from ..intake.statuses import record_sheet, sheet_identity
 from ..intake.worksheets import refuse_another_assignments_sheet
-from ..intake.zones import refuse_changed_zone, refuse_contradicted_zone, remembered_zone
+from ..intake.zones import (
+    changed_zone_error,
+    has_changed_zone,
+    refuse_contradicted_zone,
+    remembered_zone,
+)
 from ..lms.detect import lms_named, read_sheet
 from ..lms.sheet import EXCUSED, Column, RosterRow, Sheet, is_grade, is_same_grade, points_in
 from ..outputs import KnownSheets, refuse_to_overwrite
@@ -73,7 +78,8 @@ def export_into_sheet(course: OpenCourse, lesson: str, options: SheetOptions) ->
     seems_anothers = finder.seems_anothers(column)
 
     zone = options.zone or remembered_zone(course, before)
-    refuse_changed_zone(before, sheet)
+    if has_changed_zone(before, sheet):
+        raise changed_zone_error(sheet)
     if not options.zone:
         refuse_contradicted_zone(before, sheet, zone)
 

@@ -10,8 +10,8 @@ from ..times import show_clock
 
 
 def about_student(timeline: Timeline, student: str) -> dict[str, str]:
-    """Return what makes a hold one student's own. A participant's number outlasts blind marking."""
-    return {"student": timeline.status_of(student).participant or student}
+    """Return what makes a hold one student's own."""
+    return {"student": timeline.participant_or_id(student)}
 
 
 def attempt_hold(timeline: Timeline, student: str) -> Hold | None:

@@ -31,8 +31,8 @@ from .roster_news import roster_news
 from .staging import IncomingAttempt, Staging, staging_folder
 from .statuses import record_sheet, sheet_identity
 from .zones import (
+    changed_zone_error,
     has_changed_zone,
-    refuse_changed_zone,
     refuse_contradicted_zone,
     remembered_zone,
     unmarked_lateness,
@@ -225,8 +225,9 @@ class _Import:
         timeline, zone = self.before.timeline, self.options.zone
         if not self.sheet:
             return
-        if not zone or (zone == timeline.lms_settings.zone and not self.options.force):
-            refuse_changed_zone(timeline, self.sheet)
+        is_change_confirmed = zone and (zone != timeline.lms_settings.zone or self.options.force)
+        if self.has_changed_zone and not is_change_confirmed:
+            raise changed_zone_error(self.sheet)
         if not zone:
             refuse_contradicted_zone(timeline, self.sheet, self.zone)
 

@@ -67,14 +67,14 @@ def has_changed_zone(timeline: Timeline, sheet: Sheet) -> bool:
     return False
 
 
-def refuse_changed_zone(timeline: Timeline, sheet: Sheet) -> None:
-    if has_changed_zone(timeline, sheet):
-        raise CourseError(
-            "Nothing was changed. The sheet's times have all moved since the last one, as they do "
-            f"when your profile in {lms_named(sheet.lms).title} gets another zone. Import the "
-            "download with this sheet, and that zone as --zone. If it is the one that was used so "
-            "far, add --force."
-        )
+def changed_zone_error(sheet: Sheet) -> CourseError:
+    """Return the refusal of a sheet for which `has_changed_zone` holds."""
+    return CourseError(
+        "Nothing was changed. The sheet's times have all moved since the last one, as they do "
+        f"when your profile in {lms_named(sheet.lms).title} gets another zone. Import the "
+        "download with this sheet, and that zone as --zone. If it is the one that was used so "
+        "far, add --force."
+    )
 
 
 def _moment(clock: str, zone: str) -> datetime | None:
