@@ -78,15 +78,18 @@ class SentGrades:
     graded: str | None = None  # and in the sheet's time of that grade; None if that is not known
 
 
+# Where a zone comes from: the deadline, --zone for this lesson, or --zone for another one.
+ZoneSource = Literal["deadline", "given", "remembered"]
+
+
 @dataclass(frozen=True)
 class LmsSettings:
     """What is known about one lesson's assignment in the LMS."""
 
     zone: str = ""  # of its clocks
-    is_zone_given: bool = False  # or else it is the deadline's
+    zone_source: ZoneSource = "deadline"
     column: str = ""  # the header of the one that was last filled
     lms: str = ""  # the name of the LMS whose sheet was last read
-    is_zone_remembered: bool = False  # it was given for another lesson
 
 
 @dataclass(frozen=True)

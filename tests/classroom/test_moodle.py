@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+import zipfile
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -515,7 +516,9 @@ def test_work_that_is_late_only_by_the_assumed_zone(course, autograde):
     overdue = row(2, None, status="No submission - Assignment is overdue by: 5 days 12 hours")
     sheet = worksheet(on_time_in_tokyo, overdue)
     assert "does not call work from" in take(course, files, sheet, status=1)
-    assert "Check that zone" in take(course, files, worksheet(on_time_in_tokyo))
+    assert "does not call work from" in take(course, files, worksheet(on_time_in_tokyo), status=1)
+    without_deadline = worksheet(on_time_in_tokyo, row(2, None))
+    assert "Check that zone" in take(course, files, without_deadline)
     assert "Check that zone" not in take(course, files, sheet, "--zone", "Asia/Tokyo")
     autograde(course)
     assert filled(course, sheet) == ["100", ""]
@@ -691,3 +694,26 @@ def test_the_same_file_again_but_late_leaves_the_first_time_on_record(copy):
     assert filled(copy, sheet)[0] == "80"
     settle(copy, "s1@example.org", "--attempt", "1")
     assert filled(copy, sheet)[0] == "100"
+
+
+def test_someone_who_comes_back_to_a_group_gets_its_page(course, autograde):
+    take(course, GROUP_FILES, worksheet(*GROUPS))
+    autograde(course)
+    away = worksheet(GROUPS[0] | {"group": "Team C"}, *GROUPS[1:])
+    take(course, GROUP_FILES, away)
+    settle(course, "s3@example.org", "--accept")
+    fill(course, away, "--feedback", "feedback.zip")
+    take(course, GROUP_FILES, worksheet(*GROUPS))
+    fill(course, worksheet(*GROUPS), "--feedback", "changed.zip", "--changed-only")
+    with zipfile.ZipFile(course / "changed.zip") as archive:
+        assert [name.split("_")[0] for name in archive.namelist()] == ["Team A"]
+
+
+def test_cleared_grades_are_not_offered_to_be_kept_together(copy):
+    graded = {"grade": "95", "graded": LATE}
+    fill(copy, changed(n1=graded, n2=graded))
+    assert "--all --keep" in settle(copy)
+    cleared = {"graded": LATE + timedelta(1)}
+    fill(copy, changed(n1=cleared, n2=cleared))
+    assert "All 2: mlp-course score 02-mlp-scratch --all --accept" in settle(copy)
+    assert "--all --keep" not in settle(copy)

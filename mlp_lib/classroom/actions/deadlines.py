@@ -54,7 +54,7 @@ def _follow_zone(course: OpenCourse, before: Timeline, zone: str, due: datetime)
     shows that its old zone was a mistake.
     """
     old_zone = before.lms_settings.zone
-    if not zone or zone == old_zone or before.lms_settings.is_zone_given:
+    if not zone or zone == old_zone or before.lms_settings.zone_source != "deadline":
         return []
     attempts = before.latest_attempts.values()
     has_times = old_zone and any(one.time and one.source != FROM_FOLDER for one in attempts)
@@ -63,7 +63,7 @@ def _follow_zone(course: OpenCourse, before: Timeline, zone: str, due: datetime)
         return [
             f"The LMS's times stay as they were read, in {old_zone}. `import --zone` changes that."
         ]
-    set_lms_zone(course, before.lesson.name, zone, is_given=False, in_place_of=old_zone)
+    set_lms_zone(course, before.lesson.name, zone, "deadline", in_place_of=old_zone)
     return [f"The LMS's times are now read in {zone}, not {old_zone}."] if has_times else []
 
 

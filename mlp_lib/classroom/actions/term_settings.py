@@ -1,6 +1,5 @@
 """What holds for the whole term: slip days, weights, and the meaning of the LMS's statuses."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
@@ -9,7 +8,7 @@ from ..database.open_course import OpenCourse
 from ..database.snapshot import read_timeline
 from ..database.store import DROP_LOWEST, SLIP_DAYS, TERM
 from ..database.sync import sync_times
-from ..grades.lateness import days_to_cover
+from ..grades.lateness import slip_days_spent
 from ..grades.listing import held_summary
 from ..grades.term import Term, add_up_term
 from ..lms.sheet import AttemptState, wording_of
@@ -35,23 +34,22 @@ def describe_slip_days(course: OpenCourse) -> list[str]:
     allowance = course.slip_days()
     if not allowance:
         return ["There are no slip days. To give each student three: mlp-course slip-days 3"]
-    spent: dict[str, dict[str, int]] = defaultdict(dict)
-    labels = {}
+    timelines, names = [], {}
     for lesson in course.lessons():
         sync_times(course, lesson)
         timeline = read_timeline(course, lesson)
+        timelines.append(timeline)
         for student, person in timeline.roster.students.items():
-            left = allowance - sum(spent[student].values())
-            days = min(days_to_cover(timeline, student), left)
-            if days and student not in timeline.roster.withdrawn:
-                spent[student][lesson] = days
-                labels[student] = f"{student} {person.name}".strip()
+            if student not in timeline.roster.withdrawn:
+                names[student] = person.name
     lines = [
         f"Each student has {counted(allowance, 'slip day')} for the term, spent in lesson order."
     ]
-    for student, label in sorted(labels.items()):
-        where = ", ".join(f"{days} on {lesson}" for lesson, days in spent[student].items())
-        lines.append(f"  {label}: {allowance - sum(spent[student].values())} left; spent {where}")
+    for student, name in sorted(names.items()):
+        if spent := slip_days_spent(timelines, student, allowance):
+            label = f"{student} {name}".strip()
+            where = ", ".join(f"{days} on {lesson}" for lesson, days in spent.items())
+            lines.append(f"  {label}: {allowance - sum(spent.values())} left; spent {where}")
     return [*lines, f"Everyone else has {allowance} left."]
 
 

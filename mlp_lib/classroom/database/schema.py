@@ -126,8 +126,7 @@ LMS_SETTINGS = Layout(
     records.LmsSettings,
     {
         "zone": "zone",
-        "zone_was_given": "is_zone_given",
-        "is_zone_remembered": "is_zone_remembered",
+        "zone_source": "zone_source",
         "column": "column",
         "lms": "lms",
     },

@@ -139,8 +139,12 @@ class _Packing:
         )
 
     def recipients_of(self, submission: str) -> list[str]:
-        """Return who gets a page."""
-        return [self.timeline.participant_or_id(one.student) for one in self.members[submission]]
+        """Return who gets a page. A group's goes to its present members."""
+        return [
+            self.timeline.participant_or_id(member.student)
+            for member in self.members[submission]
+            if not self.timeline.has_left_group(member.student)
+        ]
 
     def digest_of(self, submission: str, page: _Page) -> str:
         """A new or reopened attempt needs the same page sent again."""

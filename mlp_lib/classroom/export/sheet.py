@@ -27,7 +27,7 @@ from ..lms.detect import lms_named, read_sheet
 from ..lms.sheet import EXCUSED, Column, RosterRow, Sheet, is_grade, is_same_grade, points_in
 from ..outputs import KnownSheets, refuse_to_overwrite
 from ..publishing import LessonGrades, publish
-from ..records import Change, SentGrades
+from ..records import Change, SentGrades, ZoneSource
 from ..roster.uploaders import match_uploaders
 from ..text import counted, fold, two_decimals
 from ..times import check_zone
@@ -85,14 +85,8 @@ def export_into_sheet(course: OpenCourse, lesson: str, options: SheetOptions) ->
 
     students = _enrol(course, before, sheet, options.into)
     if zone:
-        set_lms_zone(
-            course,
-            lesson,
-            zone,
-            is_given=True,
-            in_place_of=before.lms_settings.zone,
-            is_remembered=not options.zone,
-        )
+        source: ZoneSource = "given" if options.zone else "remembered"
+        set_lms_zone(course, lesson, zone, source, in_place_of=before.lms_settings.zone)
     identity = sheet_identity(options.into)
     is_fresh = record_sheet(
         course, lesson, sheet, identity, None if seems_anothers else column, students

@@ -92,34 +92,37 @@ def better_earlier_attempt(snapshot: Snapshot, grade: FinalGrade) -> Choice | No
         return None
     best, choice = grade.so_far + 1e-9, None
     for number, attempt in earlier_attempts(snapshot, grade.submission, grade.scores).items():
-        open_points = sum(snapshot.lesson.maxima[cell] for cell in attempt.unmarked)
-        lowest, highest = (
-            deciding.grade_after(
-                snapshot,
-                grade,
-                replace(
-                    deciding.keep_attempt(snapshot, grade, number, points, now()),
-                    is_typed=bool(attempt.unmarked),
-                ),
-            )
-            for points in (attempt.points, attempt.points + open_points)
-        )
+        lowest, highest = _grades_with_attempt(snapshot, grade, number, attempt)
         saves_slip_days = highest.lateness.slip_days < grade.lateness.slip_days
         if highest.so_far > best or (
             not choice and saves_slip_days and highest.so_far >= grade.so_far
         ):
-            best, choice = highest.so_far, _keeping(grade, number, attempt, lowest, highest)
+            best, choice = highest.so_far, _count_attempt(grade, number, attempt, lowest, highest)
     return choice
 
 
-def _keeping(
+def _grades_with_attempt(
+    snapshot: Snapshot, grade: FinalGrade, number: int, attempt: EarlierAttempt
+) -> list[FinalGrade]:
+    """Return the lowest and the highest grade that an earlier attempt can get, once marked."""
+    open_points = sum(snapshot.lesson.maxima[cell] for cell in attempt.unmarked)
+    grades = []
+    for points in (attempt.points, attempt.points + open_points):
+        decision = deciding.keep_attempt(snapshot, grade, number, points, now())
+        decision = replace(decision, is_typed=bool(attempt.unmarked))
+        grades.append(deciding.grade_after(snapshot, grade, decision))
+    return grades
+
+
+def _count_attempt(
     grade: FinalGrade, number: int, attempt: EarlierAttempt, lowest: FinalGrade, highest: FinalGrade
 ) -> Choice:
     score = "score", grade.lesson, grade.student
     if not attempt.unmarked:
         keep = command(*score, "--attempt", str(number))
         outcome = outcome_of(highest)
-        if saved := grade.lateness.slip_days - highest.lateness.slip_days:
+        saved = grade.lateness.slip_days - highest.lateness.slip_days
+        if saved > 0:
             outcome += f", and {counted(saved, 'slip day')} back"
         return Choice(f"Count attempt {number}, as it was graded then", outcome, keep)
     action = (
@@ -175,17 +178,11 @@ class _Chooser:
     def _count_earlier_attempts(self) -> list[Choice]:
         """The latest attempt may be a draft, or from after the student left their group."""
         snapshot, grade = self.snapshot, self.grade
-        earlier = earlier_attempts(snapshot, grade.submission, grade.scores)
-        return [
-            self._choice(
-                f"Count attempt {number}, as it was graded then",
-                deciding.keep_attempt(snapshot, grade, number, attempt.points, now()),
-                "--attempt",
-                str(number),
-            )
-            for number, attempt in earlier.items()
-            if not attempt.unmarked
-        ]
+        choices = []
+        for number, attempt in earlier_attempts(snapshot, grade.submission, grade.scores).items():
+            lowest, highest = _grades_with_attempt(snapshot, grade, number, attempt)
+            choices.append(_count_attempt(grade, number, attempt, lowest, highest))
+        return choices
 
     def _after_accepting(self) -> list[Choice]:
         if self.reason in ("draft", "reopened", "removed"):

@@ -59,8 +59,18 @@ def lateness_of(snapshot: Snapshot, student: str, decisions: list[Decision]) -> 
 
 def slip_days_left(snapshot: Snapshot, student: str) -> int:
     """Return what a student has left after the lessons before this one."""
-    used = sum(days_to_cover(timeline, student) for timeline in snapshot.earlier_lessons)
-    return max(0, snapshot.slip_days - used)
+    spent = slip_days_spent(snapshot.earlier_lessons, student, snapshot.slip_days)
+    return snapshot.slip_days - sum(spent.values())
+
+
+def slip_days_spent(lessons: list[Timeline], student: str, allowance: int) -> dict[str, int]:
+    """Return the slip days that a student spends on each lesson. They go in lesson order."""
+    spent = {}
+    for timeline in lessons:
+        if days := min(days_to_cover(timeline, student), allowance):
+            spent[timeline.lesson.name] = days
+            allowance -= days
+    return spent
 
 
 def days_to_cover(timeline: Timeline, student: str) -> int:

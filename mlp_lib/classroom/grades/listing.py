@@ -7,7 +7,7 @@ from ..database.snapshot import Snapshot
 from ..text import counted
 from ..times import show_time
 from .choices import Choice, Explanation, better_earlier_attempt, command, explain_holds
-from .deciding import can_accept, has_total_on_older_work
+from .deciding import can_accept, has_total_on_older_work, lms_points
 from .final import FinalGrade
 from .reasons import ABOUT_THE_LMS_GRADE, HEADINGS, by_reason, describe_hold
 
@@ -61,13 +61,7 @@ def held_lines(snapshot: Snapshot, grades: list[FinalGrade]) -> list[str]:
         for grade, explanation in held[reason]:
             lines.append(f"  {grade.label}: {explanation.text}")
             lines += choice_lines(explanation.choices)
-        accepting = [
-            grade
-            for grade, _ in held[reason]
-            if can_accept(grade, reason) and not has_total_on_older_work(grade)
-        ]
-        if len(accepting) > 1:
-            lines += _for_all(snapshot.lesson.name, reason, len(accepting))
+        lines += _for_all(snapshot, reason, [grade for grade, _ in held[reason]])
     return lines
 
 
@@ -78,14 +72,22 @@ def choice_lines(choices: list[Choice]) -> list[str]:
     return lines
 
 
-def _for_all(lesson: str, reason: str, count: int) -> list[str]:
-    if reason == "status":
-        return []
-    options = ["--keep", "--accept"] if reason in ABOUT_THE_LMS_GRADE else ["--accept"]
-    return [
-        f"  All {count}: {command('score', lesson, '--all', option, '--reason', reason)}"
-        for option in options
-    ]
+def _for_all(snapshot: Snapshot, reason: str, grades: list[FinalGrade]) -> list[str]:
+    """Return the commands that would settle a reason for more than one student."""
+    counts = {}
+    if reason in ABOUT_THE_LMS_GRADE:
+        counts["--keep"] = sum(lms_points(snapshot, g.student) is not None for g in grades)
+    if reason != "status":
+        counts["--accept"] = sum(
+            can_accept(grade, reason) and not has_total_on_older_work(grade) for grade in grades
+        )
+    lines = []
+    for option, count in counts.items():
+        if count > 1:
+            who = f"All {count}" if count == len(grades) else f"For {count} of them"
+            words = "score", snapshot.lesson.name, "--all", option, "--reason", reason
+            lines.append(f"  {who}: {command(*words)}")
+    return lines
 
 
 def replaced_attempt_lines(snapshot: Snapshot, grades: list[FinalGrade]) -> list[str]:

@@ -40,7 +40,7 @@ CODES = {
     "extra-on-older-answer": ("mark", "{cell} has extra credit, given to an earlier answer."),
     "total-on-older-work": (
         "mark",
-        "The total of {points:g} of {out_of:g} by hand was given before this work came in.",
+        "The total of {points:g} of {out_of:g} was given before this work came in.",
     ),
     "marks-differ": ("markers", "{cell} has a mark from {markers}, which waits for a decision."),
     "items-differ": (
@@ -76,8 +76,9 @@ CODES = {
     "not-imported": ("newer", "The worksheet shows a submission, which no download held."),
     "newer-attempt": (
         "newer",
-        "The worksheet shows an attempt of {newest}, and this one is of {graded}. If a fresh "
-        "download changes nothing, they submitted the same files again.",
+        "The worksheet shows an attempt of {newest}, and this one is of {graded}. If importing "
+        "a fresh download neither takes nor lists their files, they submitted the same files "
+        "again.",
     ),
     "changed-group": ("group", "This is the work of {old_group}, but they are now in {group}."),
     "group-differs": (

@@ -8,7 +8,7 @@ from ..database.store import TERM
 from ..database.timestamps import write_timestamp
 from ..lms.detect import lms_named
 from ..lms.sheet import UNREADABLE
-from ..records import FROM_FOLDER, Attempt
+from ..records import FROM_FOLDER, Attempt, ZoneSource
 
 
 def with_clock(attempt: Attempt, clock: str, earlier: list[Attempt]) -> Attempt:
@@ -47,12 +47,7 @@ def fill_in_times(course: OpenCourse, lesson: str) -> None:
 
 
 def set_lms_zone(
-    course: OpenCourse,
-    lesson: str,
-    zone: str,
-    is_given: bool,
-    in_place_of: str = "",
-    is_remembered: bool = False,
+    course: OpenCourse, lesson: str, zone: str, source: ZoneSource, in_place_of: str = ""
 ) -> None:
     """Read the LMS's clocks in this zone: from now on, and where they had none or `in_place_of`."""
     attempts, changed = read_attempts(course.database, lesson), {}
@@ -64,12 +59,7 @@ def set_lms_zone(
                 if attempt is latest.get(submission):
                     zoned = write_timestamp(zoned, course.folder("submitted", submission, lesson))
                 changed[attempt.key] = zoned
-    settings = replace(
-        course.lms_settings(lesson),
-        zone=zone,
-        is_zone_given=is_given,
-        is_zone_remembered=is_remembered,
-    )
+    settings = replace(course.lms_settings(lesson), zone=zone, zone_source=source)
     with course.database.transaction():
         course.database.attempts.put(lesson, changed)
         course.database.lms_settings.put(TERM, {lesson: settings})

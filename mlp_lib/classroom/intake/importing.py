@@ -359,9 +359,7 @@ class _Import:
             KnownSheets(course.database).add_input(path)
         staging.commit()
         if self.zone:
-            set_lms_zone(
-                course, self.lesson, self.zone, is_given=True, is_remembered=not options.zone
-            )
+            set_lms_zone(course, self.lesson, self.zone, "given" if options.zone else "remembered")
 
     def add_remarks(self, after: Snapshot) -> None:
         remarks, timeline = self.summary.remarks, after.timeline

@@ -13,15 +13,16 @@ from ..times import in_utc, show_clock, show_time
 
 LARGEST_GAP = timedelta(hours=26)  # between two zones
 SMALLEST_GAP = timedelta(minutes=15)
+EASTMOST_ZONE = "Pacific/Kiritimati"
 
 
 def remembered_zone(course: OpenCourse, timeline: Timeline) -> str | None:
     """Return the --zone of the nearest other lesson, unless this one's times are settled."""
     settings, lesson = timeline.lms_settings, timeline.lesson.name
     has_times = settings.zone and any(one.lms_clock for one in timeline.latest_attempts.values())
-    if settings.is_zone_given or has_times:
+    if settings.zone_source != "deadline" or has_times:
         return None
-    given = [name for name in course.lessons() if course.lms_settings(name).is_zone_given]
+    given = [name for name in course.lessons() if course.lms_settings(name).zone_source == "given"]
     earlier = [name for name in given if name < lesson]
     nearest = earlier[-1:] or given[:1]
     return course.lms_settings(nearest[0]).zone if nearest else None
@@ -39,11 +40,13 @@ def refuse_contradicted_zone(timeline: Timeline, sheet: Sheet, remembered: str |
     statuses = [row.status for row in sheet.rows]
     advice = f"Add --zone with the zone of your profile in {lms.title}, even if it is that one."
     sign = _time_in_the_future(statuses, zone)
-    if not sign and (settings.is_zone_remembered or not settings.is_zone_given):
+    if not sign and settings.zone_source != "given":
         sign = _other_due_date(statuses, timeline, zone)
         sign = sign or _other_lateness(statuses, timeline, zone, lms)
-        has_lms_deadline = any(map(_tells_a_time, statuses))
-        if has_lms_deadline or zone != timeline.policy.zone:
+        is_only_assumed = not remembered and settings.zone_source == "deadline"
+        may_have_deadline = is_only_assumed and _could_all_be_on_time(statuses, timeline)
+        has_deadline = any(map(_tells_a_time, statuses))
+        if has_deadline or may_have_deadline or zone != timeline.policy.zone:
             sign = sign or unmarked_lateness(statuses, timeline, zone)
         advice = f"Or else the two deadlines differ, and this course's counts. {advice}"
     if sign:
@@ -145,6 +148,16 @@ def unmarked_lateness(statuses: list[LmsStatus], timeline: Timeline, zone: str) 
                 f"deadline is {show_time(due, zone)}"
             )
     return ""
+
+
+def _could_all_be_on_time(statuses: list[LmsStatus], timeline: Timeline) -> bool:
+    """Whether some zone would put everyone's work before the deadline.
+
+    If none would, an LMS that calls nobody late or overdue has no such deadline.
+    """
+    due = timeline.lesson.due
+    moments = [_moment(one.modified, EASTMOST_ZONE) for one in statuses if not one.extension]
+    return all(due and moment and moment <= due for moment in moments)
 
 
 def _tells_a_time(status: LmsStatus) -> bool:

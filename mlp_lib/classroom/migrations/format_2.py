@@ -95,6 +95,7 @@ def convert(course: OpenCourse) -> None:
     _rewrite(course, "hand_ins", _convert_attempt)
     _rewrite(course, "standings", _convert_status)
     _rewrite(course, "edits", _convert_edit)
+    _rewrite(course, "lms", _convert_lms_settings)
     for lesson in course.lessons():
         _complete_lms_records(course, lesson)
         _keep_times_of_totals(course, lesson)
@@ -143,6 +144,11 @@ def _convert_status(lesson: str, student: str, status: Stored) -> Stored:
 
 def _convert_edit(lesson: str, key: str, edit: Stored) -> Stored:
     return edit | {"state": "conflict"} if edit["state"] == "rival" else edit
+
+
+def _convert_lms_settings(term: str, lesson: str, settings: Stored) -> Stored:
+    settings["zone_source"] = "given" if settings.pop("zone_was_given") else "deadline"
+    return settings
 
 
 def _complete_lms_records(course: OpenCourse, lesson: str) -> None:
