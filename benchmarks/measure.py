@@ -21,7 +21,7 @@ class Usage:
     together_mb: float  # the sampled peak of all of them, with shared pages counted once
 
 
-def measure(command: list[str], cwd: Path, sample: bool = False) -> Usage:
+def measure(command: list[str], cwd: Path, sample: bool = False, statuses: tuple[int, ...] = (0,)) -> Usage:
     """Sampling slows a command that keeps every core busy, so it is off unless asked for."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     together = sampled = 0.0
@@ -34,8 +34,8 @@ def measure(command: list[str], cwd: Path, sample: bool = False) -> Usage:
             if sample and time.perf_counter() - sampled > SAMPLE_SECONDS:
                 together, sampled = max(together, _tree_bytes(child.pid)), time.perf_counter()
             time.sleep(0.02)
-        seconds, child.returncode = time.perf_counter() - start, ended[1]
-        if child.returncode:
+        seconds, child.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(ended[1])
+        if child.returncode not in statuses:
             log.seek(0)
             sys.exit(f"{command} failed:\n{log.read().decode()[-3000:]}")
     return Usage(seconds, ended[2].ru_maxrss / 1024, together / 2**20)
