@@ -21,7 +21,9 @@ class Usage:
     together_mb: float  # the sampled peak of all of them, with shared pages counted once
 
 
-def measure(command: list[str], cwd: Path, sample: bool = False, statuses: tuple[int, ...] = (0,)) -> Usage:
+def measure(
+    command: list[str], cwd: Path, sample: bool = False, statuses: tuple[int, ...] = (0,)
+) -> Usage:
     """Sampling slows a command that keeps every core busy, so it is off unless asked for."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     together = sampled = 0.0

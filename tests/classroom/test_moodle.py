@@ -717,3 +717,30 @@ def test_cleared_grades_are_not_offered_to_be_kept_together(copy):
     fill(copy, changed(n1=cleared, n2=cleared))
     assert "All 2: mlp-course score 02-mlp-scratch --all --accept" in settle(copy)
     assert "--all --keep" not in settle(copy)
+
+
+@pytest.mark.parametrize("state", ["Reopened", SUBMITTED])
+def test_reopening_does_not_hide_a_teachers_grade(state, copy):
+    fill(copy, changed(n1={"grade": "95", "graded": LATE}))
+    blanked = changed(n1={"status": state, "time": LATE + timedelta(1)})
+    assert "The LMS has 95" in fill(copy, blanked)
+    settle(copy, "s1@example.org", "--keep")
+    assert filled(copy, blanked)[0] == "95"
+
+
+def test_a_grade_that_was_overwritten_is_not_held_again_on_reopening(copy):
+    fill(copy, changed(n1={"grade": "95", "graded": LATE}))
+    settle(copy, "s1@example.org", "--accept")
+    output = fill(copy, changed(n1={"status": "Reopened", "time": LATE + timedelta(1)}))
+    assert "Held (reopened)" in output and "The LMS has 95" not in output
+
+
+def test_a_0_for_a_draft_is_held_once_the_same_files_are_submitted(copy, autograde):
+    settle(copy, "s6@example.org", "0")
+    assert exported(copy)["s6@example.org"] == ("graded", "0")
+    sheet = changed(n6={"status": SUBMITTED, "time": DUE - timedelta(minutes=5)})
+    assert "given before this work came in" in take(copy, FILES, sheet)
+    autograde(copy)
+    assert filled(copy, sheet)[5] == ""
+    settle(copy, "s6@example.org", "--undo", "--reason", "mark")
+    assert filled(copy, sheet)[5] == "75"

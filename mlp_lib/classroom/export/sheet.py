@@ -169,7 +169,8 @@ class _Filling:
         sent = self.snapshot.timeline.sent_grades.get(grade.student, SentGrades([], ""))
         new = self._cell(grade)
         why_left = self._why_left(row, grade, new, sent)
-        self._check_arrival(row, who, sent, is_written=not why_left)
+        if not grade.is_from_lms:
+            self._check_arrival(row, who, sent, is_written=not why_left)
         if why_left:
             self.summary.left[who] = why_left
             return

@@ -13,7 +13,7 @@ from ..times import now
 from . import deciding
 from .final import FinalGrade, State, grade_of
 from .in_force import latest_total
-from .reasons import by_reason, describe_hold
+from .reasons import NOT_HANDED_IN, by_reason, describe_hold
 from .scores import EarlierAttempt, earlier_attempts, item_conflicts
 
 TIME = "YYYY-MM-DD HH:MM"
@@ -185,7 +185,7 @@ class _Chooser:
         return choices
 
     def _after_accepting(self) -> list[Choice]:
-        if self.reason in ("draft", "reopened", "removed"):
+        if self.reason in NOT_HANDED_IN:
             total = deciding.give_total(self.snapshot, self.grade, 0, now())
             return [self._choice("Give 0", total, "0")]
         is_about_total = any(code.startswith("total-") for code in self.codes)

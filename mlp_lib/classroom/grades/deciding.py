@@ -76,7 +76,7 @@ def move_to_new_group(snapshot: Snapshot, grade: FinalGrade, made: str) -> Decis
 def lms_points(snapshot: Snapshot, student: str) -> float | None:
     """Return the points in the LMS's sheet. Those of a locked grade may not be the real ones."""
     status = snapshot.timeline.status_of(student)
-    return None if status.is_locked else points_in(status.grade)
+    return None if status.is_locked else points_in(status.known_grade)
 
 
 def lms_maximum(snapshot: Snapshot, student: str) -> float:

@@ -13,7 +13,7 @@ from ..text import two_decimals
 from .holds import attempt_hold, lms_grade_hold, ownership_hold
 from .in_force import is_excused, latest_total, settled_ids
 from .lateness import Lateness, lateness_of
-from .reasons import reason_of
+from .reasons import NOT_HANDED_IN, reason_of, reasons_of
 from .scores import Scores, earlier_attempts, is_full_credit, scores_of
 
 State = Literal[
@@ -138,7 +138,7 @@ def grade_of(
     if total and total.kind == "attempt" and not total.is_typed:
         grade = _with_earlier_attempt(snapshot, grade, total)
     elif total:
-        grade = _with_total(grade, total)
+        grade = _with_total(snapshot, grade, total)
     share = grade.so_far / (grade.max_score or 1) if grade.state == "graded" else None
     holds = [h for h in [*grade.holds, *other_holds(snapshot, grade, share)] if h.id not in settled]
     if not holds and not grade.holds:
@@ -224,14 +224,16 @@ def _with_scores(snapshot: Snapshot, grade: FinalGrade, settled: set[str]) -> Fi
     )
 
 
-def _with_total(grade: FinalGrade, total: Decision) -> FinalGrade:
+def _with_total(snapshot: Snapshot, grade: FinalGrade, total: Decision) -> FinalGrade:
     """A total, like a mark, belongs to the files and the maximum that it was given for."""
     grade = replace(grade, state="graded", total_kind=total.kind, holds=[])
     if total.kind == "keep":
         return replace(grade, total=total.points * grade.max_score / total.maximum)
     holds = []
     given = {"points": total.points, "out_of": total.maximum}
-    if total.digest != grade.digest:
+    was_not_handed_in = not reasons_of(total).isdisjoint(NOT_HANDED_IN)
+    is_handed_in = snapshot.timeline.status_of(grade.student).state == "submitted"
+    if total.digest != grade.digest or (was_not_handed_in and is_handed_in):
         holds.append(
             Hold("total-on-older-work", {"made": total.made, "digest": grade.digest}, given)
         )
@@ -249,7 +251,7 @@ def _with_earlier_attempt(snapshot: Snapshot, grade: FinalGrade, decision: Decis
     if grade.state == "not autograded":
         return grade
     attempt = earlier_attempts(snapshot, grade.submission, grade.scores).get(int(decision.value))
-    grade = _with_total(grade, decision)
+    grade = _with_total(snapshot, grade, decision)
     if attempt is None or set(attempt.unmarked) - set(attempt.shared):
         about = {"made": decision.made, "maxima": snapshot.lesson.maxima}
         details = {"attempt": decision.value, "points": decision.points}

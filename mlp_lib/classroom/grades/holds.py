@@ -80,17 +80,18 @@ def lms_grade_hold(timeline: Timeline, student: str, share: float | None) -> Hol
     about = whose | {"since": status.grade_since}
     if status.was_cleared:
         return Hold("grade-cleared", about)
-    if not is_grade(status.grade):
+    theirs = status.known_grade
+    if not is_grade(theirs):
         return None
     ours = list(timeline.sent_to(student))
     if share is not None:
         ours.append(two_decimals(share * (status.maximum or timeline.lesson.max_score)))
-    if any(is_same_grade(status.grade, cell) for cell in ours):
+    if any(is_same_grade(theirs, cell) for cell in ours):
         return None
     if _could_be_automatic_zero(timeline, student):
         lms = timeline.lms_of(student).title
         return Hold("automatic-zero", about, {"lms": lms})
-    grade = f"{status.grade} of {status.maximum:g}" if status.maximum else status.grade
+    grade = f"{theirs} of {status.maximum:g}" if status.maximum else theirs
     return Hold("grade-changed", about, {"grade": grade})
 
 

@@ -23,6 +23,7 @@ HEADINGS = {
     "missing": "the LMS has a 0, which it may have given by itself",
     "locked": "the LMS takes no grade for them until that is changed there",
 }
+NOT_HANDED_IN = ("draft", "reopened", "removed")
 ABOUT_LATENESS = ("late", "time", "slip")  # a total by hand does not settle these
 ABOUT_THE_LMS_GRADE = ("changed", "missing")  # accepting these overwrites what the LMS has
 PERSONAL = (*ABOUT_LATENESS, *ABOUT_THE_LMS_GRADE, "locked")  # the rest hold a whole group

@@ -110,7 +110,6 @@ def _with_grade(
     status: LmsStatus, before: LmsStatus, row: RosterRow, column: Column, was_sent: bool
 ) -> LmsStatus:
     grade = row.cell(column)
-    is_unchanged = is_same_grade(grade, before.grade)
     had_grade = bool(before.grade) or before.was_cleared
     last_grade = before.grade or before.last_grade
     # Reopening blanks a grade and its time. Clearing leaves a time.
@@ -120,10 +119,10 @@ def _with_grade(
     was_cleared = bool(
         not grade and status.graded and (has_lost_grade or (last_grade and is_touched))
     )
+    status = replace(status, grade=grade, last_grade="" if was_cleared else grade or last_grade)
+    is_unchanged = is_same_grade(status.known_grade, before.known_grade)
     return replace(
         status,
-        grade=grade,
-        last_grade="" if was_cleared else grade or last_grade,
         grade_since=before.grade_since if is_unchanged else now(),
         is_first_grade=before.is_first_grade if is_unchanged else not had_grade and not was_sent,
         was_cleared=was_cleared,

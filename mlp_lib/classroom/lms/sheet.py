@@ -45,6 +45,11 @@ class LmsStatus:
     lost_extension: str = ""  # an extension or override that only an earlier sheet showed
     sheets: list[str] = field(default_factory=list)  # those that have shown the row, in order
 
+    @property
+    def known_grade(self) -> str:
+        """The grade in the LMS. Reopening an attempt only hides it from a worksheet."""
+        return self.grade or (self.last_grade if self.participant else "")
+
 
 @dataclass(frozen=True)
 class RosterRow:
