@@ -11,7 +11,7 @@ from typing import Any
 
 from IPython.display import display
 
-from .plumbing import surroundings
+from .notebook.saved import saved_notebooks
 
 RUN_ABOVE = (
     "Python forgets everything when its kernel starts, and a cell that was stopped does not "
@@ -72,8 +72,8 @@ def _skipped_cell(error: NameError, running: str) -> str | None:
 
 def _lesson_cells() -> list[str]:
     """The code of this kernel's notebook as last saved, if it is one of the course's."""
-    for cells in surroundings.notebooks():
-        code = [cell["source"] for cell in cells]
+    for notebook in saved_notebooks():
+        code = [cell.source for cell in notebook.cells if cell.is_code]
         if any("from mlp_lib import" in source for source in code):
             return code
     return []

@@ -21,6 +21,7 @@ from .checking.processes.transcript import Transcript
 from .checking.sources import names_reached
 from .checking.verdict import Verdict
 from .grading.read import saved_checks
+from .notebook.saved import points_for
 from .plumbing import surroundings
 from .plumbing.errors import CourseError
 from .plumbing.syllabus import METADATA_KEY
@@ -73,7 +74,7 @@ def check(function: Callable[..., Any], out_of: float | None = None) -> float:
     except KeyboardInterrupt:
         raise Interrupted from None
     verdict = verdict if out_of is None else verdict.out_of(out_of)
-    worth = surroundings.points_for(exercise.name) if out_of is None else None
+    worth = points_for(exercise.name) if out_of is None else None
     shown = verdict.out_of(worth) if worth else verdict
     if os.environ.get("NBGRADER_VALIDATING") and verdict.state != "right":
         print(show.as_text(shown), file=sys.stderr)  # all that `nbgrader validate` passes on

@@ -29,7 +29,6 @@ from mlp_lib.grading.hold import describe_grader_hold
 from mlp_lib.grading.read.files import Files
 from mlp_lib.grading.read.folder import FileRules, Folder
 from mlp_lib.grading.read.lesson import Lesson
-from mlp_lib.grading.read.notebook import parse_notebook
 from mlp_lib.grading.read.student_copy import StudentCopy
 from mlp_lib.grading.read.submission import candidates
 from mlp_lib.grading.run import any_machine
@@ -37,6 +36,7 @@ from mlp_lib.grading.run.allowance import Allowance
 from mlp_lib.grading.run.sandbox.client import Sandbox
 from mlp_lib.grading.score.grade import grade_best
 from mlp_lib.grading.score.guess import guess
+from mlp_lib.notebook.reading import parse_notebook
 
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent

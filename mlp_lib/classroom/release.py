@@ -11,7 +11,9 @@ from nbformat import NotebookNode
 from nbgrader.converters import GenerateAssignment
 from traitlets import Unicode
 
-from ..grading.read.stamp import digest_of
+from ..notebook.document import Notebook
+from ..notebook.reading import UnreadableNotebook, read_notebook
+from ..notebook.stamp import digest_of
 from ..plumbing.errors import CourseError
 from ..plumbing.syllabus import METADATA_KEY
 
@@ -80,29 +82,25 @@ class GenerateLesson(GenerateAssignment):
 def remembering(released: bytes, replaced: Path) -> bytes:
     """Students still work in the copy that they were given, so note what that had."""
     try:
-        old = nbformat.read(replaced, as_version=4)
-    except (OSError, ValueError, nbformat.ValidationError):
+        old = read_notebook(replaced)
+    except (OSError, UnreadableNotebook):
         return released
-    new = nbformat.reads(released.decode(), as_version=4)
-    before = old.metadata.get(METADATA_KEY, {})
+    node = nbformat.reads(released.decode(), as_version=4)
+    new = Notebook.of(node)
     gone = {
-        "earlier_cells": _digests(old).union(before.get("earlier_cells", [])) - _digests(new),
-        "dropped_answers": _answers(old).union(before.get("dropped_answers", [])) - _answers(new),
+        "earlier_cells": sorted(old.earlier_cells.union(_digests(old)) - _digests(new)),
+        "dropped_answers": sorted(old.dropped_answers.union(_answers(old)) - _answers(new)),
     }
     if not any(gone.values()):
         return released
-    new.metadata.setdefault(METADATA_KEY, {}).update({k: sorted(v) for k, v in gone.items()})
-    return nbformat.writes(new).encode()
+    node.metadata.setdefault(METADATA_KEY, {}).update(gone)
+    return nbformat.writes(node).encode()
 
 
-def _digests(notebook: NotebookNode) -> set[str]:
+def _digests(notebook: Notebook) -> set[str]:
     """Not of the answer cells, in which someone may have tried the lesson out."""
-    return {digest_of(cell.source) for cell in notebook.cells if not _is_answer(cell)}
+    return {cell.digest for cell in notebook.cells if not cell.is_answer}
 
 
-def _answers(notebook: NotebookNode) -> set[str]:
-    return {cell.metadata.nbgrader.grade_id for cell in notebook.cells if _is_answer(cell)}
-
-
-def _is_answer(cell: NotebookNode) -> bool:
-    return bool(cell.metadata.get("nbgrader", {}).get("solution"))
+def _answers(notebook: Notebook) -> set[str]:
+    return {cell.grade_id for cell in notebook.cells if cell.is_answer}

@@ -1,6 +1,5 @@
 """A lesson that its own solution notebook cannot pass would cost every student the same points."""
 
-import copy
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
@@ -15,24 +14,25 @@ from ..grading.in_nbgrader.layout import step_folder
 from ..grading.in_nbgrader.settings import Grader
 from ..grading.read.folder import Folder
 from ..grading.read.lesson import Lesson, LessonCell
-from ..grading.read.notebook import read_notebook
 from ..grading.read.student_copy import StudentCopy
 from ..grading.read.submission import Submission, around
 from ..grading.run import Runner, any_machine
 from ..grading.score.grade import Result, grade
+from ..notebook.document import Notebook
+from ..notebook.reading import read_notebook
 from ..plumbing.errors import CourseError
 
 
 def require_full_marks(blank: NotebookNode, reference: Path, directory: CourseDirectory) -> Lesson:
     """`blank` is the lesson as it is about to be saved, with its hidden tests."""
-    lesson, settings = Lesson.of(copy.deepcopy(blank), reference), Grader(config=directory.config)
+    lesson, settings = Lesson.of(Notebook.of(blank), reference), Grader(config=directory.config)
     with any_machine.best_runner(settings.limits) as runner:
         result = grade(_handed_in(reference, lesson, directory), runner, max(settings.seed, 0))
     # A course made without the solutions has blanks for references. No test can pass on those.
     blanks = {name for name, verdict in result.verdicts.items() if verdict.state == "not started"}
     excused = blanks if directory.source_directory != "solutions" else set()
     tests = [cell for cell in lesson.cells if cell.is_test and not _needs_any(cell, excused)]
-    if short := [c for c in tests if (result.scores[str(c.name)] or 0) < round(c.points, 6)]:
+    if short := [c for c in tests if (result.scores[c.grade_id] or 0) < round(c.points, 6)]:
         raise CourseError(
             f"{lesson.name} was not generated: its reference does not earn full marks.\n"
             + "\n".join(_shortfall(cell, result) for cell in short)
@@ -80,7 +80,7 @@ def _needs_any(test: LessonCell, blanks: set[str]) -> bool:
 
 
 def _shortfall(test: LessonCell, result: Result) -> str:
-    name = str(test.name)
+    name = test.grade_id
     lines = [f"{name}: {result.scores[name] or 0:g} of {test.points:g}"]
     verdicts = [result.verdicts[exercise.name] for exercise in test.checked]
     lines += [show.as_text(verdict) for verdict in verdicts if verdict.state != "right"]

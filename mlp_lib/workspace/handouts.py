@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from ..grading.read import stamp
-from ..grading.read.notebook import Ungradable, read_notebook
+from ..notebook import stamp
+from ..notebook.reading import UnreadableNotebook, read_notebook
 from ..plumbing.editions import LESSONS_IN_WHEEL, WHEELS, edition_in, wheels_in
 from ..plumbing.errors import CourseError
 from ..plumbing.syllabus import lesson_paths
@@ -118,8 +118,8 @@ def _leaves_its_folder(name: str) -> bool:
 def holds_work(path: Path) -> bool:
     try:
         notebook = read_notebook(path)
-    except (Ungradable, OSError):
+    except (UnreadableNotebook, OSError):
         return True
     known = notebook.stamp or stamp.shipped()
     own = (cell for cell in notebook.cells if cell.source.strip() and not cell.is_setup)
-    return any(stamp.digest_of(cell.source) not in known for cell in own)
+    return any(cell.digest not in known for cell in own)

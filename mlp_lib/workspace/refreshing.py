@@ -12,11 +12,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from ..grading.read.notebook import Ungradable, read_notebook
+from ..notebook.document import Notebook
+from ..notebook.reading import UnreadableNotebook, read_notebook
 from ..plumbing.editions import edition_of
 from ..plumbing.files import write_atomically
 from ..plumbing.syllabus import INDEX, METADATA_KEY
-from .cells import facts_of
 from .merging import merged
 
 BACKUPS = ".backups"  # hidden, so that no check and no grader takes a copy for the work
@@ -60,7 +60,7 @@ def back_up(folder: Path, files: Mapping[str, bytes]) -> Path:
 def edition_in_folder(folder: Path) -> int:
     try:
         return edition_of(_load(folder / INDEX))
-    except (Ungradable, OSError):
+    except (UnreadableNotebook, OSError):
         return 0
 
 
@@ -73,7 +73,7 @@ def _newer_files(
         return {}
     try:
         theirs = _load(folder / name)
-    except (Ungradable, OSError) as reason:
+    except (UnreadableNotebook, OSError) as reason:
         notes.append(f"{name} was left as it is. {reason} Rename it to get a new one.")
         return {}
     if edition_of(theirs) >= edition_of(lesson) or _says_the_same(theirs, lesson):
@@ -84,7 +84,7 @@ def _newer_files(
 
 def _says_the_same(theirs: dict, lesson: dict) -> bool:
     """Then their notebook is not touched, which matters if it is open."""
-    before, now = (facts_of(notebook) for notebook in (theirs, lesson))
+    before, now = (Notebook.of(notebook).course_metadata for notebook in (theirs, lesson))
     return bool(now.get("digest")) and before.get("digest") == now["digest"]
 
 
@@ -96,8 +96,8 @@ def _newer_support(
     blanks: Mapping[str, bytes],
     notes: list[str],
 ) -> dict[str, bytes]:
-    given, files = facts_of(theirs).get("files") or {}, {}
-    for short, digest in facts_of(lesson).get("files", {}).items():
+    given, files = Notebook.of(theirs).course_metadata.get("files") or {}, {}
+    for short, digest in Notebook.of(lesson).course_metadata.get("files", {}).items():
         name = str(place / short)
         if not (folder / name).is_file() or digest == given.get(short):
             continue
@@ -112,11 +112,9 @@ def _newer_support(
 
 
 def _load(path: Path) -> dict:
-    """The grader's reader says what is wrong with a damaged one."""
-    read_notebook(path)
-    notebook = json.loads(path.read_bytes(), strict=False)
+    notebook = read_notebook(path).fields
     metadata = notebook.get("metadata", {})
     is_plain = isinstance(metadata, dict) and isinstance(metadata.get(METADATA_KEY, {}), dict)
     if not is_plain or not all("source" in cell for cell in notebook.get("cells") or [{}]):
-        raise Ungradable("It is empty, or in a form that JupyterLab no longer writes.")
+        raise UnreadableNotebook("It is empty, or in a form that JupyterLab no longer writes.")
     return notebook

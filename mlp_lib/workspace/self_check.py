@@ -3,21 +3,22 @@
 import contextlib
 import functools
 from collections.abc import Callable, Iterable, Iterator
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .. import own_exercises
 from ..checking.assess import DEFAULT_SEED
 from ..checking.limits import Limits
+from ..grading.errors import Ungradable
 from ..grading.read.folder import FileRules, Folder
 from ..grading.read.lesson import Lesson, LessonCell
-from ..grading.read.notebook import Notebook, Ungradable, read_notebook
 from ..grading.read.student_copy import StudentCopy
 from ..grading.read.submission import Submission, around
 from ..grading.run import Runner
 from ..grading.run.any_machine import best_runner
 from ..grading.score.grade import Result, grade
+from ..notebook.document import Notebook
+from ..notebook.reading import UnreadableNotebook, read_notebook
 from ..plumbing import surroundings
 from ..plumbing.syllabus import lesson_paths
 
@@ -32,7 +33,7 @@ class Checked:
 
     @property
     def points(self) -> float:
-        return sum(self.result.scores[str(c.name)] or 0 for c in self.lesson.cells if c.is_test)
+        return sum(self.result.scores[c.grade_id] or 0 for c in self.lesson.cells if c.is_test)
 
     @property
     def is_complete(self) -> bool:
@@ -41,7 +42,7 @@ class Checked:
     @property
     def written(self) -> dict[str, bool]:
         """For each written question, whether it has an answer."""
-        names = [str(cell.name) for cell in self.lesson.cells if cell.is_answer and cell.is_graded]
+        names = [cell.grade_id for cell in self.lesson.cells if cell.is_answer and cell.is_graded]
         return {name: self.result.answers[name] is not None for name in names}
 
 
@@ -83,7 +84,7 @@ def check_notebook(path: Path, runner: Runner) -> Checked | Unreadable:
             copy = StudentCopy(_with_points_of(notebook, copy.lesson), notebook)
         files = around(copy, path, Folder.scan(path.parent, only_readable=True), FileRules())
         return Checked(path, copy.lesson, grade(Submission(copy, files), runner, DEFAULT_SEED))
-    except Ungradable as reason:
+    except (UnreadableNotebook, Ungradable) as reason:
         return Unreadable(path, str(reason))
 
 
@@ -92,10 +93,8 @@ def _with_points_of(notebook: Notebook, lesson: Lesson) -> Lesson:
     points = {cell.grade_id: cell.points for cell in notebook.cells if cell.points}
     cells = list(lesson.cells)
     for index, cell in enumerate(cells):
-        if cell.is_only_a_check and points.get(cell.name, cell.points) != cell.points:
-            node = deepcopy(cell.node)
-            node.metadata.nbgrader.points = points[cell.name]
-            cells[index] = LessonCell(node, f"check({cell.checked[0].name})")
+        if cell.is_only_a_check and points.get(cell.grade_id, cell.points) != cell.points:
+            cells[index] = LessonCell(cell.with_points(points[cell.grade_id]), cell.full_source)
     return replace(lesson, cells=cells)
 
 

@@ -26,11 +26,11 @@ from support import (
 from mlp_lib.grading.in_nbgrader.graded_cells import graded_cells
 from mlp_lib.grading.in_nbgrader.graded_notebook import graded_notebook
 from mlp_lib.grading.read.lesson import Lesson
-from mlp_lib.grading.read.notebook import Ungradable, parse_notebook
 from mlp_lib.grading.read.statements import statements_of
 from mlp_lib.grading.read.student_copy import StudentCopy
 from mlp_lib.grading.read.submission import Submission
 from mlp_lib.grading.score.grade import grade
+from mlp_lib.notebook.reading import UnreadableNotebook, parse_notebook
 
 pytestmark = pytest.mark.slow
 
@@ -119,7 +119,7 @@ def test_mistakes_on_the_command_line_are_explained(course):
 def outcome(data, sandbox):
     try:
         result = grade(Submission(StudentCopy(LESSON, parse_notebook(data))), sandbox, seed=1)
-    except Ungradable as reason:
+    except UnreadableNotebook as reason:
         return str(reason)
     json.loads(graded_notebook(LESSON, result, graded_cells(LESSON, result)))
     assert all(0 <= points <= 5 for points in result.scores.values())

@@ -27,8 +27,8 @@ from support import (
     submit,
 )
 
+from mlp_lib.grading.errors import Ungradable
 from mlp_lib.grading.read.folder import MAX_FILES_MB
-from mlp_lib.grading.read.notebook import Ungradable
 
 RELU, WRONG_RELU = "def relu(X):\n    return X * (X > 0)", "def relu(X):\n    return X"
 MINE = "from mxnet import nd\ndef relu(X):\n    return nd.maximum(X, 0)\n"

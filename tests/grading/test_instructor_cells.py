@@ -27,8 +27,8 @@ from support import (
     submit,
 )
 
+from mlp_lib.grading.errors import Ungradable
 from mlp_lib.grading.read.lesson import Lesson, LessonCell
-from mlp_lib.grading.read.notebook import Ungradable
 from mlp_lib.grading.score.instructor_tests import points_for
 
 pytestmark = pytest.mark.slow

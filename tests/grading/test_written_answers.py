@@ -26,9 +26,9 @@ from support import (
 
 from mlp_lib.grading.read.folder import FileRules, Folder
 from mlp_lib.grading.read.lesson import Lesson
-from mlp_lib.grading.read.stamp import digest_of
 from mlp_lib.grading.read.submission import candidates
 from mlp_lib.grading.read.written_answers import written_answer
+from mlp_lib.notebook.stamp import digest_of
 
 LESSON, QUESTION = "03-numerical-stability", "epsilon-question"
 PNG = (ROOT / "docs/images/diagnosis.png").read_bytes()
@@ -40,7 +40,7 @@ def found(folder, notebook, files=None, lesson=None):
     lesson = lesson or released(LESSON)
     save(folder, notebook, files, LESSON)
     one = candidates(Folder.scan(folder), lesson, FileRules())[0]
-    question = next(each for each in lesson.cells if each.name == QUESTION)
+    question = next(each for each in lesson.cells if each.grade_id == QUESTION)
     return written_answer(one.copy, question, one.files, one.documents)
 
 

@@ -10,7 +10,8 @@ from nbformat.v4 import new_code_cell, new_markdown_cell
 from support import as_in_0_1_0, blank, cell, grade_id, graded_folder, save, solved
 
 from mlp_lib.classroom.handout.lessons import _stamped
-from mlp_lib.workspace.merging import BOTH_CHANGED, NEW_CONTRACT, merged
+from mlp_lib.notebook.stamp import BOTH_CHANGED, NEW_CONTRACT
+from mlp_lib.workspace.merging import merged
 
 LESSON = "03-numerical-stability"
 

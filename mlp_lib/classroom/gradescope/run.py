@@ -113,7 +113,7 @@ def _sandbox(root: Path, limits: Limits) -> Iterator[Sandbox]:
 
 
 def _test(cell: LessonCell, result: Result) -> dict[str, Any]:
-    name = str(cell.name)
+    name = cell.grade_id
     verdicts = [result.verdicts[e.name] for e in cell.checked if e.name in result.verdicts]
     texts = list(map(show.as_text, verdicts))
     texts += [show.printable(result.tests[name].output)] if name in result.tests else []

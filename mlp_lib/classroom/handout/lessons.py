@@ -13,7 +13,8 @@ from nbformat import NotebookNode
 from nbgrader.coursedir import CourseDirectory
 
 from ...grading.read.lesson import Lesson
-from ...grading.read.stamp import digest_of, exact_digest_of
+from ...notebook.document import Notebook
+from ...notebook.stamp import digest_of, exact_digest_of
 from ...plumbing.errors import CourseError
 from ...plumbing.syllabus import INDEX, LESSONS, METADATA_KEY, SETUP_TAG, lesson_paths
 from ..new_course import generate_lesson
@@ -67,7 +68,7 @@ def blank(directory: CourseDirectory, name: str) -> Blank:
             )
         released = Path(directory.root, directory.release_directory, name, path.name)
         notebook = nbformat.reads(remembering(path.read_bytes(), released).decode(), as_version=4)
-        lesson = Lesson.of(copy.deepcopy(notebook), path)
+        lesson = Lesson.of(Notebook.of(notebook), path)
     if not released.is_file() or _graded_parts(Lesson.load(released)) != _graded_parts(lesson):
         raise CourseError(
             f"The exercises or points in the source of {name} are not those that this course "
@@ -79,7 +80,7 @@ def blank(directory: CourseDirectory, name: str) -> Blank:
 
 def _graded_parts(lesson: Lesson) -> set[tuple]:
     cells = [cell for cell in lesson.cells if cell.is_answer or cell.is_graded]
-    return {(cell.name, cell.node.metadata.nbgrader.get("checksum")) for cell in cells}
+    return {(cell.grade_id, cell.checksum) for cell in cells}
 
 
 def files_of(blanks: list[Blank], index: NotebookNode, edition: int) -> dict[str, bytes]:

@@ -14,7 +14,7 @@ from datetime import datetime
 from pathlib import Path
 
 from ...grading.read.folder import CLUTTER
-from ...grading.read.notebook import MAX_NOTEBOOK_MB
+from ...notebook.reading import MAX_NOTEBOOK_MB
 from ...plumbing.errors import CourseError
 from ..text import decode
 

@@ -4,9 +4,8 @@ import difflib
 import re
 from dataclasses import dataclass, field, replace
 
-import nbformat
-
 from ...grading.in_nbgrader.graded_cells import Passage, passage_of
+from ...notebook.reading import UnreadableNotebook, read_notebook
 from ...plumbing.errors import CourseError
 from ..course import Course
 from ..database.gradebook import LessonInfo
@@ -35,14 +34,13 @@ def read_model_answers(course: Course, lesson: LessonInfo) -> dict[str, ModelAns
     """Return each written question's model answer, from the course's source folder."""
     path = course.notebook("source", lesson.name, lesson.notebook)
     try:
-        cells = nbformat.read(path, as_version=4).cells if path.exists() else []
-    except (ValueError, nbformat.ValidationError):
+        cells = read_notebook(path).cells if path.exists() else []
+    except UnreadableNotebook:
         raise CourseError(f"The course's own {path} is damaged.") from None
-    settings = [cell.metadata.get("nbgrader", {}) for cell in cells]
     return {
-        setting["grade_id"]: _model_answer(passage_of(cell), setting.get("points", 0))
-        for cell, setting in zip(cells, settings, strict=True)
-        if setting.get("solution") and setting.get("grade")
+        cell.grade_id: _model_answer(passage_of(cell), cell.points)
+        for cell in cells
+        if cell.is_answer and cell.is_graded
     }
 
 

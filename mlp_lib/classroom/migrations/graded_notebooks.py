@@ -2,26 +2,25 @@
 
 import json
 import re
-from typing import Any
 
 from ...grading.in_nbgrader.graded_cells import GradedCell, Passage, question_asked
+from ...notebook.cell import Cell
+from ...notebook.document import Notebook
 from ...plumbing.syllabus import METADATA_KEY
 from ..database import schema
 from ..database.answers import store_answers
 from ..database.gradebook import LessonInfo
 from ..database.open_course import OpenCourse
 
-Cell = dict[str, Any]
-
 
 def move_to_database(course: OpenCourse, lesson: LessonInfo, submission: str) -> list[GradedCell]:
     """Store what a graded notebook holds, and return its cells: none, if it is gone or damaged."""
     path = course.folder("autograded", submission, lesson.name) / f"{lesson.notebook}.ipynb"
     try:
-        notebook = json.loads(path.read_bytes())
-        pairs = zip(notebook["cells"], [None, *notebook["cells"]], strict=False)
+        notebook = Notebook.of(json.loads(path.read_bytes()))
+        pairs = zip(notebook.cells, [None, *notebook.cells], strict=False)
         cells = [graded for cell, above in pairs if (graded := _graded_cell(cell, above))]
-        own = schema.OWN_CELL.load(notebook["metadata"].get(METADATA_KEY, {}).get("own_cells", []))
+        own = schema.OWN_CELL.load(notebook.course_metadata.get("own_cells", []))
     except (OSError, ValueError, KeyError, TypeError):
         return []
     store_answers(course.database, lesson.name, submission, cells, own)
@@ -29,29 +28,26 @@ def move_to_database(course: OpenCourse, lesson: LessonInfo, submission: str) ->
 
 
 def _graded_cell(cell: Cell, above: Cell | None) -> GradedCell | None:
-    settings = cell["metadata"].get("nbgrader", {})
-    stored = cell["metadata"].get(METADATA_KEY, {})
-    is_graded = settings.get("grade") or settings.get("task")
-    if not is_graded and not settings.get("solution"):
+    if not cell.is_graded and not cell.is_answer:
         return None
-    is_code = cell["cell_type"] == "code"
+    stored = cell.metadata.get(METADATA_KEY, {})
     return GradedCell(
-        settings["grade_id"],
-        bool(settings.get("solution")),
-        is_code,
-        settings["points"] if is_graded else None,
+        cell.grade_id,
+        cell.is_answer,
+        cell.is_code,
+        cell.points if cell.is_graded else None,
         question_asked(cell, above),
-        Passage(stored["answer"], _pictures(cell), is_code) if "answer" in stored else None,
+        Passage(stored["answer"], _pictures(cell), cell.is_code) if "answer" in stored else None,
         stored.get("proper"),
         schema.VERDICT.load(stored.get("verdicts", [])),
         stored.get("output", ""),
-        is_task=bool(is_graded and not settings.get("grade")),
+        is_task=cell.is_task,
     )
 
 
 def _pictures(answer: Cell) -> list[str]:
     """They were written as HTML: after a written answer, and as the output of code."""
-    html = [output["data"].get("text/html", "") for output in answer.get("outputs", [])]
-    if answer["cell_type"] != "code":
-        html.insert(0, answer["source"])
+    html = [output["data"].get("text/html", "") for output in answer.outputs]
+    if not answer.is_code:
+        html.insert(0, answer.source)
     return re.findall(r'<img src="([^"]*)"', "".join("".join(part) for part in html))

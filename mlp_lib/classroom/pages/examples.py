@@ -1,13 +1,13 @@
 """A wrong answer as it can be shown to the class: its logic, and nothing personal."""
 
 import ast
-import json
 import re
 from collections.abc import Set
 from dataclasses import replace
 from pathlib import Path
 
 from ...checking.verdict import Finding, Panel
+from ...notebook.reading import read_notebook
 from .neutral_names import NAME, NeutralNames, Renamer, names_bound_by
 
 MAX_LENGTH = 3000  # of an example
@@ -32,9 +32,9 @@ def given_names(released: Path) -> frozenset[str]:
     if not released.is_file():
         return frozenset()
     names = set()
-    for cell in json.loads(released.read_bytes())["cells"]:
-        code = "".join(cell["source"])
-        if cell["cell_type"] != "code":
+    for cell in read_notebook(released).cells:
+        code = cell.source
+        if not cell.is_code:
             code = "\n".join(QUOTED_CODE.findall(code))
         names.update(NAME.findall(STRING_OR_COMMENT.sub(" ", code)))
     return frozenset(names)

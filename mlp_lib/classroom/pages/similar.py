@@ -8,7 +8,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from ..similarity.cells import Cell, read_cells
+from ..similarity.cells import ComparedCell, read_cells
 from ..similarity.evidence import SOLUTION, Kind, Match
 from ..similarity.handed_out import HandedOut
 from ..similarity.highlights import shared_spans
@@ -74,9 +74,9 @@ def similar_submissions(
     return shown
 
 
-def _cells_of(submission: ComparedSubmission) -> list[Cell]:
+def _cells_of(submission: ComparedSubmission) -> list[ComparedCell]:
     return [
-        Cell(
+        ComparedCell(
             source=cell["source"],
             is_code=cell["is_code"],
             answer_name=cell["answers"],
@@ -88,7 +88,7 @@ def _cells_of(submission: ComparedSubmission) -> list[Cell]:
 
 
 def _side_by_side(pair: SimilarPair, handed_out: HandedOut) -> list[SideBySide]:
-    matches_by_cells: dict[tuple[Cell, Cell], list[Match]] = defaultdict(list)
+    matches_by_cells: dict[tuple[ComparedCell, ComparedCell], list[Match]] = defaultdict(list)
     for match in pair.matches:
         matches_by_cells[match.cells].append(match)
 

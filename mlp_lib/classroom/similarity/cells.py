@@ -1,12 +1,13 @@
 """The notebook cells that are compared."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...notebook.reading import read_notebook
+
 
 @dataclass(frozen=True)
-class Cell:
+class ComparedCell:
     """A cell that a student changed or added, or one of the lesson's own."""
 
     source: str
@@ -16,13 +17,11 @@ class Cell:
     is_wrong: bool = False
 
 
-def read_cells(path: Path) -> list[Cell]:
+def read_cells(path: Path) -> list[ComparedCell]:
     """Read a released notebook or a solution notebook. A course may lack either: no cells."""
     if not path.is_file():
         return []
-    cells = []
-    for cell in json.loads(path.read_bytes())["cells"]:
-        settings = cell["metadata"].get("nbgrader", {})
-        answer_name = settings["grade_id"] if settings.get("solution") else ""
-        cells.append(Cell("".join(cell["source"]), cell["cell_type"] == "code", answer_name))
-    return cells
+    return [
+        ComparedCell(cell.source, cell.is_code, cell.grade_id if cell.is_answer else "")
+        for cell in read_notebook(path).cells
+    ]

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-from .cells import Cell
+from .cells import ComparedCell
 from .tokens import Run
 
 MAX_RARE = 8  # the most submissions that can have a thing which still counts as rare
@@ -21,7 +21,7 @@ class Match:
     """Something rare that is in a cell of each of two submissions."""
 
     submissions: tuple[str, str]  # the second may be the SOLUTION
-    cells: tuple[Cell, Cell]
+    cells: tuple[ComparedCell, ComparedCell]
     kind: Kind
     bits: float
     runs: Collection[Run] = ()  # those that the two cells share

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from .cells import Cell
+from .cells import ComparedCell
 from .tokens import Run, SplitCell, split
 
 
 class HandedOut:
-    def __init__(self, cells: Sequence[Cell]):
+    def __init__(self, cells: Sequence[ComparedCell]):
         self.cells = cells
         self.answer_names = {cell.answer_name for cell in cells}
         self.lines = {line.strip() for cell in cells for line in cell.source.splitlines()}
@@ -16,6 +16,6 @@ class HandedOut:
             for tokens in self.split(cell):
                 self.runs.update(tokens.runs())
 
-    def split(self, cell: Cell) -> SplitCell:
+    def split(self, cell: ComparedCell) -> SplitCell:
         """Split any cell. The names of the lesson's answers stay, since nobody can rename them."""
         return split(cell, self.answer_names)

@@ -2,12 +2,12 @@
 
 from collections.abc import Set
 
-from .cells import Cell
+from .cells import ComparedCell
 from .handed_out import HandedOut
 from .tokens import Run, Span, Tokens
 
 
-def shared_spans(cell: Cell, runs: Set[Run], handed_out: HandedOut) -> list[Span]:
+def shared_spans(cell: ComparedCell, runs: Set[Run], handed_out: HandedOut) -> list[Span]:
     """The stretches of a cell's source that are in these runs, in order and apart.
 
     A run can reach across a docstring, or begin in the lesson's words and end in the student's.

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from .cells import Cell
+from .cells import ComparedCell
 from .evidence import MAX_RARE, SOLUTION, Kind, Match
 from .handed_out import HandedOut
 from .rare_runs import RareRuns
@@ -18,7 +18,7 @@ MIN_CLASS_SIZE = 20  # a smaller class says too little of what is usual
 MIN_MATCH_BITS = 2  # any two submissions have some such trifle in common
 RANDOM_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")  # as JupyterLab makes them
 
-Submissions = Mapping[str, Sequence[Cell]]  # each one's own cells, by its id
+Submissions = Mapping[str, Sequence[ComparedCell]]  # each one's own cells, by its id
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class SimilarPair:
 
 
 def find_similar_pairs(
-    submissions: Submissions, handed_out: HandedOut, solution: Sequence[Cell]
+    submissions: Submissions, handed_out: HandedOut, solution: Sequence[ComparedCell]
 ) -> list[SimilarPair]:
     """Compare submissions with each other and with the solution notebook's cells.
 
@@ -67,7 +67,7 @@ def _threshold(class_size: int, is_with_solution: bool) -> float:
 def _best_matches(matches: list[Match]) -> dict[tuple[str, str], list[Match]]:
     """For each two submissions, the best match of each kind for each cell of the first."""
     worth_counting = [match for match in matches if match.bits >= MIN_MATCH_BITS]
-    best: dict[tuple[str, str], dict[tuple[Cell, Kind], Match]] = defaultdict(dict)
+    best: dict[tuple[str, str], dict[tuple[ComparedCell, Kind], Match]] = defaultdict(dict)
     for match in sorted(worth_counting, key=lambda match: -match.bits):
         best[match.submissions].setdefault((match.cells[0], match.kind), match)
     return {two: list(by_cell.values()) for two, by_cell in best.items()}
@@ -75,7 +75,7 @@ def _best_matches(matches: list[Match]) -> dict[tuple[str, str], list[Match]]:
 
 def _same_cell_ids(submissions: Submissions, class_size: int) -> Iterator[Match]:
     """JupyterLab gives each new cell a random id, which a copy of the file keeps."""
-    cells_by_id: dict[str, dict[str, Cell]] = defaultdict(dict)
+    cells_by_id: dict[str, dict[str, ComparedCell]] = defaultdict(dict)
     for submission, cells in submissions.items():
         for cell in cells:
             if RANDOM_ID.fullmatch(cell.id):
@@ -89,7 +89,10 @@ def _same_cell_ids(submissions: Submissions, class_size: int) -> Iterator[Match]
 
 
 def _same_code_as_solution(
-    submissions: Submissions, answers: Sequence[Cell], handed_out: HandedOut, class_size: int
+    submissions: Submissions,
+    answers: Sequence[ComparedCell],
+    handed_out: HandedOut,
+    class_size: int,
 ) -> Iterator[Match]:
     """Match submissions in which most code answers are the solution's, down to their names."""
     solutions = {
@@ -116,7 +119,9 @@ def _same_code_as_solution(
                 yield Match((submission, SOLUTION), (cell, solutions[name]), "code", bits, runs)
 
 
-def _identical_to_solutions(cells: set[Cell], solutions: Mapping[str, Cell]) -> set[Cell]:
+def _identical_to_solutions(
+    cells: set[ComparedCell], solutions: Mapping[str, ComparedCell]
+) -> set[ComparedCell]:
     """The cells whose code is that of the solution's answer of the same name."""
     wanted = {name: code_as_typed(cell) for name, cell in solutions.items()}
     return {

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from .cells import Cell
+from .cells import ComparedCell
 from .evidence import MAX_RARE, SOLUTION, Kind, Match
 from .handed_out import HandedOut
 from .tokens import CODE_RUN_LENGTH, PROSE_RUN_LENGTH, Run, Tokens
@@ -24,7 +24,7 @@ class Part:
     """A cell's code, or its prose. Copying the one says nothing of the other."""
 
     submission: str
-    cell: Cell
+    cell: ComparedCell
     is_prose: bool
     runs: list[Run]  # in order, each once, and none that was handed out
     rare_runs: frozenset[Run] = frozenset()
@@ -44,7 +44,10 @@ class RareRuns:
     """An index of the runs in a class's submissions, which may include the SOLUTION."""
 
     def __init__(
-        self, submissions: Mapping[str, Sequence[Cell]], handed_out: HandedOut, class_size: int
+        self,
+        submissions: Mapping[str, Sequence[ComparedCell]],
+        handed_out: HandedOut,
+        class_size: int,
     ):
         self.class_size = class_size
         self.parts = _parts_of(submissions, handed_out)
@@ -130,9 +133,11 @@ class RareRuns:
         return first_step + (bits - first_step) * weight
 
 
-def _parts_of(submissions: Mapping[str, Sequence[Cell]], handed_out: HandedOut) -> list[Part]:
+def _parts_of(
+    submissions: Mapping[str, Sequence[ComparedCell]], handed_out: HandedOut
+) -> list[Part]:
     parts = []
-    known: dict[Cell, list[list[Run]]] = {}  # many in a class write the very same cell
+    known: dict[ComparedCell, list[list[Run]]] = {}  # many in a class write the very same cell
     for submission, cells in submissions.items():
         for cell in cells:
             if cell not in known:

@@ -11,7 +11,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ..text import fold
-from .cells import Cell
+from .cells import ComparedCell
 
 CODE_RUN_LENGTH = 7  # tokens
 PROSE_RUN_LENGTH = 4  # words
@@ -52,7 +52,7 @@ class SplitCell(NamedTuple):
     prose: Tokens  # Markdown, or else the comments, and strings of several words
 
 
-def split(cell: Cell, kept_names: Collection[str] = ()) -> SplitCell:
+def split(cell: ComparedCell, kept_names: Collection[str] = ()) -> SplitCell:
     """Split a cell into its code and its prose. Names in `kept_names` stay as they are."""
     code = Tokens([], [], CODE_RUN_LENGTH)
     prose = Tokens([], [], PROSE_RUN_LENGTH)
@@ -96,6 +96,6 @@ def _folded(word: str) -> str:
     return fold(word).replace(" ", "")
 
 
-def code_as_typed(cell: Cell) -> tuple[str, ...]:
+def code_as_typed(cell: ComparedCell) -> tuple[str, ...]:
     """A cell's code with its own names, but without its spacing and its prose."""
     return tuple(cell.source[start:end] for start, end in split(cell).code.spans)

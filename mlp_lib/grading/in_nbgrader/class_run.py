@@ -10,9 +10,9 @@ from pathlib import Path
 
 from ... import own_exercises
 from ...plumbing.syllabus import source_digest
+from ..errors import Ungradable
 from ..read.folder import FileRules, Folder
 from ..read.lesson import Lesson
-from ..read.notebook import Ungradable
 from ..read.submission import candidates
 from ..run.sandbox.client import Sandbox, SandboxError, Trouble
 from ..score.grade import Result, grade_best

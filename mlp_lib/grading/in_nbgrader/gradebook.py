@@ -33,7 +33,7 @@ class LessonGradebook:
             lesson = Lesson.load(folder / f"{self._notebook_name}.ipynb", self.masters)
         except CourseError as error:
             raise CourseError(f"{error} {mend}") from None
-        if {cell.name: cell.points for cell in lesson.cells if cell.is_graded} != self.points:
+        if {cell.grade_id: cell.points for cell in lesson.cells if cell.is_graded} != self.points:
             raise CourseError(f"The cells or points in {folder} are not the gradebook's. {mend}")
         return lesson
 

@@ -5,10 +5,10 @@ The database stores these. The graded notebook, the feedback and the reports are
 
 import hashlib
 from dataclasses import dataclass, field
-from typing import Any
 
 from ...checking.show import printable
 from ...checking.verdict import Verdict
+from ...notebook.cell import Cell
 from ..read.lesson import Lesson, LessonCell
 from ..read.written_answers import Answer
 from ..score.grade import Result
@@ -49,26 +49,24 @@ class GradedCell:
         return self.name.removesuffix("-check")
 
 
-def passage_of(cell: dict[str, Any]) -> Passage:
+def passage_of(cell: Cell) -> Passage:
     """Return the text and the attached pictures of one of the course's own cells."""
     pictures = []
-    for bundle in cell.get("attachments", {}).values():
+    for bundle in cell.attachments.values():
         for media_type, data in bundle.items():
             base64 = "".join("".join(data).split())
             pictures.append(f"data:{media_type};base64,{base64}")
-    return Passage("".join(cell["source"]), pictures, cell["cell_type"] == "code")
+    return Passage(cell.source, pictures, cell.is_code)
 
 
-def question_asked(cell: dict[str, Any], above: dict[str, Any] | None) -> Passage:
+def question_asked(cell: Cell, above: Cell | None) -> Passage:
     """Return a task's own text, or the Markdown above a written answer."""
-    settings = cell["metadata"].get("nbgrader", {})
     asking = None
-    if settings.get("task"):
+    if cell.is_task:
         asking = cell
-    elif settings.get("grade") and settings.get("solution") and above:
-        is_students_own = above["metadata"].get("nbgrader", {}).get("solution")
-        asking = None if is_students_own else above
-    if asking and asking["cell_type"] == "markdown":
+    elif cell.is_graded and cell.is_answer and above and not above.is_answer:
+        asking = above
+    if asking and asking.kind == "markdown":
         return passage_of(asking)
     return Passage()
 
@@ -79,13 +77,13 @@ def graded_cells(lesson: Lesson, result: Result) -> list[GradedCell]:
     above = None
     for cell in lesson.cells:
         if cell.is_answer or cell.is_graded:
-            cells.append(_graded_cell(cell, question_asked(cell.node, above), result))
-        above = cell.node
+            cells.append(_graded_cell(cell, question_asked(cell, above), result))
+        above = cell
     return cells
 
 
 def _graded_cell(cell: LessonCell, question: Passage, result: Result) -> GradedCell:
-    name = str(cell.name)
+    name = cell.grade_id
     answer = result.answers[name] if cell.is_answer else None
     verdicts = []
     if cell.is_test:
@@ -100,7 +98,7 @@ def _graded_cell(cell: LessonCell, question: Passage, result: Result) -> GradedC
         _answer_proper(answer),
         verdicts,
         printable(result.tests[name].output) if name in result.tests else "",
-        is_task=cell.is_graded and not cell.is_answer and not cell.is_test,
+        is_task=cell.is_task,
     )
 
 

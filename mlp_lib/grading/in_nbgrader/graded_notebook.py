@@ -23,10 +23,10 @@ def graded_notebook(lesson: Lesson, result: Result, graded: list[GradedCell]) ->
         cells.append(_notice("Worth a person's look", reasons, "grader-hold"))
     if result.repairs:
         cells.append(_notice("Repaired before grading", result.repairs))
-    by_name = {cell.name: cell for cell in graded}
+    by_name = {one.name: one for one in graded}
     for cell in lesson.cells:
-        node = dict(cell.node)
-        filled = by_name.get(str(cell.name))
+        node = dict(cell.fields)
+        filled = by_name.get(cell.grade_id)
         if filled and filled.answer:
             node |= _shown_answer(filled.answer)
         elif filled and cell.is_test:
@@ -37,12 +37,17 @@ def graded_notebook(lesson: Lesson, result: Result, graded: list[GradedCell]) ->
 
 def flagged_notebook(lesson: Lesson, reason: str) -> bytes:
     """Return the blank lesson, headed by the reason why a submission was not graded."""
-    return _serialise(lesson, [_notice("Not graded", [reason]), *(c.node for c in lesson.cells)])
+    return _serialise(lesson, [_notice("Not graded", [reason]), *(c.fields for c in lesson.cells)])
 
 
 def _serialise(lesson: Lesson, cells: list[dict[str, Any]]) -> bytes:
     cells = [{"id": f"cell-{index}", **cell} for index, cell in enumerate(cells)]
-    notebook = {"cells": cells, "metadata": lesson.metadata, "nbformat": 4, "nbformat_minor": 5}
+    notebook = {
+        "cells": cells,
+        "metadata": lesson.notebook.metadata,
+        "nbformat": 4,
+        "nbformat_minor": 5,
+    }
     return json.dumps(notebook).encode()
 
 

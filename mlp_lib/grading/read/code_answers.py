@@ -34,7 +34,7 @@ def code_for(copy: StudentCopy, original: LessonCell, homes: Mapping[str, int]) 
     home = homes.get(name, picked)
     home = copy.own_copy(original) if home is None else home
     if home is None:
-        return original.node.source
+        return original.source
     lines = lines_for(copy, original) if picked in (home, None) else []
     borrowed = [line.statement.source for line in lines if line.cell not in (home, None)]
     heading = ["# From other cells:", *borrowed, ""] if borrowed else []

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
+from ...notebook.reading import MAX_NOTEBOOK_MB
 from .files import Files
-from .notebook import MAX_NOTEBOOK_MB
 
 MAX_FILES = 1000
 MAX_FILES_MB = 32

@@ -8,62 +8,34 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import nbformat
-from nbformat import NotebookNode
-
 from ... import exercises, own_exercises
 from ...checking import Exercise
+from ...notebook.cell import Cell
+from ...notebook.document import Notebook
+from ...notebook.reading import UnreadableNotebook, read_notebook
 from ...plumbing.errors import CourseError
-from ...plumbing.syllabus import METADATA_KEY, SETUP_TAG
 from . import check_calls
 from .analysis import Statement
-from .stamp import digest_of
 from .statements import UNPARSABLE, statements_of, to_python
 
 MAX_SUPPORT_MB = 32
 
 
-@dataclass(frozen=True)
-class LessonCell:
-    node: NotebookNode  # as students were given it
+@dataclass(frozen=True, eq=False)
+class LessonCell(Cell):
+    """A cell as students were given it."""
+
     full_source: str  # with any hidden tests
 
-    def _setting(self, name: str) -> bool:
-        return bool(self.node.metadata.get("nbgrader", {}).get(name))
-
     @functools.cached_property
-    def name(self) -> str | None:
-        return self.node.metadata.get("nbgrader", {}).get("grade_id")
-
-    @functools.cached_property
-    def is_code(self) -> bool:
-        return self.node.cell_type == "code"
-
-    @functools.cached_property
-    def is_answer(self) -> bool:
-        return self._setting("solution")
-
-    @functools.cached_property
-    def is_graded(self) -> bool:
-        return self._setting("grade") or self._setting("task")
-
-    @property
-    def is_test(self) -> bool:
-        return self.is_code and self._setting("grade") and not self.is_answer
-
-    @property
     def is_given(self) -> bool:
-        """Not the set-up for Colab, which differs with each handout and does nothing here."""
-        skipped = {SETUP_TAG, "skip-execution"}.intersection(self.node.metadata.get("tags", []))
-        return self.is_code and not (self.is_answer or self.is_graded or skipped)
+        """Whether it is code of the course's own. The set-up for Colab does nothing here."""
+        is_skipped = self.is_setup or "skip-execution" in self.tags
+        return self.is_code and not (self.is_answer or self.is_graded or is_skipped)
 
     @property
     def has_hidden_tests(self) -> bool:
-        return self.is_test and self.full_source.strip() != self.node.source.strip()
-
-    @property
-    def points(self) -> float:
-        return float(self.node.metadata.nbgrader.points)
+        return self.is_test and self.full_source.strip() != self.source.strip()
 
     @functools.cached_property
     def statements(self) -> tuple[Statement, ...]:
@@ -92,32 +64,32 @@ class LessonCell:
 class Lesson:
     name: str
     cells: list[LessonCell]
-    metadata: NotebookNode
+    notebook: Notebook  # with those same cells
     support: Mapping[str, bytes] = field(default_factory=dict)  # other files released with it
 
     @classmethod
     def load(cls, path: Path, masters: Mapping[str, str] | None = None) -> "Lesson":
         """`masters` holds the gradebook's source for each cell id, hidden tests included."""
         try:
-            notebook = nbformat.read(path, as_version=4)
-        except (OSError, ValueError, nbformat.ValidationError):
+            notebook = read_notebook(path)
+        except (OSError, UnreadableNotebook):
             raise CourseError(f"The course's own {path} is missing or damaged.") from None
         return cls.of(notebook, path, masters)
 
     @classmethod
     def of(
-        cls, notebook: NotebookNode, path: Path, masters: Mapping[str, str] | None = None
+        cls, notebook: Notebook, path: Path, masters: Mapping[str, str] | None = None
     ) -> "Lesson":
         cells = []
-        for node in notebook.cells:
-            name = node.metadata.get("nbgrader", {}).get("grade_id")
-            cell = LessonCell(node, (masters or {}).get(name, node.source))
-            if cell.is_answer:  # someone may have tried the released notebook out
-                node.source = cell.full_source
+        for cell in notebook.cells:
+            full_source = (masters or {}).get(cell.grade_id, cell.source)
+            # Someone may have tried the released notebook out.
+            fields = cell.fields | {"source": full_source if cell.is_answer else cell.source}
             if cell.is_code:
-                node.update(outputs=[], execution_count=None)
-            cells.append(cell)
-        lesson = cls(path.stem, cells, notebook.metadata, _support_files(path.parent))
+                fields |= {"outputs": [], "execution_count": None}
+            cells.append(LessonCell(fields, full_source))
+        notebook = Notebook(notebook.fields, list(cells))
+        lesson = cls(path.stem, cells, notebook, _support_files(path.parent))
         lesson._refuse_unknown_exercises()
         return lesson
 
@@ -151,28 +123,27 @@ class Lesson:
     @functools.cached_property
     def fixed_sources(self) -> frozenset[str]:
         """Those, and the statements of the tests that students see."""
-        tests = [statements_of(cell.node.source) for cell in self.cells if cell.is_test]
+        tests = [statements_of(cell.source) for cell in self.cells if cell.is_test]
         return self.given_sources | {statement.source for test in tests for statement in test}
 
     @functools.cached_property
     def stamp(self) -> frozenset[str]:
         """The digests of its cells, and of those that this course has released before."""
-        earlier = self.metadata.get(METADATA_KEY, {}).get("earlier_cells", [])
-        return frozenset(digest_of(cell.node.source) for cell in self.cells).union(earlier)
+        return self.notebook.earlier_cells.union(cell.digest for cell in self.cells)
 
-    @property
-    def dropped_answers(self) -> list[str]:
-        return self.metadata.get(METADATA_KEY, {}).get("dropped_answers", [])
+    @functools.cached_property
+    def cell_ids(self) -> frozenset[str]:
+        return frozenset(cell.id for cell in self.cells)
 
     def question_for(self, answer: LessonCell) -> str:
         """The text of the cell above."""
-        return self.cells[max(0, self.cells.index(answer) - 1)].node.source
+        return self.cells[max(0, self.cells.index(answer) - 1)].source
 
     def digest(self) -> str:
-        parts = [[cell.node.source, cell.node.metadata, cell.full_source] for cell in self.cells]
+        parts = [[cell.source, cell.metadata, cell.full_source] for cell in self.cells]
         files = {name: hashlib.sha256(data).hexdigest() for name, data in self.support.items()}
         return hashlib.sha256(
-            json.dumps([parts, files, self.metadata], sort_keys=True).encode()
+            json.dumps([parts, files, self.notebook.metadata], sort_keys=True).encode()
         ).hexdigest()
 
 

@@ -9,13 +9,13 @@ from .student_copy import StudentCopy
 def repairs_of(copy: StudentCopy) -> Iterator[str]:
     lesson = copy.lesson
     yield from copy.notebook.repairs
-    if any(cell.name for cell in lesson.cells) and not any(c.grade_id for c in copy.cells):
+    if any(cell.grade_id for cell in lesson.cells) and not any(c.grade_id for c in copy.cells):
         yield "The cells' metadata was lost, so answers were found by name."
-    elif doubled := [c.name for c in lesson.cells if c.name and len(copy.copies_of(c)) > 1]:
+    elif doubled := [c.grade_id for c in lesson.cells if c.grade_id and len(copy.copies_of(c)) > 1]:
         yield f"Cells were there more than once: {', '.join(doubled)}."
     present = {cell.source.strip() for cell in copy.cells if cell.is_code}
     own = [cell for cell in lesson.cells if cell.is_given or cell.is_only_a_check]
-    if changed := sum(cell.node.source.strip() not in present for cell in own):
+    if changed := sum(cell.source.strip() not in present for cell in own):
         yield f"Given cells were changed or missing ({changed}); the course's stood in."
     for name in lesson.exercises:
         yield from _repairs_of_answer(copy, name)
@@ -30,7 +30,7 @@ def _repairs_of_answer(copy: StudentCopy, name: str) -> Iterator[str]:
     original = copy.originals[home]
     if not copy.cells[home].is_code:
         yield f"The cell of {name} was no longer a code cell."
-    elif any(c.grade_id for c in copy.cells) and (not original or original.name != name):
+    elif any(c.grade_id for c in copy.cells) and (not original or original.grade_id != name):
         yield f"{name} was found outside its answer cell."
     broken = [s for s in statements_of(copy.cells[home].source) if s.error]
     if broken and copy.program.answer(name) is not None:

@@ -4,10 +4,10 @@ import functools
 from collections.abc import Collection
 from dataclasses import replace
 
+from ...notebook.stamp import shipped_sources
 from .analysis import Statement
 from .effects import Effects
 from .needs import MAX_STATEMENTS, Code
-from .stamp import shipped_sources
 from .statements import statements_of
 
 NO_TRACE = ("print(", "display(", "plots.", "assert ", "check(")

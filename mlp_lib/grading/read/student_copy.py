@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ... import exercises
-from . import stamp
+from ...notebook import stamp
+from ...notebook.alignment import Alignment
+from ...notebook.document import Notebook
 from .analysis import Statement
 from .effects import Effects
 from .lesson import Lesson, LessonCell
 from .needs import Code
-from .notebook import Notebook
 from .picker import Line, Program
 from .statements import statements_of
 
@@ -33,9 +34,10 @@ class OwnCell:
 class StudentCopy:
     def __init__(self, lesson: Lesson, notebook: Notebook):
         self.lesson, self.notebook, self.cells = lesson, notebook, notebook.cells
-        by_name = {cell.name: cell for cell in lesson.cells if cell.name}
-        by_id = {cell.node.id: cell for cell in lesson.cells if "id" in cell.node}
-        self.originals = [by_name.get(c.grade_id or "") or by_id.get(c.id) for c in self.cells]
+        self.alignment = Alignment(notebook, lesson.notebook)
+        self.originals = [
+            None if index is None else lesson.cells[index] for index in self.alignment.originals()
+        ]
         self._copies: dict[int, list[int]] = defaultdict(list)
         for index, original in enumerate(self.originals):
             self._copies[id(original)].append(index)
@@ -50,14 +52,14 @@ class StudentCopy:
         retyped = [(i, (c, o)) for i, (c, o) in pairs if o and o.is_code and not c.is_code]
         for index, (cell, original) in retyped + [pair for pair in pairs if pair[1][0].is_code]:
             yield from (Line(statement, index) for statement in statements_of(cell.source))
-            if original and original.is_given and cell.source != original.node.source:
+            if original and original.is_given and cell.source != original.source:
                 yield from (Line(statement, None) for statement in original.statements)
 
     @functools.cached_property
     def untouched(self) -> list[bool]:
         """For each cell, whether it is as this or another version of the lesson had it."""
         known = self.lesson.stamp | self.notebook.stamp | stamp.shipped()
-        return [cell.is_setup or stamp.digest_of(cell.source) in known for cell in self.cells]
+        return [cell.is_setup or cell.digest in known for cell in self.cells]
 
     @functools.cached_property
     def code(self) -> list[Code]:
@@ -85,8 +87,12 @@ class StudentCopy:
     @property
     def likeness(self) -> int:
         """How many of the lesson's answers, stubs included, this notebook has."""
-        written = [cell for cell in self.lesson.cells if cell.is_answer and self.copies_of(cell)]
-        return max(len(written), sum(map(self.mentions, self.lesson.answer_names)))
+        labelled = 0
+        if self.alignment.has_labelled_answers:
+            labelled = sum(
+                cell.is_answer and bool(self.copies_of(cell)) for cell in self.lesson.cells
+            )
+        return max(labelled, sum(map(self.mentions, self.lesson.answer_names)))
 
     def mentions(self, name: str) -> bool:
         return self.program.mentions(name) or any(name in s.checks for s in self.statements)
@@ -96,7 +102,7 @@ class StudentCopy:
         """A helper that shares an exercise's name does not make another lesson into this one."""
         answers = [cell for cell in self.lesson.cells if cell.is_answer]
         other_lessons = {cell.grade_id for cell in self.cells} & exercises.by_name().keys()
-        is_another = other_lessons and not any(map(self.copies_of, answers))
+        is_another = other_lessons and not self.alignment.has_labelled_answers
         return not answers or bool(self.likeness and not is_another)
 
     @functools.cached_property
@@ -105,8 +111,8 @@ class StudentCopy:
             OwnCell(
                 cell.source,
                 cell.is_code,
-                str(original.name) if original and original.is_answer else "",
-                "" if original else cell.id or "",
+                original.grade_id if original and original.is_answer else "",
+                "" if cell.id in self.lesson.cell_ids or cell.grade_id else cell.id,
             )
             for cell, original, same in zip(self.cells, self.originals, self.untouched, strict=True)
             if cell.source.strip() and not same
@@ -126,7 +132,7 @@ class StudentCopy:
 
     def own_copy(self, original: LessonCell) -> int | None:
         """The student's last copy of an answer cell that is not just the stub."""
-        stub = ("", original.node.source.strip())
+        stub = ("", original.source.strip())
         changed = [i for i in self.copies_of(original) if self.cells[i].source.strip() not in stub]
         return changed[-1] if changed else None
 

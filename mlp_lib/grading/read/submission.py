@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ...notebook.reading import UnreadableNotebook, read_notebook
+from ..errors import Ungradable
 from ..hold import Hold
 from .files import Files
 from .folder import MAX_FILES, FileRules, Folder
 from .lesson import Lesson
-from .notebook import Ungradable, read_notebook
 from .student_copy import StudentCopy
 
 MAX_NOTEBOOKS = 20
@@ -69,7 +70,7 @@ def _read_all(folder: Folder, lesson: Lesson) -> tuple[dict[Path, StudentCopy], 
     for path in _notebooks(folder, lesson):
         try:
             copies[path] = StudentCopy(lesson, read_notebook(path))
-        except Ungradable as reason:
+        except UnreadableNotebook as reason:
             unreadable[path] = str(reason)
     return copies, unreadable
 

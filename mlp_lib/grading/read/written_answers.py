@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from urllib.parse import unquote
 
+from ...notebook.cell import Cell
 from .files import Files
 from .lesson import LessonCell
-from .notebook import Cell
 from .statements import statements_of
 from .student_copy import StudentCopy
 
@@ -60,7 +60,7 @@ def written_answer(
         continued = [added[i] for i in found if i in near or _could_outweigh(added[i], text)]
         answer = _within_limits(text, elsewhere, list(dict.fromkeys(pictures)))
         return replace(answer, continued="\n".join(continued + attached))
-    stub = question.node.source.strip()
+    stub = question.source.strip()
     present = copy.copies_of(question) or any(c.source.strip() == stub for c in copy.cells)
     return None if present else Answer(NOT_FOUND)
 
@@ -80,7 +80,7 @@ def _other_wording(copy: StudentCopy, question: LessonCell, near: set[int]) -> l
 
 def _near(copy: StudentCopy, question: LessonCell) -> set[int]:
     """The answer cell, the lesson's cell on either side of it, and all that lies between."""
-    stub = question.node.source.strip()
+    stub = question.source.strip()
     stubs = [index for index, cell in enumerate(copy.cells) if cell.source.strip() == stub]
     near = set((copy.copies_of(question) or stubs)[-1:])
     for start, step in [(index, step) for index in near for step in (-1, 1)]:
@@ -96,7 +96,7 @@ def _added(copy: StudentCopy, index: int, is_near: bool, is_below: bool) -> str:
     cell, original = copy.cells[index], copy.originals[index]
     if copy.untouched[index]:
         return ""
-    given = original.node.source if original else ""
+    given = original.source if original else ""
     known = {line.strip() for line in given.splitlines()}
     lines = [line for line in cell.source.splitlines() if line.strip() not in known]
     text = "\n".join(lines).strip()
@@ -133,7 +133,7 @@ def _within_limits(text: str, elsewhere: list[str], pictures: list[str]) -> Answ
 
 
 def _pictures(cell: Cell, files: Files) -> Iterator[str]:
-    encoded = [(kind, bundle[kind]) for bundle in cell.bundles for kind in bundle]
+    encoded = [(kind, bundle[kind]) for bundle in cell.media for kind in bundle]
     for kind, data in [*encoded, *INLINE_PICTURE.findall(cell.source)]:
         text = "".join(map(str, data)) if isinstance(data, list) else str(data)
         with contextlib.suppress(ValueError):

@@ -141,13 +141,13 @@ class _Grading:
                     break
 
     def _test(self, cells: list[LessonCell]) -> None:
-        tests, names = Tests(self.copy, self._verdicts()), [str(cell.name) for cell in cells]
+        tests, names = Tests(self.copy, self._verdicts()), [cell.grade_id for cell in cells]
         results = dict.fromkeys(names, NEVER_RUN)
         with self._within_limits(*names):
             results = tests.on_picked_answers(cells, self.for_guesses)
         self.tests |= results
         self.gave_up |= {name: HINDERED for name in names if results[name].was_hindered}
-        short = [cell for cell in cells if results[str(cell.name)].could_improve]
+        short = [cell for cell in cells if results[cell.grade_id].could_improve]
         if short and self.copy.own_work:
             with self._within_limits(*names):
                 for name, result in tests.in_order(short, self.for_tries).items():
@@ -158,10 +158,10 @@ class _Grading:
 
     def result(self) -> Result:
         cells, verdicts = self.lesson.cells, self._verdicts()
-        answers = {str(cell.name): self._answer(cell) for cell in cells if cell.is_answer}
+        answers = {cell.grade_id: self._answer(cell) for cell in cells if cell.is_answer}
         scores: dict[str, float | None] = {}
         for cell in (cell for cell in cells if cell.is_graded):
-            name = str(cell.name)
+            name = cell.grade_id
             if not cell.is_test:
                 scores[name] = 0.0 if cell.is_answer and answers[name] is None else None
             elif name in self.tests:
@@ -178,7 +178,7 @@ class _Grading:
     def _answer(self, cell: LessonCell) -> Answer | None:
         submission = self.submission
         homes = {name: one.home for name, one in self.best.items() if one.home is not None}
-        if cell.is_code and (code := code_for(self.copy, cell, homes)) != cell.node.source:
+        if cell.is_code and (code := code_for(self.copy, cell, homes)) != cell.source:
             return Answer(code)
         if cell.is_code and not cell.is_graded:
             return None

@@ -17,7 +17,7 @@ def holds_on(
 ) -> Iterator[Hold]:
     copy = submission.copy
     right = [name for name, verdict in verdicts.items() if verdict.state == "right"]
-    settled = right if lost_points else [str(cell.name) for cell in copy.lesson.cells]
+    settled = right if lost_points else [cell.grade_id for cell in copy.lesson.cells]
     yield from versions.differences(copy, settled)
     for name in (name for name in verdicts if name not in right):
         yield from _saw_more(submission, verdicts[name])
@@ -37,7 +37,7 @@ def _saw_more(submission: Submission, verdict: Verdict) -> Iterator[Hold]:
 
 
 def _newer_python(copy: StudentCopy, name: str) -> Iterator[Hold]:
-    theirs, ours = copy.notebook.python, sys.version_info[:2]
+    theirs, ours = copy.notebook.python_version, sys.version_info[:2]
     if theirs <= ours:
         return
     used, home = copy.effects.behind(name), copy.home_of(name)

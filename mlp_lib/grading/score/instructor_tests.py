@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from ...checking.verdict import Verdict
+from ..errors import Ungradable
 from ..read import check_calls
 from ..read.code_answers import lines_for
 from ..read.lesson import LessonCell
 from ..read.needs import Code
-from ..read.notebook import Ungradable
 from ..read.set_up import with_goals
 from ..read.statements import statements_of, to_python
 from ..read.student_copy import GIVEN_CELL_TIME_FACTOR, StudentCopy
@@ -87,7 +87,7 @@ class Tests:
         ]
         was_hindered = is_picked and any(not cells[step.cell or 0].own for step in hindered)
         return {
-            str(test.name): replace(
+            test.grade_id: replace(
                 self._result(test, reports.get(index)), was_hindered=was_hindered
             )
             for index, test in places.items()
@@ -95,7 +95,7 @@ class Tests:
         }
 
     def _test_code(self, cell: LessonCell, hidden: bool, is_wanted: bool) -> Code:
-        source = cell.full_source if hidden else cell.node.source
+        source = cell.full_source if hidden else cell.source
         if cell.checked:
             scores = {name: (v.points, v.max_points) for name, v in self.verdicts.items()}
             source = check_calls.with_scores(to_python(source), scores)
@@ -105,9 +105,11 @@ class Tests:
 
     def _result(self, cell: LessonCell, report: Report | None) -> TestResult:
         if report is None:
-            raise Ungradable(f"The test {cell.name} was never reached: an earlier cell interfered.")
+            raise Ungradable(
+                f"The test {cell.grade_id} was never reached: an earlier cell interfered."
+            )
         if UNGRADED_CHECK in report.error:
-            raise Ungradable(f"The test {cell.name} {UNGRADED_CHECK}. Write check(NAME) in it.")
+            raise Ungradable(f"The test {cell.grade_id} {UNGRADED_CHECK}. Write check(NAME) in it.")
         most = cell.points
         if capping := [self.verdicts[n] for n in check_calls.capping(cell.tree, self.verdicts)]:
             most *= sum(v.points for v in capping) / sum(v.max_points for v in capping)
@@ -126,7 +128,7 @@ def points_for(value: str, cell: LessonCell) -> float:
     except ValueError:
         return cell.points
     if points > cell.points:
-        raise Ungradable(f"The test {cell.name} gave more than its {cell.points:g} points.")
+        raise Ungradable(f"The test {cell.grade_id} gave more than its {cell.points:g} points.")
     return points if points >= 0 else cell.points
 
 

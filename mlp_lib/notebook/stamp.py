@@ -8,7 +8,15 @@ import hashlib
 import json
 from pathlib import Path
 
-from ...plumbing.syllabus import INDEX, LESSONS, lesson_paths
+from ..plumbing.syllabus import INDEX, LESSONS, lesson_paths
+
+# The notes that an update adds to a student's notebook. They are stamped too.
+NOTE = "**Your instructor has changed "
+NEW_CONTRACT = f"{NOTE}the cell below.** Your answer is kept. The blank cell now reads:"
+BOTH_CHANGED = (
+    f"{NOTE}the cell above, and so had you.** Your version is below. Keep what you need of it, and "
+    "delete the rest."
+)
 
 
 def digest_of(source: str) -> str:
@@ -16,8 +24,14 @@ def digest_of(source: str) -> str:
 
 
 def exact_digest_of(source: str) -> str:
-    """For an update, in which a mended indent is a change too."""
+    """For an update, in which a fixed indent is a change too."""
     return hashlib.sha256(source.strip("\n").encode()).hexdigest()[:12]
+
+
+def is_update_note(source: str) -> bool:
+    """Whether this is a note that an update added, in which nobody has written since."""
+    is_contract = source.startswith(f"{NEW_CONTRACT}\n\n```") and source.endswith("```")
+    return is_contract or source == BOTH_CHANGED
 
 
 @functools.cache

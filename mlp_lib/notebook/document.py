@@ -1,0 +1,72 @@
+"""A whole notebook: its cells, and what the course notes in its metadata."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ..plumbing.syllabus import METADATA_KEY
+from .cell import Cell, Json, lookup
+
+
+@dataclass(frozen=True, eq=False)
+class Notebook:
+    fields: Json
+    cells: list[Cell]
+    repairs: list[str] = field(default_factory=list)  # what it took to read the file
+
+    @classmethod
+    def of(cls, fields: Json) -> "Notebook":
+        """Wrap the JSON of a notebook that is known to be sound."""
+        return cls(fields, [Cell(cell) for cell in fields["cells"]])
+
+    @property
+    def metadata(self) -> Json:
+        return lookup(self.fields, dict, "metadata") or {}
+
+    @property
+    def language(self) -> str:
+        """In lower case. It is empty if the notebook does not say."""
+        name = lookup(self.metadata, str, "kernelspec", "language")
+        return (name or lookup(self.metadata, str, "language_info", "name") or "").lower()
+
+    @property
+    def python_version(self) -> tuple[int, ...]:
+        """Of the Python that saved it, such as (3, 12). It is empty if that is not known."""
+        version = lookup(self.metadata, str, "language_info", "version") or ""
+        return tuple(map(int, re.findall("[0-9]{1,3}", version[:9])[:2]))
+
+    @property
+    def saved_checks(self) -> list[Json]:
+        """The records that `check` left in its outputs."""
+        outputs = [output for cell in self.cells for output in cell.outputs]
+        records = [lookup(output, dict, "metadata", METADATA_KEY) for output in outputs]
+        return list(filter(None, records))
+
+    # ---- What the course notes. stamp.py says why.
+
+    @property
+    def course_metadata(self) -> Json:
+        return lookup(self.metadata, dict, METADATA_KEY) or {}
+
+    def _noted(self, key: str) -> frozenset[str]:
+        return frozenset(map(str, lookup(self.course_metadata, list, key) or []))
+
+    @cached_property
+    def stamp(self) -> frozenset[str]:
+        """The digests of its cells, as it was handed out."""
+        return self._noted("cells")
+
+    @cached_property
+    def exact_stamp(self) -> frozenset[str]:
+        """The same, with their spacing."""
+        return self._noted("exact")
+
+    @cached_property
+    def earlier_cells(self) -> frozenset[str]:
+        """The digests of cells that only earlier versions of this lesson had."""
+        return self._noted("earlier_cells")
+
+    @cached_property
+    def dropped_answers(self) -> frozenset[str]:
+        """The grade ids of answer cells that only earlier versions had."""
+        return self._noted("dropped_answers")

@@ -1,0 +1,36 @@
+"""The notebook that a kernel belongs to, as it was last saved."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ..plumbing.syllabus import lesson_paths
+from .document import Notebook
+from .reading import UnreadableNotebook, read_notebook
+
+
+def saved_notebooks() -> Iterator[Notebook]:
+    """Yield this kernel's notebook, or if that is not known, each one that it could be."""
+    own = Path(Path(os.environ.get("JPY_SESSION_NAME", "")).name)
+    return _readable([own] if own.is_file() else sorted(Path.cwd().glob("*.ipynb")))
+
+
+def points_for(exercise: str) -> float | None:
+    """Return what the cell that checks an exercise is worth.
+
+    Colab keeps no notebook beside its kernel, so there the handout's lessons are asked.
+    """
+    for notebooks in (saved_notebooks(), _readable(lesson_paths().values())):
+        for notebook in notebooks:
+            for cell in notebook.cells:
+                code = "".join(line.partition("#")[0].strip() for line in cell.source.splitlines())
+                if cell.is_test and code.removeprefix("mlp_lib.") == f"check({exercise})":
+                    return cell.points
+    return None
+
+
+def _readable(paths: Iterable[Path]) -> Iterator[Notebook]:
+    for path in paths:
+        with contextlib.suppress(OSError, UnreadableNotebook):
+            yield read_notebook(path)
