@@ -15,7 +15,7 @@ from typing import Any
 from mlp_lib.checking.diagnose import is_explained
 from mlp_lib.checking.limits import Limits
 from mlp_lib.checking.verdict import Verdict
-from mlp_lib.grading.run.sandbox.client import Sandbox
+from mlp_lib.running.sandbox.client import Sandbox
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support import verdict_in_lesson

@@ -13,8 +13,8 @@ import time
 from pathlib import Path
 
 from mlp_lib import exercises
-from mlp_lib.checking.processes import spawned
 from mlp_lib.checking.verdict import Verdict
+from mlp_lib.running import spawned
 from mlp_lib.student import verdict_on
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))

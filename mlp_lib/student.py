@@ -11,20 +11,21 @@ from IPython import get_ipython
 from IPython.display import display
 
 from . import advice, exercises, own_exercises
-from .checking import Exercise, processes, show
+from .checking import Exercise, show
 from .checking.assess import DEFAULT_SEED, assess
 from .checking.calls import Job
 from .checking.limits import Limits
 from .checking.observe import drain_errors, observe
-from .checking.processes.carry import CannotCarry, Scope
-from .checking.processes.transcript import Transcript
 from .checking.sources import names_reached
+from .checking.transcript import Transcript
 from .checking.verdict import Verdict
 from .grading.read import saved_checks
 from .notebook.saved import points_for
 from .plumbing import surroundings
 from .plumbing.errors import CourseError
 from .plumbing.syllabus import METADATA_KEY
+from .running import choosing
+from .running.serialise import CannotSerialise, Scope
 
 # A stuck answer is stopped, and told so, before stock nbgrader gives up on the cell at 30 s.
 NOTEBOOK_LIMITS = Limits(wall_seconds=20)
@@ -34,7 +35,7 @@ _hints_given: Counter[str] = Counter()
 
 if hasattr(get_ipython(), "kernel"):
     advice.load_ipython_extension(get_ipython())  # Colab's kernel started before the wheel came
-    processes.warm_up()
+    choosing.warm_up()
 
 
 class Score(float):
@@ -109,8 +110,8 @@ def verdict_on(
 
     def run(job: Job) -> Transcript:
         drain_errors()  # MXNet would raise a pending error inside fork(), and abort the kernel
-        return processes.run_apart(
-            lambda send: observe(function, scope.names, stand_ins, job, send),
+        return choosing.kernel_runner(limits).run(
+            lambda channel: observe(function, scope.names, stand_ins, job, channel.send),
             limits.longer(exercise.time_factor),
         )
 
@@ -129,14 +130,14 @@ def _in_notebook(
 ) -> Verdict:
     """Where the answer is copied rather than forked, an error may be the copy's fault."""
     shell = get_ipython()
-    if processes.forks() or shell is None:
+    if choosing.can_fork() or shell is None:
         return verdict_on(exercise, function, namespace)
     from .workspace.replay import replay
 
     cells = shell.history_manager.input_hist_raw
     try:
         verdict = verdict_on(exercise, function, namespace)
-    except CannotCarry:
+    except CannotSerialise:
         if (verdict := replay(exercise, cells, NOTEBOOK_LIMITS)).state == "not started":
             raise
         return verdict

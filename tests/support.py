@@ -26,17 +26,18 @@ from mlp_lib.classroom.database.store import Database
 from mlp_lib.classroom.patches.feedback import CourseFeedback
 from mlp_lib.classroom.patches.generate import CourseGenerateAssignment
 from mlp_lib.grading.hold import describe_grader_hold
-from mlp_lib.grading.read.files import Files
 from mlp_lib.grading.read.folder import FileRules, Folder
 from mlp_lib.grading.read.lesson import Lesson
 from mlp_lib.grading.read.student_copy import StudentCopy
 from mlp_lib.grading.read.submission import candidates
-from mlp_lib.grading.run import any_machine
-from mlp_lib.grading.run.allowance import Allowance
-from mlp_lib.grading.run.sandbox.client import Sandbox
+from mlp_lib.grading.run.time_budget import TimeBudget
+from mlp_lib.grading.score.first_attempt import FirstAttempts
 from mlp_lib.grading.score.grade import grade_best
-from mlp_lib.grading.score.guess import guess
+from mlp_lib.grading.score.judging import Judging
 from mlp_lib.notebook.reading import parse_notebook
+from mlp_lib.running import choosing
+from mlp_lib.running.files import Files
+from mlp_lib.running.sandbox.client import Sandbox
 
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
@@ -245,7 +246,7 @@ def regenerate(course, notebook, lesson=CORE):
     with pytest.MonkeyPatch.context() as patch:
         if not (course / "exercises").exists():
             runner = contextlib.nullcontext(shared_sandbox())
-            patch.setattr(any_machine, "best_runner", lambda _: runner)
+            patch.setattr(choosing, "best_runner", lambda _: runner)
         directory = Course.load(course).directory
         directory.assignment_id = lesson
         CourseGenerateAssignment(coursedir=directory, config=directory.config, force=True).start()
@@ -317,7 +318,9 @@ def verdict_in_lesson(answer, runner, seed):
         if each["id"] == exercise.name:
             each["source"] = IMPORTS + answer["source"]
     copy = StudentCopy(released(exercise.lesson), parse_notebook(json.dumps(notebook).encode()))
-    return guess(exercise, copy.program, Allowance(runner, Files()), seed)
+    judging = Judging(seed, with_margin=False, cpu_seconds=runner.limits.cpu_seconds)
+    with TimeBudget(runner) as budget:
+        return FirstAttempts(copy.definitions, Files(), budget, judging).thorough(exercise).verdict
 
 
 def environment_with(requirement, folder):

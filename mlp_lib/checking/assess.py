@@ -1,20 +1,23 @@
 """The three steps of a check. The caller decides where the middle one, observe, runs."""
 
+import contextlib
+import functools
 import threading
-from collections.abc import Callable, Collection
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .calls import Job
 from .exercise import Exercise, cases_of
 from .judge import FINAL, judge
-from .mending import QUICK_DEATHS, Search
-from .processes.transcript import Transcript
 from .reports import Report
+from .search import QUICK_EXITS, Search
+from .transcript import Transcript
 from .verdict import Verdict
 
 DEFAULT_SEED = 0
+SEARCH_SECONDS = 10  # in a notebook, where a student is waiting
 
 Run = Callable[[Job], Transcript]
 
@@ -22,52 +25,77 @@ Run = Callable[[Job], Transcript]
 _mxnet_lock = threading.Lock()
 
 
-def assess(
-    exercise: Exercise,
-    siblings: Collection[str],
-    run: Run,
-    seed: int,
-    searched: dict[str, Verdict] | None = None,
-) -> Verdict:
-    """`searched` keeps one notebook's searches for a slip, so that none is made twice."""
+def assess(exercise: Exercise, siblings: Collection[str], run: Run, seed: int) -> Verdict:
+    """Judge an answer as `check` does. `siblings` are the exercises that have a stand-in."""
+    assessor = Assessor(exercise, run, seed)
+    found = assessor.observe_and_judge()
+    if found.verdict.state != "right" and set(found.report.borrows) & set(siblings):
+        found = better_of(found, assessor.observe_and_judge(siblings))
+    return assessor.search(found, SEARCH_SECONDS).verdict
 
-    def unlocked(job: Job) -> Transcript:
+
+@dataclass(frozen=True)
+class Assessment:
+    """A verdict, and the run that it was made from."""
+
+    verdict: Verdict
+    report: Report
+    job: Job
+    is_search_unfinished: bool = False  # time ran out, so a small mistake may have been missed
+
+    def with_stand_in_note(self) -> "Assessment":
+        names = ", ".join(self.job.replace)
+        note = f"Checked with a working {names} in place of yours: no mistake costs twice."
+        return replace(self, verdict=replace(self.verdict, note=note))
+
+
+class Assessor:
+    """Judges one answer, which `run` observes. `with_margin` allows for noise, as grading does."""
+
+    def __init__(self, exercise: Exercise, run: Run, seed: int, with_margin: bool = False):
+        self.exercise = exercise
+        self._run = run
+        with _using_mxnet():
+            self._cases = cases_of(exercise, seed, with_margin)
+        self._student_seed = _student_seed(seed)
+
+    def observe_and_judge(self, stand_ins: Collection[str] = ()) -> Assessment:
+        """Run the cases, with stand-ins for those of these exercises that the answer calls."""
+        calls = [case.call for case in self._cases if not case.same_call]
+        job = Job(calls, self._student_seed, self.exercise.hides_mnist, tuple(stand_ins))
+        report = Report.read(self._run(job))
+        with _using_mxnet():
+            observed = report.for_cases(self._cases)
+            verdict = judge(self.exercise, self._cases, observed, report.exit_reason, report.code)
+        replaced = tuple(name for name in stand_ins if name in report.borrows)
+        return Assessment(verdict, report, replace(job, replace=replaced))
+
+    def search(self, found: Assessment, seconds: float) -> Assessment:
+        """Look for a small mistake behind a wrong verdict, for at most this much time."""
+        verdict, report = found.verdict, found.report
+        ended_well = report.exit_reason is None or report.exit_reason.cause in QUICK_EXITS
+        if verdict.state != "wrong" or not report.observed or not ended_well:
+            return found
+        if verdict.findings[0].mistake in FINAL:
+            return found
+        search = Search(self.exercise, self._cases, found.job, self._run_unlocked, report, seconds)
+        with _using_mxnet():
+            verdict = search.improve(verdict)
+        return replace(found, verdict=verdict, is_search_unfinished=search.ran_out_of_time)
+
+    def _run_unlocked(self, job: Job) -> Transcript:
         _mxnet_lock.release()
         try:
-            return run(job)
+            return self._run(job)
         finally:
             _mxnet_lock.acquire()
 
-    with _mxnet_lock, np.errstate(all="ignore"):
-        return _assess(exercise, siblings, unlocked, seed, {} if searched is None else searched)
 
-
-def _assess(
-    exercise: Exercise, siblings: Collection[str], run: Run, seed: int, searched: dict[str, Verdict]
-) -> Verdict:
-    cases = cases_of(exercise, seed)
-
-    def attempt(job: Job) -> tuple[Report, Verdict]:
-        report = Report.read(run(job))
-        return report, judge(exercise, cases, report.for_cases(cases), report.death, report.code)
-
-    # The student's random numbers must not be the stream that drew the cases.
-    student_seed = int(np.random.default_rng([seed, 1]).integers(2**31))
-    job = Job([c.call for c in cases if not c.same_call], student_seed, exercise.hides_mnist)
-    report, verdict = attempt(job)
-    job = replace(job, replace=tuple(name for name in siblings if name in report.borrows))
-    if verdict.state != "right" and job.replace:
-        with_help, helped = attempt(job)
-        if _sibling_is_at_fault(verdict, helped):
-            names = ", ".join(job.replace)
-            note = f"Checked with a working {names} in place of yours: no mistake costs twice."
-            report, verdict = with_help, replace(helped, note=note)
-    is_quick = report.observed and (not report.death or report.death.cause in QUICK_DEATHS)
-    if verdict.state != "wrong" or not is_quick or verdict.findings[0].mistake in FINAL:
-        return verdict
-    if (key := f"{report.code.text} {verdict}") not in searched:
-        searched[key] = Search(exercise, cases, job, run, report).improve(verdict)
-    return searched[key]
+def better_of(own: Assessment, helped: Assessment) -> Assessment:
+    """Choose between a run with the student's other answers, and one with stand-ins for them."""
+    if own.verdict.state != "right" and _sibling_is_at_fault(own.verdict, helped.verdict):
+        return helped.with_stand_in_note()
+    return replace(own, job=helped.job)  # a search for its own mistake needs sound siblings
 
 
 def _sibling_is_at_fault(own: Verdict, helped: Verdict) -> bool:
@@ -75,8 +103,19 @@ def _sibling_is_at_fault(own: Verdict, helped: Verdict) -> bool:
     if helped.points != own.points:
         return helped.points > own.points
     before, after = ([finding.mistake for finding in one.findings] for one in (own, helped))
+    if before == after and own.has_error == helped.has_error:
+        return False
     is_blank = own.state == "not started" or "unfinished-helper" in before
-    return (is_blank or not helped.has_error) and (before, own.has_error) != (
-        after,
-        helped.has_error,
-    )
+    return is_blank or not helped.has_error
+
+
+@functools.cache
+def _student_seed(seed: int) -> int:
+    """The student's random numbers must not be the stream that drew the cases."""
+    return int(np.random.default_rng([seed, 1]).integers(2**31))
+
+
+@contextlib.contextmanager
+def _using_mxnet() -> Iterator[None]:
+    with _mxnet_lock, np.errstate(all="ignore"):
+        yield

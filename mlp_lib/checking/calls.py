@@ -37,10 +37,12 @@ class Job:
     calls: list[Call]
     seed: int
     hides_mnist: bool = False
-    replace: tuple[str, ...] = ()  # the sibling exercises to swap for their stand-ins
+    replace: tuple[str, ...] = ()  # sibling exercises, for which stand-ins are called
     # If given, each of these makes the calls in the answer's place: new source, by function.
     variants: tuple[Mapping[str, str], ...] = ()
     max_steps: float = math.inf  # calls of Python functions and the answer's lines, in each call
+    max_seconds: float = math.inf  # of processor time, after which no more variants are begun
+    already_judged: frozenset[str] = frozenset()  # fingerprints of answers that are not run again
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class Observation:
     error: str = ""
     error_line: str = ""
     printed: str = ""
+    obstacle: str = ""  # see obstacles.py
 
 
 def map_arrays(function: Callable[[Any], Any], value: Any) -> Any:

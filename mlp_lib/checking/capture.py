@@ -1,6 +1,7 @@
 """Turn what a student's code prints or raises into short, plain text."""
 
 import contextlib
+import functools
 import io
 import os
 import re
@@ -9,6 +10,7 @@ import sysconfig
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 MAX_PRINTED = 2000
 MAX_ERROR = 400
@@ -67,6 +69,13 @@ def describe(error: BaseException) -> tuple[str, str]:
     return f"{kind}: {message}".removesuffix(": "), own[-1][:MAX_ERROR] if own else ""
 
 
+@functools.lru_cache(maxsize=1000)
 def is_library(file: str) -> bool:
     installed = "site-packages" in file or "dist-packages" in file
-    return installed or os.path.normcase(file).startswith(LIBRARIES)
+    return installed or file.startswith("<frozen ") or os.path.normcase(file).startswith(LIBRARIES)
+
+
+def is_installed(module: Any) -> bool:
+    """Whether a module is a library's, as against a file of the student's own."""
+    file = getattr(module, "__dict__", {}).get("__file__")
+    return not isinstance(file, str) or not file.endswith(".py") or is_library(file)

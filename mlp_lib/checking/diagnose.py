@@ -7,8 +7,8 @@ from .common_mistakes import BROAD_MISTAKES, COMMON_MISTAKES
 from .exercise import Exercise
 from .mistakes import Mistake
 from .panels import input_panels, output_panels
-from .processes.transcript import Death
 from .targets import Fault
+from .transcript import ExitReason
 from .trial import Trial
 from .verdict import Finding
 
@@ -35,14 +35,14 @@ def fits(mistake: Mistake, trial: Trial) -> bool:
 
 
 def findings_in(
-    trials: Sequence[Trial], mistakes: Sequence[Mistake | None], death: Death | None
+    trials: Sequence[Trial], mistakes: Sequence[Mistake | None], exit_reason: ExitReason | None
 ) -> list[Finding]:
     """One mistake can fail several parts. Tell it once."""
     findings: list[Finding] = []
     told: list[tuple[Trial, Mistake | None]] = []
     for trial, mistake in zip(trials, mistakes, strict=True):
         if not any(_repeats(trial, mistake, *earlier) for earlier in told):
-            findings.append(_finding(trial, mistake, death))
+            findings.append(_finding(trial, mistake, exit_reason))
             told.append((trial, mistake))
     return findings
 
@@ -61,10 +61,10 @@ def _error_of(trial: Trial) -> tuple[str, str]:
     return trial.seen.error.partition(":")[0], trial.seen.error_line
 
 
-def _finding(trial: Trial, mistake: Mistake | None, death: Death | None) -> Finding:
+def _finding(trial: Trial, mistake: Mistake | None, exit_reason: ExitReason | None) -> Finding:
     difference, seen = trial.difference, trial.seen
     error = "\n".join(filter(None, [seen.error, seen.error_line and f"at: {seen.error_line}"]))
-    name = death.cause if death and difference.fault is Fault.DEATH else None
+    name = exit_reason.cause if exit_reason and difference.fault is Fault.DEATH else None
     message, detail = difference.message, error
     if mistake:
         name, message, detail = mistake.name, mistake.told(trial), error or difference.message

@@ -27,6 +27,8 @@ class Exercise:
     stand_in: Callable[..., Any] | None = None
     time_factor: int = 1  # multiplies the time limits
     hides_mnist: bool = False  # for an answer that is judged on images that it must not see
+    # For an answer whose result is noisy: the same cases with a margin, which the grader uses.
+    draw_cases_with_margin: Callable[[np.random.Generator], Iterable[Case]] | None = None
 
     @property
     def points(self) -> float:
@@ -34,9 +36,13 @@ class Exercise:
 
 
 @functools.lru_cache(maxsize=32)
-def cases_of(exercise: Exercise, seed: int) -> list[Case]:
+def cases_of(exercise: Exercise, seed: int, with_margin: bool = False) -> list[Case]:
+    """Return an exercise's cases, in the order of its parts."""
+    draw = exercise.draw_cases
+    if with_margin and exercise.draw_cases_with_margin:
+        draw = exercise.draw_cases_with_margin
     try:
-        cases = list(exercise.draw_cases(np.random.default_rng(seed)))
+        cases = list(draw(np.random.default_rng(seed)))
         problems = [
             *proofreading.problems_in_cases(cases, exercise.parts),
             *proofreading.problems_in_mistakes(exercise.mistakes, cases),

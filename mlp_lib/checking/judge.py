@@ -11,9 +11,9 @@ from .credit import capped, with_credit
 from .diagnose import findings_in, fits, mistake_in
 from .exercise import Exercise
 from .mistakes import Severity
-from .processes.transcript import GARBLED, Death
 from .syntax.code import Code
 from .targets import Difference, Fault, gravest
+from .transcript import GARBLED, ExitReason
 from .trial import Case, Outcome, Trial
 from .verdict import Finding, Part, Verdict
 
@@ -29,19 +29,19 @@ def judge(
     exercise: Exercise,
     cases: Sequence[Case],
     observed: Sequence[Observation],
-    death: Death | None,
+    exit_reason: ExitReason | None,
     code: Code | None = None,
 ) -> Verdict:
-    """`observed` is shorter than `cases` if the process met its `death` on the way."""
+    """`observed` is shorter than `cases` if the process met its `exit_reason` on the way."""
     code = code or Code()
     if observed and _untouched(observed[0]) and not code.has_work_beside_raise:
         return no_points(exercise)
     if shortcut := _shortcut(exercise, observed, code):
         return no_points(exercise, shortcut)
     with np.errstate(all="ignore"):
-        failures = _failures(exercise, cases, observed, death or GARBLED, code)
+        failures = _failures(exercise, cases, observed, exit_reason or GARBLED, code)
         unreached = {case.part for case in cases[len(observed) :]}
-        return _verdict(exercise, failures, unreached, death)
+        return _verdict(exercise, failures, unreached, exit_reason)
 
 
 def no_points(exercise: Exercise, finding: Finding | None = None) -> Verdict:
@@ -61,7 +61,10 @@ def difference_in(case: Case, observed: Sequence[Observation]) -> Difference | N
 
 
 def _verdict(
-    exercise: Exercise, failures: dict[str, list[Trial]], unreached: set[str], death: Death | None
+    exercise: Exercise,
+    failures: dict[str, list[Trial]],
+    unreached: set[str],
+    exit_reason: ExitReason | None,
 ) -> Verdict:
     trials = [failures[part][0] for part in exercise.parts if part in failures]
     has_first = next(iter(exercise.parts)) not in failures
@@ -71,7 +74,7 @@ def _verdict(
         return Verdict(exercise.name, "right", parts)
     told = [each[0] for each in failures.values()] if has_first else trials[:1]
     mistakes = [mistake_in(exercise, trial) for trial in told]
-    verdict = Verdict(exercise.name, "wrong", parts, findings_in(told, mistakes, death))
+    verdict = Verdict(exercise.name, "wrong", parts, findings_in(told, mistakes, exit_reason))
     if any(one and one.severity is Severity.MISSES for one in mistakes):
         return capped(verdict)
     first = next(one for trial, one in zip(told, mistakes, strict=True) if trial is trials[0])
@@ -102,7 +105,7 @@ def _failures(
     exercise: Exercise,
     cases: Sequence[Case],
     observed: Sequence[Observation],
-    death: Death,
+    exit_reason: ExitReason,
     code: Code,
 ) -> dict[str, list[Trial]]:
     """For each part that failed, its failing cases, gentlest first."""
@@ -116,7 +119,7 @@ def _failures(
             part = last_part if difference.slip else case.part
             failures.setdefault(part, []).append(Trial(case, seen, difference, outcomes, code))
     if len(observed) < len(cases):
-        case, fatal = cases[len(observed)], Difference(Fault.DEATH, death.message)
+        case, fatal = cases[len(observed)], Difference(Fault.DEATH, exit_reason.message)
         failures.setdefault(case.part, []).append(Trial(case, Observation(), fatal, outcomes, code))
     return failures
 

@@ -8,15 +8,15 @@ import random
 import re
 import sys
 import time
-from collections.abc import Callable, Collection, Mapping
-from types import FrameType
+from collections.abc import Callable, Collection, Iterator, Mapping
+from types import FrameType, FunctionType
 from typing import Any
 
 import mxnet as mx
 import numpy as np
 from mxnet import autograd, nd
 
-from . import capture, operators, sources
+from . import capture, obstacles, operators, sources, traces
 from .calls import (
     USED_BLANK_IMAGES,
     USED_CLOSED_CODE,
@@ -30,7 +30,7 @@ from .calls import (
     values_of,
 )
 from .hiding import mnist_hidden
-from .processes.transcript import Send
+from .transcript import Send
 
 Function = Callable[..., Any]
 Run = Callable[[dict[str, Any], Observation], Any]
@@ -38,7 +38,6 @@ MAX_ELEMENTS = 10_000_000
 MAX_ITEMS = 1000
 MAX_DEPTH = 3
 DRAWS = re.compile("(?i)rand|normal|uniform|shuffle|sample|dropout|init|gluon")
-MAX_SEARCH_SECONDS = 6  # of processor time, after which no more variants are begun
 
 
 class TooManySteps(BaseException):
@@ -55,23 +54,53 @@ def observe(
     """Send the answer's text and the siblings that it uses, then one observation for each call."""
     own = sources.own_functions(function, namespace, stand_ins)
     texts = {name: sources.source_of(one) for name, one in own.items()}
-    send({"borrows": _borrowed(function, namespace, stand_ins), "sources": texts})
-    for name in job.replace:
-        namespace[name] = functools.partial(operators.as_stand_in, stand_ins[name])
-    reached = sources.names_reached(function, namespace)
-    marks = [USED_CLOSED_CODE] * any(operators.is_closed(namespace.get(name)) for name in reached)
-    # MXNet takes as long over a seed as over a dozen calls. Unseeded, it goes on with its stream.
-    may_draw = not own or job.replace or any(map(DRAWS.search, reached))
-    (seed_everything if may_draw else _seed_python)(job.seed)
-    hiding = mnist_hidden(namespace, reached) if job.hides_mnist else contextlib.nullcontext(False)
-    with hiding as had_images:
-        marks += [USED_BLANK_IMAGES] * had_images
-        if not job.variants:
+    borrowed = _borrowed(function, namespace, stand_ins)
+    replacements = {
+        name: functools.partial(operators.as_stand_in, stand_ins[name])
+        for name in borrowed
+        if name in job.replace
+    }
+    with _replacing(namespace, replacements):
+        fingerprint = traces.fingerprint(function, namespace, replacements)
+        send({"borrows": borrowed, "sources": texts, "fingerprint": fingerprint})
+        if fingerprint in job.already_judged:
+            return
+        reached = sources.names_reached(function, namespace)
+        marks = []
+        if any(operators.is_closed(namespace.get(name)) for name in reached):
+            marks.append(USED_CLOSED_CODE)
+        # MXNet takes as long over a seed as over a dozen calls. Unseeded, its stream goes on.
+        may_draw = not own or replacements or any(map(DRAWS.search, reached))
+        (seed_everything if may_draw else _seed_python)(job.seed)
+        with contextlib.ExitStack() as stack:
+            if job.hides_mnist and stack.enter_context(mnist_hidden(namespace, reached)):
+                marks.append(USED_BLANK_IMAGES)
+            if job.variants:
+                _try_variants(function, own, job, marks, send)
+            else:
+                may_catch = any(map(obstacles.may_catch_errors, texts.values()))
+                _make_calls(function, job, marks, send, may_catch)
+
+
+@contextlib.contextmanager
+def _replacing(namespace: dict[str, Any], replacements: dict[str, Any]) -> Iterator[None]:
+    originals = {name: namespace[name] for name in replacements if name in namespace}
+    namespace.update(replacements)
+    yield
+    for name in replacements:
+        namespace.pop(name, None)
+    namespace.update(originals)
+
+
+def _try_variants(
+    function: Function, own: Mapping[str, FunctionType], job: Job, marks: list[str], send: Send
+) -> None:
+    deadline = time.process_time() + job.max_seconds
+    for variant in job.variants:
+        with sources.changed(own, variant):
             _make_calls(function, job, marks, send)
-        deadline = time.process_time() + MAX_SEARCH_SECONDS
-        for variant in itertools.takewhile(lambda _: time.process_time() < deadline, job.variants):
-            with sources.changed(own, variant):
-                _make_calls(function, job, marks, send)
+        if time.process_time() > deadline:
+            break
 
 
 def _borrowed(
@@ -87,14 +116,21 @@ def _borrowed(
     return sorted(name for name in used if not calls_back(name))
 
 
-def _make_calls(function: Function, job: Job, marks: list[str], send: Send) -> None:
+def _make_calls(
+    function: Function, job: Job, marks: list[str], send: Send, may_catch_errors: bool = False
+) -> None:
     # All alive at once: an answer that keeps state by id() must not depend on memory being reused.
     arguments = [{k: _argument(v) for k, v in call.args.items()} for call in job.calls]
     for call, args in zip(job.calls, arguments, strict=True):
         seen = Observation(operators=marks)
         called = _through(call.through, function) if call.through else function
-        tracer = _out_of_steps(job.max_steps, getattr(function, "__globals__", {}))
+        caught: list[str] = []
+        if may_catch_errors:
+            tracer = obstacles.obstacle_tracer(caught)
+        else:
+            tracer = _out_of_steps(job.max_steps, getattr(function, "__globals__", {}))
         _observe_call(functools.partial(_run, called, tracer), call, args, seen)
+        seen.obstacle = seen.obstacle or "".join(caught)
         send({"observation": vars(seen)})
 
 
@@ -135,6 +171,7 @@ def _observe_call(run: Run, call: Call, args: dict[str, Any], seen: Observation)
                 _call_once(run, call, args, seen)
         except BaseException as error:
             seen.error, seen.error_line = capture.describe(error)
+            seen.obstacle = obstacles.obstacle_behind(error)
             drain_errors()
     seen.printed = printed.text
 

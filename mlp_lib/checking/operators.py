@@ -4,7 +4,7 @@ import contextlib
 import functools
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
@@ -47,12 +47,18 @@ def as_stand_in(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
 _ROLES = {role.__name__: role for role in (as_answer, as_argument, as_stand_in)}
 
 
-def _note(names: Iterable[str]) -> None:
+def _note(names: list[str]) -> None:
     """The stack says whose an operator is. Tracing every call would cost a tenth more."""
-    names, (role, via_closed) = list(names), _caller(sys._getframe(1))
     _ever_used.update(names)
-    for used in _recordings if role is not as_stand_in else ():
-        used.update(names, [USED_CLOSED_CODE] * (via_closed and role is as_answer))
+    if not _recordings:
+        return
+    role, via_closed = _caller(sys._getframe(1))
+    if role is as_stand_in:
+        return
+    for used in _recordings:
+        used.update(names)
+        if via_closed and role is as_answer:
+            used.add(USED_CLOSED_CODE)
 
 
 def _caller(frame: FrameType | None) -> tuple[Callable[..., Any] | None, bool]:
@@ -91,8 +97,11 @@ def checker_modules() -> list[str]:
     return [name for name in sys.modules if re.match(r"mlp_lib\.(checking|\w*exercises)", name)]
 
 
-def withdraw() -> None:
-    """From now on, an import of the checker gets a new copy, and cannot change the one at work."""
+def withdraw() -> dict[str, ModuleType]:
+    """From now on, an import of the checker gets a new copy, and cannot change the one at work.
+
+    Returns the modules that are at work.
+    """
     for name in checker_modules():
-        del sys.modules[name]
         vars(sys.modules["mlp_lib"]).pop(name.removeprefix("mlp_lib."), None)
+    return {name: sys.modules.pop(name) for name in checker_modules()}

@@ -6,17 +6,22 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .calls import Observation
-from .processes.transcript import GARBLED, Death, Transcript
 from .syntax.code import Code
+from .transcript import GARBLED, ExitReason, Transcript
 from .trial import Case
 
 
 @dataclass(frozen=True)
 class Report:
     observed: list[Observation]  # one for each call that was finished
-    death: Death | None = None
+    exit_reason: ExitReason | None = None
     code: Code = field(default_factory=Code)
-    borrows: list[Any] = field(default_factory=list)  # the sibling exercises that the answer calls
+    borrows: list[str] = field(default_factory=list)  # the sibling exercises that the answer calls
+    fingerprint: str = ""  # see traces.py
+
+    @property
+    def is_timed_out(self) -> bool:
+        return self.exit_reason is not None and self.exit_reason.cause == "time-limit"
 
     @classmethod
     def read(cls, transcript: Transcript) -> "Report":
@@ -27,7 +32,8 @@ class Report:
         if not all(map(_well_formed, reports)):
             return cls([], GARBLED)
         observed = [Observation(**fields) for fields in reports]
-        return cls(observed, transcript.death, Code.read(about.get("sources")), borrows)
+        code, fingerprint = Code.read(about.get("sources")), str(about.get("fingerprint", ""))
+        return cls(observed, transcript.exit_reason, code, list(map(str, borrows)), fingerprint)
 
     def for_cases(self, cases: Sequence[Case]) -> list[Observation]:
         made = itertools.accumulate(not case.same_call for case in cases)  # calls, up to each case

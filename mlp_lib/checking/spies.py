@@ -3,15 +3,15 @@
 import ctypes
 import functools
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import mxnet as mx
 from mxnet.base import _LIB, check_call
 
 
-def install(note: Callable[[Iterable[str]], None]) -> None:
-    def spy(owner: Any, attribute: str, names_of: Callable[[Any], Iterable[str]]) -> None:
+def install(note: Callable[[list[str]], None]) -> None:
+    def spy(owner: Any, attribute: str, names_of: Callable[[Any], list[str]]) -> None:
         original = getattr(owner, attribute)
 
         def noting(first: Any, *args: Any, **kwargs: Any) -> Any:

@@ -16,17 +16,18 @@ from ..grading.read.folder import Folder
 from ..grading.read.lesson import Lesson, LessonCell
 from ..grading.read.student_copy import StudentCopy
 from ..grading.read.submission import Submission, around
-from ..grading.run import Runner, any_machine
 from ..grading.score.grade import Result, grade
 from ..notebook.document import Notebook
 from ..notebook.reading import read_notebook
 from ..plumbing.errors import CourseError
+from ..running import choosing
+from ..running.runner import Runner
 
 
 def require_full_marks(blank: NotebookNode, reference: Path, directory: CourseDirectory) -> Lesson:
     """`blank` is the lesson as it is about to be saved, with its hidden tests."""
     lesson, settings = Lesson.of(Notebook.of(blank), reference), Grader(config=directory.config)
-    with any_machine.best_runner(settings.limits) as runner:
+    with choosing.best_runner(settings.limits) as runner:
         result = grade(_handed_in(reference, lesson, directory), runner, max(settings.seed, 0))
     # A course made without the solutions has blanks for references. No test can pass on those.
     blanks = {name for name, verdict in result.verdicts.items() if verdict.state == "not started"}
@@ -49,7 +50,7 @@ def require_sound_exercises(
     if not own or not reference.is_file():
         return
     settings, work = Grader(config=directory.config), _handed_in(reference, lesson, directory)
-    with nullcontext(runner) if runner else any_machine.best_runner(settings.limits) as running:
+    with nullcontext(runner) if runner else choosing.best_runner(settings.limits) as running:
         result = grade(work, running, max(settings.seed, 0))
     if wrong := [v for one in own if (v := result.verdicts[one.name]).state == "wrong"]:
         raise CourseError(

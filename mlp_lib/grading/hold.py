@@ -52,6 +52,7 @@ GRADER_WORDING = {
     "unreadable-notebook": "{file} cannot be read. {error}",
     "several-notebooks": "There is different work in {files}. The best was graded.",
     "limit-reached": "{exercise}: the notebook {limit}.",
+    "obstacle": "{exercise} may have lost points because it needs {obstacle}.",
     "other": "{text}",
 }
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from ..checking import show
 from ..grading.hold import describe_grader_hold
-from ..grading.run import Runner
 from ..plumbing.errors import CourseError
+from ..running.runner import Runner
 from . import self_check
 from .self_check import Checked, Unreadable, automatic_points
 

@@ -78,8 +78,8 @@ def data_problem() -> str | None:
 
 def confinement_problem() -> str | None:
     from ..checking.limits import Limits
-    from ..grading.run.sandbox.client import Sandbox, Unconfinable
     from ..plumbing.errors import CourseError
+    from ..running.sandbox.client import Sandbox, Unconfinable
 
     try:
         with Sandbox(1, Limits()) as sandbox:

@@ -11,12 +11,13 @@ from ..checking.assess import DEFAULT_SEED
 from ..checking.judge import no_points
 from ..checking.limits import Limits
 from ..checking.verdict import Verdict
+from ..grading.read.definitions import Definitions, Line
 from ..grading.read.folder import FileRules, Folder
-from ..grading.read.picker import Line, Program
 from ..grading.read.statements import statements_of
-from ..grading.run.allowance import Allowance, PastLimit
-from ..grading.run.spawning import SpawningRunner
-from ..grading.score.guess import guess
+from ..grading.run.time_budget import PastLimit, TimeBudget
+from ..grading.score.first_attempt import FirstAttempts
+from ..grading.score.judging import Judging
+from ..running.spawned import SpawnRunner
 
 
 def replay(exercise: Exercise, cells: Sequence[str], limits: Limits) -> Verdict:
@@ -24,8 +25,10 @@ def replay(exercise: Exercise, cells: Sequence[str], limits: Limits) -> Verdict:
     lines = [Line(s, index) for index, cell in enumerate(cells) for s in statements_of(cell)]
     folder = Folder.scan(Path.cwd(), only_readable=True)
     files = folder.files_around(folder.root, "\n".join(cells), FileRules())
-    allowance = Allowance(SpawningRunner(limits), files)
-    try:
-        return guess(exercise, Program(lines, [exercise.name]), allowance, DEFAULT_SEED)
-    except PastLimit:
-        return no_points(exercise)
+    judging = Judging(DEFAULT_SEED, with_margin=False, cpu_seconds=limits.cpu_seconds)
+    with TimeBudget(SpawnRunner(limits)) as budget:
+        attempts = FirstAttempts(Definitions(lines, [exercise.name]), files, budget, judging)
+        try:
+            return attempts.thorough(exercise).verdict
+        except PastLimit:
+            return no_points(exercise)

@@ -14,13 +14,13 @@ from ..grading.read.folder import FileRules, Folder
 from ..grading.read.lesson import Lesson, LessonCell
 from ..grading.read.student_copy import StudentCopy
 from ..grading.read.submission import Submission, around
-from ..grading.run import Runner
-from ..grading.run.any_machine import best_runner
 from ..grading.score.grade import Result, grade
 from ..notebook.document import Notebook
 from ..notebook.reading import UnreadableNotebook, read_notebook
 from ..plumbing import surroundings
 from ..plumbing.syllabus import lesson_paths
+from ..running.choosing import best_runner
+from ..running.runner import Runner
 
 NOT_A_LESSON = "It has none of the exercises of this handout's lessons."
 
@@ -83,7 +83,8 @@ def check_notebook(path: Path, runner: Runner) -> Checked | Unreadable:
         if not own_exercises.course():
             copy = StudentCopy(_with_points_of(notebook, copy.lesson), notebook)
         files = around(copy, path, Folder.scan(path.parent, only_readable=True), FileRules())
-        return Checked(path, copy.lesson, grade(Submission(copy, files), runner, DEFAULT_SEED))
+        result = grade(Submission(copy, files), runner, DEFAULT_SEED, with_margin=False)
+        return Checked(path, copy.lesson, result)
     except (UnreadableNotebook, Ungradable) as reason:
         return Unreadable(path, str(reason))
 

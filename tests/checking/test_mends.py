@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import ANSWERS, defined, verdict_in_lesson
 
 from mlp_lib import exercises
-from mlp_lib.checking import mending
+from mlp_lib.checking import search
 from mlp_lib.checking.syntax.code import Code
 from mlp_lib.checking.syntax.habits import HABITS
 from mlp_lib.checking.syntax.mends import variants
@@ -80,8 +80,8 @@ def test_every_mend_is_shown():
 
 @pytest.mark.parametrize("name", MENDED)
 def test_a_slip_is_found_and_earns_most(name, monkeypatch):
-    found, told = [], mending._told
-    monkeypatch.setattr(mending, "_told", lambda f, v: found.append(v.mend.name) or told(f, v))
+    found, told = [], search._told
+    monkeypatch.setattr(search, "_told", lambda f, v: found.append(v.mend.name) or told(f, v))
     result = verdict(MENDED[name])
     assert (found, result.state, result.points) == ([name], "wrong", 3)
     assert result.findings[0].mistake

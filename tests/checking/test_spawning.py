@@ -8,8 +8,8 @@ from kernels import kernel, shown, still_running
 from support import ANSWERS, IMPORTS, ROOT, assert_as_labelled, defined, grade_id, ids_in, reference
 
 from mlp_lib import exercises
-from mlp_lib.checking.processes import spawned
 from mlp_lib.plumbing.errors import CourseError
+from mlp_lib.running import spawned
 from mlp_lib.student import verdict_on
 
 pytestmark = pytest.mark.slow

@@ -744,3 +744,10 @@ def test_a_0_for_a_draft_is_held_once_the_same_files_are_submitted(copy, autogra
     assert filled(copy, sheet)[5] == ""
     settle(copy, "s6@example.org", "--undo", "--reason", "mark")
     assert filled(copy, sheet)[5] == "75"
+
+
+def test_a_new_total_is_offered_with_the_penalty_of_the_new_attempt(copy, autograde):
+    settle(copy, "s6@example.org", "0")
+    late = {"status": f"{SUBMITTED} - 1 day 2 hours late", "time": LATE}
+    take(copy, FILES, changed(n6=late))
+    assert "Give a total: POINTS less 20%" in autograde(copy)

@@ -288,7 +288,8 @@ def test_what_cannot_be_graded_is_flagged_and_not_scored(graded, student):
 def test_the_run_and_the_notebook_tell_of_repairs(graded):
     course, output, _, status = graded
     assert "Traceback" not in output
-    assert f"{len(REASONS)} needing attention" in output
+    assert [student for student in status if status[student].holds] == ["kills-itself"]
+    assert f"{len(REASONS) + 1} needing attention" in output
     assert (status["right"].state, status["bom"].state) == ("graded", "repaired")
     assert "more than once" in graded_text(course, "pasted-twice")
     assert "EPS = 1e-9" in graded_text(course, "constant-in-given")

@@ -21,12 +21,11 @@ from support import (
 )
 
 from mlp_lib.checking.limits import Limits
-from mlp_lib.grading.read.files import Files
 from mlp_lib.grading.run.in_order import CellsTask
-from mlp_lib.grading.run.sandbox.client import Sandbox
-from mlp_lib.grading.run.sandbox.readable import PACKAGE
 from mlp_lib.grading.run.steps import Step
 from mlp_lib.plumbing.errors import CourseError
+from mlp_lib.running.sandbox.client import Sandbox
+from mlp_lib.running.sandbox.readable import PACKAGE
 
 LIMITS = Limits(cpu_seconds=5, file_mb=1)
 IMPORTS = "import ctypes, fcntl, os, resource, socket, subprocess, threading, time\n"
@@ -44,8 +43,10 @@ def sandboxes():
 
 
 def attempt(sandbox, code):
-    transcript = sandbox.run(CellsTask([Step(IMPORTS + code)], {}), Files(), LIMITS)
-    return transcript.messages[-1] if transcript.death is None else vars(transcript.death)
+    transcript = sandbox.run(CellsTask([Step(IMPORTS + code)], {}), LIMITS)
+    return (
+        transcript.messages[-1] if transcript.exit_reason is None else vars(transcript.exit_reason)
+    )
 
 
 @pytest.fixture
@@ -151,7 +152,7 @@ def test_reading_solutions_or_a_peer_earns_nothing(course):
         submit(
             course, student, solved(relu=f"def relu(X):\n open({str(path)!r})\n return X * (X > 0)")
         )
-    run("nbgrader", "autograde", CORE, cwd=course)
+    run("nbgrader", "autograde", CORE, cwd=course, status=1)
     assert scores(course)["copier"] == scores(course)["peeker"] == core_scores(relu=0)
 
 

@@ -89,7 +89,8 @@ def test_code_that_was_edited_after_its_check_is_not_held(checked, sandbox, tmp_
 )
 def test_a_record_of_another_checker_or_a_damaged_one(change, checked, sandbox, tmp_path):
     cell(checked, "relu-check").outputs[0].metadata.mlp_course.update(change)
-    assert outcome(tmp_path, sandbox, checked) == (15, "")
+    points, hold = outcome(tmp_path, sandbox, checked)
+    assert (points, "saved check" in hold) == (15, False)
 
 
 @pytest.mark.parametrize("version, held", [("3.99.1", True), ("3.9.0", False), ("", False)])
@@ -104,13 +105,13 @@ def test_a_file_over_the_limit_is_named(sandbox, tmp_path):
     notebook, padding = solved(relu="from mine import relu"), "#" * 2**20
     assert outcome(tmp_path, sandbox, notebook, {"mine.py": MINE + padding}) == (20, "")
     huge = {"mine.py": MINE + padding * MAX_FILES_MB}
-    assert outcome(tmp_path, sandbox, notebook, huge) == (
-        15,
-        "The code may need mine.py, left out for being over a limit.",
-    )
+    points, hold = outcome(tmp_path, sandbox, notebook, huge)
+    assert points == 15
+    assert hold.startswith("The code may need mine.py, left out for being over a limit.")
     (tmp_path / "mine.py").rename(tmp_path / "holiday.mov")
     result = graded_folder(tmp_path, sandbox)
-    assert (result.holds, result.repairs) == ([], ["Left out for being over a limit: holiday.mov."])
+    assert "holiday.mov" not in " ".join(hold_texts(result))
+    assert result.repairs == ["Left out for being over a limit: holiday.mov."]
 
 
 UNTITLED = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("1 + 1")])

@@ -19,7 +19,7 @@ from support import (
 )
 
 from mlp_lib.checking.limits import Limits
-from mlp_lib.grading.run.sandbox.client import Sandbox
+from mlp_lib.running.sandbox.client import Sandbox
 
 CASES = {c["name"]: c for c in json.loads(Path(__file__).with_name("notebooks.json").read_text())}
 NEEDS_EPS = "def cross_entropy(p, y):\n    return -(y * nd.log(p + EPS)).sum(axis=1)"
@@ -141,8 +141,8 @@ def test_cells_that_fail_crash_or_never_end(before, after, points, hasty, tmp_pa
         ([BAD], ["for _ in range(30): check(cross_entropy)"], "over 20 times"),
         ([BAD, *(f"{CRASH} # {n}" for n in range(11))], [], "over 10 cells"),
         ([BAD, f"sum(range(10**10))\n{GOOD}"], [], "limits stopped: sum("),
-        ([BAD, "import os\nif os.fork(): EPS = 0"], [], "limits stopped: import os"),
-        (["!echo 'EPS = 1e-9' > mine.py", "from mine import EPS"], [], "limits stopped: from mine"),
+        ([BAD, "import os\nif os.fork(): EPS = 0"], [], "a system call that is refused"),
+        (["!echo 'EPS = 1e-9' > mine.py", "from mine import EPS"], [], "the module mine"),
     ],
 )
 def test_past_a_limit_the_score_is_held(before, after, reason, hasty, tmp_path):
@@ -152,7 +152,7 @@ def test_past_a_limit_the_score_is_held(before, after, reason, hasty, tmp_path):
 
 
 def test_past_the_time_for_all_tries_the_score_is_held(hasty, tmp_path, monkeypatch):
-    monkeypatch.setattr("mlp_lib.grading.run.allowance.TIME_FACTOR", 2)
+    monkeypatch.setattr("mlp_lib.grading.run.time_budget.TIME_FACTOR", 2)
     naps = [f"import time; time.sleep(1) # {n}" for n in range(5)]
     result = graded_folder(save(tmp_path, around_the_answer([BAD, *naps])), hasty)
     assert hold_texts(result) == ["cross_entropy: the notebook ran for over 2 s."]

@@ -186,7 +186,7 @@ def test_set_up_runs_though_no_name_leads_to_it(set_up, test, sandbox, tmp_path)
 
 def test_a_test_that_needs_a_command_is_held(sandbox, tmp_path):
     result = with_set_up(tmp_path, sandbox, ["!touch made.py"], "import made", "relu/where")
-    assert "for want of a command" in hold_texts(result)[0]
+    assert "the module made" in hold_texts(result)[0]
 
 
 def test_a_student_cannot_supply_the_check(sandbox, tmp_path):

@@ -3,16 +3,16 @@
 import pytest
 from support import released
 
-from mlp_lib.grading.read.needs import Code, needed
+from mlp_lib.grading.read.needs import CodeCell, needed
 from mlp_lib.grading.read.set_up import with_goals
 from mlp_lib.grading.read.statements import statements_of
 
 
 def run_for(test, scratch=""):
     """The source of all that runs."""
-    cells = [Code(c.full_source) for c in released().cells if c.is_given or c.is_answer]
-    cells += [Code(scratch, own=frozenset(statements_of(scratch)))]
-    cells += [Code(test, goals=frozenset(statements_of(test)))]
+    cells = [CodeCell(c.full_source) for c in released().cells if c.is_given or c.is_answer]
+    cells += [CodeCell(scratch, own=frozenset(statements_of(scratch)))]
+    cells += [CodeCell(test, goals=frozenset(statements_of(test)))]
     cells = with_goals(cells, released().answer_names)
     pairs = zip(cells, needed(cells), strict=True)
     return "\n".join(s.source for c, count in pairs for s in c.statements if s.number < count)
@@ -57,5 +57,8 @@ def test_the_training_runs_only_for_what_needs_it(test, scratch, trains):
     ],
 )
 def test_whatever_changes_a_value_runs(given):
-    cells = [*map(Code, given), Code("assert a", goals=frozenset(statements_of("assert a")))]
+    cells = [
+        *map(CodeCell, given),
+        CodeCell("assert a", goals=frozenset(statements_of("assert a"))),
+    ]
     assert all(needed(cells))

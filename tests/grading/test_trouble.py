@@ -25,8 +25,8 @@ from support import (
 )
 
 from mlp_lib.checking.limits import Limits
-from mlp_lib.grading.run.sandbox import client
-from mlp_lib.grading.run.sandbox.client import Sandbox, Trouble, Unconfinable
+from mlp_lib.running.sandbox import client
+from mlp_lib.running.sandbox.client import Sandbox, Trouble, Unconfinable
 
 pytestmark = pytest.mark.slow
 

@@ -84,6 +84,10 @@ class Code:
         )
 
     @property
+    def has_while_loop(self) -> bool:
+        return any(isinstance(node, ast.While) for node in self.nodes)
+
+    @property
     def still_raises(self) -> bool:
         return any(isinstance(line, ast.Raise) for line in self._lines)
 

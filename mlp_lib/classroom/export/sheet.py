@@ -170,7 +170,7 @@ class _Filling:
         new = self._cell(grade)
         why_left = self._why_left(row, grade, new, sent)
         if not grade.is_from_lms:
-            self._check_arrival(row, who, sent, is_written=not why_left)
+            self._check_arrival(row, who, sent, "" if why_left else new)
         if why_left:
             self.summary.left[who] = why_left
             return
@@ -215,7 +215,7 @@ class _Filling:
             why += f". The LMS still has the {found} of an earlier export: clear it there"
         return why
 
-    def _check_arrival(self, row: RosterRow, who: str, sent: SentGrades, is_written: bool) -> None:
+    def _check_arrival(self, row: RosterRow, who: str, sent: SentGrades, new: str) -> None:
         """A grade did not arrive if its cell still has what it was to replace."""
         if not sent.cells:
             return
@@ -224,11 +224,11 @@ class _Filling:
         if is_same_grade(found, sent.cells[-1]):
             self._arrived += 1
         elif is_same_grade(found, sent.replaced) and not is_blanked_by_new_attempt:
-            again = (
-                " It is written again."
-                if is_written
-                else " It was not uploaded, was skipped, or was changed back."
-            )
+            again = " It was not uploaded, was skipped, or was changed back."
+            if new:
+                again = (
+                    " It is written again." if new == sent.cells[-1] else f" Now {new} is written."
+                )
             self.summary.not_arrived[who] = (
                 f"{sent.cells[-1]} was sent, and the sheet has {found or 'nothing'}.{again}"
             )

@@ -190,7 +190,8 @@ class _Chooser:
             return [self._choice("Give 0", total, "0")]
         is_about_total = any(code.startswith("total-") for code in self.codes)
         if self.reason in ("flagged", "refused", "grader", "group") or is_about_total:
-            share = self.grade.lateness.share
+            total = deciding.give_total(self.snapshot, self.grade, 0, now())
+            share = deciding.grade_after(self.snapshot, self.grade, total).lateness.share
             outcome = f"POINTS less {two_decimals(100 * share)}%" if share else "POINTS"
             return [Choice("Give a total", outcome, self._score("POINTS"))]
         return []

@@ -123,7 +123,7 @@ CODES = {
     "grade-cleared": ("changed", "Their grade was cleared in the LMS."),
     "grade-changed": (
         "changed",
-        "The LMS has {grade}, which no export wrote, or which was put back.",
+        "The LMS has {grade}, which no export wrote, or which was put back or kept earlier.",
     ),
     "automatic-zero": (
         "missing",

@@ -14,10 +14,10 @@ from ...grading.hold import describe_grader_hold
 from ...grading.read.folder import FileRules, Folder
 from ...grading.read.lesson import Lesson, LessonCell
 from ...grading.read.submission import candidates
-from ...grading.run.sandbox.client import Sandbox, Unconfinable
 from ...grading.score.grade import Result, grade_best
 from ...plumbing.errors import CourseError
 from ...plumbing.files import write_atomically
+from ...running.sandbox.client import Sandbox, Unconfinable
 
 FOR_STUDENTS_CODE = ("source", "mlp_lib", ".venv", ".python")
 OUT_OF_TIME = "Grading ran out of time, so a score may be too low."

@@ -10,8 +10,8 @@ from ...grading.autograde import CONFIG_FAILED
 from ...grading.in_nbgrader import stock_settings
 from ...grading.in_nbgrader.layout import lessons_matching, reported_by, student_folders
 from ...grading.in_nbgrader.settings import Grader
-from ...grading.run.sandbox.client import Mode, Sandbox
 from ...plumbing.errors import CourseError
+from ...running.sandbox.client import Mode, Sandbox
 from ..course import Course
 from ..database.open_course import OpenCourse
 from ..opening import open_course

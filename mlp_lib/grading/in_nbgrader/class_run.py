@@ -10,11 +10,12 @@ from pathlib import Path
 
 from ... import own_exercises
 from ...plumbing.syllabus import source_digest
+from ...running.runner import Trouble
+from ...running.sandbox.client import Sandbox, SandboxError
 from ..errors import Ungradable
 from ..read.folder import FileRules, Folder
 from ..read.lesson import Lesson
 from ..read.submission import candidates
-from ..run.sandbox.client import Sandbox, SandboxError, Trouble
 from ..score.grade import Result, grade_best
 from .graded_cells import GradedCell, graded_cells
 from .graded_notebook import flagged_notebook, graded_notebook
@@ -46,7 +47,7 @@ class ClassRun:
     def __post_init__(self) -> None:
         self.notebook = f"{self.lesson.name}.ipynb"
         # A change to the lesson, the settings or the checker itself makes every grade stale.
-        code = source_digest("checking", "exercises", "grading")
+        code = source_digest("checking", "exercises", "grading", "notebook", "running")
         self.exercise_files = own_exercises.digests(self.lesson.exercises)
         code += "".join(self.exercise_files.values())
         rules = (

@@ -25,17 +25,18 @@ class Statement:
     reads_later: Names = frozenset()  # when a function that it defines is called
     stores_into: Names = frozenset()  # a[0] = ..., a.b = ...
     may_change: Names = frozenset()  # those, and a.append(...) or fill(a)
-    changes_when_called: Names = frozenset()  # its own arguments and variables among them
+    changes_when_called: Names = frozenset()  # globals
+    changes_arguments: bool = False  # a function that it defines may change what it is given
     holds: Names = frozenset()  # what it binds may be, or contain, these very objects
     passes: frozenset[tuple[str, str]] = frozenset()  # f and a, for each f(a)
     sets_first: Names = frozenset()  # a `for` or `with` binds these before it reads them
+    calls: Names = frozenset()  # the f of every f() or a.f() that runs at once
     checks: Names = frozenset()  # check(name)
     attributes: Names = frozenset()  # the b of every a.b
     is_import: bool = False
     is_star_import: bool = False
     is_magic: bool = False  # so its words may be code
     is_constant: bool = False  # a = 1
-    is_plain_function: bool = False  # so running it does nothing but define it
     is_compound: bool = False  # so its bindings may not happen
     is_stub: bool = False
     is_loop: bool = False
@@ -88,15 +89,17 @@ def analyse(node: ast.stmt, source: str) -> Statement:
         reads_later=frozenset(inner_reads),
         stores_into=_roots([n for n in stores if not isinstance(n, ast.Name)]),
         may_change=_changed(at_once),
-        changes_when_called=in_functions | {s.get_name() for s in inner if s.is_assigned()},
+        changes_when_called=(in_functions & inner_reads)
+        | {s.get_name() for s in inner if s.is_assigned()},
+        changes_arguments=bool(in_functions - inner_reads),
         holds=frozenset(name for n in at_once for name in _held(_bound_value(n))),
         passes=frozenset((_called(c), a.id) for c in calls for a in c.args if type(a) is ast.Name),
         sets_first=_set_first(at_once) - _roots(augmented) if type(node) in BLOCKS else frozenset(),
+        calls=frozenset(map(_called, calls)),
         checks=frozenset(filter(None, map(checked_name, calls))),
         attributes=frozenset(n.attr for n in everything if isinstance(n, ast.Attribute)),
         is_magic=is_magic,
         is_constant=_is_constant(node),
-        is_plain_function=isinstance(node, ast.FunctionDef) and not top_reads,
         is_compound=hasattr(node, "body") and not isinstance(node, DEFINITIONS),
         is_stub=isinstance(node, ast.FunctionDef) and all(map(_is_placeholder, node.body)),
         is_loop=any(isinstance(n, ast.For | ast.While) for n in at_once),

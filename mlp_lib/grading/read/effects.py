@@ -17,6 +17,7 @@ class Effects:
         self._sources: dict[str, set[str]] = defaultdict(set)
         self._changes: dict[str, set[str]] = defaultdict(set)
         self._aliases: dict[str, set[str]] = defaultdict(set)
+        self._changing_arguments: set[str] = set()
         self._backward: set[str] = set()
         self._drawing: set[str] = set()
         self._attached: set[str] = set()
@@ -41,6 +42,8 @@ class Effects:
             self.imported |= statement.binds
         elif not statement.is_constant:
             self._data |= statement.binds - statement.defines
+        if statement.changes_arguments or statement.changes_when_called:
+            self._changing_arguments.add(node)
         if statement.goes_backward:
             self._backward |= statement.defines
         if statement.draws:
@@ -64,7 +67,9 @@ class Effects:
         changed = inside.union(*(statement.may_change for statement in statements))
         passes = {pair for statement in statements for pair in statement.passes}
         few = len(passes) <= MAX_CALLS
-        changers = {f for f in dict(passes) if not few or self._changed_in(self.called([f]))}
+        changers = {
+            f for f in dict(passes) if not few or self.called([f]) & self._changing_arguments
+        }
         changed |= {argument for function, argument in passes if function in changers}
         if reached & self._backward or any(s.goes_backward and not s.defines for s in statements):
             changed |= self._attached

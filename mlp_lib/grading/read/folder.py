@@ -9,7 +9,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from ...notebook.reading import MAX_NOTEBOOK_MB
-from .files import Files
+from ...running.files import Files
 
 MAX_FILES = 1000
 MAX_FILES_MB = 32

@@ -66,6 +66,7 @@ class Lesson:
     cells: list[LessonCell]
     notebook: Notebook  # with those same cells
     support: Mapping[str, bytes] = field(default_factory=dict)  # other files released with it
+    hidden_support: Mapping[str, bytes] = field(default_factory=dict)  # for hidden tests alone
 
     @classmethod
     def load(cls, path: Path, masters: Mapping[str, str] | None = None) -> "Lesson":

@@ -12,7 +12,7 @@ MAX_STATEMENTS = 2000  # past this, working it out could take longer than runnin
 
 
 @dataclass(frozen=True)
-class Code:
+class CodeCell:
     """A cell to run."""
 
     source: str
@@ -25,7 +25,7 @@ class Code:
         return statements_of(self.source)
 
 
-def needed(cells: Sequence[Code], at_the_end: Iterable[str] = ()) -> list[int]:
+def needed(cells: Sequence[CodeCell], at_the_end: Iterable[str] = ()) -> list[int]:
     """For each cell, how many of its statements must run, counting from its top."""
     statements = [statement for cell in cells for statement in cell.statements]
     if len(statements) > MAX_STATEMENTS:
@@ -47,7 +47,7 @@ class _Needs:
         self.present = set(self.in_functions)
         self.everything = False
 
-    def count_in(self, cell: Code) -> int:
+    def count_in(self, cell: CodeCell) -> int:
         """A statement runs only if those above it in its cell did, so it needs them too."""
         count, is_exact = 0, False
         for statement in reversed(cell.statements):
@@ -57,7 +57,7 @@ class _Needs:
                 self._take(statement, is_exact)
         return count
 
-    def _matters(self, statement: Statement, cell: Code) -> bool:
+    def _matters(self, statement: Statement, cell: CodeCell) -> bool:
         changed = self.effects.changed_by([statement])
         if statement in cell.own:  # which may change a module, too
             changed |= statement.stores_into | statement.may_change

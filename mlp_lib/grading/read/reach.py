@@ -1,20 +1,22 @@
 """The part of a notebook that has to run in order, for one exercise."""
 
 import re
-from collections import Counter
 from dataclasses import replace
 
 from ... import exercises
+from ...running.files import Files
 from .analysis import Statement
-from .files import Files
-from .needs import Code
+from .needs import CodeCell
 from .student_copy import StudentCopy
 
 CALLS_CHECK = re.compile(rb"\bcheck\b")
 
 
-def cells_for(copy: StudentCopy, name: str, files: Files) -> list[Code]:
-    """Down to the last cell that could define or check it. The run's end is its last check."""
+def cells_for(copy: StudentCopy, name: str, files: Files) -> list[CodeCell]:
+    """Return the cells down to the last that could define or check it: none, if it is blank.
+
+    The end of the run stands for its last check.
+    """
     everywhere = any(_could_reach_later(s, name) for s in copy.statements) or any(
         CALLS_CHECK.search(data) for path, data in files.contents.items() if path.endswith(".py")
     )
@@ -23,6 +25,9 @@ def cells_for(copy: StudentCopy, name: str, files: Files) -> list[Code]:
         reaching = frozenset(s for s in code.statements if _could_reach(s, name))
         cells.append(replace(code, goals=reaching))
         end = index + 1 if reaching or (everywhere and code.own) else end
+    goals = [statement for code in cells for statement in code.goals]
+    if not everywhere and all(s.is_stub or s.source == f"check({name})" for s in goals):
+        return []
     if end and [s.source for s in cells[end - 1].statements] == [f"check({name})"]:
         end -= 1
     return cells[:end]
@@ -46,22 +51,3 @@ def _could_reach_later(statement: Statement, name: str) -> bool:
 
 def _names_check(statement: Statement) -> bool:
     return "check" in statement.reads | statement.attributes
-
-
-def is_all_picked(copy: StudentCopy, name: str, cells: list[Code]) -> bool:
-    """Whether running these cells could do nothing but what the picked statements did."""
-    lines = next(iter(copy.program.readings(name)), [])
-    picked = {line.statement for line in lines}
-    own = [statement for code in cells for statement in code.own | code.goals]
-    others = {f"check({other})" for other in exercises.by_name() if other != name}
-    left_out = [s for s in own if s not in picked and s.source not in others]
-    borrowed = picked.difference(own)
-    bound = Counter(bound for statement in [*own, *borrowed] for bound in statement.binds)
-    read = {name}.union(*(statement.reads for statement in picked))
-    return (
-        all(statement.source in copy.lesson.given_sources for statement in borrowed)
-        and all((s.is_plain_function or s.is_constant) and not s.binds & read for s in left_out)
-        and all(bound[n] <= 1 for n in read)
-        and not any(s.is_compound or s.is_star_import or s.checks or s.reflects for s in picked)
-        and "get_ipython" not in read
-    )

@@ -25,7 +25,7 @@ def _repairs_of_answer(copy: StudentCopy, name: str) -> Iterator[str]:
     home = copy.home_of(name)
     if home is None:
         return
-    if len(copy.program.definitions(name)) > 1:
+    if len(copy.definitions.definitions_of(name)) > 1:
         yield f"{name} was defined more than once; the best definition counts."
     original = copy.originals[home]
     if not copy.cells[home].is_code:
@@ -33,5 +33,5 @@ def _repairs_of_answer(copy: StudentCopy, name: str) -> Iterator[str]:
     elif any(c.grade_id for c in copy.cells) and (not original or original.grade_id != name):
         yield f"{name} was found outside its answer cell."
     broken = [s for s in statements_of(copy.cells[home].source) if s.error]
-    if broken and copy.program.answer(name) is not None:
+    if broken and copy.definitions.answer(name):
         yield f"Lines beside {name} that are not valid Python were skipped."

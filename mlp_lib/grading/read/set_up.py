@@ -7,13 +7,13 @@ from dataclasses import replace
 from ...notebook.stamp import shipped_sources
 from .analysis import Statement
 from .effects import Effects
-from .needs import MAX_STATEMENTS, Code
+from .needs import MAX_STATEMENTS, CodeCell
 from .statements import statements_of
 
 NO_TRACE = ("print(", "display(", "plots.", "assert ", "check(")
 
 
-def with_goals(cells: list[Code], answers: Collection[str]) -> list[Code]:
+def with_goals(cells: list[CodeCell], answers: Collection[str]) -> list[CodeCell]:
     """Going by names is known to do for the package's own statements, but not for an instructor's.
 
     A test may find its cases by itself, as unittest does, or count on the random numbers drawn.
@@ -30,7 +30,7 @@ def with_goals(cells: list[Code], answers: Collection[str]) -> list[Code]:
     return [_adding(cell, list(filter(draws_alike_for_all, cell.statements))) for cell in cells]
 
 
-def _is_set_up(statement: Statement, cell: Code) -> bool:
+def _is_set_up(statement: Statement, cell: CodeCell) -> bool:
     """Something that the instructor wrote, and that leaves a trace. But not a training loop."""
     if statement in cell.own or statement.source in _shipped():
         return False
@@ -38,7 +38,7 @@ def _is_set_up(statement: Statement, cell: Code) -> bool:
     return not (is_training or statement.source.startswith(NO_TRACE))
 
 
-def _adding(cell: Code, goals: list[Statement]) -> Code:
+def _adding(cell: CodeCell, goals: list[Statement]) -> CodeCell:
     return replace(cell, goals=cell.goals.union(goals))
 
 

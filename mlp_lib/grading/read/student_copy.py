@@ -11,10 +11,10 @@ from ...notebook import stamp
 from ...notebook.alignment import Alignment
 from ...notebook.document import Notebook
 from .analysis import Statement
+from .definitions import Definitions, Line
 from .effects import Effects
 from .lesson import Lesson, LessonCell
-from .needs import Code
-from .picker import Line, Program
+from .needs import CodeCell
 from .statements import statements_of
 
 GIVEN_CELL_TIME_FACTOR = 6  # one of them may be a training loop
@@ -41,18 +41,28 @@ class StudentCopy:
         self._copies: dict[int, list[int]] = defaultdict(list)
         for index, original in enumerate(self.originals):
             self._copies[id(original)].append(index)
-        self.program = Program(self._lines(), lesson.answer_names)
+
+    @functools.cached_property
+    def definitions(self) -> Definitions:
+        return Definitions(self._lines(), self.lesson.answer_names)
 
     def _lines(self) -> Iterator[Line]:
         """The course's statements come first, to stand in for any that the student deleted."""
         for given in (cell for cell in self.lesson.cells if cell.is_given):
             yield from (Line(statement, None) for statement in given.statements)
-        pairs = list(enumerate(zip(self.cells, self.originals, strict=True)))
         # An answer cell that was turned into text counts, but below anything in a code cell.
-        retyped = [(i, (c, o)) for i, (c, o) in pairs if o and o.is_code and not c.is_code]
-        for index, (cell, original) in retyped + [pair for pair in pairs if pair[1][0].is_code]:
-            yield from (Line(statement, index) for statement in statements_of(cell.source))
-            if original and original.is_given and cell.source != original.source:
+        retyped, code = [], []
+        for index, (cell, original) in enumerate(zip(self.cells, self.originals, strict=True)):
+            if cell.is_code:
+                code.append(index)
+            elif original and original.is_code:
+                retyped.append(index)
+        for index in retyped + code:
+            source, original = self.cells[index].source, self.originals[index]
+            for statement in statements_of(source):
+                if statement.source not in self.lesson.given_sources:
+                    yield Line(statement, index)
+            if original and original.is_given and source != original.source:
                 yield from (Line(statement, None) for statement in original.statements)
 
     @functools.cached_property
@@ -62,11 +72,11 @@ class StudentCopy:
         return [cell.is_setup or cell.digest in known for cell in self.cells]
 
     @functools.cached_property
-    def code(self) -> list[Code]:
+    def code(self) -> list[CodeCell]:
         """One for each cell, with what the student wrote in it."""
         return list(map(self._code_of, range(len(self.cells))))
 
-    def _code_of(self, index: int) -> Code:
+    def _code_of(self, index: int) -> CodeCell:
         cell, original = self.cells[index], self.originals[index]
         source = cell.source if cell.is_code and not cell.is_setup else ""
         statements = statements_of(source)
@@ -74,7 +84,7 @@ class StudentCopy:
         is_given = (original and original.is_given) or len(own) < len(statements)
         is_own = not self.untouched[index] or any(statement.is_stub for statement in own)
         time_factor = GIVEN_CELL_TIME_FACTOR if is_given else 1
-        return Code(source, frozenset(own if is_own else ()), time_factor=time_factor)
+        return CodeCell(source, frozenset(own if is_own else ()), time_factor=time_factor)
 
     @functools.cached_property
     def statements(self) -> list[Statement]:
@@ -95,7 +105,7 @@ class StudentCopy:
         return max(labelled, sum(map(self.mentions, self.lesson.answer_names)))
 
     def mentions(self, name: str) -> bool:
-        return self.program.mentions(name) or any(name in s.checks for s in self.statements)
+        return self.definitions.mentions(name) or any(name in s.checks for s in self.statements)
 
     @property
     def is_of_this_lesson(self) -> bool:
@@ -137,9 +147,6 @@ class StudentCopy:
         return changed[-1] if changed else None
 
     def home_of(self, name: str) -> int | None:
-        """The cell in which the picker finds an answer."""
-        position = self.program.answer(name)
-        line = (
-            self.program.broken_answer(name) if position is None else self.program.lines[position]
-        )
+        """Return the cell in which the first attempt finds an answer."""
+        line = self.definitions.answer(name) or self.definitions.broken_answer(name)
         return line.cell if line else None

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...notebook.reading import UnreadableNotebook, read_notebook
+from ...running.files import Files
 from ..errors import Ungradable
 from ..hold import Hold
-from .files import Files
 from .folder import MAX_FILES, FileRules, Folder
 from .lesson import Lesson
 from .student_copy import StudentCopy

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from urllib.parse import unquote
 
 from ...notebook.cell import Cell
-from .files import Files
+from ...running.files import Files
 from .lesson import LessonCell
 from .statements import statements_of
 from .student_copy import StudentCopy

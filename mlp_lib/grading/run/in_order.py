@@ -11,40 +11,43 @@ from types import FrameType
 from typing import Any, NoReturn
 
 from ... import exercises
+from ...checking import traces
 from ...checking.calls import Job
 from ...checking.observe import drain_errors, observe
-from ...checking.processes.child import exiting_on_error
-from ...checking.processes.transcript import Send
+from ...running.child import Channel, exiting_on_error
 from . import shell
-from .picked import LAZY_TYPE_HINTS, find_modules_anywhere
+from .first_attempt import LAZY_TYPE_HINTS, find_modules_anywhere
 from .steps import Step
 
 Shares = Mapping[str, float]  # of each exercise's points, for a cell that uses what `check` returns
-MAX_MOMENTS = 1000
+MAX_CHECKPOINTS = 1000
 UNGRADED_CHECK = "checks an exercise that no test cell names"
 
 
 @dataclass(frozen=True)
 class InOrderTask:
-    """Report each moment at which an answer is checked or newly defined, and observe it at one."""
+    """Report each *checkpoint*, where an answer is checked or newly defined, and observe it at one.
+
+    While the answer leaves no trace, its process takes the jobs of further tasks too.
+    """
 
     steps: list[Step]
     name: str
     job: Job
     shares: Shares
-    moment: int | None = None  # None for the end
+    checkpoint: int | None = None  # None for the end
 
-    def __call__(self, send: Send) -> None:
-        _Run(self, send).run()
+    def __call__(self, channel: Channel) -> None:
+        _Run(self, channel).run()
 
 
 class _Run:
-    def __init__(self, task: InOrderTask, send: Send):
-        self.task, self.send = task, send
+    def __init__(self, task: InOrderTask, channel: Channel):
+        self.task, self.channel, self.send = task, channel, channel.send
         self.shell = shell.start(self.check)
         self.shell.after_statement = self.note_definition
         self.functions: list[tuple[Any, int]] = []  # each with the step that defined it
-        self.step = self.moments = 0
+        self.step = self.checkpoints = 0
 
     def run(self) -> None:
         for self.step, step in enumerate(self.task.steps):  # noqa: B020
@@ -62,7 +65,8 @@ class _Run:
         for number, (known, _) in enumerate(self.functions):
             if known is function:
                 return number
-        self.functions += [(function, self.step)] * (len(self.functions) < MAX_MOMENTS)
+        if len(self.functions) < MAX_CHECKPOINTS:
+            self.functions.append((function, self.step))
         return len(self.functions) - 1
 
     def check(self, function: Callable[..., Any], out_of: float | None = None) -> float:
@@ -73,11 +77,11 @@ class _Run:
         return _score(function, out_of, caller, {**of_other_lessons, **self.task.shares})
 
     def reach(self, function: Any, kind: str) -> None:
-        if self.moments == self.task.moment:
+        if self.checkpoints == self.task.checkpoint:
             self.observe(function)
-        if self.moments < MAX_MOMENTS:
-            self.send({"moment": kind, "function": self.number_of(function)})
-        self.moments += 1
+        if self.checkpoints < MAX_CHECKPOINTS:
+            self.send({"checkpoint": kind, "function": self.number_of(function)})
+        self.checkpoints += 1
 
     def observe(self, function: Any) -> NoReturn:
         self.send({"starting": len(self.task.steps)})
@@ -85,11 +89,21 @@ class _Run:
             number = self.number_of(function)
             self.send({"observing": number, "defined_in": self.functions[number][1]})
             drain_errors()
-            namespace = getattr(function, "__globals__", self.shell.user_ns)
-            stand_ins = exercises.stand_ins_for(self.task.name)
             with exiting_on_error():  # or the cell around a check would catch it
-                observe(function, namespace, stand_ins, self.task.job, self.send)
+                self.take_jobs(function)
         shell.finish(self.send)
+
+    def take_jobs(self, function: Any) -> None:
+        namespace = getattr(function, "__globals__", self.shell.user_ns)
+        stand_ins = exercises.stand_ins_for(self.task.name)
+        fingerprint, state = traces.fingerprint(function, namespace), traces.process_state()
+        task: InOrderTask | None = self.task
+        while task:
+            self.send({"starting": len(self.task.steps)})
+            observe(function, namespace, stand_ins, task.job, self.send)
+            after = traces.fingerprint(function, namespace), traces.process_state()
+            is_as_before = fingerprint and after == (fingerprint, state)
+            task = self.channel.next_request() if is_as_before else None
 
 
 @dataclass(frozen=True)
@@ -98,19 +112,24 @@ class CellsTask:
 
     steps: list[Step]
     shares: Shares
-    is_picked: bool = False
+    has_answers_put_in: bool = False
 
-    def __call__(self, send: Send) -> None:
+    def __call__(self, channel: Channel) -> None:
         def check(function: Callable[..., Any], out_of: float | None = None) -> float:
             return _score(function, out_of, sys._getframe(1), self.shares)
 
         kernel = shell.start(check)
-        if self.is_picked:
+        if self.has_answers_put_in:
             find_modules_anywhere()
             kernel.compile.flags |= LAZY_TYPE_HINTS
         for index, step in enumerate(self.steps):
-            kernel.run_step(index, step, send)
-        shell.finish(send)
+            kernel.run_step(index, step, channel.send)
+        shell.finish(channel.send)
+
+
+def prepare() -> None:
+    """Do what takes a while, before the sandbox forks."""
+    shell.prepared()
 
 
 def _score(function: Any, out_of: float | None, caller: FrameType, shares: Shares) -> float:

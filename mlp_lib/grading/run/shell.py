@@ -19,7 +19,7 @@ from IPython.utils.text import SList
 from traitlets.config import Config
 
 from ...checking.observe import drain_errors
-from ...checking.processes.transcript import Send
+from ...checking.transcript import Send
 from .steps import Step, report
 
 # A kernel's own, and those that only show something or would wait.
@@ -53,7 +53,7 @@ class Shell(InteractiveShell):
     def run_step(self, index: int, step: Step, send: Send) -> None:
         self._allowed, self._begun = step.statements, 0
         self._starting = lambda number: send({"starting": index, "statement": number})
-        if report(index, functools.partial(self._value_of, step.source), send):
+        if report(index, step, functools.partial(self._value_of, step.source), send):
             drain_errors()
 
     def _value_of(self, source: str) -> object:

@@ -1,12 +1,13 @@
 """A piece of a notebook to run, and how its process reports on it."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...checking import capture
-from ...checking.processes.transcript import Send
+from ...checking import capture, obstacles
+from ...checking.transcript import Send
 
 MAX_VALUE = 200
 
@@ -19,16 +20,23 @@ class Step:
     cell: int | None = None  # its index in the student's notebook
 
 
-def report(index: int, execute: Callable[[], object], send: Send) -> str:
-    """`execute` returns the step's last value. This returns its error, if there was one."""
+def report(index: int, step: Step, execute: Callable[[], object], send: Send) -> str:
+    """Run a step by calling `execute`, which returns its last value. Return its error, if any."""
     send({"starting": index})
-    error = value = ""
+    error = value = obstacle = ""
+    caught: list[str] = []
     with capture.printing() as printed:
         try:
+            if obstacles.may_catch_errors(step.source):
+                sys.settrace(obstacles.obstacle_tracer(caught))
             value = _as_text(execute())
         except BaseException as problem:
             error = "\nat: ".join(filter(None, capture.describe(problem)))
-    send({"ran": index, "error": error, "printed": printed.text, "value": value})
+            obstacle = obstacles.obstacle_behind(problem)
+        finally:
+            sys.settrace(None)
+    outcome = {"error": error, "printed": printed.text, "value": value}
+    send({"ran": index, **outcome, "obstacle": obstacle or "".join(caught)})
     return error
 
 

@@ -1,16 +1,14 @@
 """Grade one submission. nbgrader, `mlp-course check` and Gradescope all come through here."""
 
-import contextlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from ...checking import Exercise
-from ...checking.judge import no_points
 from ...checking.verdict import Verdict
+from ...running.runner import Runner, Trouble
 from ..hold import ANOTHER_VERSION, Hold
-from ..read import reach, versions
+from ..read import versions
 from ..read.code_answers import code_for
 from ..read.folder import listed
 from ..read.lesson import LessonCell
@@ -18,14 +16,12 @@ from ..read.repairs import repairs_of
 from ..read.student_copy import OwnCell
 from ..read.submission import Submission
 from ..read.written_answers import Answer, written_answer
-from ..run import Runner
-from ..run.allowance import Allowance, PastLimit
-from .guess import guess
+from ..run.time_budget import PastLimit, TimeBudget
+from .exercise_grader import ExerciseGrader
 from .holds import holds_on
-from .instructor_tests import TestResult, Tests
-from .tries import Tries, Try
+from .instructor_tests import LESSONS_CELL_FAILED, TestResult, Tests
 
-HINDERED = "has a cell of the lesson's that passed a limit, or failed for want of a command"
+ATTEMPTS_IN_TROUBLE = 3
 NEVER_RUN = TestResult(0, "The grader gave up before this test.", could_improve=True)
 
 
@@ -80,84 +76,63 @@ def _covers(best: Result, other: Result) -> bool:
 
 
 def grade(
-    submission: Submission, runner: Runner, seed: int, watch: Watcher | None = None
+    submission: Submission,
+    runner: Runner,
+    seed: int,
+    watch: Watcher | None = None,
+    with_margin: bool = True,
 ) -> Result:
-    grading = _Grading(submission, runner, seed)
-    for stage in grading.stages():
-        stage()
-        if watch:
-            watch(grading.result())
+    """Grade one notebook. Without the margin for noise, it gets what `check` would show."""
+    for attempts_left in reversed(range(ATTEMPTS_IN_TROUBLE)):
+        try:
+            with TimeBudget(runner) as budget:
+                grading = _Grading(submission, budget, seed, with_margin)
+                for stage in grading.stages():
+                    stage()
+                    if watch:
+                        watch(grading.result())
+            break
+        except Trouble:
+            if not attempts_left:
+                raise
     return grading.result()
 
 
 class _Grading:
-    """First the guesses, and then the run in order for whatever they leave short of full marks."""
-
-    def __init__(self, submission: Submission, runner: Runner, seed: int):
-        self.submission, self.seed = submission, seed
+    def __init__(self, submission: Submission, budget: TimeBudget, seed: int, with_margin: bool):
+        self.submission, self.budget = submission, budget
         self.copy, self.lesson = submission.copy, submission.copy.lesson
-        files = submission.files
-        written = self.copy.written_files()
-        self.for_guesses = Allowance(runner, files.adding(written) if written else files)
-        self.for_tries = Allowance(runner, files, searched=self.for_guesses.searched)
-        self.best: dict[str, Try] = {}
+        self.exercises = ExerciseGrader(submission, budget, seed, with_margin)
         self.tests: dict[str, TestResult] = {}
-        self.gave_up: dict[str, str] = {}  # why, by exercise or test
+        self.gave_up: dict[str, str] = {}  # why, by test
 
     def stages(self) -> Iterator[Callable[[], None]]:
-        for stage in (self._guess, self._improve):
+        for stage in (self.exercises.make_first_attempt, self.exercises.improve):
             yield from (partial(stage, exercise) for exercise in self.lesson.exercises.values())
         own = [cell for cell in self.lesson.cells if cell.is_test and not cell.is_only_a_check]
         for hidden in (False, True):
             if tests := [cell for cell in own if cell.has_hidden_tests == hidden]:
-                yield partial(self._test, tests)
+                yield partial(self._run_tests, tests)
 
-    @contextlib.contextmanager
-    def _within_limits(self, *names: str) -> Iterator[None]:
+    def _run_tests(self, cells: list[LessonCell]) -> None:
+        """Run them on the answers alone, and any that fall short in the student's notebook."""
+        files = self.submission.files
+        if cells[0].has_hidden_tests:
+            files = files.adding(self.lesson.hidden_support)
+        tests = Tests(self.copy, self.exercises.verdicts, files, self.budget)
+        names = [cell.grade_id for cell in cells]
+        self.tests |= dict.fromkeys(names, NEVER_RUN)
         try:
-            yield
+            self.tests |= tests.with_answers_put_in(cells)
+            short = [cell for cell in cells if self.tests[cell.grade_id].could_improve]
+            if short and self.copy.own_work:
+                for name, result in tests.in_order(short).items():
+                    self.tests[name] = _better_result(self.tests[name], result)
         except PastLimit as limit:
             self.gave_up |= dict.fromkeys(names, str(limit))
 
-    def _guess(self, exercise: Exercise) -> None:
-        found = no_points(exercise)
-        with self._within_limits(exercise.name):
-            found = guess(exercise, self.copy.program, self.for_guesses, self.seed)
-        self.best[exercise.name] = Try(found)
-
-    def _improve(self, exercise: Exercise) -> None:
-        name, guessed = exercise.name, self.best[exercise.name].verdict
-        if guessed.state == "right":
-            return
-        cells = reach.cells_for(self.copy, name, self.submission.files)
-        ran_cleanly = not guessed.note and all(f.mistake != "not-defined" for f in guessed.findings)
-        if not cells or (ran_cleanly and reach.is_all_picked(self.copy, name, cells)):
-            return
-        shares = {name: one.verdict.share for name, one in self.best.items()}
-        with self._within_limits(name):
-            for one in Tries(exercise, self.copy, self.for_tries, shares, self.seed).of(cells):
-                self.best[name] = max(self.best[name], one, key=_merit)
-                if one.verdict.state == "right":
-                    break
-
-    def _test(self, cells: list[LessonCell]) -> None:
-        tests, names = Tests(self.copy, self._verdicts()), [cell.grade_id for cell in cells]
-        results = dict.fromkeys(names, NEVER_RUN)
-        with self._within_limits(*names):
-            results = tests.on_picked_answers(cells, self.for_guesses)
-        self.tests |= results
-        self.gave_up |= {name: HINDERED for name in names if results[name].was_hindered}
-        short = [cell for cell in cells if results[cell.grade_id].could_improve]
-        if short and self.copy.own_work:
-            with self._within_limits(*names):
-                for name, result in tests.in_order(short, self.for_tries).items():
-                    self.tests[name] = max(results[name], result, key=lambda one: one.points)
-
-    def _verdicts(self) -> dict[str, Verdict]:
-        return {name: one.verdict for name, one in self.best.items()}
-
     def result(self) -> Result:
-        cells, verdicts = self.lesson.cells, self._verdicts()
+        cells, verdicts = self.lesson.cells, self.exercises.verdicts
         answers = {cell.grade_id: self._answer(cell) for cell in cells if cell.is_answer}
         scores: dict[str, float | None] = {}
         for cell in (cell for cell in cells if cell.is_graded):
@@ -167,43 +142,56 @@ class _Grading:
             elif name in self.tests:
                 scores[name] = self.tests[name].points
             elif cell.is_only_a_check and (exercise := cell.checked[0].name) in verdicts:
-                verdicts[exercise] = self.best[exercise].verdict.out_of(cell.points)
+                verdicts[exercise] = self.exercises.best[exercise].verdict.out_of(cell.points)
                 scores[name] = verdicts[exercise].points
-        notes, source = (
-            (self._repairs(), self._holds()),
-            (self.submission.name, self.copy.own_cells),
+        return Result(
+            verdicts,
+            dict(self.tests),
+            answers,
+            scores,
+            self._repairs(),
+            self._holds(),
+            self.submission.name,
+            self.copy.own_cells,
         )
-        return Result(verdicts, dict(self.tests), answers, scores, *notes, *source)
 
     def _answer(self, cell: LessonCell) -> Answer | None:
-        submission = self.submission
-        homes = {name: one.home for name, one in self.best.items() if one.home is not None}
+        best = self.exercises.best
+        homes = {name: attempt.home for name, attempt in best.items() if attempt.home is not None}
         if cell.is_code and (code := code_for(self.copy, cell, homes)) != cell.source:
             return Answer(code)
         if cell.is_code and not cell.is_graded:
             return None
-        return written_answer(self.copy, cell, submission.files, submission.documents)
+        return written_answer(self.copy, cell, self.submission.files, self.submission.documents)
 
     def _repairs(self) -> list[str]:
-        found, left_out = list(repairs_of(self.copy)), self.submission.files.left_out
+        found = list(repairs_of(self.copy))
         if versions.is_another_version(self.copy):
             found.append(f"{ANOTHER_VERSION}.")
-        return found + [f"Left out for being over a limit: {listed(left_out)}."] * bool(left_out)
+        if left_out := self.submission.files.left_out:
+            found.append(f"Left out for being over a limit: {listed(left_out)}.")
+        return found
 
     def _holds(self) -> list[Hold]:
-        verdicts = self._verdicts()
-        short = [name for name, verdict in verdicts.items() if verdict.state != "right"]
-        short += [name for name, test in self.tests.items() if test.could_improve]
-        holds = list(holds_on(self.submission, verdicts, bool(short)))
-        for name in short:
-            if name in self.gave_up:
+        verdicts = self.exercises.verdicts
+        short_tests = {name: test for name, test in self.tests.items() if test.could_improve}
+        has_lost_points = bool(short_tests) or any(v.state != "right" for v in verdicts.values())
+        holds = [*holds_on(self.submission, verdicts, has_lost_points), *self.exercises.holds()]
+        for name, test in short_tests.items():
+            if test.obstacle:
+                holds.append(
+                    Hold("obstacle", {"exercise": name}, {"obstacle": test.obstacle[:300]})
+                )
+            elif name in self.gave_up:
                 holds.append(
                     Hold("limit-reached", {"exercise": name}, {"limit": self.gave_up[name]})
                 )
         return holds
 
 
-def _merit(one: Try) -> tuple[float, bool, bool]:
-    """Of equal scores, a verdict on what the code computes says more than an error does."""
-    verdict = one.verdict
-    return verdict.points, verdict.state != "not started", not verdict.has_error
+def _better_result(first: TestResult, in_order: TestResult) -> TestResult:
+    """Of equals, the run in order shows whether anything was in the way: it left nothing out."""
+    if in_order.points > first.points:
+        return in_order
+    is_lessons_fault = first.obstacle == LESSONS_CELL_FAILED
+    return first if is_lessons_fault else replace(first, obstacle=in_order.obstacle)

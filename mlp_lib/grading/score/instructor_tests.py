@@ -7,20 +7,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from ...checking.verdict import Verdict
+from ...running.files import Files
 from ..errors import Ungradable
 from ..read import check_calls
 from ..read.code_answers import lines_for
+from ..read.effects import Effects
 from ..read.lesson import LessonCell
-from ..read.needs import Code
+from ..read.needs import CodeCell
 from ..read.set_up import with_goals
 from ..read.statements import statements_of, to_python
 from ..read.student_copy import GIVEN_CELL_TIME_FACTOR, StudentCopy
-from ..run.allowance import Allowance, Report
 from ..run.in_order import UNGRADED_CHECK, CellsTask
-from .tries import lacking_a_process, steps_of
+from ..run.time_budget import StepReport, TimeBudget
+from .in_order import steps_of
 
 TEST_TIME_FACTOR = 2
-Layout = list[Code | LessonCell]  # the cells to run, with the tests among them
+LESSONS_CELL_FAILED = "a cell of the lesson's that crashed or passed a limit"
+Layout = list[CodeCell | LessonCell]  # the cells to run, with the tests among them
 
 
 @dataclass(frozen=True)
@@ -29,18 +32,18 @@ class TestResult:
     output: str  # for the student: nothing that a hidden test printed or raised
     hidden_output: str = ""
     could_improve: bool = False  # it earned less than its checks allow
-    was_hindered: bool = False  # one of the lesson's cells passed a limit, or lacked a process
+    obstacle: str = ""  # that the test met, or a cell that it may need
 
 
 @dataclass(frozen=True)
 class Tests:
     copy: StudentCopy
     verdicts: Mapping[str, Verdict]
+    files: Files
+    budget: TimeBudget
 
-    def on_picked_answers(
-        self, tests: list[LessonCell], allowance: Allowance
-    ) -> dict[str, TestResult]:
-        """In the course's own notebook."""
+    def with_answers_put_in(self, tests: list[LessonCell]) -> dict[str, TestResult]:
+        """Run them in the course's own notebook."""
         layout: Layout = []
         for cell in self.copy.lesson.cells:
             if cell.is_code and cell.is_answer:
@@ -48,10 +51,10 @@ class Tests:
                 layout += [_own(line.statement.source) for line in lines]
             else:
                 layout += _course_cell(cell)
-        return self._run(layout, tests, allowance, is_picked=True)
+        return self._run(layout, tests, has_answers_put_in=True)
 
-    def in_order(self, tests: list[LessonCell], allowance: Allowance) -> dict[str, TestResult]:
-        """In the student's notebook, with any cell of the course's that it lacks put back."""
+    def in_order(self, tests: list[LessonCell]) -> dict[str, TestResult]:
+        """Run them in the student's notebook, with any course cell that it lacks put back."""
         copy, layout = self.copy, []
         waiting = list(copy.lesson.cells)
         for code, original in zip(copy.code, copy.originals, strict=True):
@@ -63,47 +66,55 @@ class Tests:
                 is_intact = cell.is_given and set(cell.statements) <= set(code.statements)
                 layout += [] if is_intact else _course_cell(cell)
         layout += [part for cell in waiting for part in _course_cell(cell)]
-        return self._run(layout, tests, allowance, is_picked=False)
+        return self._run(layout, tests, has_answers_put_in=False)
 
     def _run(
-        self, layout: Layout, tests: list[LessonCell], allowance: Allowance, is_picked: bool
+        self, layout: Layout, tests: list[LessonCell], has_answers_put_in: bool
     ) -> dict[str, TestResult]:
         """`tests` are all hidden or all visible, since what one holds could be printed later."""
         places = {i: part for i, part in enumerate(layout) if any(part is test for test in tests)}
         hidden = tests[0].has_hidden_tests
         cells = [
-            part if isinstance(part, Code) else self._test_code(part, hidden, index in places)
+            part if isinstance(part, CodeCell) else self._test_code(part, hidden, index in places)
             for index, part in enumerate(layout[: max(places) + 1])
         ]
         steps = steps_of(with_goals(cells, self.copy.lesson.answer_names), [])
         shares = {name: verdict.share for name, verdict in self.verdicts.items()}
-        transcript = allowance.run(lambda live: CellsTask(live, shares, is_picked), steps)
-        by_step = allowance.reports(steps, transcript)
+        files = self.files
+        if has_answers_put_in:
+            files = files.adding(self.copy.written_files())
+        transcript = self.budget.run(
+            lambda live: CellsTask(live, shares, has_answers_put_in), steps, files
+        )
+        by_step = self.budget.reports(steps, transcript)
         reports = {steps[index].cell: report for index, report in by_step.items()}
-        reports |= {index: Report() for index in places if not cells[index].statements}
-        hindered = [steps[index] for index in lacking_a_process(steps, by_step)]
-        hindered += [
-            s for s in steps if s.time_factor == GIVEN_CELL_TIME_FACTOR and allowance.fatal_in(s)
-        ]
-        was_hindered = is_picked and any(not cells[step.cell or 0].own for step in hindered)
+        reports |= {index: StepReport() for index in places if not cells[index].statements}
+        obstacles = {steps[index].cell or 0: one.obstacle for index, one in by_step.items()}
+        for step in steps:
+            is_lessons = (
+                step.time_factor == GIVEN_CELL_TIME_FACTOR and not cells[step.cell or 0].own
+            )
+            if is_lessons and has_answers_put_in and self.budget.fatal_in(step):
+                obstacles[step.cell or 0] = LESSONS_CELL_FAILED
         return {
             test.grade_id: replace(
-                self._result(test, reports.get(index)), was_hindered=was_hindered
+                self._result(test, reports.get(index)),
+                obstacle=_obstacle_for(index, cells, obstacles),
             )
             for index, test in places.items()
             if isinstance(test, LessonCell)
         }
 
-    def _test_code(self, cell: LessonCell, hidden: bool, is_wanted: bool) -> Code:
+    def _test_code(self, cell: LessonCell, hidden: bool, is_wanted: bool) -> CodeCell:
         source = cell.full_source if hidden else cell.source
         if cell.checked:
             scores = {name: (v.points, v.max_points) for name, v in self.verdicts.items()}
             source = check_calls.with_scores(to_python(source), scores)
-        return Code(
+        return CodeCell(
             source, goals=frozenset(statements_of(source) * is_wanted), time_factor=TEST_TIME_FACTOR
         )
 
-    def _result(self, cell: LessonCell, report: Report | None) -> TestResult:
+    def _result(self, cell: LessonCell, report: StepReport | None) -> TestResult:
         if report is None:
             raise Ungradable(
                 f"The test {cell.grade_id} was never reached: an earlier cell interfered."
@@ -121,6 +132,23 @@ class Tests:
         return result
 
 
+def _obstacle_for(test: int, cells: list[CodeCell], obstacles: Mapping[int, str]) -> str:
+    """Return one that was met in a test, in the lesson's cells, or in code that the test uses."""
+    suspects = [index for index, obstacle in obstacles.items() if obstacle and index <= test]
+    if not suspects:
+        return ""
+    effects = Effects(statement for cell in cells[: test + 1] for statement in cell.statements)
+    read = {name for statement in cells[test].statements for name in statement.reads}
+    used = set().union(*map(effects.behind, read))
+    for index in reversed(suspects):
+        cell = cells[index]
+        is_lessons = not cell.own and cell.time_factor == GIVEN_CELL_TIME_FACTOR
+        is_used = effects.changed_by(cell.statements) & used
+        if index == test or is_lessons or is_used or any(s.is_star_import for s in cell.own):
+            return obstacles[index]
+    return ""
+
+
 def points_for(value: str, cell: LessonCell) -> float:
     """As nbgrader reads a cell's last value: all but a number from 0 upwards is full marks."""
     try:
@@ -132,11 +160,11 @@ def points_for(value: str, cell: LessonCell) -> float:
     return points if points >= 0 else cell.points
 
 
-def _own(source: str) -> Code:
-    return Code(source, own=frozenset(statements_of(source)))
+def _own(source: str) -> CodeCell:
+    return CodeCell(source, own=frozenset(statements_of(source)))
 
 
 def _course_cell(cell: LessonCell) -> Layout:
     if cell.is_given:
-        return [Code(cell.full_source, time_factor=GIVEN_CELL_TIME_FACTOR)]
+        return [CodeCell(cell.full_source, time_factor=GIVEN_CELL_TIME_FACTOR)]
     return [cell] if cell.is_test and not cell.is_only_a_check else []

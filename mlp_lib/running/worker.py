@@ -12,27 +12,23 @@ import importlib
 import os
 import pickle
 import sys
-import threading
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
 import mxnet as mx
-import numpy as np
 import psutil
 
-from .. import capture, observe, operators, wire
-from . import carry
-from .child import leave_the_notebook, perform
-from .transcript import Send
+from ..checking import capture, observe, operators, traces
+from . import serialise
+from .child import Channel, leave_the_notebook, perform
 
-# These take any index on trust, and so can write outside an array with no error.
-UNCHECKED_OPERATORS = {"_scatter_set_nd", "scatter_nd", "gather_nd"}
 NO_CRASH_DIALOGS = 3  # SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX
 
 
 def main() -> None:
     requests, reports = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
+    channel = Channel(requests, reports)
     leave_the_notebook(output=2)
     if sys.platform == "win32":
         ctypes.windll.kernel32.SetErrorMode(NO_CRASH_DIALOGS)
@@ -41,23 +37,22 @@ def main() -> None:
     new = Snapshot()
     gc.freeze()  # so that a collection looks only at what the work made
     while new.still_holds():
-        reports.write(wire.encode({"ready": os.getpid()}))
-        reports.flush()
+        channel.send({"ready": os.getpid()})
         packed, setting = pickle.load(requests)
         with _visiting(*setting):
-            perform(functools.partial(_unpack_and_do, packed), reports)
+            perform(functools.partial(_unpack_and_do, packed), channel)
         observe.drain_errors()
         gc.collect()
     os._exit(0)
 
 
-def _unpack_and_do(packed: bytes, send: Send) -> None:
+def _unpack_and_do(packed: bytes, channel: Channel) -> None:
     try:
-        work = carry.unpack(packed)
+        work = serialise.unpack(packed)
     except Exception as error:  # unpickling runs the notebook's own classes
-        send({"unpacking failed": capture.describe(error)[0]})
+        channel.send({"unpacking failed": capture.describe(error)[0]})
     else:
-        work(send)
+        work(channel)
 
 
 @contextlib.contextmanager
@@ -74,9 +69,7 @@ def _visiting(
     importlib.invalidate_caches()
     yield
     os.chdir(sys.prefix)
-    for name in sys.modules.keys() - known:
-        if not carry.is_installed(sys.modules[name]):
-            del sys.modules[name]
+    traces.forget_own_modules(sys.modules.keys() - known)
 
 
 class Snapshot:
@@ -89,11 +82,9 @@ class Snapshot:
         self._settings = _settings()
 
     def still_holds(self) -> bool:
-        return (
-            not operators.ever_used() & UNCHECKED_OPERATORS
-            and _settings() == self._settings
-            and not any(_changed(owner, names) for owner, names in self._names)
-        )
+        if _settings() != self._settings:
+            return False
+        return not any(_changed(owner, names) for owner, names in self._names)
 
 
 def _attributes(owner: Any) -> dict[str, Any]:
@@ -111,15 +102,7 @@ def _changed(owner: Any, before: dict[str, Any]) -> bool:
 
 
 def _settings() -> list[Any]:
-    return [
-        mx.autograd.is_recording(),
-        mx.autograd.is_training(),
-        mx.util.is_np_array(),
-        mx.util.is_np_shape(),
-        np.geterr(),
-        threading.active_count(),
-        psutil.Process().children(),
-    ]
+    return [*traces.process_state(), psutil.Process().children()]
 
 
 if __name__ == "__main__":

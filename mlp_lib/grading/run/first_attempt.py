@@ -14,9 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from ... import exercises
+from ...checking import traces
 from ...checking.calls import Job
 from ...checking.observe import observe
-from ...checking.processes.transcript import Send
+from ...checking.transcript import Send
+from ...running.child import Channel
 from .steps import Step, report
 
 MAX_RETRY_ROUNDS = 10
@@ -24,21 +26,33 @@ LAZY_TYPE_HINTS = __future__.annotations.compiler_flag  # so that none can fail
 
 
 @dataclass(frozen=True)
-class PickedTask:
+class FirstAttemptTask:
+    """Its process takes further tasks of this kind, each in a new namespace, while it is sound."""
+
     steps: list[Step]
     name: str
     job: Job
 
-    def __call__(self, send: Send) -> None:
+    def __call__(self, channel: Channel) -> None:
+        has_own_modules = find_modules_anywhere()
+        known_modules = set(sys.modules) if has_own_modules else set()
+        state = traces.process_state()
+        task: FirstAttemptTask | None = self
+        while task:
+            task._observe(channel.send)
+            if has_own_modules:
+                traces.forget_own_modules(sys.modules.keys() - known_modules)
+            task = channel.next_request() if traces.process_state() == state else None
+
+    def _observe(self, send: Send) -> None:
         namespace, function = _new_namespace(), None
-        find_modules_anywhere()
         waiting = list(enumerate(self.steps))
         # Cells can be run in any order, so a statement may need a name from further down.
         for _ in range(MAX_RETRY_ROUNDS):
             failed = []
             for index, step in waiting:
                 execute = functools.partial(_execute, step, f"cell-{index}", namespace)
-                if report(index, execute, send).startswith("NameError"):
+                if report(index, step, execute, send).startswith("NameError"):
                     failed.append((index, step))
                 if callable(namespace.get(self.name)):  # `relu = relu(X)` is a try-out
                     function = namespace[self.name]
@@ -53,10 +67,15 @@ class PickedTask:
             observe(function, namespace, exercises.stand_ins_for(self.name), self.job, send)
 
 
-def find_modules_anywhere() -> None:
-    """The student's own `sys.path.append("utils")` may not be among the statements that run."""
+def find_modules_anywhere() -> bool:
+    """Make every module that was handed in importable, and return whether there are any.
+
+    The student's own `sys.path.append("utils")` may not be among the statements that run.
+    """
     here = Path.cwd()
-    sys.path += sorted({str(here), *(str(path.parent) for path in here.rglob("*.py"))})
+    folders = {path.parent for path in here.rglob("*.py")}
+    sys.path += sorted(map(str, {here, *folders}))
+    return bool(folders)
 
 
 class _NoShell:

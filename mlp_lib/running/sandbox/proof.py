@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ....checking.processes.transcript import Send
-from ....plumbing.idx import MNIST_FOLDER
+from ...plumbing.idx import MNIST_FOLDER
+from ..child import Channel
 
 
 @dataclass(frozen=True)
@@ -13,13 +13,13 @@ class Proof:
     readable: list[Path]
     secrets: list[Path]
 
-    def __call__(self, send: Send) -> None:
+    def __call__(self, channel: Channel) -> None:
         Path("trial").write_bytes(b"x")
         for path in [*self.readable, MNIST_FOLDER, Path(os.__file__), Path("trial").absolute()]:
             if not _can_read(path):
-                send({"problem": f"It cannot read {path}, which it needs"})
+                channel.send({"problem": f"It cannot read {path}, which it needs"})
         for path in filter(_can_read, self.secrets):
-            send({"problem": f"It can read {path}, which it must not"})
+            channel.send({"problem": f"It can read {path}, which it must not"})
 
 
 def _can_read(path: Path) -> bool:

@@ -19,15 +19,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from .... import exercises, own_exercises
-from ....checking import operators
-from ....checking.observe import seed_everything
-from ....checking.processes.forked import reap, run_child
-from ....checking.processes.transcript import Send
-from ....data import load_mnist
-from ....plumbing.errors import CourseError
-from ...read.files import Files
-from .. import in_order, shell  # noqa: F401
+from ... import exercises, own_exercises
+from ...checking import operators
+from ...checking.observe import seed_everything
+from ...data import load_mnist
+from ...plumbing.errors import CourseError
+from ..child import Channel
+from ..files import Files
+from ..forked import Pipes, reap, run_child
 from .confine import AsNobody, ByLandlock
 
 MAX_OPEN_FILES = 64
@@ -64,6 +63,7 @@ def _load_what_notebooks_use() -> None:
     exercises.by_name()
     operators.install()
     for name in (
+        "mlp_lib.grading.run.first_attempt",
         "mlp_lib.student",
         "mlp_lib.plots",
         "matplotlib.pyplot",
@@ -71,7 +71,7 @@ def _load_what_notebooks_use() -> None:
     ):
         importlib.import_module(name)
     load_mnist()
-    shell.prepared()
+    importlib.import_module("mlp_lib.grading.run.in_order").prepare()
     operators.checker_modules()
     seed_everything(0)
 
@@ -84,7 +84,7 @@ def serve(channel: socket.socket, confinement: Confinement | None, problem: str)
         if pid == 0:
             try:
                 channel.close()
-                _child(pipes, scratch, confinement, problem)
+                _child(Pipes(*pipes), scratch, confinement, problem)
             finally:
                 os._exit(1)
         try:
@@ -112,31 +112,35 @@ def _say(channel: socket.socket, message: object) -> None:
     channel.sendall(json.dumps(message).encode() + b"\n")
 
 
-def _child(pipes: list[int], scratch: Path, confinement: Confinement | None, problem: str) -> None:
-    request, reports, output = pipes
+def _child(pipes: Pipes, scratch: Path, confinement: Confinement | None, problem: str) -> None:
     os.setsid()
     random.seed(0)  # the others are inherited, but this one is drawn afresh in a fork
-    with open(request, "rb") as pipe:
-        task, files, limits = pickle.load(pipe)  # from the grader, so it can be trusted
+    with open(pipes.requests, "rb", closefd=False) as requests:
+        task, files, limits = pickle.load(requests)  # from the grader, so it can be trusted
 
     shortage = _move_into(scratch, files)
 
-    def work(send: Send) -> None:
-        """The first message is sent before any student code runs, so it can be trusted too."""
+    def work(channel: Channel) -> None:
         if shortage:
-            return send({"shortage": shortage})
+            return channel.send({"shortage": shortage})
         try:
             if problem:
                 raise OSError(problem)
             if confinement:
                 confinement.apply(scratch)
         except Exception as error:
-            return send({"refused": str(error)})
-        send({"ready": True})
-        operators.withdraw()
-        task(send)
+            return channel.send({"refused": str(error)})
+        channel.send({"ready": True})
+        channel.hidden_modules = operators.withdraw()
+        # A copy cannot be given its original's mode or time: those calls reach any file at all.
+        vars(shutil).update(copymode=_nothing, copystat=_nothing)
+        task(channel)
 
-    run_child(work, reports, output, limits)
+    run_child(work, pipes, limits)
+
+
+def _nothing(*args: object, **kwargs: object) -> None:
+    pass
 
 
 def _move_into(scratch: Path, files: Files) -> str:

@@ -1,5 +1,9 @@
-"""Run a student's own notebook on their own Windows or Mac: with limits, but not confined."""
+"""Keep unconfined work in its scratch folder, on a student's own Windows or Mac.
 
+This is against accidents only: a cell that is run again must not touch the student's files.
+"""
+
+import errno
 import functools
 import os
 import sys
@@ -8,12 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ... import own_exercises
-from ...checking.limits import Limits
-from ...checking.observe import seed_everything
-from ...checking.processes import spawned
-from ...checking.processes.transcript import Send, Transcript, Work
-from ..read.files import Files
+from .. import own_exercises
+from ..checking.observe import seed_everything
+from .child import Channel, Work
+from .files import Files
 
 STARTS = ("subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn", "os.fork")
 REACHES_OUT = ("os.startfile", "socket.connect", "socket.sendto", "webbrowser.open")
@@ -24,27 +26,13 @@ CHANGES |= {"shutil.rmtree": 1, "os.chmod": 1, "shutil.move": 2}
 _scratch: list[Path] = []  # while a task runs
 
 
-@dataclass
-class SpawningRunner:
-    limits: Limits
-
-    def run(self, task: Work, files: Files, limits: Limits) -> Transcript:
-        guarded = _Guarded(task, files, own_exercises.course())
-        with tempfile.TemporaryDirectory(
-            prefix="mlp-scratch-", ignore_cleanup_errors=True
-        ) as scratch:
-            return spawned.shared().run(guarded, limits, Path(scratch))
-
-
 @dataclass(frozen=True)
-class _Guarded:
-    """Against accidents only: a cell that is run again must not touch the student's files."""
-
+class GuardedWork:
     task: Work
     files: Files
     course: Path | None
 
-    def __call__(self, send: Send) -> None:
+    def __call__(self, channel: Channel) -> None:
         own_exercises.use(self.course)
         _add_hook()
         temporary, tempfile.tempdir = tempfile.tempdir, os.getcwd()
@@ -52,7 +40,7 @@ class _Guarded:
         try:
             self.files.lay_out()
             seed_everything(0)
-            self.task(send)
+            self.task(channel)
         finally:
             _scratch.clear()
             tempfile.tempdir = temporary
@@ -69,7 +57,7 @@ def _refuse(event: str, arguments: tuple[Any, ...]) -> None:
     writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
     paths = arguments[: 1 if writes else CHANGES.get(event, 0)]
     if event in STARTS or event in REACHES_OUT or any(map(_is_outside, paths)):
-        raise PermissionError("this is not done while a notebook is checked")
+        raise PermissionError(errno.EPERM, "this is not done while a notebook is checked")
 
 
 def _is_outside(path: Any) -> bool:

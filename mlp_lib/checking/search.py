@@ -15,12 +15,12 @@ from .exercise import Exercise
 from .judge import difference_in, judge
 from .limits import MB
 from .mistakes import Severity
-from .processes.transcript import Transcript
 from .reports import Report, observations_of_variants
 from .syntax.habits import HABITS
 from .syntax.mends import Variant, translation, variants
 from .syntax.slips import SLIPS
 from .targets import Difference
+from .transcript import Transcript
 from .trial import Case
 from .verdict import Finding, Verdict
 
@@ -28,23 +28,30 @@ MAX_VARIANTS = 600  # on the case that failed
 MAX_CALLS = 600  # for those of them that go on to all the cases
 MAX_BYTES = 24 * MB  # of results, in each of the two rounds
 MAX_STEPS = 100_000  # for one variant on the case that failed: about a tenth of a second
-MAX_DEATHS = 2
+BATCHES = (16, 48, 128, MAX_VARIANTS)  # the search ends after the first that has a full fix
+BATCH_SECONDS = 5  # after which the rest of a batch is asked for again, well within a time limit
+MAX_CRASHES = 4  # after which each further one ends its batch
 # Taking out a line that was refused a file or a module would mend no slip.
 CODE_ERRORS = re.compile(
     "(MXNet|Attribute|Type|Value|Index|Key|Name|UnboundLocal|NotImplemented|ZeroDivision"
     "|Axis|Assertion|Overflow|UFuncType|_UFuncNoLoop)Error"
 )
-QUICK_DEATHS = ("crash", "memory-limit", "too-large")
+QUICK_EXITS = ("crash", "memory-limit", "too-large")
 ENOUGH = 0.8  # of the points: a change that is only a guess has to earn this
 
 
-@dataclass(frozen=True)
+@dataclass
 class Search:
+    """Its work is counted, so its result is the same on any machine unless `seconds` run out."""
+
     exercise: Exercise
     cases: Sequence[Case]
     job: Job
     run: Callable[[Job], Transcript]
     report: Report  # on the answer as it is
+    seconds: float  # that are left
+    ran_out_of_time: bool = False
+    _crashes: int = 0
 
     def improve(self, verdict: Verdict) -> Verdict:
         """A slip earns what the answer would without it, up to the share for a slip."""
@@ -58,7 +65,13 @@ class Search:
             return verdict  # to put the unused argument somewhere would be to supply the idea
         if any(seen.error and not CODE_ERRORS.match(seen.error) for seen in self.report.observed):
             return verdict
-        tried = [(v, mended) for v, mended in self._judged() if _counts(v, mended, verdict)]
+        tried = []
+        for variant, mended in self._judged():
+            if _counts(variant, mended, verdict):
+                tried.append((variant, mended))
+                if mended.state == "right":
+                    self.ran_out_of_time = False
+                    break
         if not tried:
             return verdict
         variant, mended = max(tried, key=lambda pair: pair[1].points)
@@ -70,16 +83,23 @@ class Search:
     def _judged(self) -> Iterator[tuple[Variant, Verdict]]:
         count = min(MAX_CALLS // len(self.job.calls) + 1, _affordable(self.report.observed))
         steps = MAX_STEPS * 20 if self.exercise.time_factor == 1 else math.inf
-        promising = list(itertools.islice(self._promising(), count))
-        for variant, seen in self._observe(promising, replace(self.job, max_steps=steps)):
-            observed = Report(seen).for_cases(self.cases)
-            yield variant, judge(self.exercise, self.cases, observed, None)
+        job = replace(self.job, max_steps=steps)
+        for promising in self._promising():
+            promising, count = promising[:count], max(0, count - len(promising))
+            # Most often the first one is the fix.
+            for some in (promising[:1], promising[1:]):
+                for variant, seen in self._observe(some, job):
+                    observed = Report(seen).for_cases(self.cases)
+                    yield variant, judge(self.exercise, self.cases, observed, None)
+            if not count:
+                return
 
-    def _promising(self) -> Iterator[Variant]:
-        """Those that get one failing case right."""
+    def _promising(self) -> Iterator[list[Variant]]:
+        """Yield, a batch at a time, the variants that get one failing case right."""
         code, observed = self.report.code, self.report.for_cases(self.cases)
         if self.exercise.time_factor > 1:  # too slow to try more than the one
-            yield from translation(code, HABITS) if observed[0].error else ()
+            if observed[0].error:
+                yield list(translation(code, HABITS))
             return
         index, was_slip = self._cheapest_failure(observed)
         case = self.cases[index]
@@ -87,11 +107,14 @@ class Search:
             variants(code, HABITS), translation(code, HABITS), variants(code, SLIPS)
         )
         count = min(MAX_VARIANTS, _affordable([observed[index]]))
-        chosen = list(itertools.islice(_distinct(every), count))
+        chosen = itertools.islice(_distinct(every), count)
         probe = replace(self.job, calls=[case.call], max_steps=MAX_STEPS)
-        for variant, seen in self._observe(chosen, probe):
-            if _gravity(difference_in(case, [*observed[:index], *seen])) > was_slip:
-                yield variant
+        for size in BATCHES:
+            yield [
+                variant
+                for variant, seen in self._observe(list(itertools.islice(chosen, size)), probe)
+                if _gravity(difference_in(case, [*observed[:index], *seen])) > was_slip
+            ]
 
     def _cheapest_failure(self, observed: list[Observation]) -> tuple[int, bool]:
         """Of the first part that fails. Also whether it is only a slip of form."""
@@ -104,15 +127,21 @@ class Search:
         return max(room, key=room.__getitem__), worst == 1
 
     def _observe(self, chosen: list[Variant], job: Job) -> Iterator[tuple[Variant, list]]:
-        """A variant can crash its process. Those after it get a new one."""
-        for _ in range(MAX_DEATHS + 1):
-            if not chosen:
+        """A variant can crash its process, or hang. Those after it get a new one."""
+        while chosen:
+            if self.seconds <= 0:
+                self.ran_out_of_time = True
                 return
-            transcript = self.run(replace(job, variants=tuple(one.sources for one in chosen)))
+            sources = tuple(one.sources for one in chosen)
+            transcript = self.run(replace(job, variants=sources, max_seconds=BATCH_SECONDS))
+            self.seconds -= transcript.seconds
             results = observations_of_variants(transcript, len(job.calls))
             yield from zip(chosen, results, strict=False)
-            ended_quickly = transcript.death and transcript.death.cause in QUICK_DEATHS
-            chosen = chosen[len(results) + 1 :] if ended_quickly else []
+            chosen = chosen[len(results) :]
+            if transcript.exit_reason or not results:
+                self._crashes += 1
+                self.ran_out_of_time |= Report.read(transcript).is_timed_out
+                chosen = chosen[1:] if self._crashes <= MAX_CRASHES else []
 
 
 def _told(finding: Finding, variant: Variant) -> Finding:

@@ -8,25 +8,28 @@ import queue
 import socket
 import subprocess
 import sys
-from collections.abc import Iterable
-from dataclasses import replace
+import time
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from .... import own_exercises
-from ....checking.limits import MB, Limits
-from ....checking.processes.forked import Exit, collect
-from ....checking.processes.transcript import KILLED, STALLED, Death, Transcript, Work
-from ....plumbing.errors import CourseError
-from ....plumbing.syllabus import PACKAGE
-from ...read.files import Files
+import psutil
+
+from ... import own_exercises
+from ...checking.limits import MB, Limits
+from ...checking.transcript import ExitReason, out_of_memory
+from ...plumbing.errors import CourseError
+from ...plumbing.syllabus import PACKAGE
+from ..child import Work
+from ..files import Files
+from ..forked import ForkedProcess, Pipes, new_pipes
+from ..runner import INTERFERED_WITH, POLL_SECONDS, Exit, Runner, Session, Trouble
 from .proof import Proof
 from .readable import package_folders, readable_paths
+from .scratch import is_overfull
 
 Mode = Literal["landlock", "nobody", "unconfined"]
 
-MAX_SCRATCH_FILES = 2000
-ATTEMPTS = 3
 PASSED_ON = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "LD_LIBRARY_PATH", "TMPDIR")
 ENVIRONMENT = {
     "PATH": os.defpath,
@@ -45,10 +48,6 @@ class SandboxError(CourseError):
     """A fault of the machine's, never of a student's."""
 
 
-class Trouble(CourseError):
-    """The machine got in the way of one task. Others may yet run."""
-
-
 class Unconfinable(SandboxError):
     def __init__(self, reason: str):
         self.reason = f"{reason.rstrip('.')}."
@@ -60,8 +59,8 @@ class Unconfinable(SandboxError):
         )
 
 
-class Sandbox:
-    """Runs up to `lanes` tasks at once, from as many threads. `secrets` must stay unreadable."""
+class Sandbox(Runner):
+    """Has up to `lanes` sessions at once, from as many threads. `secrets` must stay unreadable."""
 
     def __init__(
         self, lanes: int, limits: Limits, mode: Mode = "landlock", secrets: Iterable[Path] = ()
@@ -109,38 +108,57 @@ class Sandbox:
 
     def require_working(self) -> None:
         """Prove that code in it can read what it must, and cannot read the secrets."""
-        transcript = self.run(Proof(readable_paths(), self._secrets), Files(), Limits())
+        transcript = self.run(Proof(readable_paths(), self._secrets), Limits())
         problems = [str(message["problem"]) for message in transcript.messages]
-        if problems or transcript.death:
+        if problems or transcript.exit_reason:
             raise Unconfinable(problems[0] if problems else "A trial process did not finish")
 
-    def run(self, task: Work, files: Files, limits: Limits) -> Transcript:
-        """`files` are put in the task's scratch folder first."""
-        request = pickle.dumps((task, files, limits), pickle.HIGHEST_PROTOCOL)
-        for _ in range(ATTEMPTS - 1):
-            with contextlib.suppress(Trouble):
-                return self._attempt(request, limits)
-        return self._attempt(request, limits)
-
-    def _attempt(self, request: bytes, limits: Limits) -> Transcript:
-        channel = self._idle.get()
+    def start(self, work: Work, limits: Limits, files: Files | None = None) -> Session:
+        """Raises Trouble, as the session's later turns can, if the machine gets in the way."""
+        request = pickle.dumps((work, files or Files(), limits), pickle.HIGHEST_PROTOCOL)
+        lane = self._idle.get()
+        ours, childs = new_pipes()
         try:
-            transcript, shortage = _run_on(channel, request, limits)
+            with self._talking_to_server():
+                socket.send_fds(lane, [b"r"], childs)
+                pid, scratch = _hear(lane)
+        except SandboxError:
+            self._idle.put(lane)
+            ours.close()
+            raise
+        finally:
+            childs.close()
+        room = 2 * limits.file_mb * MB + len(request)  # which holds the files that were laid out
+        process = _ConfinedProcess(pid, ours, scratch, room, lambda: self._end_child(lane))
+        process.write(request)
+        session = Session(process, limits)
+        # The first message is sent before any student code runs, so it can be trusted.
+        first = session.transcript.messages.pop(0) if session.transcript.messages else {}
+        if "ready" not in first:
+            session.close()
+            if "refused" in first:
+                raise Unconfinable(first["refused"])
+            raise _no_room(first["shortage"]) if "shortage" in first else Trouble(INTERFERED_WITH)
+        return session
+
+    def _end_child(self, lane: socket.socket) -> Exit:
+        try:
+            with self._talking_to_server():
+                lane.sendall(b"s")
+                ending, shortage = _hear(lane)
+        finally:
+            self._idle.put(lane)
+        if shortage:
+            raise _no_room(shortage)
+        return Exit(**ending)
+
+    @contextlib.contextmanager
+    def _talking_to_server(self) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
             reason = self._last_words() or error
             raise SandboxError(f"The sandbox stopped ({reason}). Run this again.") from None
-        finally:
-            self._idle.put(channel)
-        first = transcript.messages[0] if transcript.messages else {}
-        if shortage := shortage or first.get("shortage", ""):
-            raise Trouble(f"Nothing can be written in the temporary folder {shortage}.")
-        if "refused" in first:
-            raise Unconfinable(first["refused"])
-        if "ready" not in first or transcript.death in (KILLED, STALLED):
-            raise Trouble(
-                "A process was killed or held up from outside, each time that it was tried."
-            )
-        return replace(transcript, messages=transcript.messages[1:])
 
     def _last_words(self) -> str:
         assert self._server.stderr
@@ -151,31 +169,37 @@ class Sandbox:
         return ""
 
 
-def _run_on(channel: socket.socket, request: bytes, limits: Limits) -> tuple[Transcript, str]:
-    """Also returns why the temporary folder cannot be written to, if it cannot."""
-    (theirs, requests), (reports, their_reports), (output, their_output) = (
-        os.pipe() for _ in range(3)
-    )
-    try:
-        socket.send_fds(channel, [b"r"], [theirs, their_reports, their_output])
-    finally:
-        for pipe in (theirs, their_reports, their_output):
-            os.close(pipe)
-    # A child that is killed before it has read this is noticed below.
-    with contextlib.suppress(BrokenPipeError), open(requests, "wb") as file:
-        file.write(request)
-    (pid, scratch), shortage = _hear(channel), ""
+class _ConfinedProcess(ForkedProcess):
+    """The server's child, so the server has to end it."""
 
-    room = 2 * limits.file_mb * MB + len(request)  # which holds the files that were laid out
+    def __init__(self, pid: int, pipes: Pipes, scratch: str, room: int, end: Callable[[], Exit]):
+        super().__init__(pid, pipes)
+        self._scratch, self._room, self._end = scratch, room, end
+        self._checked = time.monotonic()
 
-    def stop() -> Exit:
-        nonlocal shortage
-        channel.sendall(b"s")
-        ending, shortage = _hear(channel)
-        return Exit(**ending)
+    def _reap(self) -> Exit:
+        return self._end()
 
-    transcript = collect(pid, reports, output, limits, stop, lambda: _overfull(scratch, room))
-    return transcript, shortage
+    def overuse(self, limits: Limits) -> ExitReason | None:
+        if time.monotonic() - self._checked < POLL_SECONDS:
+            return None
+        self._checked = time.monotonic()
+        if is_overfull(self._scratch, self.pid, self._room, limits.file_mb * MB):
+            message = "Your code wrote too many files, or too large ones, and was stopped."
+            return ExitReason("file-limit", message)
+        with contextlib.suppress(psutil.Error):
+            if limits.resident_mb and _own_memory(self.pid) > limits.resident_mb * MB:
+                return out_of_memory(limits.resident_mb)
+        return None
+
+
+def _own_memory(pid: int) -> int:
+    """Return what a process uses beyond the pages that it shares with the server."""
+    return psutil.Process(pid).memory_full_info().uss
+
+
+def _no_room(shortage: str) -> Trouble:
+    return Trouble(f"Nothing can be written in the temporary folder {shortage}.")
 
 
 def _hear(channel: socket.socket) -> Any:
@@ -183,23 +207,3 @@ def _hear(channel: socket.socket) -> Any:
         if line := replies.readline():
             return json.loads(line)
     raise ConnectionError("it closed the connection")
-
-
-def _overfull(scratch: str, room: int) -> Death | None:
-    """The system caps each file; this caps them all together."""
-    pending, files, size = [scratch], 0, 0
-    while pending and files <= MAX_SCRATCH_FILES:
-        try:
-            with os.scandir(pending.pop()) as entries:
-                for entry in entries:
-                    files, size = files + 1, size + entry.stat(follow_symlinks=False).st_size
-                    pending += [entry.path] * entry.is_dir(follow_symlinks=False)
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        except OSError:  # unreadable, or too deep to name: it could hold anything
-            files = MAX_SCRATCH_FILES + 1
-    if files <= MAX_SCRATCH_FILES and size <= room:
-        return None
-    return Death(
-        "file-limit", "Your code wrote too many files, or too large ones, and was stopped."
-    )

@@ -8,36 +8,103 @@ import pickle
 import queue
 import subprocess
 import sys
+import tempfile
 import threading
 import time
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import psutil
 
-from ...plumbing.errors import CourseError
-from .. import wire
-from ..limits import MB, Limits
+from .. import own_exercises
+from ..checking import wire
+from ..checking.limits import MB, Limits
+from ..checking.transcript import MAX_REPORT_BYTES, WAITING, ExitReason, out_of_memory
+from ..plumbing.errors import CourseError
 from . import guard
-from .clock import Clock
-from .transcript import (
-    FINISHED,
-    MAX_REPORT_BYTES,
-    Death,
-    Transcript,
-    Work,
-    explain_exit,
-    out_of_memory,
-    over_limit,
-    read_transcript,
-    timed_out,
-)
+from .child import Work
+from .files import Files
+from .runner import POLL_SECONDS, ChildProcess, Exit, Runner, Session
 
-POLL_SECONDS = 0.05
 START_SECONDS = 300  # a virus scanner can hold up the first load of MXNet for minutes
+EXIT_SECONDS = 10
 # One thread, as in a fork. Not grading's NaiveEngine: with that, on Windows, an overflow in one
 # operator makes MXNet refuse `inf` as an argument of the next.
 ENVIRONMENT = {"OMP_NUM_THREADS": "1", "MPLBACKEND": "Agg"}
+
+
+@dataclass
+class SpawnRunner(Runner):
+    """The work gets copies of the objects that it uses. It has limits, but is not confined."""
+
+    limits: Limits
+
+    def start(self, work: Work, limits: Limits, files: Files | None = None) -> Session:
+        # These load MXNet, and every nbgrader command imports this file.
+        from .scratch_guard import GuardedWork
+        from .serialise import CannotSerialise, pack
+
+        packed = pack(GuardedWork(work, files, own_exercises.course()) if files else work)
+        was_used = shared().warm_worker().used
+        session = self._attempt(packed, limits, in_scratch=bool(files))
+        reason, messages = session.transcript.exit_reason, session.transcript.messages
+        if was_used and reason and (reason.cause == "crash" or not messages):
+            session = self._attempt(packed, limits, bool(files))  # earlier work may be to blame
+        if failure := next(iter(session.transcript.messages), {}).get("unpacking failed"):
+            raise CannotSerialise(failure)
+        return session
+
+    def _attempt(self, packed: bytes, limits: Limits, in_scratch: bool) -> Session:
+        process = _WorkerAtWork(shared(), in_scratch)
+        setting = process.folder, sys.path, dict(os.environ), sys.getrecursionlimit()
+        process.write(pickle.dumps((packed, setting)))
+        return Session(process, limits, process.cpu_before)
+
+
+class _WorkerAtWork(ChildProcess):
+    """The worker, for the length of one session."""
+
+    def __init__(self, spawner: "Spawner", in_scratch: bool):
+        self._spawner = spawner
+        self._worker = spawner.warm_worker()
+        self._worker.used = True
+        self.pid = self._worker.pid
+        self.printed = self._worker.printed
+        self.cpu_before, self._memory_before = self._worker.usage()
+        self._last_line: bytes | None = None
+        self._cleanup = contextlib.ExitStack()
+        self.folder = os.getcwd()
+        if in_scratch:
+            scratch = tempfile.TemporaryDirectory(prefix="mlp-scratch-", ignore_cleanup_errors=True)
+            self.folder = self._cleanup.enter_context(scratch)
+
+    def write(self, request: bytes) -> None:
+        self._worker.write(request)
+
+    def read(self, seconds: float) -> bytes | None:
+        self._last_line = self._worker.line_within(seconds)
+        self.printed = self._worker.printed
+        return self._last_line
+
+    def overuse(self, limits: Limits) -> ExitReason | None:
+        """Only Linux can be asked to enforce this limit, so it is watched from here."""
+        grown = self._worker.usage()[1] - self._memory_before
+        return out_of_memory(limits.memory_mb) if grown > limits.memory_mb * MB else None
+
+    def stop(self) -> Exit:
+        with self._cleanup:
+            status = self._worker.exit_status() if self._last_line == b"" else 1
+            self._spawner.replace_worker()
+        return Exit(status)
+
+    def release(self) -> None:
+        """The worker is kept if it offers to take more work."""
+        with self._cleanup:
+            if self._last_line == WAITING:
+                self.write(pickle.dumps(None))
+                self.read(1)
+            if not self._worker.line_within(1):
+                self._spawner.replace_worker()
 
 
 class Spawner:
@@ -49,41 +116,13 @@ class Spawner:
     def close(self) -> None:
         self._worker.stop()
 
-    def run(self, work: Work, limits: Limits, folder: Path | None = None) -> Transcript:
-        """The work runs in `folder`, or else where this process does."""
-        from .carry import (
-            CannotCarry,
-            pack,
-        )  # it loads MXNet, and every nbgrader command imports this file
-
-        setting = str(folder or Path.cwd()), sys.path, dict(os.environ), sys.getrecursionlimit()
-        request = pickle.dumps((pack(work), setting))
-        was_used = self._worker.used
-        transcript = self._attempt(request, limits)
-        death = transcript.death
-        if was_used and death and (death.cause == "crash" or not transcript.messages):
-            transcript = self._attempt(request, limits)  # earlier work may be to blame
-        if reason := next(iter(transcript.messages), {}).get("unpacking failed"):
-            raise CannotCarry(reason)
-        return transcript
-
     def warm_worker(self) -> "_Worker":
         if not self._worker.alive:
-            self._replace_worker()
+            self.replace_worker()
         self._worker.wait_until_ready()
         return self._worker
 
-    def _attempt(self, request: bytes, limits: Limits) -> Transcript:
-        worker, reusable = self.warm_worker(), False
-        try:
-            transcript = worker.run(request, limits)
-            reusable = transcript.death is None and worker.offers_more()
-        finally:
-            if not reusable:
-                self._replace_worker()
-        return transcript
-
-    def _replace_worker(self) -> None:
+    def replace_worker(self) -> None:
         self._worker.stop()
         self._worker = _Worker()
 
@@ -105,7 +144,7 @@ class _Worker:
         self._guard = _start(guard.__file__, str(self._child.pid), output=subprocess.DEVNULL)
         self._python: psutil.Process | None = None  # on Windows, the child only launches it
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._printed, self._last_words = 0, b""
+        self.printed, self._last_words = 0, b""
         threading.Thread(target=self._read_reports, daemon=True).start()
         self._output_reader = threading.Thread(target=self._read_output, daemon=True)
         self._output_reader.start()
@@ -125,7 +164,7 @@ class _Worker:
     def wait_until_ready(self) -> None:
         if self._python:
             return
-        if not (line := self._line_within(START_SECONDS)):
+        if not (line := self.line_within(START_SECONDS)):
             self._child.kill()
             self._child.wait()
             self._output_reader.join(1)
@@ -133,37 +172,25 @@ class _Worker:
             raise CourseError(f"The process that runs your answer did not start. {reason}")
         self._python = psutil.Process(wire.decode(line)["ready"])
 
-    def offers_more(self) -> bool:
-        return bool(self._line_within(1))
+    @property
+    def pid(self) -> int:
+        assert self._python
+        return self._python.pid
 
-    def run(self, request: bytes, limits: Limits) -> Transcript:
-        assert self._child.stdin and self._python
-        self.used, self._printed = True, 0
-        cpu, memory = self._usage()
-        clock = Clock(self._python.pid, limits, cpu)
+    def write(self, request: bytes) -> None:
+        assert self._child.stdin
         with contextlib.suppress(OSError):  # if it has died, the end of its reports says so
             self._child.stdin.write(request)
             self._child.stdin.flush()
-        data, death = bytearray(), None
-        while not death and not data.endswith(FINISHED):
-            line = self._line_within(POLL_SECONDS)
-            data += line or b""
-            death = self._ending(limits) if line == b"" else self._overuse(memory, limits)
-            death = death or over_limit(self._printed, len(data), limits) or clock.overdue(data)
-        return read_transcript(bytes(data), death, clock.seconds)
 
-    def _ending(self, limits: Limits) -> Death:
+    def exit_status(self) -> int:
         try:
-            return explain_exit(self._child.wait(limits.wall_seconds), limits)
-        except subprocess.TimeoutExpired:
-            return timed_out(limits.wall_seconds)
+            return self._child.wait(EXIT_SECONDS)
+        except subprocess.TimeoutExpired:  # it has only closed its reports
+            return 1
 
-    def _overuse(self, memory_before: int, limits: Limits) -> Death | None:
-        """Only Linux can be asked to enforce this limit, so it is watched from here."""
-        grown = self._usage()[1] - memory_before
-        return out_of_memory(limits) if grown > limits.memory_mb * MB else None
-
-    def _usage(self) -> tuple[float, int]:
+    def usage(self) -> tuple[float, int]:
+        """Return its processor time and its memory."""
         assert self._python
         try:
             times, memory = self._python.cpu_times(), self._python.memory_info()
@@ -172,7 +199,7 @@ class _Worker:
         # What was asked for, used or not. macOS counts much in that which no program asked for.
         return times.user + times.system, memory.rss if sys.platform == "darwin" else memory.vms
 
-    def _line_within(self, seconds: float) -> bytes | None:
+    def line_within(self, seconds: float) -> bytes | None:
         """Empty at the end of the reports. Waits in short steps, or Windows would not interrupt."""
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
@@ -191,7 +218,7 @@ class _Worker:
         assert self._child.stderr
         with self._child.stderr as output:
             while chunk := os.read(output.fileno(), MB):
-                self._printed += len(chunk)
+                self.printed += len(chunk)
                 self._last_words = (self._last_words + chunk)[-1000:]
 
 

@@ -5,7 +5,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from ....plumbing.syllabus import PACKAGE
+from ...plumbing.syllabus import PACKAGE
 
 SYSTEM = [
     "/lib",
@@ -13,6 +13,10 @@ SYSTEM = [
     "/usr/lib",
     "/usr/lib64",
     "/etc/ld.so.cache",
+    "/etc/localtime",
+    "/etc/mime.types",
+    "/usr/share/fonts",
+    "/usr/share/zoneinfo",
     "/dev/urandom",
     "/dev/zero",
 ]
@@ -26,6 +30,7 @@ def package_folders() -> list[str]:
 
 def readable_paths() -> list[Path]:
     python = [sysconfig.get_path("stdlib"), f"{sys.base_prefix}/lib", *package_folders()]
+    python.append(f"{sys.base_prefix}/share/zoneinfo")  # conda's own
     return sorted(
         {Path(path).resolve() for path in [*python, *SYSTEM, str(PACKAGE)] if Path(path).exists()}
     )

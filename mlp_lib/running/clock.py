@@ -7,8 +7,8 @@ import time
 
 import psutil
 
-from ..limits import Limits
-from .transcript import STALLED, Death, timed_out
+from ..checking.limits import Limits
+from ..checking.transcript import STALLED, ExitReason, timed_out
 
 TICK_SECONDS = 0.2
 LONGEST_TICK = 1  # a longer one means that this process was held up itself
@@ -23,9 +23,9 @@ class Clock:
         self._pid, self._limits, self._cpu_before = pid, limits, cpu_before
         self._ticked, self._step, self._read = time.monotonic(), -1, 0
         self._step_cpu = self._step_wall = self._held_up = 0.0
-        self.seconds = 0.0  # charged in all
+        self.seconds = 0.0  # charged in this turn
 
-    def overdue(self, reports: bytes | bytearray) -> Death | None:
+    def overdue(self, reports: bytes | bytearray) -> ExitReason | None:
         passed = time.monotonic() - self._ticked
         if passed < TICK_SECONDS:
             return None
@@ -33,6 +33,14 @@ class Clock:
         with contextlib.suppress(psutil.Error):
             self._charge(min(passed, LONGEST_TICK))
         return self._past(self._limits_of_step(reports))
+
+    def stop(self) -> float:
+        """Charge what is left, and return the processor time that the process has had in all."""
+        with contextlib.suppress(psutil.Error):
+            cpu = sum(psutil.Process(self._pid).cpu_times()[:2])
+            self.seconds += cpu - self._cpu_before
+            return cpu
+        return self._cpu_before
 
     def _charge(self, passed: float) -> None:
         process = psutil.Process(self._pid)
@@ -55,7 +63,7 @@ class Clock:
             self._step, self._step_cpu, self._step_wall = step, 0, 0
         return self._limits.longer(steps[self._step]) if self._step >= 0 else self._limits
 
-    def _past(self, limits: Limits) -> Death | None:
+    def _past(self, limits: Limits) -> ExitReason | None:
         if self._step_cpu > limits.cpu_seconds:
             return timed_out(limits.cpu_seconds)
         if self._step_wall > limits.wall_seconds:

@@ -17,6 +17,7 @@ class Files:
         return posixpath.normpath(posixpath.join(self.home, name))
 
     def adding(self, more: Mapping[str, bytes]) -> "Files":
+        """Return these files, with more beside the notebook."""
         added = {self.beside(name): data for name, data in more.items()}
         return replace(self, contents={**self.contents, **added})
 

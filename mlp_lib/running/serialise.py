@@ -1,4 +1,4 @@
-"""Carry work to a spawned process, with all of the notebook that it would find in a forked one.
+"""Serialise work for a spawned process, with all that it would find in a forked one.
 
 cloudpickle takes a function along with the globals that it names. This adds what that leaves out.
 """
@@ -22,11 +22,11 @@ from typing import Any, NoReturn
 import cloudpickle
 from mxnet import nd
 
-from ...plumbing.errors import CourseError
-from ..capture import is_library
-from .transcript import Work
+from ..checking.capture import is_installed
+from ..checking.traces import READS_ANY_GLOBAL
+from ..plumbing.errors import CourseError
+from .child import Work
 
-READS_ANY_GLOBAL = {"globals", "eval", "exec"}
 OF_A_COURSE = "mlp_lib.own_exercises."  # the other process does not know where these lie
 LOADING = {"__builtins__", "__loader__", "__spec__"}
 IPYTHONS = re.compile(r"In|Out|_+|_i+|_i?\d+|_[iod]h|__\w+__")  # its history holds every result
@@ -35,7 +35,7 @@ CACHED_FUNCTION = type(functools.cache(len))
 
 
 class Scope:
-    """A notebook's globals. Carried, they are the very dict that its carried functions use."""
+    """A notebook's globals. Unpacked, they are the very dict that its copied functions use."""
 
     def __init__(self, names: dict[str, Any]):
         self._anchor = FunctionType((lambda: None).__code__, names)
@@ -65,7 +65,7 @@ class LeftBehind:
     __call__ = __iter__ = __next__ = __enter__ = __exit__ = __getitem__ = _refuse
 
 
-class CannotCarry(CourseError):
+class CannotSerialise(CourseError):
     def __init__(self, reason: object):
         super().__init__(
             "On this machine, `check` runs a copy of your function, and something that it uses "
@@ -74,7 +74,7 @@ class CannotCarry(CourseError):
 
 
 def pack(work: Work) -> bytes:
-    with _carried_whole(_modules_beside_the_notebook()) as modules:
+    with _copied_whole(_modules_beside_the_notebook()) as modules:
         packer = _Packer(modules)
         try:
             packer.dump(work)
@@ -82,7 +82,7 @@ def pack(work: Work) -> bytes:
             scopes = packer.open_scopes.values()
             packer.dump([(Scope(names), _pack_each(_own(names), modules)) for names in scopes])
         except Exception as error:  # pickling runs the notebook's own classes
-            raise CannotCarry(error) from None
+            raise CannotSerialise(error) from None
         # So that an error can quote the student's line.
         packer.dump({name: linecache.getlines(name) for name in packer.files})
     return packer.data.getvalue()
@@ -114,7 +114,7 @@ def _pack_each(names: dict[str, Any], modules: list[ModuleType]) -> dict[str, by
 
 
 @contextlib.contextmanager
-def _carried_whole(modules: list[ModuleType]) -> Iterator[list[ModuleType]]:
+def _copied_whole(modules: list[ModuleType]) -> Iterator[list[ModuleType]]:
     """As the kernel has them, whatever their files say by now."""
     with contextlib.ExitStack() as undo:
         for module in modules:
@@ -123,18 +123,12 @@ def _carried_whole(modules: list[ModuleType]) -> Iterator[list[ModuleType]]:
         yield modules
 
 
-def is_installed(module: Any) -> bool:
-    """As against a file of the student's own."""
-    file = getattr(module, "__dict__", {}).get("__file__")
-    return not isinstance(file, str) or not file.endswith(".py") or is_library(file)
-
-
 class _Packer(cloudpickle.Pickler):
     def __init__(self, own_modules: list[ModuleType]):
         self.data = io.BytesIO()
         super().__init__(self.data)
         self.files: set[str] = set()
-        self._names: set[str] = set()  # all that the carried code mentions
+        self._names: set[str] = set()  # all that the copied code mentions
         self.open_scopes: dict[int, dict[str, Any]] = {}  # where any name may be looked up
         self._own_modules = own_modules
 

@@ -5,10 +5,12 @@ import errno
 import fcntl
 import os
 import resource
+import socket
 import sys
+import termios
 from pathlib import Path
 
-from ....plumbing.runtime import library_problem
+from ...plumbing.runtime import library_problem
 from .readable import readable_paths
 
 CLONE_THREAD = 0x10000
@@ -21,6 +23,7 @@ PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, SECCOMP_MODE_FILTER = 22, 38, 2
 ALLOWED_CALLS = """
     read readv pread64 write writev pwrite64 lseek close close_range dup dup2 dup3 pipe pipe2
     fsync fdatasync ftruncate sendfile poll ppoll select pselect6
+    epoll_create1 epoll_ctl epoll_wait epoll_pwait recvfrom getsockname
     stat lstat fstat newfstatat statx access faccessat faccessat2 readlink readlinkat getdents64
     getcwd chdir fchdir umask mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2
     brk mmap munmap mremap mprotect madvise mbind
@@ -30,7 +33,9 @@ ALLOWED_CALLS = """
     time times getrusage getrlimit sysinfo uname getrandom
     getpid getppid gettid getuid geteuid getgid getegid exit exit_group
 """
-ALLOWED_FCNTL = ("F_DUPFD", "F_DUPFD_CLOEXEC", "F_GETFD", "F_SETFD", "F_GETFL", "F_SETFL")
+# Not F_SETOWN, which has signals sent to another process. The last three are SQLite's locks.
+ALLOWED_FCNTL = "F_DUPFD F_DUPFD_CLOEXEC F_GETFD F_SETFD F_GETFL F_SETFL F_GETLK F_SETLK F_SETLKW"
+SOCKET_TYPE_MASK = 0xF
 
 
 class ByLandlock:
@@ -96,7 +101,7 @@ def _load(code: bytes) -> None:
 
 
 def _build_filter() -> bytes:
-    from pyseccomp import ALLOW, EQ, ERRNO, MASKED_EQ, Arch, Arg, SyscallFilter, resolve_syscall
+    from pyseccomp import ALLOW, EQ, ERRNO, MASKED_EQ, NE, Arch, Arg, SyscallFilter, resolve_syscall
 
     rules = SyscallFilter(ERRNO(errno.EPERM))
     for call in ALLOWED_CALLS.split():
@@ -104,9 +109,14 @@ def _build_filter() -> bytes:
             rules.add_rule(ALLOW, call)
     rules.add_rule(ALLOW, "clone", Arg(0, MASKED_EQ, CLONE_THREAD, CLONE_THREAD))
     rules.add_rule(ERRNO(errno.ENOSYS), "clone3")  # so that libc falls back to clone
-    rules.add_rule(ERRNO(errno.ENOTTY), "ioctl")
+    rules.add_rule(ALLOW, "ioctl", Arg(1, EQ, termios.FIONBIO))
+    rules.add_rule(ERRNO(errno.ENOTTY), "ioctl", Arg(1, NE, termios.FIONBIO))
+    # asyncio wakes itself through a connected pair of sockets, which can reach nothing else.
+    is_stream = Arg(1, MASKED_EQ, SOCKET_TYPE_MASK, socket.SOCK_STREAM)
+    rules.add_rule(ALLOW, "socketpair", Arg(0, EQ, socket.AF_UNIX), is_stream)
+    rules.add_rule(ALLOW, "sendto", Arg(4, EQ, 0))  # with no address
     rules.add_rule(ALLOW, "prlimit64", Arg(0, EQ, 0), Arg(2, EQ, 0))  # to read limits, not set them
-    for command in ALLOWED_FCNTL:  # not F_SETOWN, which has signals sent to another process
+    for command in ALLOWED_FCNTL.split():
         rules.add_rule(ALLOW, "fcntl", Arg(1, EQ, getattr(fcntl, command)))
     # Before Linux 6.2, Landlock lets O_RDONLY | O_TRUNC empty a file that is only readable.
     rules.add_rule(ALLOW, "openat", Arg(2, MASKED_EQ, os.O_TRUNC, 0))

@@ -1,0 +1,78 @@
+"""Recognise an error that the place where code runs may have caused, and not the code itself.
+
+Such an *obstacle* may not be there on the student's own machine.
+"""
+
+import errno
+import re
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from .capture import is_library
+
+MAX_LENGTH = 200
+MAX_CAUSES = 10
+SAME_EVERYWHERE = ("mxnet", "mlp_lib", "__main__")
+# Libraries that report the system's errors as their own, and names that depend on NumPy's version.
+TELLING_WORDS = re.compile(
+    "No such file or directory|Permission denied|Operation not permitted|unable to open database"
+    "|disk I/O error|No time zone found|was removed in the NumPy|was a deprecated alias"
+)
+
+
+def obstacle_behind(error: BaseException) -> str:
+    """Say what was missing or refused, or return nothing for an ordinary error."""
+    cause: BaseException | None = error
+    for _ in range(MAX_CAUSES):
+        if cause is None:
+            break
+        if obstacle := _obstacle(cause):
+            return obstacle[:MAX_LENGTH]
+        cause = cause.__cause__ or cause.__context__
+    return ""
+
+
+def _obstacle(error: BaseException) -> str:
+    kind, text = type(error).__name__, " ".join(str(error).split())
+    if isinstance(error, ImportError):
+        if (error.name or "").partition(".")[0] in SAME_EVERYWHERE:
+            return ""
+        if isinstance(error, ModuleNotFoundError) and error.name:
+            return f"the module {error.name}, which is neither installed nor handed in"
+        return f"an import that fails here ({text})"
+    if isinstance(error, FileNotFoundError) and error.filename:
+        return f"the file {error.filename}, which is not there"
+    if isinstance(error, PermissionError) and error.errno == errno.EACCES and error.filename:
+        return f"{error.filename}, which is outside the folder that it may use"
+    if isinstance(error, PermissionError):
+        return f"a system call that is refused here, as new processes and the network are ({text})"
+    if isinstance(error, EOFError):
+        return f"typed input, or more of a file than there is ({text})"
+    if isinstance(error, OSError):
+        return f"something of the system's ({kind}: {text})"
+    if found := TELLING_WORDS.search(text):
+        start = max(0, found.end() - MAX_LENGTH // 2)
+        return f"something that is missing or refused here ({kind}: {text[start : found.end()]})"
+    return ""
+
+
+def obstacle_tracer(found: list[str]) -> Callable[..., Any]:
+    """Return a function for sys.settrace. It adds to `found` even those that the code catches."""
+
+    def on_event(frame: FrameType, event: str, argument: Any) -> Any:
+        if event == "exception" and not found and (obstacle := obstacle_behind(argument[1])):
+            found.append(obstacle)
+        return on_event
+
+    def on_call(frame: FrameType, *_: Any) -> Any:
+        if is_library(frame.f_code.co_filename):
+            return None
+        frame.f_trace_lines = False
+        return on_event
+
+    return on_call
+
+
+def may_catch_errors(source: str) -> bool:
+    return re.search(r"\b(try|suppress)\b", source) is not None

@@ -1,0 +1,89 @@
+"""Grade a submission's exercises: a first attempt at each, and more for any that fall short."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...checking import Exercise
+from ...checking.judge import no_points
+from ...checking.verdict import Verdict
+from ..hold import Hold
+from ..read import reach
+from ..read.submission import Submission
+from ..run.time_budget import PastLimit, TimeBudget
+from .first_attempt import FirstAttempts, could_explain
+from .in_order import RunsInOrder
+from .judging import Attempt, Judging
+
+
+class ExerciseGrader:
+    def __init__(self, submission: Submission, budget: TimeBudget, seed: int, with_margin: bool):
+        self._copy, self._files = submission.copy, submission.files
+        judging = Judging(seed, with_margin, budget.runner.limits.cpu_seconds)
+        files = self._files.adding(self._copy.written_files())
+        self._first_attempts = FirstAttempts(self._copy.definitions, files, budget, judging)
+        self.best: dict[str, Attempt] = {}  # by exercise, as are the next two
+        self._obstacles: dict[str, list[str]] = {}
+        self._gave_up: dict[str, str] = {}  # why
+
+    @property
+    def verdicts(self) -> dict[str, Verdict]:
+        return {name: attempt.verdict for name, attempt in self.best.items()}
+
+    def make_first_attempt(self, exercise: Exercise) -> None:
+        """Full marks here are final."""
+        self.best[exercise.name] = Attempt(no_points(exercise))
+        with self._within_limits(exercise):
+            self.best[exercise.name] = self._first_attempts.quick(exercise)
+
+    def improve(self, exercise: Exercise) -> None:
+        """Run the notebook in order, and judge the first attempt in full if the two differ."""
+        name, first = exercise.name, self.best[exercise.name]
+        if first.verdict.state == "right":
+            return
+        shares = {other: verdict.share for other, verdict in self.verdicts.items()}
+        runs = RunsInOrder(exercise, self._copy, self._files, self._first_attempts, shares)
+        attempts: list[Attempt] = []
+        if cells := reach.cells_for(self._copy, name, self._files):
+            with self._within_limits(exercise):
+                for attempt in runs.attempts(cells):
+                    attempts.append(attempt)
+                    if attempt.verdict.state == "right":
+                        self.best[name] = attempt
+                        return
+        same = [one for one in attempts if first.signature and one.signature == first.signature]
+        if same:
+            # The first attempt's note says which statement failed, which helps in either case.
+            note = same[0].verdict.note or first.verdict.note
+            attempts.insert(0, replace(same[0], verdict=replace(same[0].verdict, note=note)))
+            first = replace(attempts[0], obstacles=first.obstacles)
+        elif first.is_provisional:
+            with self._within_limits(exercise):
+                first = self._first_attempts.thorough(exercise)
+        attempts.append(first)
+        best = self.best[name] = max(attempts, key=lambda one: one.merit)
+        self._obstacles[name] = [
+            *(text for statement, text in runs.obstacles if could_explain(statement, best)),
+            *(text for one in attempts if one.merit == best.merit for text in one.obstacles),
+        ]
+        if any(one.is_search_unfinished for one in attempts):
+            self._gave_up.setdefault(name, "ran out of time in the search for a small mistake")
+        if best.is_too_slow:
+            self._gave_up.setdefault(name, "passed the time limit, but has no endless loop")
+
+    def holds(self) -> Iterator[Hold]:
+        """Yield the reasons to think that the student may have seen more points."""
+        for name, attempt in self.best.items():
+            if attempt.verdict.state == "right":
+                continue
+            if obstacles := self._obstacles.get(name):
+                yield Hold("obstacle", {"exercise": name}, {"obstacle": obstacles[0][:300]})
+            elif name in self._gave_up:
+                yield Hold("limit-reached", {"exercise": name}, {"limit": self._gave_up[name]})
+
+    @contextlib.contextmanager
+    def _within_limits(self, exercise: Exercise) -> Iterator[None]:
+        try:
+            yield
+        except PastLimit as limit:
+            self._gave_up[exercise.name] = str(limit)
