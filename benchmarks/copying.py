@@ -34,7 +34,7 @@ def shown_pairs(lesson: str, submissions: list[planted.Work]) -> list[ShownPair]
     by_name = {str(index): compared(str(index), one) for index, one in enumerate(submissions)}
     released = planted.ROOT / "lessons" / lesson / f"{lesson}.ipynb"
     solution = planted.ROOT / "solutions" / lesson / f"{lesson}.ipynb"
-    return similar_submissions(by_name, released, solution)
+    return similar_submissions(by_name, [released], [solution])
 
 
 def pairs_among(lesson: str, submissions: list[planted.Work]) -> set[frozenset]:

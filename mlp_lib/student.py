@@ -121,7 +121,7 @@ def verdict_on(
 def _exercise_for(function: Any, caller: FrameType) -> Exercise:
     """In an instructor's course, with its own exercises as they are saved now."""
     if os.environ.get("NBGRADER_EXECUTION") != "autograde":  # where the files are a student's
-        own_exercises.use(surroundings.course())
+        own_exercises.use(surroundings.trusted_course(print))
     return exercises.meant_by(function, caller)
 
 

@@ -16,6 +16,13 @@ def no_course_in_use():
     own_exercises.use(None)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_list_of_trusted_courses(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JUPYTER_DATA_DIR", str(tmp_path_factory.mktemp("jupyter")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def pristine_course(tmp_path_factory):
     root = tmp_path_factory.mktemp("pristine") / "course"

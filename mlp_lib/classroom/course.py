@@ -48,9 +48,10 @@ class Course:
     def folder(self, step: str, student: str, lesson: str) -> Path:
         return step_folder(self.directory, step, student, lesson)
 
-    def notebook(self, step: str, lesson: str, name: str) -> Path:
-        """Return the path of a lesson's own notebook. `step` is "source" or "release"."""
-        return self.folder(step, ".", lesson) / f"{name}.ipynb"
+    def notebooks(self, step: str, lesson: str, names: list[str]) -> list[Path]:
+        """Return those of a lesson's own notebooks that are there. `step` is source or release."""
+        paths = [self.folder(step, ".", lesson) / f"{name}.ipynb" for name in names]
+        return [path for path in paths if path.is_file()]
 
     def open_gradebook(self) -> Gradebook:
         return Gradebook(self.directory.db_url, self.directory.course_id)

@@ -52,7 +52,7 @@ def remove_pages(course: OpenCourse, snapshot: Snapshot, students: Iterable[str]
 
 
 def _page_name(snapshot: Snapshot) -> str:
-    return f"{snapshot.lesson.notebook}.html"
+    return f"{snapshot.lesson.notebooks[0]}.html"
 
 
 def _fingerprint_in(path: Path) -> str:

@@ -46,9 +46,11 @@ class _Updates:
         penalty = 0.0
         if grade.has_points:
             penalty = round(entry.sum_of_cells(grade.scores.manual) - grade.so_far, 9)
-        if penalty != (entry.penalty or 0):
-            row = {"id": entry.notebook_id, "late_submission_penalty": penalty}
-            self.rows[SubmittedNotebook].append(row)
+        if abs(penalty - entry.penalty) > 1e-9:
+            first, *others = sorted(entry.penalties)
+            for notebook_id, points in {first: penalty, **dict.fromkeys(others, 0)}.items():
+                row = {"id": notebook_id, "late_submission_penalty": points}
+                self.rows[SubmittedNotebook].append(row)
 
     def _add_times(self, submission: str, entry: GradebookEntry, grade: FinalGrade) -> None:
         known = self._known_extension(submission)

@@ -47,8 +47,8 @@ def _refuse_foreign_course(root: Path) -> None:
         if config.suffix in (".py", ".json") and b"mlp_lib" not in config.read_bytes():
             raise CourseError(
                 f"{root} is already an nbgrader course, and its {config.name} will not be "
-                "overwritten. Choose a new folder, or copy the reference notebooks into that "
-                "course's source folder."
+                "overwritten. Choose a new folder. Or move that file away, run this again, and "
+                "copy your settings into the new one: the course's grades are kept."
             )
 
 
@@ -56,7 +56,7 @@ def _copy_solutions(solutions: Path, destination: Path) -> None:
     folders = sorted({path.parent for path in solutions.glob("[!.]*/*.ipynb")})
     if not folders:
         raise CourseError(
-            f"{solutions} holds no reference notebooks. Name the folder that has a sub-folder for "
+            f"{solutions} holds no solution notebooks. Name the folder that has a sub-folder for "
             "each lesson, as in solutions/02-mlp-scratch/02-mlp-scratch.ipynb."
         )
     for folder in folders:

@@ -1,5 +1,6 @@
 """What a course's nbgrader_config.py calls."""
 
+import contextlib
 from pathlib import Path
 
 from jupyter_core.paths import jupyter_config_path
@@ -7,6 +8,7 @@ from sqlalchemy.engine import URL, make_url
 from traitlets.config import Config
 
 from .. import own_exercises
+from ..plumbing import surroundings
 from .course import read_config
 from .export.nbgrader_plugin import CourseExport
 from .patches.feedback import ReleaseFeedback
@@ -16,6 +18,8 @@ from .patches.install import install_patches
 def install(config: Config, config_file: str) -> None:
     """Make nbgrader treat the folder of `config_file` as an mlp-course course."""
     root = Path(config_file).resolve().parent
+    with contextlib.suppress(OSError):  # a container's home may be read-only
+        surroundings.trust(root)  # this user is running its nbgrader_config.py
     own_exercises.use(root)
     config.CourseDirectory.root = str(root)
     config.CourseDirectory.release_directory = "lessons"

@@ -16,6 +16,8 @@ from .times import now
 FROM_FOLDER = "folder"  # someone put it in submitted/
 REASSIGNED = "reassigned"  # no attempt: the submission's files proved to be someone else's
 
+BEFORE_INIT = "nbgrader, before mlp-course init"  # the `rules` of a result that was taken over
+
 # Why an attempt's time cannot be used. Each is the code of the hold that it leads to.
 TimeProblem = Literal["", "timestamp-unreadable", "time-unreadable", "time-reused"]
 
@@ -118,6 +120,7 @@ class AutogradeResult:
     file: str = ""  # the one that was graded
     is_unreadable: bool = False  # whether a flag is about the files, and so the student's to hear
     graded_at: str = ""  # so that pages made from an earlier result are seen to be stale
+    nbgrader_penalty: float = 0  # that its late plug-in took off a result from before init
 
     @property
     def is_graded(self) -> bool:

@@ -1,4 +1,4 @@
-"""What the course adds to nbgrader's way of making a lesson from its reference."""
+"""What the course adds to nbgrader's way of making a lesson from its solution notebook."""
 
 import re
 from pathlib import Path
@@ -11,13 +11,13 @@ from nbformat import NotebookNode
 from nbgrader.converters import GenerateAssignment
 from traitlets import Unicode
 
+from ..grading.read.support import Mentions, why_withheld
 from ..notebook.document import Notebook
 from ..notebook.reading import UnreadableNotebook, read_notebook
 from ..notebook.stamp import digest_of
 from ..plumbing.errors import CourseError
 from ..plumbing.syllabus import METADATA_KEY
 
-SECRETS = re.compile(rb"BEGIN (SOLUTION|HIDDEN TESTS|MARK SCHEME)")
 HAND_IN = "hand-in"  # the id of a lesson's last cell, and the name of a course's own text for it
 
 
@@ -45,6 +45,7 @@ class Finish(Preprocessor):
             cell.attachments = {
                 name: data for name, data in attached if f"attachment:{name}" in text
             }
+        nb.metadata.pop("widgets", None)  # their saved state can show what the solution printed
         nb.metadata[METADATA_KEY] = {"cells": [digest_of(cell.source) for cell in nb.cells]}
         return nb, resources
 
@@ -60,19 +61,24 @@ def refuse_brackets(root: Path) -> None:
 class GenerateLesson(GenerateAssignment):
     def start(self) -> None:
         self._hand_in = hand_in_text(Path(self.coursedir.root))
+        self.withheld: dict[str, dict[str, bytes]] = {}  # by assignment and path
         super().start()
 
-    def init_assignment(self, assignment_id: str, student_id: str) -> None:
-        """nbgrader copies all other files as they are, an editor's backup of the reference too."""
-        super().init_assignment(assignment_id, student_id)
-        for path in filter(
-            Path.is_file, list(Path(self._format_dest(assignment_id, student_id)).rglob("*"))
-        ):
-            if ".ipynb" in path.name or SECRETS.search(path.read_bytes()):
-                self.log.warning(
-                    "%s is left out: it may hold solutions or hidden tests.", path.name
-                )
-                path.unlink()
+    def set_permissions(self, assignment_id: str, student_id: str) -> None:
+        """By this last step, nbgrader has copied every other file, even a backup of solutions."""
+        folder = Path(self._format_dest(assignment_id, student_id))
+        generated = [folder / Path(source).name for source in self.notebooks]
+        released = [c for path in generated if path.is_file() for c in read_notebook(path).cells]
+        sources = [c.source for source in self.notebooks for c in read_notebook(Path(source)).cells]
+        mentions = Mentions.of(released, sources)
+        for path in sorted(folder.rglob("*")) if released else ():
+            if path.is_file() and path not in generated:
+                name, data = path.relative_to(folder).as_posix(), path.read_bytes()
+                if why := why_withheld(name, data, mentions):
+                    self.log.warning("%s is left out: %s.", name, why)
+                    self.withheld.setdefault(assignment_id, {})[name] = data
+                    path.unlink()
+        super().set_permissions(assignment_id, student_id)
 
     def convert_notebooks(self) -> None:
         self.exporter.register_preprocessor(Finish(hand_in=self._hand_in), enabled=True)

@@ -54,13 +54,38 @@ def handout(folder: Path, lessons: str | None, wheel_url: str) -> None:
 @click.command()
 @lesson_argument
 @click.option("--out", type=PATH, metavar="FILE", help="Default: LESSON-gradescope.zip.")
-def gradescope(lesson: str, out: Path | None) -> None:
+@click.option(
+    "--memory",
+    type=click.IntRange(768),
+    default=768,
+    metavar="MB",
+    help="The container's, if you raise it on Gradescope.",
+)
+@click.option(
+    "--minutes", type=click.IntRange(1), default=10, help="The timeout that you set there."
+)
+def gradescope(lesson: str, out: Path | None, memory: int, minutes: int) -> None:
     """Build the autograder zip for Gradescope."""
     from ..classroom.gradescope.build import build_zip
 
     out = out or Path(f"{lesson}-gradescope.zip")
-    build_zip(this_course(), lesson, out)
+    build_zip(this_course(), lesson, out, memory, minutes)
     print(f"Wrote {out}. It holds any hidden tests, so keep it from students.")
 
 
-COMMANDS = init, handout, gradescope
+@click.command()
+def trust() -> None:
+    """Let `check` run this course's own exercises, which are Python.
+
+    A course that you made, or have run nbgrader in, is trusted already.
+    """
+    from ..plumbing import surroundings
+
+    course = surroundings.course()
+    if course is None:
+        raise CourseError("This is no course folder. Run it in one that `mlp-course init` made.")
+    surroundings.trust(course)
+    print(f"`check` now loads the exercises of {course}.")
+
+
+COMMANDS = init, handout, gradescope, trust

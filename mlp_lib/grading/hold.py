@@ -33,7 +33,10 @@ class Hold:
 
     def worded(self, template: str) -> str:
         """Fill a sentence such as "{cell} has {points:g}." with this hold's data."""
-        return printable(template.format_map(self.about | self.details))
+        text = template.format_map(self.about | self.details)
+        return printable(
+            f"In {self.about['notebook']}: {text}" if "notebook" in self.about else text
+        )
 
 
 ANOTHER_VERSION = "The notebook was made from another version of the lesson"
@@ -52,6 +55,7 @@ GRADER_WORDING = {
     "unreadable-notebook": "{file} cannot be read. {error}",
     "several-notebooks": "There is different work in {files}. The best was graded.",
     "limit-reached": "{exercise}: the notebook {limit}.",
+    "missing-notebook": "{file} was not handed in, and its cells have 0.",
     "obstacle": "{exercise} may have lost points because it needs {obstacle}.",
     "other": "{text}",
 }

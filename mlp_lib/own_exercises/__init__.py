@@ -13,9 +13,10 @@ from pathlib import Path
 
 from ..checking import Exercise
 from ..checking.proofreading import describe
+from ..plumbing import surroundings
 from ..plumbing.errors import CourseError
 
-FOLDER = "exercises"
+FOLDER = surroundings.EXERCISES
 BUNDLED = Path(__file__).parent
 
 

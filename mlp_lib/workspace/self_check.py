@@ -14,7 +14,8 @@ from ..grading.read.folder import FileRules, Folder
 from ..grading.read.lesson import Lesson, LessonCell
 from ..grading.read.student_copy import StudentCopy
 from ..grading.read.submission import Submission, around
-from ..grading.score.grade import Result, grade
+from ..grading.score.grade import grade
+from ..grading.score.result import Result
 from ..notebook.document import Notebook
 from ..notebook.reading import UnreadableNotebook, read_notebook
 from ..plumbing import surroundings
@@ -56,7 +57,7 @@ class Unreadable:
 @contextlib.contextmanager
 def checking(say: Callable[[str], None] = lambda _: None) -> Iterator[Runner]:
     """In an instructor's course, against that course's lessons and exercises."""
-    own_exercises.use(surroundings.course())
+    own_exercises.use(surroundings.trusted_course(say))
     lessons.cache_clear()
     lessons()  # a fault in them is told before any process starts
     with best_runner(Limits(), say) as runner:

@@ -62,11 +62,10 @@ def test_a_copied_file_is_listed_and_a_group_is_not(course, autograde):
     assert "At 1.0 a pair only just reaches it" in report.text
 
 
-def test_a_shared_cell_id_alone_is_exactly_the_threshold(tmp_path):
+def test_a_shared_cell_id_alone_is_exactly_the_threshold():
     added = {"source": "1", "is_code": True, "answers": "", "id": str(uuid.UUID(int=7))}
     submissions = {name: ComparedSubmission(name, [added], [], set()) for name in ("a", "b")}
-    missing = tmp_path / "missing.ipynb"
-    (pair,) = similar_submissions(submissions, missing, missing)
+    (pair,) = similar_submissions(submissions, [], [])
     assert (pair.names, pair.times_threshold) == (["a", "b"], 1)
 
 

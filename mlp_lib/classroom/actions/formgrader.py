@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from nbgrader.api import Comment, Grade
 
 from ...plumbing.errors import CourseError
+from ..database.gradebook import read_lesson
 from ..database.open_course import OpenCourse
 from ..database.snapshot import Snapshot
 from ..database.sync import mark_change, new_mark, sync
@@ -47,8 +48,9 @@ def enter_mark(
 
     Saving the same score again, as Resolve does, confirms it for the answer on the page.
     """
-    lesson, submission, cell = row.assignment.name, row.assignment.student_id, row.name
+    lesson, submission = row.assignment.name, row.assignment.student_id
     before = sync(course, lesson, only=[submission])
+    cell = before.lesson.graded_cell_names[row.cell_id]
     maximum = before.lesson.maxima[cell]
     _refuse_outdated_page(before, submission, cell, seen)
     is_only_extra = points == row.manual_score and (extra or 0) != (row.extra_credit or 0)
@@ -82,7 +84,8 @@ def enter_comment(course: OpenCourse, row: Comment, text: str | None) -> None:
     lesson, submission = row.assignment.name, row.assignment.student_id
     row.manual_comment = text
     course.gradebook.db.commit()
-    data = {"cell": row.name, "text": text or ""}
+    cell = read_lesson(course.gradebook, lesson).commented_cell_names[row.cell_id]
+    data = {"cell": cell, "text": text or ""}
     course.database.log(lesson, [Change(submission, "comment", SOURCE, data)])
     publish(course, lesson, only=[submission])
 

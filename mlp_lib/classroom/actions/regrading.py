@@ -1,11 +1,12 @@
 """Record what a run of the grader finds, and sum it up in final grades."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Protocol
 
 from ...checking.show import printable
-from ...grading.in_nbgrader.class_run import ClassRun, GradedSubmission
+from ...grading.in_nbgrader.class_run import GradedSubmission
 from ...grading.in_nbgrader.gradebook import LessonGradebook
 from ...grading.in_nbgrader.graded_cells import answer_digests
 from ...grading.in_nbgrader.layout import share_with_group
@@ -22,9 +23,19 @@ from ..grades.listing import decisions_needed, remark_on
 from ..grades.reasons import by_reason
 from ..grades.scores import scores_of
 from ..publishing import LessonGrades, publish
-from ..records import AutogradeResult, Change, EarlierScores, cell_key
+from ..records import BEFORE_INIT, AutogradeResult, Change, EarlierScores, cell_key
 from ..text import two_decimals
 from ..times import now
+
+
+class GradingRun(Protocol):
+    """Our grader over a class, or stock nbgrader."""
+
+    rules: str  # a digest of all that goes into a result, besides the submission
+    notebooks: list[str]
+    exercise_files: dict[str, str]
+
+    def grade_all(self, folders: Mapping[str, Path]) -> Iterator[GradedSubmission]: ...
 
 
 @dataclass(frozen=True)
@@ -81,7 +92,7 @@ class Regrade:
         self,
         course: OpenCourse,
         lesson: str,
-        run: ClassRun,
+        run: GradingRun,
         gradebook: LessonGradebook,
         file_mode: int,
     ):
@@ -94,18 +105,32 @@ class Regrade:
         self._grades_before = by_submission(self.before.grades)
         self._saved: dict[str, AutogradeResult] = {}
         self._totals_before: dict[str, float] = {}
+        self._retired: set[str] = set()
 
     def is_due(self, submission: str) -> bool:
         """What the grader held is tried again too: its cause may have been on this machine."""
         snapshot, grade = self.before.snapshot, self._grades_before.get(submission)
         result = snapshot.result_of(submission)
+        is_same_work = result.is_graded and result.digest == snapshot.digests.get(submission)
+        has_notebooks = any((self._output(submission) / n).is_file() for n in self.run.notebooks)
+        is_same_grader = result.rules == self.run.rules and has_notebooks
         is_up_to_date = (
-            result.is_graded
-            and (result.rules, result.digest) == (self.run.rules, snapshot.digests.get(submission))
+            is_same_work
             and submission in snapshot.entries
-            and (self._output(submission) / self.run.notebook).is_file()
+            and (is_same_grader or result.rules == BEFORE_INIT)
         )
         return not is_up_to_date or bool(grade and "grader" in by_reason(grade.open_holds))
+
+    def begin(self, submissions: Collection[str]) -> None:
+        """Note the new ones, so that no entry of a killed run is taken for one from before init."""
+        new = [name for name in submissions if name not in self.before.snapshot.results]
+        self.course.database.results.put(self.lesson, dict.fromkeys(new, AutogradeResult()))
+
+    def retire_old_result(self, submission: str) -> None:
+        """Note what it came to, and mark it as pending. This must precede any new scores."""
+        if submission in self.before.snapshot.results and submission not in self._retired:
+            self._retired.add(submission)
+            self._retire(submission)
 
     def save(self, graded: GradedSubmission) -> str:
         """Store one submission's result, and return its grade in words.
@@ -113,8 +138,7 @@ class Regrade:
         The result is written last, so a run that is killed on the way leaves work to redo.
         """
         database, submission = self.course.database, graded.submission
-        if submission in self.before.snapshot.results:
-            self._retire_old_result(submission)
+        self.retire_old_result(submission)
         if graded.files:
             replace_files(self._output(submission), graded.files, NBGRADER_FILES, self.file_mode)
             share_with_group(self.course.directory, self._output(submission))
@@ -151,8 +175,7 @@ class Regrade:
             before, only=[submission], entries=entries, marks=marks, results={submission: result}
         )
 
-    def _retire_old_result(self, submission: str) -> None:
-        """Note what it came to, with the marks that were given to it, and mark it as pending."""
+    def _retire(self, submission: str) -> None:
         old = self.before.snapshot.results[submission]
         snapshot = self._snapshot_of(submission, old)
         total, entry = old.total_before, snapshot.entries.get(submission)
@@ -199,6 +222,9 @@ class Regrade:
         common = AutogradeResult(
             digest=graded.digest, attempt=attempt.number if attempt else 0, graded_at=now()
         )
+        old = self.before.snapshot.result_of(graded.submission)
+        if old.digest == graded.digest:
+            common = replace(common, nbgrader_penalty=old.nbgrader_penalty)
         result = graded.result
         if result is None:
             return replace(

@@ -8,7 +8,7 @@ from typing import Any
 
 from nbgrader.api import Comment, Grade, Gradebook, Student, SubmittedAssignment, SubmittedNotebook
 
-from ...grading.in_nbgrader.layout import only_notebook
+from ...grading.in_nbgrader.layout import cell_name, notebooks_of
 from ..roster.roster import Person
 
 MAX_NAMED = 500  # submissions in one query; with more, all are read
@@ -19,12 +19,11 @@ class LessonInfo:
     """A lesson as the gradebook has it."""
 
     name: str
-    notebook: str  # its name, without .ipynb
+    notebooks: list[str]  # their names, without .ipynb
     due: datetime | None  # in UTC
     maxima: dict[str, float]  # by graded cell
     written_questions: list[str]
     assignment_id: str
-    notebook_id: str
     graded_cell_names: dict[str, str]  # by the gradebook's id, as is the next
     commented_cell_names: dict[str, str]
 
@@ -53,11 +52,18 @@ class GradebookEntry:
     """One submission in the gradebook."""
 
     id: str
-    notebook_id: str
     timestamp: datetime | None
     extension: timedelta | None
-    penalty: float | None
+    penalties: dict[str, float] = field(default_factory=dict)  # by the id of each of its notebooks
     scores: dict[str, CellScore] = field(default_factory=dict)  # by cell
+
+    @property
+    def penalty(self) -> float:
+        return sum(self.penalties.values())
+
+    @property
+    def has_scores(self) -> bool:
+        return self.is_autograded or any(one.manual is not None for one in self.scores.values())
 
     @property
     def is_final(self) -> bool:
@@ -74,7 +80,7 @@ class GradebookEntry:
 
     @property
     def total(self) -> float:
-        return self.sum_of_cells({}) - (self.penalty or 0)
+        return self.sum_of_cells({}) - self.penalty
 
     @property
     def is_autograded(self) -> bool:
@@ -82,22 +88,25 @@ class GradebookEntry:
 
 
 def read_lesson(gradebook: Gradebook, lesson: str) -> LessonInfo:
-    notebook = only_notebook(gradebook, lesson)
-    due = notebook.assignment.duedate
-    graded = [*notebook.grade_cells, *notebook.task_cells]
-    maxima = {cell.name: cell.max_score for cell in graded}
+    notebooks = notebooks_of(gradebook, lesson)
+    names, assignment = [notebook.name for notebook in notebooks], notebooks[0].assignment
+    maxima, graded, commented = {}, {}, {}
+    for notebook in notebooks:
+        for cell in [*notebook.grade_cells, *notebook.task_cells]:
+            graded[cell.id] = cell_name(notebook.name, cell.name, names)
+            maxima[graded[cell.id]] = cell.max_score
+        for cell in [*notebook.solution_cells, *notebook.task_cells]:
+            commented[cell.id] = cell_name(notebook.name, cell.name, names)
+    answers = [commented[cell.id] for notebook in notebooks for cell in notebook.solution_cells]
     return LessonInfo(
         name=lesson,
-        notebook=notebook.name,
-        due=due.replace(tzinfo=UTC) if due else None,
+        notebooks=names,
+        due=assignment.duedate.replace(tzinfo=UTC) if assignment.duedate else None,
         maxima=maxima,
-        written_questions=[cell.name for cell in notebook.solution_cells if cell.name in maxima],
-        assignment_id=notebook.assignment_id,
-        notebook_id=notebook.id,
-        graded_cell_names={cell.id: cell.name for cell in graded},
-        commented_cell_names={
-            c.id: c.name for c in [*notebook.solution_cells, *notebook.task_cells]
-        },
+        written_questions=[name for name in answers if name in maxima],
+        assignment_id=assignment.id,
+        graded_cell_names=graded,
+        commented_cell_names=commented,
     )
 
 
@@ -120,12 +129,15 @@ def read_entries(
     submissions = _submissions(gradebook, lesson, only)
     rows = submissions.add_columns(
         SubmittedAssignment.id,
-        SubmittedNotebook.id,
         SubmittedAssignment.timestamp,
         SubmittedAssignment.extension,
+        SubmittedNotebook.id,
         SubmittedNotebook.late_submission_penalty,
     )
-    entries = {name: GradebookEntry(*row) for name, *row in rows if only is None or name in only}
+    entries: dict[str, GradebookEntry] = {}
+    for name, *row, notebook_id, penalty in rows:
+        if only is None or name in only:
+            entries.setdefault(name, GradebookEntry(*row)).penalties[notebook_id] = penalty or 0
     scores = submissions.join(Grade, Grade.notebook_id == SubmittedNotebook.id).add_columns(
         Grade.cell_id,
         Grade.id,
@@ -161,11 +173,8 @@ def _submissions(gradebook: Gradebook, lesson: LessonInfo, only: Collection[str]
     query = (
         gradebook.db.query(SubmittedAssignment.student_id)
         .join(SubmittedNotebook, SubmittedNotebook.assignment_id == SubmittedAssignment.id)
-        .filter(SubmittedNotebook.notebook_id == lesson.notebook_id)
+        .filter(SubmittedAssignment.assignment_id == lesson.assignment_id)
     )
     if only is not None and len(only) <= MAX_NAMED:
-        query = query.filter(
-            SubmittedAssignment.assignment_id == lesson.assignment_id,
-            SubmittedAssignment.student_id.in_(only),
-        )
+        query = query.filter(SubmittedAssignment.student_id.in_(only))
     return query

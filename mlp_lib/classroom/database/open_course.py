@@ -51,9 +51,9 @@ class OpenCourse(Course):
         return self.database.can_write
 
     def lessons(self) -> list[str]:
-        """Return the names of the assignments that have one notebook, in order."""
+        """Return the names of the assignments that have been generated, in order."""
         assignments = self.gradebook.db.query(Assignment)
-        return sorted(one.name for one in assignments if len(one.notebooks) == 1)
+        return sorted(one.name for one in assignments if one.notebooks)
 
     def submitted(self, lesson: str) -> SubmittedFolders:
         if lesson not in self._folders:

@@ -151,6 +151,7 @@ RESULT = Layout(
         "file": "file",
         "is_unreadable": "is_unreadable",
         "graded_at": "graded_at",
+        "nbgrader_penalty": "nbgrader_penalty",
     },
     nested={"holds": HOLD},
 )

@@ -18,6 +18,7 @@ from ..records import (
     NbgraderExtension,
     cell_key,
 )
+from .earlier_grades import adopt_earlier_grades
 from .gradebook import CellScore, GradebookEntry, LessonInfo, read_extensions, read_lesson
 from .open_course import OpenCourse
 from .snapshot import (
@@ -41,6 +42,8 @@ def sync(course: OpenCourse, lesson: str, only: Collection[str] | None = None) -
     for name in [*earlier_lessons_with_slip_days(course, lesson), lesson]:
         sync_times(course, name)
     snapshot = take_snapshot(course, lesson, only)
+    if adopt_earlier_grades(course, snapshot):
+        snapshot = take_snapshot(course, lesson, only)
     sync_marks(course, snapshot.lesson, snapshot.entries)
     return replace(snapshot, marks=course.database.marks.all(lesson))
 

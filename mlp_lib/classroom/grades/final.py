@@ -215,8 +215,12 @@ def _with_scores(snapshot: Snapshot, grade: FinalGrade, settled: set[str]) -> Fi
         return replace(grade, state="flagged", scores=scores, holds=[flag])
     if not scores.cells and snapshot.lesson.maxima:
         return replace(grade, state="not autograded")
+    lateness, earned = grade.lateness, sum(filter(None, scores.cells.values()))
+    if result.nbgrader_penalty and earned > 0 and not snapshot.timeline.costs_points:
+        lateness = replace(lateness, share=min(result.nbgrader_penalty / earned, 1))
     return replace(
         grade,
+        lateness=lateness,
         state="needs manual grade" if scores.unmarked else "graded",
         scores=scores,
         holds=[*grader_holds(snapshot, grade), *scores.holds],

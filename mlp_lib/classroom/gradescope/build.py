@@ -11,6 +11,7 @@ from typing import Any
 from ...grading.in_nbgrader import stock_settings
 from ...grading.in_nbgrader.gradebook import LessonGradebook
 from ...grading.in_nbgrader.settings import Grader
+from ...plumbing.errors import CourseError
 from ...plumbing.files import write_atomically
 from ...plumbing.syllabus import lesson_paths
 from ..bundling import package_files, zipped
@@ -19,33 +20,40 @@ from ..outputs import refuse_to_overwrite
 from ..solution_checks import require_sound_exercises
 
 TEMPLATES = Path(__file__).parent / "templates"
-# Gradescope gives 768 MB in all, and the grader itself needs some 300.
-MAX_MEMORY_MB = 400
-MAX_SECONDS = 570  # it stops the program at 600
+GRADER_MB = 368  # of the container's memory, what the grader itself needs
+SPARE_SECONDS = 30  # for starting, and for writing the results
 
 
-def build_zip(course: Course, name: str, out: Path) -> None:
+def build_zip(course: Course, name: str, out: Path, memory_mb: int, minutes: int) -> None:
+    """`memory_mb` and `minutes` are what the assignment has on Gradescope."""
     refuse_to_overwrite(out, _is_an_autograder, "autograder zip")
     settings = Grader(config=course.directory.config)
     stock_settings.refuse_unused(course.directory.config, stock_settings.FOR_AUTOGRADE)
     with course.open_gradebook() as gradebook:
         records = LessonGradebook(gradebook, name)
-    lesson = records.load_lesson(course.directory)
+    if len(records.notebooks) > 1 or name in settings.leave_to_nbgrader:
+        raise CourseError(
+            f"The autograder for Gradescope takes one Python notebook, which {name} is not."
+        )
+    (lesson,) = records.load_lessons(course.directory)
     require_sound_exercises(lesson, name, course.directory)
-    limits = replace(settings.limits, memory_mb=min(settings.memory_mb, MAX_MEMORY_MB))
+    limits = settings.limits
+    if memory_mb - GRADER_MB < limits.memory_mb:
+        limits = replace(limits, resident_mb=memory_mb - GRADER_MB)
     job: dict[str, Any] = {
         "notebook": lesson.name,
-        "seconds": MAX_SECONDS,
-        "masters": records.masters,
+        "seconds": 60 * minutes - SPARE_SECONDS,
+        "masters": records.masters[lesson.name],
         "limits": {name: value for name, value in vars(limits).items() if value},
     }
     rules = stock_settings.file_rules(course.directory.config, course.directory, name)
-    job |= {"seed": max(settings.seed, 0), "files": vars(rules), "memory_mb": settings.memory_mb}
+    job |= {"seed": max(settings.seed, 0), "files": vars(rules)}
     released = course.folder("release", ".", name) / f"{lesson.name}.ipynb"
     files = {
         "grader.json": json.dumps(job).encode(),
         f"lesson/{released.name}": released.read_bytes(),
-        **{f"lesson/{path}": data for path, data in lesson.support.items()},
+        **{f"lesson/{path}": data for path, data in lesson.support.for_all.items()},
+        **{f"hidden/{path}": data for path, data in lesson.support.for_hidden_tests.items()},
         **{script: (TEMPLATES / script).read_bytes() for script in ("setup.sh", "run_autograder")},
         **_requirements(),
         # An editable install keeps these beside the package. Grading tells their cells from others.

@@ -4,6 +4,7 @@ import contextlib
 import json
 import signal
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NoReturn
@@ -14,32 +15,41 @@ from ...grading.hold import describe_grader_hold
 from ...grading.read.folder import FileRules, Folder
 from ...grading.read.lesson import Lesson, LessonCell
 from ...grading.read.submission import candidates
-from ...grading.score.grade import Result, grade_best
+from ...grading.score.grade import grade_best
+from ...grading.score.result import Result
 from ...plumbing.errors import CourseError
 from ...plumbing.files import write_atomically
 from ...running.sandbox.client import Sandbox, Unconfinable
+from ..grades.reasons import describe_hold
+from ..intake.files import read_files
+from ..lms.archive import from_folder
+from ..lms.download import Upload
 
 FOR_STUDENTS_CODE = ("source", "mlp_lib", ".venv", ".python")
 OUT_OF_TIME = "Grading ran out of time, so a score may be too low."
 HELD = "This score needs a look from your instructor. Please tell them."
+EARLIER_SCORES_STAY = "The scores below are those of your last upload that could be graded."
+COUNTS_AS_0 = "Gradescope counts this as 0. Upload your notebook again, or tell your instructor."
 
 
 class OutOfTime(BaseException):
     pass
 
 
-class Report:
+class ResultsFile:
     """results.json, which is whole and true at every moment."""
 
-    def __init__(self, path: Path, lesson: Lesson, memory_was_lowered: bool):
-        self._path, self._lesson, self._memory_was_lowered = path, lesson, memory_was_lowered
+    def __init__(self, root: Path, lesson: Lesson, has_less_memory: bool):
+        self._root, self._lesson, self._has_less_memory = root, lesson, has_less_memory
         self._result = Result()
 
     def refuse(self, reason: str) -> None:
-        """Gradescope needs a score or a test. This one is out of 0, so it is no mark."""
+        """Gradescope counts an upload with no score as 0, so an earlier upload's scores stay."""
         text = f"Not graded. {reason}"
         test = {"name": "Not graded", "score": 0, "max_score": 0, "status": "failed"}
-        self._write([text], [test | {"output": text, "output_format": "text"}], [reason])
+        earlier = _earlier_tests(self._root)
+        notes = [text, EARLIER_SCORES_STAY if earlier else COUNTS_AS_0]
+        self._write(notes, [test | {"output": text, "output_format": "text"}, *earlier], [reason])
 
     def so_far(self, result: Result | None = None) -> None:
         self._result = result or self._result
@@ -51,32 +61,35 @@ class Report:
         if not is_finished:
             holds.append(OUT_OF_TIME)
         holds += self._memory_holds(result)
-        notes = [HELD, *holds] * bool(holds) + result.repairs
+        notes = [HELD, *holds, *result.repairs] if holds else list(result.repairs)
         if any(cell.is_graded and not cell.is_test for cell in cells):
             notes.append("Written answers are graded by your instructor, and are not counted here.")
         self._write(notes, [_test(cell, result) for cell in cells if cell.is_test], holds)
 
     def _memory_holds(self, result: Result) -> Iterator[str]:
-        for name, verdict in result.verdicts.items() if self._memory_was_lowered else ():
+        for name, verdict in result.verdicts.items() if self._has_less_memory else ():
             if any(finding.mistake == "memory-limit" for finding in verdict.findings):
                 yield f"{name} ran out of memory, and Gradescope has less than the course."
 
     def _write(self, notes: list[str], tests: list[dict[str, Any]], holds: list[str]) -> None:
         output = show.printable("\n".join(notes))
-        results = {"output": output, "output_format": "text", "tests": tests}
-        write_atomically(self._path, json.dumps(results | {"extra_data": {"held": holds}}).encode())
+        results: dict[str, Any] = {"output": output, "output_format": "text", "tests": tests}
+        results["extra_data"] = {"held": holds}
+        write_atomically(self._root / "results/results.json", json.dumps(results).encode())
 
 
 def run(root: Path) -> None:
     job = json.loads((root / "source/grader.json").read_text())
-    lesson = Lesson.load(root / "source/lesson" / f"{job['notebook']}.ipynb", job["masters"])
+    released = root / "source/lesson" / f"{job['notebook']}.ipynb"
+    lesson = Lesson.load(released, job["masters"], root / "source/hidden")
     limits = Limits(**job["limits"])
-    report = Report(root / "results/results.json", lesson, limits.memory_mb < job["memory_mb"])
+    report = ResultsFile(root, lesson, has_less_memory=bool(limits.resident_mb))
     report.so_far()
     signal.signal(signal.SIGALRM, _out_of_time)
     signal.alarm(job["seconds"])
     try:
-        found = candidates(Folder.scan(root / "submission"), lesson, FileRules(**job["files"]))
+        with _with_zips_opened(root / "submission") as folder:
+            found = candidates(Folder.scan(folder), lesson, FileRules(**job["files"]))
         with _sandbox(root, limits) as sandbox:
             report.show(grade_best(found, sandbox, job["seed"], report.so_far))
             signal.alarm(0)
@@ -86,6 +99,32 @@ def run(root: Path) -> None:
         report.refuse(str(error))
     except OutOfTime:
         pass
+
+
+@contextlib.contextmanager
+def _with_zips_opened(submission: Path) -> Iterator[Path]:
+    """Gradescope opens a zip only if it is uploaded alone."""
+    files = from_folder(submission).entries
+    if not any(file.name.lower().endswith(".zip") for file in files):
+        yield submission
+        return
+    opened = read_files([Upload(file, "", file.parts) for file in files])
+    if opened.problem:
+        raise CourseError(describe_hold(opened.problem))
+    with tempfile.TemporaryDirectory() as folder:
+        opened.write(Path(folder, "submission"))
+        yield Path(folder, "submission")
+
+
+def _earlier_tests(root: Path) -> list[dict[str, Any]]:
+    """Return the tests of the student's last upload that was graded, if there is one."""
+    path = root / "submission_metadata.json"
+    uploads = json.loads(path.read_bytes()).get("previous_submissions") if path.exists() else []
+    for upload in sorted(uploads or [], key=lambda one: one["submission_time"], reverse=True):
+        tests = (upload.get("results") or {}).get("tests") or []
+        if scored := [test for test in tests if test.get("max_score")]:
+            return scored
+    return []
 
 
 def _out_of_time(*_: object) -> NoReturn:

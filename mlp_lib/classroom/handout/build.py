@@ -36,10 +36,13 @@ class Built:
     wheel: Path
     archive: Path
     address: str
+    left_out: list[str]  # assignments
 
     def lines(self) -> Iterator[str]:
         yield f"Built {self.wheel.parent}, with {', '.join(self.lessons)}."
         yield f"Give students {self.archive}."
+        for name in self.left_out:
+            yield f"{name} {lessons.SEVERAL_NOTEBOOKS}"
         if self.other_files:
             yield f"They get these with the lessons: {listed(self.other_files)}."
         if self.own_files:
@@ -83,7 +86,8 @@ def build_handout(
     _write(files | {wheel_name: wheel}, folder, archive)
     own_files = list(own_exercises.files_for(exercises))
     others = [name for name in blank_files if not name.endswith(".ipynb")]
-    return Built(names, others, own_files, folder / wheel_name, archive, address)
+    left_out = [] if wanted else lessons.with_several_notebooks(directory)
+    return Built(names, others, own_files, folder / wheel_name, archive, address, left_out)
 
 
 def _web_address(text: str) -> str:

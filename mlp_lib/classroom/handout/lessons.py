@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 import tempfile
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from nbformat import NotebookNode
 from nbgrader.coursedir import CourseDirectory
 
 from ...grading.read.lesson import Lesson
+from ...grading.read.support import is_named
 from ...notebook.document import Notebook
 from ...notebook.stamp import digest_of, exact_digest_of
 from ...plumbing.errors import CourseError
@@ -22,6 +24,10 @@ from ..release import remembering
 from ..solution_checks import require_sound_exercises
 
 UNSTAMPED = 'set_up_colab(address="", sha256="")'
+SEVERAL_NOTEBOOKS = (
+    "has several notebooks, and a handout takes lessons of one. Give students its folder in "
+    "lessons/, or use `nbgrader release_assignment`."
+)
 ROW = re.compile(r"(?m)^\| *\[(.+?)\]\(([^/()]+)/[^()]+\.ipynb\).*\n?")
 
 
@@ -30,6 +36,7 @@ class Blank:
     folder: str
     notebook: NotebookNode
     lesson: Lesson
+    files: dict[str, bytes]  # that go with it
 
     @property
     def path(self) -> str:
@@ -40,17 +47,27 @@ def chosen(directory: CourseDirectory, wanted: str | None) -> list[str]:
     """`wanted` lists names, or their numbers, with commas between."""
     source = Path(directory.root, directory.source_directory)
     names = sorted({path.parent.name for path in source.glob("[!.]*/*.ipynb")})
-    picked = set(names) if wanted is None else set()
+    several = with_several_notebooks(directory)
+    picked = set(names).difference(several) if wanted is None else set()
     for word in re.split(r"[,\s]+", wanted.strip(", ")) if wanted is not None else ():
         word = word.rstrip("/")
         found = [n for n in names if n == word] or [n for n in names if _starts(n, word)]
         if len(found) != 1:
             problem = "could be several lessons" if found else "is no lesson"
             raise CourseError(f"{word!r} {problem}. The lessons are: {', '.join(names)}.")
+        if found[0] in several:
+            raise CourseError(f"{found[0]} {SEVERAL_NOTEBOOKS}")
         picked.update(found)
     if not picked:
         raise CourseError(f"{source} holds no lesson.")
     return sorted(picked)
+
+
+def with_several_notebooks(directory: CourseDirectory) -> list[str]:
+    """Return the assignments that cannot go in a handout."""
+    source = Path(directory.root, directory.source_directory)
+    counts = Counter(path.parent.name for path in source.glob("[!.]*/*.ipynb"))
+    return sorted(name for name, count in counts.items() if count > 1)
 
 
 def _starts(name: str, word: str) -> bool:
@@ -58,14 +75,10 @@ def _starts(name: str, word: str) -> bool:
 
 
 def blank(directory: CourseDirectory, name: str) -> Blank:
-    """Made afresh from the reference: someone may have worked in the released notebook."""
+    """Made afresh from the solution notebook: someone may have worked in the released notebook."""
     with tempfile.TemporaryDirectory() as staging:
         generate_lesson(directory, name, Path(staging), register=False)
-        path, *others = Path(staging, name).glob("*.ipynb")
-        if others:
-            raise CourseError(
-                f"{name} has {len(others) + 1} notebooks, and a lesson is exactly one."
-            )
+        path = next(Path(staging, name).glob("*.ipynb"))
         released = Path(directory.root, directory.release_directory, name, path.name)
         notebook = nbformat.reads(remembering(path.read_bytes(), released).decode(), as_version=4)
         lesson = Lesson.of(Notebook.of(notebook), path)
@@ -75,7 +88,14 @@ def blank(directory: CourseDirectory, name: str) -> Blank:
             f"grades. Run `nbgrader generate_assignment {name} --force` first."
         )
     require_sound_exercises(lesson, name, directory)
-    return Blank(name, notebook, lesson)
+    # A file that the instructor has deleted from the released folder stays out.
+    text = "\n".join(cell.source for cell in lesson.cells)
+    files = {
+        file: data
+        for file, data in lesson.support.for_all.items()
+        if (released.parent / file).is_file() or is_named(file, text)
+    }
+    return Blank(name, notebook, lesson, files)
 
 
 def _graded_parts(lesson: Lesson) -> set[tuple]:
@@ -87,9 +107,8 @@ def files_of(blanks: list[Blank], index: NotebookNode, edition: int) -> dict[str
     """By their paths in the student's `lessons` folder."""
     files = {INDEX: _stamped(index, edition=edition)}
     for one in blanks:
-        support = {Path(name).as_posix(): data for name, data in one.lesson.support.items()}
-        digests = {name: hashlib.sha256(data).hexdigest() for name, data in support.items()}
-        files |= {f"{one.folder}/{name}": data for name, data in support.items()}
+        digests = {name: hashlib.sha256(data).hexdigest() for name, data in one.files.items()}
+        files |= {f"{one.folder}/{name}": data for name, data in one.files.items()}
         files[one.path] = _stamped(one.notebook, edition=edition, files=digests)
     return files
 

@@ -5,6 +5,9 @@ import re
 from dataclasses import dataclass, field, replace
 
 from ...grading.in_nbgrader.graded_cells import Passage, passage_of
+from ...grading.in_nbgrader.layout import cell_name
+from ...grading.read.pictures import linked_files
+from ...grading.read.support import files_in
 from ...notebook.reading import UnreadableNotebook, read_notebook
 from ...plumbing.errors import CourseError
 from ..course import Course
@@ -32,16 +35,19 @@ class ModelAnswer:
 
 def read_model_answers(course: Course, lesson: LessonInfo) -> dict[str, ModelAnswer]:
     """Return each written question's model answer, from the course's source folder."""
-    path = course.notebook("source", lesson.name, lesson.notebook)
-    try:
-        cells = read_notebook(path).cells if path.exists() else []
-    except UnreadableNotebook:
-        raise CourseError(f"The course's own {path} is damaged.") from None
-    return {
-        cell.grade_id: _model_answer(passage_of(cell), cell.points)
-        for cell in cells
-        if cell.is_answer and cell.is_graded
-    }
+    models = {}
+    for path in course.notebooks("source", lesson.name, lesson.notebooks):
+        try:
+            cells = read_notebook(path).cells
+        except UnreadableNotebook:
+            raise CourseError(f"The course's own {path} is damaged.") from None
+        beside = files_in(path.parent)
+        for cell in cells:
+            if cell.is_answer and cell.is_graded:
+                files = {n: beside[n].read_bytes() for n in linked_files(cell) if n in beside}
+                name = cell_name(path.stem, cell.grade_id, lesson.notebooks)
+                models[name] = _model_answer(passage_of(cell, files), cell.points)
+    return models
 
 
 def _model_answer(passage: Passage, worth: float) -> ModelAnswer:

@@ -15,7 +15,7 @@ from ..database.open_course import OpenCourse
 
 def move_to_database(course: OpenCourse, lesson: LessonInfo, submission: str) -> list[GradedCell]:
     """Store what a graded notebook holds, and return its cells: none, if it is gone or damaged."""
-    path = course.folder("autograded", submission, lesson.name) / f"{lesson.notebook}.ipynb"
+    path = course.folder("autograded", submission, lesson.name) / f"{lesson.notebooks[0]}.ipynb"
     try:
         notebook = Notebook.of(json.loads(path.read_bytes()))
         pairs = zip(notebook.cells, [None, *notebook.cells], strict=False)
@@ -36,7 +36,7 @@ def _graded_cell(cell: Cell, above: Cell | None) -> GradedCell | None:
         cell.is_answer,
         cell.is_code,
         cell.points if cell.is_graded else None,
-        question_asked(cell, above),
+        question_asked(cell, above, {}),
         Passage(stored["answer"], _pictures(cell), cell.is_code) if "answer" in stored else None,
         stored.get("proper"),
         schema.VERDICT.load(stored.get("verdicts", [])),

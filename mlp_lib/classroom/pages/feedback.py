@@ -193,7 +193,8 @@ class FeedbackWriter:
     def _cost(self, grade: FinalGrade, is_shared: bool) -> dict[str, str]:
         policy, late = self.timeline.policy, grade.lateness
         if not policy.per_day:
-            return {"Rate": "Lateness costs nothing in this lesson."} if late.days else {}
+            is_free = late.days and not late.share  # nbgrader may have taken some off, before init
+            return {"Rate": "Lateness costs nothing in this lesson."} if is_free else {}
         facts = {"Rate": f"{policy.per_day:g}% of the points earned for each started day"}
         if policy.cap < 100:
             facts["Rate"] += f", up to {policy.cap:g}%"

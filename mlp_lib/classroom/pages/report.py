@@ -84,7 +84,9 @@ def report_page(course: OpenCourse, snapshot: Snapshot, grades: list[FinalGrade]
         _add_student(exercises, snapshot, grade, cells)
     roster = snapshot.roster
     names = Names(roster, {*roster.people, *roster.students}, words_of_lesson(course, lesson.name))
-    given = given_names(course.notebook("release", lesson.name, lesson.notebook))
+    given = set[str]().union(
+        *map(given_names, course.notebooks("release", lesson.name, lesson.notebooks))
+    )
     for exercise in exercises.values():
         for cause in exercise.causes.values():
             if cause.is_item:

@@ -52,12 +52,12 @@ class ShownPair:
 
 
 def similar_submissions(
-    submissions: Mapping[str, ComparedSubmission], released: Path, solution: Path
+    submissions: Mapping[str, ComparedSubmission], released: list[Path], solution: list[Path]
 ) -> list[ShownPair]:
     """List one lesson's similar pairs, the most similar first. Members of a group are left out.
 
-    `submissions` is by any id but "". The paths are those of the lesson's released notebook and
-    its solution notebook, and either file may be missing.
+    `submissions` is by any id but "". The paths are those of the lesson's released notebooks and
+    its solution notebooks.
     """
     handed_out = HandedOut(read_cells(released))
     cells = {key: _cells_of(submission) for key, submission in submissions.items()}

@@ -53,7 +53,7 @@ def term_page(course: OpenCourse, term: Term) -> str:
                 hidden[lesson, cell][output] += names
             compared[submission] = _for_comparing(course, snapshot, grades, verdicts)
         released, solution = (
-            course.notebook(step, lesson, snapshot.lesson.notebook)
+            course.notebooks(step, lesson, snapshot.lesson.notebooks)
             for step in ("release", "source")
         )
         similar[lesson] = similar_submissions(compared, released, solution)

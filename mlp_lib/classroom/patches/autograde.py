@@ -1,6 +1,6 @@
 """What runs in place of nbgrader's Autograde, from the command line and from Formgrader."""
 
-from fnmatch import fnmatch
+import fnmatch
 from pathlib import Path
 
 from nbgrader.converters import Autograde
@@ -27,7 +27,7 @@ class CourseAutograde(Autograde):
         settings = Grader(parent=self)
         if settings.seed < 0:
             raise CourseError(CONFIG_FAILED)
-        stock_settings.refuse_unused(self.config, stock_settings.FOR_AUTOGRADE)
+        stock_settings.refuse_unused(self.config, stock_settings.for_autograde(settings))
         if not settings.confine:
             self.log.warning("Grader.confine is off: students' code runs with your rights.")
         return settings
@@ -61,29 +61,42 @@ class CourseAutograde(Autograde):
         # Not at the top: every nbgrader command imports this file, and these import MXNet.
         from ...grading.in_nbgrader.class_run import ClassRun
         from ...grading.in_nbgrader.gradebook import LessonGradebook
-        from ..actions.regrading import Regrade
-        from ..solution_checks import require_sound_exercises
+        from ..actions.regrading import GradingRun, Regrade
+        from ..solution_checks import require_python, require_sound_exercises
+        from .stock_run import StockRun
 
         gradebook = LessonGradebook(course.gradebook, name)
-        rules = stock_settings.file_rules(self.config, self.coursedir, name)
-        run = ClassRun(gradebook.load_lesson(self.coursedir), settings, rules, self.log)
-        if not fnmatch(run.lesson.name, self.coursedir.notebook_id):
+        if not fnmatch.filter(gradebook.notebooks, self.coursedir.notebook_id):
             raise CourseError(f"{name} has no notebook {self.coursedir.notebook_id}.")
+        is_stock = name in settings.leave_to_nbgrader
+        lessons = [] if is_stock else gradebook.load_lessons(self.coursedir)
+        for lesson in lessons:
+            require_python(lesson.notebook, lesson.name, name)
+        run: GradingRun
+        if is_stock:
+            self.log.warning("%s is left to nbgrader: students' code runs with your rights.", name)
+            run = StockRun(self, course, name)
+        else:
+            rules = stock_settings.file_rules(self.config, self.coursedir, name)
+            enrolled = None if self.create_student else gradebook.students()
+            run = ClassRun(lessons, settings, rules, sandbox, enrolled, self.log)
         regrade = Regrade(course, name, run, gradebook, int(str(self.permissions), 8))
         folders = student_folders(self.coursedir, "submitted", name)
         due = {who: path for who, path in folders.items() if self.force or regrade.is_due(who)}
-        if due:
+        runs_confined = due and not is_stock
+        if runs_confined:
             sandbox.require_working()
-            require_sound_exercises(run.lesson, name, self.coursedir, sandbox)
-            self.notecourse = [str(p) for f in due.values() for p in sorted(f.glob("*.ipynb"))]
+            for lesson in lessons:
+                require_sound_exercises(lesson, name, self.coursedir, sandbox)
+            self.notebooks = [str(p) for f in due.values() for p in sorted(f.glob("*.ipynb"))]
             self.run_pre_convert_hook()
-            enrolled = None if self.create_student else gradebook.students()
-            for done, graded in enumerate(run.outcomes(due, sandbox, enrolled), 1):
-                self.log.info(
-                    "[%d/%d] %s: %s", done, len(due), graded.submission, regrade.save(graded)
-                )
+        regrade.begin(due)
+        for submission in due if is_stock else ():  # stock writes to the gradebook itself
+            regrade.retire_old_result(submission)
+        for done, graded in enumerate(run.grade_all(due), 1):
+            self.log.info("[%d/%d] %s: %s", done, len(due), graded.submission, regrade.save(graded))
         summary = regrade.finish(folders)
-        if due:
+        if runs_confined:
             self.run_post_convert_hook()
         self.log.info("%s", summary)
         return summary.needing_attention

@@ -140,6 +140,8 @@ def get_student_notebook_submissions(
 def _with_totals(row: Row, listed: _Listed | None) -> Row:
     if listed is None:
         return row
+    if row["max_score"] != listed.grade.max_score:  # it is one of several notebooks
+        return row
     return row | _totals(listed) | {"needs_manual_grade": listed.grade.state != "graded"}
 
 

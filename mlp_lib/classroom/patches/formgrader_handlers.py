@@ -141,7 +141,7 @@ def get_submission(handler: handlers.SubmissionHandler, submission_id: str) -> N
         if entry and entry.assignment.name in course.lessons():
             submission = entry.assignment.student_id
             lesson = publish(course, entry.assignment.name, only=[submission])
-            notes = notes_for_marker(course, lesson.snapshot, submission, lesson.grades)
+            notes = notes_for_marker(course, lesson.snapshot, submission, entry.name, lesson.grades)
             view = asdict(view_of(lesson.snapshot, submission))
     _stock_get_submission(handler, submission_id)
     if handler.get_status() == 200:

@@ -3,6 +3,7 @@
 Stock deletes the released folder first, and then refuses any added or removed cell.
 """
 
+import itertools
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from traitlets import default
 
 from ... import own_exercises
 from ...grading.in_nbgrader.layout import reported_by
+from ...grading.in_nbgrader.settings import Grader
+from ...notebook.reading import read_notebook
 from ...plumbing.errors import CourseError
 from ...plumbing.files import write_atomically
 from ..course import Course
@@ -34,8 +37,10 @@ class SaveCells(preprocessors.SaveCells):
         from ..solution_checks import oddities, require_full_marks  # few commands need the grader
 
         source = Path(resources["metadata"]["path"], f"{resources['metadata']['name']}.ipynb")
-        for text in oddities(require_full_marks(nb, source, CourseDirectory(config=self.config))):
-            self.log.warning("%s", text)
+        if source.parent.name not in Grader(config=self.config).leave_to_nbgrader:
+            lesson = require_full_marks(nb, source, CourseDirectory(config=self.config))
+            for text in oddities(lesson):
+                self.log.warning("%s", text)
         return super().preprocess(nb, resources)
 
     def _create_notebook(self, nb: NotebookNode) -> None:
@@ -103,17 +108,22 @@ class CourseGenerateAssignment(GenerateLesson):
         return True
 
     def convert_single_notebook(self, notebook_filename: str) -> None:
+        from ..solution_checks import require_python  # few commands need the grader
+
+        path = Path(notebook_filename)
         try:
+            if path.parent.name not in Grader(config=self.config).leave_to_nbgrader:
+                require_python(read_notebook(path), path.stem, path.parent.name)
             super().convert_single_notebook(notebook_filename)
-        except CourseError as error:
-            self._refusals.append(str(error))  # or stock would print it as a traceback
+        except CourseError as error:  # or stock would print it as a traceback
+            self._refusals.setdefault(path.parent.name, []).append(str(error))
 
     def start(self) -> None:
         """Generate into a new folder, and copy over the released one only what succeeded."""
         self._release = Path(self.coursedir.root) / self.coursedir.release_directory
         self._before: dict[str, object] = {}
         self._totals: dict[str, dict[str, float]] = {}
-        self._refusals: list[str] = []
+        self._refusals: dict[str, list[str]] = {}  # by lesson
         with (
             reported_by(self.log),
             open_course(Course(self.coursedir), self.log.warning) as self._course,
@@ -128,11 +138,16 @@ class CourseGenerateAssignment(GenerateLesson):
                 for lesson in self._before:
                     self._release_lesson(lesson, Path(staging, lesson))
             if self._refusals:
-                raise CourseError(" ".join(self._refusals))
+                raise CourseError(" ".join(itertools.chain(*self._refusals.values())))
 
     def _release_lesson(self, lesson: str, staged: Path) -> None:
         changed = self._master_cells(lesson) != self._before[lesson]
-        for path in filter(Path.is_file, staged.rglob("*") if any(staged.glob("*.ipynb")) else ()):
+        is_whole = any(staged.glob("*.ipynb")) and lesson not in self._refusals
+        for name, data in self.withheld.get(lesson, {}).items() if is_whole else ():
+            target = self._release / lesson / name  # an earlier release may have put it there
+            if target.is_file() and target.read_bytes() == data:
+                target.unlink()
+        for path in filter(Path.is_file, staged.rglob("*") if is_whole else ()):
             target, data = self._release / lesson / path.relative_to(staged), path.read_bytes()
             data = remembering(data, target) if path.suffix == ".ipynb" else data
             if not target.exists() or target.read_bytes() != data:

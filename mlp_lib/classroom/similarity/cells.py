@@ -17,11 +17,10 @@ class ComparedCell:
     is_wrong: bool = False
 
 
-def read_cells(path: Path) -> list[ComparedCell]:
-    """Read a released notebook or a solution notebook. A course may lack either: no cells."""
-    if not path.is_file():
-        return []
+def read_cells(paths: list[Path]) -> list[ComparedCell]:
+    """Read released notebooks, or solution notebooks."""
     return [
         ComparedCell(cell.source, cell.is_code, cell.grade_id if cell.is_answer else "")
+        for path in paths
         for cell in read_notebook(path).cells
     ]

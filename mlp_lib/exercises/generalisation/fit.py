@@ -16,8 +16,11 @@ from . import LESSON
 
 TRAINING, VALIDATION, UNSEEN = 5000, 1000, 20_000
 MAX_WIDTH = 1024
-# benchmarks/capstone.py measures how far the reference stays above the last of these.
+# benchmarks/capstone.py measures how far the solution stays above the last of these.
 THRESHOLDS = {"80% right": 0.80, "90% right": 0.90, "92% right": 0.92, "94% right": 0.94}
+# The grader's seed is not that of `check`, so it passes a result that is this far short. The less
+# that a network has learned, the more it varies. benchmarks/margin.py measures what these cover.
+MARGINS = {"80% right": 0.08, "90% right": 0.04, "92% right": 0.025, "94% right": 0.015}
 POINTS = [2, 1, 1, 1]
 GUESSING = 0.2  # no digit makes up more than 12% of the images
 
@@ -83,25 +86,29 @@ class Exam:
             self._last = params, accuracy(params, rows_of(self.images), self.images.labels)
         return self._last[1]
 
-    def below(self, threshold: float) -> Callable[[Sequence[Observation]], str | None]:
+    def below(
+        self, threshold: float, margin: float
+    ) -> Callable[[Sequence[Observation]], str | None]:
         def flaw(observed: Sequence[Observation]) -> str | None:
             score = self.score(observed[-1].result)
-            if score >= threshold:
+            if score >= threshold - margin:
                 return None
+            allowance = f", or {threshold - margin:.1%} when it is graded" if margin else ""
             return (
                 f"Your network gets {score:.2%} of {len(self.images):,} unseen images right; "
-                f"this part needs {threshold:.0%}."
+                f"this part needs {threshold:.0%}{allowance}."
             )
 
         return flaw
 
 
-def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
+def draw_cases(rng: np.random.Generator, with_margin: bool = False) -> Iterator[Case]:
     train, val, unseen = scrambled_split(rng)
     args = {"X": rows_of(train), "y": train.labels, "X_val": rows_of(val), "y_val": val.labels}
     about, exam = f"{TRAINING:,} images, with pixels and labels permuted", Exam(unseen)
     for index, (part, threshold) in enumerate(THRESHOLDS.items()):
-        yield Case(part, about, args, Network(), flaw=exam.below(threshold), same_call=index > 0)
+        flaw = exam.below(threshold, MARGINS[part] if with_margin else 0)
+        yield Case(part, about, args, Network(), flaw=flaw, same_call=index > 0)
 
 
 def scores(test: Callable[[float, float], bool]) -> Symptom:
@@ -214,4 +221,5 @@ EXERCISE = Exercise(
     ],
     time_factor=6,
     hides_mnist=True,
+    draw_cases_with_margin=functools.partial(draw_cases, with_margin=True),
 )

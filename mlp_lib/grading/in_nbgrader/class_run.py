@@ -5,7 +5,7 @@ import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ... import own_exercises
@@ -15,10 +15,12 @@ from ...running.sandbox.client import Sandbox, SandboxError
 from ..errors import Ungradable
 from ..read.folder import FileRules, Folder
 from ..read.lesson import Lesson
-from ..read.submission import candidates
-from ..score.grade import Result, grade_best
+from ..read.pictures import linked_files
+from ..score.result import Result
+from .assignment import combined, grade_notebooks
 from .graded_cells import GradedCell, graded_cells
 from .graded_notebook import flagged_notebook, graded_notebook
+from .layout import cell_name
 from .settings import Grader
 
 TRIES_AGAIN = "That is no fault of the student's, and the next run tries again."
@@ -39,60 +41,72 @@ class GradedSubmission:
 
 @dataclass
 class ClassRun:
-    lesson: Lesson
+    lessons: list[Lesson]  # the assignment's notebooks
     settings: Grader
     file_rules: FileRules
+    sandbox: Sandbox
+    enrolled: set[str] | None  # if given, the only students who may be graded
     log: logging.Logger
 
     def __post_init__(self) -> None:
-        self.notebook = f"{self.lesson.name}.ipynb"
+        self.notebooks = [f"{lesson.name}.ipynb" for lesson in self.lessons]
+        exercises = [name for lesson in self.lessons for name in lesson.exercises]
+        self.exercise_files = own_exercises.digests(exercises)
         # A change to the lesson, the settings or the checker itself makes every grade stale.
         code = source_digest("checking", "exercises", "grading", "notebook", "running")
-        self.exercise_files = own_exercises.digests(self.lesson.exercises)
-        code += "".join(self.exercise_files.values())
-        rules = (
-            self.lesson.digest(),
-            self.settings.seed,
-            self.settings.limits,
-            self.file_rules,
-            code,
-        )
+        settings = self.settings.seed, self.settings.limits, self.file_rules
+        rules = [lesson.digest() for lesson in self.lessons], settings, code, self.exercise_files
         self.rules = hashlib.sha256(str(rules).encode()).hexdigest()
+        # Formgrader looks for a notebook's pictures beside it.
+        self._linked_files = {
+            name: lesson.support.for_all[name]
+            for lesson in self.lessons
+            for cell in lesson.cells
+            for name in linked_files(cell)
+            if name in lesson.support.for_all
+        }
 
-    def outcomes(
-        self, folders: Mapping[str, Path], sandbox: Sandbox, enrolled: set[str] | None
-    ) -> Iterator[GradedSubmission]:
-        """`enrolled`, if given, holds the only students who may be graded."""
-
+    def grade_all(self, folders: Mapping[str, Path]) -> Iterator[GradedSubmission]:
         def grade(student: str) -> GradedSubmission:
-            if enrolled is not None and student not in enrolled:
+            if self.enrolled is not None and student not in self.enrolled:
                 return GradedSubmission(
                     student, "", {}, flag="The student is not in the gradebook."
                 )
-            return self._grade(student, folders[student], sandbox)
+            return self._grade(student, folders[student])
 
-        return _in_parallel(grade, folders, sandbox.lanes)
+        return _in_parallel(grade, folders, self.sandbox.lanes)
 
-    def _grade(self, student: str, path: Path, sandbox: Sandbox) -> GradedSubmission:
-        digest, found, is_unreadable = "", [], False
+    def _grade(self, student: str, path: Path) -> GradedSubmission:
+        digest, is_unreadable = "", False
         try:
             folder = Folder.scan(path)
-            digest, files = folder.digest(), folder.bookkeeping()
-            found = candidates(folder, self.lesson, self.file_rules)
-            result = grade_best(found, sandbox, self.settings.seed)
-            cells = graded_cells(self.lesson, result)
-            files[self.notebook] = graded_notebook(self.lesson, result, cells)
-            return GradedSubmission(student, digest, files, result, cells)
+            digest, files = folder.digest(), self._linked_files | folder.bookkeeping()
+            results = grade_notebooks(
+                self.lessons, folder, self.file_rules, self.sandbox, self.settings.seed
+            )
+            all_cells = []
+            for lesson in self.lessons:
+                result = results[lesson.name]
+                cells = graded_cells(lesson, result)
+                files[f"{lesson.name}.ipynb"] = graded_notebook(lesson, result, cells)
+                all_cells += [
+                    replace(c, name=cell_name(lesson.name, c.name, results)) for c in cells
+                ]
+            return GradedSubmission(student, digest, files, combined(results), all_cells)
         except SandboxError:
             raise
         except Trouble as error:
             reason = f"{error} {TRIES_AGAIN}"
-        except (Ungradable, OSError) as error:
-            reason, is_unreadable = str(error), isinstance(error, Ungradable) and not found
+        except Ungradable as error:
+            reason, is_unreadable = str(error), error.is_about_files
+        except OSError as error:
+            reason = str(error)
         except Exception as error:  # a fault of ours must not stop the class, nor become a 0
             self.log.debug("While grading %s", student, exc_info=True)
             reason = f"The grader failed ({error!r}); --debug shows where."
-        files = {self.notebook: flagged_notebook(self.lesson, reason)}
+        files = {
+            f"{one.name}.ipynb": flagged_notebook(one.notebook, reason) for one in self.lessons
+        }
         return GradedSubmission(student, digest, files, flag=reason, is_unreadable=is_unreadable)
 
 

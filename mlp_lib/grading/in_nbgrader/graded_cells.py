@@ -4,14 +4,17 @@ The database stores these. The graded notebook, the feedback and the reports are
 """
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ...checking.show import printable
 from ...checking.verdict import Verdict
 from ...notebook.cell import Cell
+from ...running.files import Files
 from ..read.lesson import Lesson, LessonCell
+from ..read.pictures import pictures_in
 from ..read.written_answers import Answer
-from ..score.grade import Result
+from ..score.result import Result
 
 MAX_SHOWN = 100_000  # characters of one answer
 
@@ -49,17 +52,13 @@ class GradedCell:
         return self.name.removesuffix("-check")
 
 
-def passage_of(cell: Cell) -> Passage:
-    """Return the text and the attached pictures of one of the course's own cells."""
-    pictures = []
-    for bundle in cell.attachments.values():
-        for media_type, data in bundle.items():
-            base64 = "".join("".join(data).split())
-            pictures.append(f"data:{media_type};base64,{base64}")
-    return Passage(cell.source, pictures, cell.is_code)
+def passage_of(cell: Cell, files: Mapping[str, bytes]) -> Passage:
+    """Return the text and the pictures of one of the course's own cells. `files` lie beside it."""
+    without_outputs = Cell(cell.fields | {"outputs": []})
+    return Passage(cell.source, list(pictures_in(without_outputs, Files(files))), cell.is_code)
 
 
-def question_asked(cell: Cell, above: Cell | None) -> Passage:
+def question_asked(cell: Cell, above: Cell | None, files: Mapping[str, bytes]) -> Passage:
     """Return a task's own text, or the Markdown above a written answer."""
     asking = None
     if cell.is_task:
@@ -67,7 +66,7 @@ def question_asked(cell: Cell, above: Cell | None) -> Passage:
     elif cell.is_graded and cell.is_answer and above and not above.is_answer:
         asking = above
     if asking and asking.kind == "markdown":
-        return passage_of(asking)
+        return passage_of(asking, files)
     return Passage()
 
 
@@ -77,7 +76,9 @@ def graded_cells(lesson: Lesson, result: Result) -> list[GradedCell]:
     above = None
     for cell in lesson.cells:
         if cell.is_answer or cell.is_graded:
-            cells.append(_graded_cell(cell, question_asked(cell, above), result))
+            cells.append(
+                _graded_cell(cell, question_asked(cell, above, lesson.support.for_all), result)
+            )
         above = cell
     return cells
 
@@ -85,9 +86,7 @@ def graded_cells(lesson: Lesson, result: Result) -> list[GradedCell]:
 def _graded_cell(cell: LessonCell, question: Passage, result: Result) -> GradedCell:
     name = cell.grade_id
     answer = result.answers[name] if cell.is_answer else None
-    verdicts = []
-    if cell.is_test:
-        verdicts = [result.verdicts[exercise.name] for exercise in cell.checked]
+    verdicts = [result.verdicts[one.name] for one in cell.checked if one.name in result.verdicts]
     return GradedCell(
         name,
         cell.is_answer,

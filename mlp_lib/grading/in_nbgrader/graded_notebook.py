@@ -9,9 +9,10 @@ import re
 from typing import Any
 
 from ...checking import show
+from ...notebook.document import Notebook
 from ..hold import describe_grader_hold
 from ..read.lesson import Lesson
-from ..score.grade import Result
+from ..score.result import Result
 from .graded_cells import GradedCell, Passage
 
 
@@ -32,19 +33,19 @@ def graded_notebook(lesson: Lesson, result: Result, graded: list[GradedCell]) ->
         elif filled and cell.is_test:
             node["outputs"] = _test_outputs(filled, result.scores[filled.name])
         cells.append(node)
-    return _serialise(lesson, cells)
+    return _serialise(lesson.notebook, cells)
 
 
-def flagged_notebook(lesson: Lesson, reason: str) -> bytes:
+def flagged_notebook(lesson: Notebook, reason: str) -> bytes:
     """Return the blank lesson, headed by the reason why a submission was not graded."""
     return _serialise(lesson, [_notice("Not graded", [reason]), *(c.fields for c in lesson.cells)])
 
 
-def _serialise(lesson: Lesson, cells: list[dict[str, Any]]) -> bytes:
+def _serialise(lesson: Notebook, cells: list[dict[str, Any]]) -> bytes:
     cells = [{"id": f"cell-{index}", **cell} for index, cell in enumerate(cells)]
     notebook = {
         "cells": cells,
-        "metadata": lesson.notebook.metadata,
+        "metadata": lesson.metadata,
         "nbformat": 4,
         "nbformat_minor": 5,
     }

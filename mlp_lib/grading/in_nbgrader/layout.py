@@ -4,7 +4,7 @@ import contextlib
 import fnmatch
 import glob
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 import filelock
@@ -17,7 +17,8 @@ from ...plumbing.errors import CourseError, database_errors
 INTERRUPTED = "Interrupted. What was finished is saved, and the next run does the rest."
 
 
-def only_notebook(gradebook: Gradebook, lesson: str) -> Notebook:
+def notebooks_of(gradebook: Gradebook, lesson: str) -> list[Notebook]:
+    """Return an assignment's notebooks in the gradebook, in order. A lesson has one."""
     try:
         notebooks = gradebook.find_assignment(lesson).notebooks
     except MissingEntry:
@@ -27,18 +28,21 @@ def only_notebook(gradebook: Gradebook, lesson: str) -> Notebook:
                 "The gradebook is empty. Run `mlp-course init .` to fill it."
             ) from None
         raise CourseError(f"{lesson} is no lesson. The lessons are: {known}.") from None
-    if len(notebooks) != 1:
-        raise CourseError(
-            f"{lesson} has {len(notebooks)} notebooks, and a lesson is exactly one. Mend its "
-            f"source folder, and run `nbgrader generate_assignment {lesson} --force`."
-        )
-    return notebooks[0]
+    if not notebooks:
+        raise CourseError(f"{lesson} has no notebook. Run `nbgrader generate_assignment {lesson}`.")
+    return sorted(notebooks, key=lambda notebook: notebook.name)
+
+
+def cell_name(notebook: str, grade_id: str, notebooks: Collection[str]) -> str:
+    """Return what the course calls a cell: `q1`, or among several notebooks, `problem2/q1`."""
+    return grade_id if len(notebooks) == 1 else f"{notebook}/{grade_id}"
 
 
 def lessons_matching(gradebook: Gradebook, pattern: str) -> list[str]:
     """nbgrader's commands take a pattern, such as `*`. A shell may have added a slash."""
-    names = sorted(assignment.name for assignment in gradebook.assignments)
-    return fnmatch.filter(names, pattern.rstrip("/")) or [only_notebook(gradebook, pattern).name]
+    names = sorted(assignment.name for assignment in gradebook.assignments if assignment.notebooks)
+    matching = fnmatch.filter(names, pattern.rstrip("/"))
+    return matching or [notebooks_of(gradebook, pattern.rstrip("/"))[0].assignment.name]
 
 
 def step_folder(directory: CourseDirectory, step: str, student: str, lesson: str) -> Path:

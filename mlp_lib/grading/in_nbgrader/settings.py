@@ -1,11 +1,13 @@
 """What an instructor can set, as `c.Grader.<name>` in nbgrader_config.py."""
 
-import os
-
-from traitlets import Bool, Integer, default
+from traitlets import Bool, Integer, List, Unicode, default
 from traitlets.config import Configurable
 
 from ...checking.limits import Limits
+from ...plumbing.machine import cores, memory_mb
+
+GRADER_MB = 400  # what grading takes before any submission runs
+WORKER_MB = 512  # enough for the heaviest lesson
 
 
 class Grader(Configurable):
@@ -13,6 +15,9 @@ class Grader(Configurable):
         config=True
     )
     confine = Bool(True, help="If False, students' code runs with your rights.").tag(config=True)
+    leave_to_nbgrader = List(
+        Unicode(), help="Assignments that stock nbgrader grades, with your rights."
+    ).tag(config=True)
     workers = Integer(min=1, help="Submissions graded at once.").tag(config=True)
     cpu_seconds = Integer(Limits.cpu_seconds, min=1).tag(config=True)
     wall_seconds = Integer(Limits.wall_seconds, min=1).tag(config=True)
@@ -21,9 +26,9 @@ class Grader(Configurable):
     file_mb = Integer(Limits.file_mb, min=1).tag(config=True)
 
     @default("workers")
-    def _one_for_each_core(self) -> int:
-        usable = getattr(os, "sched_getaffinity", None)  # Linux only
-        return len(usable(0)) if usable else os.cpu_count() or 1
+    def _as_many_as_fit(self) -> int:
+        by_memory = (memory_mb() - GRADER_MB) // WORKER_MB
+        return max(1, min(cores(), by_memory))
 
     @property
     def limits(self) -> Limits:

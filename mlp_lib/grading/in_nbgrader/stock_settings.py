@@ -9,6 +9,7 @@ from traitlets.config import Config
 
 from ...plumbing.errors import CourseError
 from ..read.folder import FileRules
+from .settings import Grader
 
 NO_KERNEL = "Students' code runs confined, with no kernel. Set its limits with c.Grader."
 NO_PIPELINE = "The course grades without nbgrader's preprocessors."
@@ -35,6 +36,13 @@ FOR_FEEDBACK = dict.fromkeys(
     ],
     OWN_PAGES,
 )
+
+
+def for_autograde(settings: Grader) -> Mapping[str, str]:
+    """The kernel's and the preprocessors' settings do work for an assignment left to nbgrader."""
+    if settings.leave_to_nbgrader:
+        return {name: why for name, why in FOR_AUTOGRADE.items() if why == LATE}
+    return FOR_AUTOGRADE
 
 
 def refuse_unused(config: Config, unused: Mapping[str, str]) -> None:

@@ -36,6 +36,7 @@ class FileRules:
 class Folder:
     root: Path
     files: list[Path]  # regular files only: the nearest, and at most one more than MAX_FILES
+    other_notebooks: Sequence[Path] = ()  # those that answer another notebook of the assignment
 
     @classmethod
     def scan(cls, root: Path, only_readable: bool = False) -> "Folder":
@@ -67,11 +68,14 @@ class Folder:
 
     @property
     def notebooks(self) -> list[Path]:
-        return [path for path in self.files if ".ipynb" in path.name.lower()]
+        named = [path for path in self.files if ".ipynb" in path.name.lower()]
+        return [path for path in named if path not in self.other_notebooks]
 
     def files_around(self, home: Path, code: str, rules: FileRules) -> Files:
         """As many as fit: first those that the code names, and of those the smallest."""
-        unused = {path for path in self.notebooks if path.stem not in code}
+        unused = {
+            path for path in (*self.notebooks, *self.other_notebooks) if path.stem not in code
+        }
         paths = [
             path
             for path in self.own_files

@@ -17,8 +17,7 @@ from ...plumbing.errors import CourseError
 from . import check_calls
 from .analysis import Statement
 from .statements import UNPARSABLE, statements_of, to_python
-
-MAX_SUPPORT_MB = 32
+from .support import Mentions, Support, read_support
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,21 +64,30 @@ class Lesson:
     name: str
     cells: list[LessonCell]
     notebook: Notebook  # with those same cells
-    support: Mapping[str, bytes] = field(default_factory=dict)  # other files released with it
-    hidden_support: Mapping[str, bytes] = field(default_factory=dict)  # for hidden tests alone
+    support: Support = field(default_factory=Support)
 
     @classmethod
-    def load(cls, path: Path, masters: Mapping[str, str] | None = None) -> "Lesson":
-        """`masters` holds the gradebook's source for each cell id, hidden tests included."""
+    def load(
+        cls, path: Path, masters: Mapping[str, str] | None = None, source: Path | None = None
+    ) -> "Lesson":
+        """Read a released notebook.
+
+        `masters` has the gradebook's text of each cell, with hidden tests, by its grade id.
+        `source` is the folder of its solution notebook.
+        """
         try:
             notebook = read_notebook(path)
         except (OSError, UnreadableNotebook):
             raise CourseError(f"The course's own {path} is missing or damaged.") from None
-        return cls.of(notebook, path, masters)
+        return cls.of(notebook, path, masters, source)
 
     @classmethod
     def of(
-        cls, notebook: Notebook, path: Path, masters: Mapping[str, str] | None = None
+        cls,
+        notebook: Notebook,
+        path: Path,
+        masters: Mapping[str, str] | None = None,
+        source: Path | None = None,
     ) -> "Lesson":
         cells = []
         for cell in notebook.cells:
@@ -90,7 +98,8 @@ class Lesson:
                 fields |= {"outputs": [], "execution_count": None}
             cells.append(LessonCell(fields, full_source))
         notebook = Notebook(notebook.fields, list(cells))
-        lesson = cls(path.stem, cells, notebook, _support_files(path.parent))
+        mentions = Mentions.of(cells, (cell.full_source for cell in cells))
+        lesson = cls(path.stem, cells, notebook, read_support(path.parent, source, mentions))
         lesson._refuse_unknown_exercises()
         return lesson
 
@@ -142,15 +151,8 @@ class Lesson:
 
     def digest(self) -> str:
         parts = [[cell.source, cell.metadata, cell.full_source] for cell in self.cells]
-        files = {name: hashlib.sha256(data).hexdigest() for name, data in self.support.items()}
+        support = self.support.for_all | self.support.for_hidden_tests
+        files = {name: hashlib.sha256(data).hexdigest() for name, data in support.items()}
         return hashlib.sha256(
             json.dumps([parts, files, self.notebook.metadata], sort_keys=True).encode()
         ).hexdigest()
-
-
-def _support_files(folder: Path) -> dict[str, bytes]:
-    paths = [p for p in sorted(folder.rglob("*")) if p.is_file() and p.suffix != ".ipynb"]
-    paths = [path for path in paths if "__pycache__" not in path.parts]
-    if sum(path.stat().st_size for path in paths) > MAX_SUPPORT_MB * 2**20:
-        raise CourseError(f"The files beside the lesson in {folder} are over {MAX_SUPPORT_MB} MB.")
-    return {str(path.relative_to(folder)): path.read_bytes() for path in paths}

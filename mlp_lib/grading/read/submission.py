@@ -30,7 +30,8 @@ def around(copy: StudentCopy, path: Path, folder: Folder, rules: FileRules) -> F
     code = "\n".join(cell.source for cell in copy.cells if cell.is_code)
     files = folder.files_around(path.parent, code, rules)
     theirs = {name for name in rules.not_overwritten if files.beside(name) in files.contents}
-    return files.adding({n: data for n, data in copy.lesson.support.items() if n not in theirs})
+    support = copy.lesson.support.for_all
+    return files.adding({name: data for name, data in support.items() if name not in theirs})
 
 
 def candidates(folder: Folder, lesson: Lesson, rules: FileRules) -> list[Submission]:
@@ -43,9 +44,9 @@ def candidates(folder: Folder, lesson: Lesson, rules: FileRules) -> list[Submiss
     paths = [path for work, path in by_work.items() if work]
     if unreadable and not paths:
         path, reason = next(iter(unreadable.items()))
-        raise Ungradable(f"{folder.listed([path])}: {reason}" if copies else reason)
+        raise _unusable(f"{folder.listed([path])}: {reason}" if copies else reason)
     if not by_work:
-        raise Ungradable(f"The notebook has none of the exercises of {lesson.name}.")
+        raise _unusable(f"The notebook has none of the exercises of {lesson.name}.")
     if len(paths) > MAX_WITH_WORK:
         raise _too_many(folder, paths, lesson)
     exact = f"{lesson.name}.ipynb"
@@ -78,10 +79,10 @@ def _read_all(folder: Folder, lesson: Lesson) -> tuple[dict[Path, StudentCopy], 
 def _notebooks(folder: Folder, lesson: Lesson) -> list[Path]:
     """The likeliest first. A lone file is taken for a notebook, whatever its name."""
     if len(folder.files) > MAX_FILES:
-        raise Ungradable(f"The submission has over {MAX_FILES:,} files.")
+        raise _unusable(f"The submission has over {MAX_FILES:,} files.")
     own, paths, exact = folder.own_files, folder.notebooks, f"{lesson.name}.ipynb"
     if not paths and len(own) != 1:
-        raise Ungradable(f"There is no notebook, only: {folder.listed(own) or 'no regular file'}.")
+        raise _unusable(f"There is no notebook, only: {folder.listed(own) or 'no regular file'}.")
     if len(paths) > MAX_NOTEBOOKS:
         paths = [path for path in paths if path.name.startswith(lesson.name)] or paths
     if len(paths) > MAX_NOTEBOOKS:
@@ -89,17 +90,24 @@ def _notebooks(folder: Folder, lesson: Lesson) -> list[Path]:
     return sorted(paths or own, key=lambda path: (path.name != exact, len(path.parts)))
 
 
+def _unusable(reason: str) -> Ungradable:
+    return Ungradable(reason, is_about_files=True)
+
+
 def _too_many(folder: Folder, paths: list[Path], lesson: Lesson) -> Ungradable:
-    return Ungradable(
+    return _unusable(
         f"There are too many notebooks to choose from: {folder.listed(paths)}. Keep one, as "
         f"{lesson.name}.ipynb."
     )
 
 
 def _repairs(folder: Folder, path: Path, exact: str) -> list[str]:
-    others = [other for other in folder.notebooks if other != path]
-    renamed = [f"{folder.listed([path])} was graded as {exact}."] * (path != folder.root / exact)
-    return renamed + [f"Other notebooks were not graded: {folder.listed(others)}."] * bool(others)
+    repairs = []
+    if path != folder.root / exact:
+        repairs.append(f"{folder.listed([path])} was graded as {exact}.")
+    if others := [other for other in folder.notebooks if other != path]:
+        repairs.append(f"Other notebooks were not graded: {folder.listed(others)}.")
+    return repairs
 
 
 def _documents(
@@ -108,7 +116,7 @@ def _documents(
     def could_answer(path: Path) -> bool:
         if path in copies:
             return not set(copies[path].own_work) <= set(copies[chosen].own_work)
-        is_lessons = any(path.match(name) for name in lesson.support)
+        is_lessons = path in folder.other_notebooks or any(map(path.match, lesson.support.for_all))
         return path.suffix not in NO_DOCUMENTS and not is_lessons
 
     return [folder.name_of(path) for path in folder.own_files if could_answer(path)]

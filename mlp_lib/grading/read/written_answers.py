@@ -1,24 +1,17 @@
 """Find a written answer, wherever in the submission the student put it."""
 
-import base64
-import contextlib
 import itertools
-import mimetypes
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from urllib.parse import unquote
 
-from ...notebook.cell import Cell
 from ...running.files import Files
 from .lesson import LessonCell
+from .pictures import INLINE_PICTURE, picture_file, pictures_in
 from .statements import statements_of
 from .student_copy import StudentCopy
 
-PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
 MAX_PICTURES_MB = 20
-INLINE_PICTURE = re.compile(r"data:(image/[\w+]{1,9});base64,([\w+/=]+)")
-LINKED_FILE = re.compile(r"""\]\(<?([^()<>]{1,200})>?\)|src=["']([^"']{1,200})""")
 # A comment or a string of three words or more.
 PROSE = re.compile(r"""[#"'](?![,)\]]) *+(?:[^#"' ]++ ++){2}[^#"' ]|\"\"\"|'''""")
 MAX_DOCUMENT = 20_000
@@ -51,8 +44,8 @@ def written_answer(
     added = {i: _added(copy, i, i in near, i >= min(near, default=0)) for i in others}
     found = [index for index in others if added[index]]
     cells = [copy.cells[index] for index in sorted({*found, *copy.copies_of(question)})]
-    pictures = [picture for cell in cells for picture in _pictures(cell, files)]
-    pictures += [picture for name in documents for picture in _picture_file(name, files)]
+    pictures = [picture for cell in cells for picture in pictures_in(cell, files)]
+    pictures += [picture for name in documents for picture in picture_file(name, files)]
     attached = [_document(name, files) for name in documents[:10]]
     elsewhere = [added[index] for index in found] + attached
     if text or elsewhere or pictures:
@@ -130,28 +123,3 @@ def _within_limits(text: str, elsewhere: list[str], pictures: list[str]) -> Answ
         )
     text, more = (INLINE_PICTURE.sub("picture", t) for t in (text, "\n\n".join(elsewhere)))
     return Answer(text, more, kept)
-
-
-def _pictures(cell: Cell, files: Files) -> Iterator[str]:
-    encoded = [(kind, bundle[kind]) for bundle in cell.media for kind in bundle]
-    for kind, data in [*encoded, *INLINE_PICTURE.findall(cell.source)]:
-        text = "".join(map(str, data)) if isinstance(data, list) else str(data)
-        with contextlib.suppress(ValueError):
-            is_markup = text.lstrip().startswith("<")  # as an output holds its SVG
-            yield from _address(kind, text.encode() if is_markup else _decoded(text))
-    for link in dict.fromkeys(LINKED_FILE.findall(cell.source)):
-        yield from _picture_file(files.beside(unquote("".join(link))), files)
-
-
-def _decoded(text: str) -> bytes:
-    return base64.b64decode("".join(text.split()), validate=True)
-
-
-def _picture_file(name: str, files: Files) -> Iterator[str]:
-    return _address(mimetypes.guess_type(name)[0], files.contents.get(name, b""))
-
-
-def _address(kind: str | None, data: bytes) -> Iterator[str]:
-    """Encoded afresh, so that nothing of the student's own text stands in a page."""
-    if kind in PICTURE_TYPES and data:
-        yield f"data:{kind};base64,{base64.b64encode(data).decode()}"

@@ -2,10 +2,9 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 
-from ...checking.verdict import Verdict
 from ...running.runner import Runner, Trouble
 from ..hold import ANOTHER_VERSION, Hold
 from ..read import versions
@@ -13,32 +12,16 @@ from ..read.code_answers import code_for
 from ..read.folder import listed
 from ..read.lesson import LessonCell
 from ..read.repairs import repairs_of
-from ..read.student_copy import OwnCell
 from ..read.submission import Submission
 from ..read.written_answers import Answer, written_answer
 from ..run.time_budget import PastLimit, TimeBudget
 from .exercise_grader import ExerciseGrader
 from .holds import holds_on
-from .instructor_tests import LESSONS_CELL_FAILED, TestResult, Tests
+from .instructor_tests import LESSONS_CELL_FAILED, Tests
+from .result import Result, TestResult
 
 ATTEMPTS_IN_TROUBLE = 3
 NEVER_RUN = TestResult(0, "The grader gave up before this test.", could_improve=True)
-
-
-@dataclass(frozen=True)
-class Result:
-    verdicts: dict[str, Verdict] = field(default_factory=dict)  # by exercise
-    tests: dict[str, TestResult] = field(default_factory=dict)  # the rest is by cell id
-    answers: dict[str, Answer | None] = field(default_factory=dict)  # None for no response
-    scores: dict[str, float | None] = field(default_factory=dict)  # None where a person grades
-    repairs: list[str] = field(default_factory=list)
-    holds: list[Hold] = field(default_factory=list)  # why a person must look before this counts
-    file: str = ""  # the one that was graded
-    own_cells: list[OwnCell] = field(default_factory=list)
-
-    @property
-    def points(self) -> float:
-        return sum(filter(None, self.scores.values()))
 
 
 Watcher = Callable[[Result], None]  # is shown the result so far, whenever it has grown
@@ -118,7 +101,7 @@ class _Grading:
         """Run them on the answers alone, and any that fall short in the student's notebook."""
         files = self.submission.files
         if cells[0].has_hidden_tests:
-            files = files.adding(self.lesson.hidden_support)
+            files = files.adding(self.lesson.support.for_hidden_tests)
         tests = Tests(self.copy, self.exercises.verdicts, files, self.budget)
         names = [cell.grade_id for cell in cells]
         self.tests |= dict.fromkeys(names, NEVER_RUN)

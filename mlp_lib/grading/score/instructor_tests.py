@@ -20,19 +20,11 @@ from ..read.student_copy import GIVEN_CELL_TIME_FACTOR, StudentCopy
 from ..run.in_order import UNGRADED_CHECK, CellsTask
 from ..run.time_budget import StepReport, TimeBudget
 from .in_order import steps_of
+from .result import TestResult
 
 TEST_TIME_FACTOR = 2
 LESSONS_CELL_FAILED = "a cell of the lesson's that crashed or passed a limit"
 Layout = list[CodeCell | LessonCell]  # the cells to run, with the tests among them
-
-
-@dataclass(frozen=True)
-class TestResult:
-    points: float
-    output: str  # for the student: nothing that a hidden test printed or raised
-    hidden_output: str = ""
-    could_improve: bool = False  # it earned less than its checks allow
-    obstacle: str = ""  # that the test met, or a cell that it may need
 
 
 @dataclass(frozen=True)

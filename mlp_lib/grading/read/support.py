@@ -1,0 +1,116 @@
+"""The files beside a lesson: which of them students may be given, and which grading needs."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from ...notebook.cell import Cell
+from ...plumbing.errors import CourseError
+
+MAX_SUPPORT_MB = 32
+SECRETS = re.compile(rb"BEGIN (SOLUTION|HIDDEN TESTS|MARK SCHEME)")
+HIDDEN_TESTS = re.compile(r"BEGIN HIDDEN TESTS(.*?)END HIDDEN TESTS", re.DOTALL)
+# These hold pictures or numbers, and no text.
+PLAIN_DATA = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".npy", ".params")
+
+
+@dataclass(frozen=True)
+class Support:
+    """Each file's contents, by its path from the notebook."""
+
+    for_all: dict[str, bytes] = field(default_factory=dict)
+    for_hidden_tests: dict[str, bytes] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Mentions:
+    """The text of an assignment's notebooks, in which a file can be named."""
+
+    visible: str
+    hidden: str
+
+    @classmethod
+    def of(cls, released: Iterable[Cell], full_sources: Iterable[str]) -> "Mentions":
+        hidden = [test for source in full_sources for test in HIDDEN_TESTS.findall(source)]
+        return cls("\n".join(cell.source for cell in released), "\n".join(hidden))
+
+
+def is_named(name: str, text: str) -> bool:
+    """Whether a text names a file, the module that it is, or its folder with a slash."""
+    path = PurePosixPath(name)
+    patterns = [re.escape(path.name), re.escape(path.name.replace(" ", "%20"))]
+    if path.suffix == ".py":
+        patterns.append(rf"(import|from) +[\w., ]*\b{re.escape(path.stem)}\b")
+    patterns += [rf"{re.escape(folder)}/(?![\w.-])" for folder in path.parts[:-1]]
+    return re.search(rf"(?<![\w.-])({'|'.join(patterns)})", text) is not None
+
+
+def why_withheld(name: str, data: bytes, mentions: Mentions) -> str:
+    """Say why a file beside a solution notebook must not go to students, if it must not."""
+    if ".ipynb" in name or SECRETS.search(data):
+        return "it may hold solutions or hidden tests"
+    if is_named(name, mentions.visible):
+        return ""
+    if is_named(name, mentions.hidden):
+        return "only a hidden test names it"
+    if not _can_be_checked(name, data):
+        return (
+            "it cannot be checked for solutions. To hand it out, write its name anywhere in the "
+            "lesson's text or code"
+        )
+    return ""
+
+
+def _can_be_checked(name: str, data: bytes) -> bool:
+    suffix = PurePosixPath(name).suffix.lower()
+    if suffix == ".npz" and zipfile.is_zipfile(io.BytesIO(data)):
+        return all(one.endswith(".npy") for one in zipfile.ZipFile(io.BytesIO(data)).namelist())
+    return suffix in PLAIN_DATA or not (b"\0" in data or data.startswith(b"%PDF"))
+
+
+def read_support(released: Path, source: Path | None, mentions: Mentions) -> Support:
+    """Read the released files. As in nbgrader, those in the source folder go over them.
+
+    One that was not released reaches only the hidden tests, unless the lesson names it.
+    """
+    given, sources = files_in(released), files_in(source) if source else {}
+    room = MAX_SUPPORT_MB * 2**20
+    support = Support()
+
+    def is_needed(name: str) -> bool:
+        return name in given or is_named(name, mentions.visible + "\n" + mentions.hidden)
+
+    paths = given | sources
+    for name in sorted(paths, key=lambda name: (not is_needed(name), name)):
+        size = paths[name].stat().st_size
+        if size > room and is_needed(name):
+            raise CourseError(
+                f"The files beside the lesson in {released} are over {MAX_SUPPORT_MB} MB."
+            )
+        if size > room:
+            continue
+        data = paths[name].read_bytes()
+        is_withheld = bool(why_withheld(name, data, mentions))
+        if name in given:
+            # Students' code can read it, so a source with solutions in it stays away.
+            support.for_all[name] = given[name].read_bytes() if SECRETS.search(data) else data
+        elif is_named(name, mentions.visible) and not is_withheld:
+            support.for_all[name] = data
+        elif mentions.hidden and (is_named(name, mentions.hidden) or not is_withheld):
+            support.for_hidden_tests[name] = data
+        else:
+            continue
+        room -= size
+    return support
+
+
+def files_in(folder: Path) -> dict[str, Path]:
+    """Return all but notebooks and caches, by their path in the folder."""
+    return {
+        path.relative_to(folder).as_posix(): path
+        for path in sorted(folder.rglob("*"))
+        if path.is_file() and path.suffix != ".ipynb" and "__pycache__" not in path.parts
+    }
