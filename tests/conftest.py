@@ -1,10 +1,16 @@
+import contextlib
+import logging
 import shutil
 
 import pytest
 from hypothesis import settings
-from support import ROOT, run, shared_sandbox
+from nbgrader.converters.base import NbGraderException
+from nbgrader.utils import capture_log
+from support import CORE, ROOT, run, shared_sandbox
 
 from mlp_lib import own_exercises
+from mlp_lib.classroom.course import Course
+from mlp_lib.classroom.patches import autograde as plugin
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -55,3 +61,23 @@ def spawning(monkeypatch):
 def either_process(request):
     if request.param == "spawned":
         request.getfixturevalue("spawning")
+
+
+@pytest.fixture(scope="module")
+def autograde(sandbox):
+    """`nbgrader autograde` in this process, with a sandbox that is already up. Returns its log."""
+
+    def run(course, lesson=CORE):
+        directory = Course.load(course).directory
+        directory.assignment_id = lesson
+        converter = plugin.CourseAutograde(coursedir=directory, config=directory.config)
+        converter.log = logging.Logger("autograde", logging.INFO)
+        result = capture_log(converter)
+        assert "error" not in result or NbGraderException.__name__ in result["error"], result[
+            "error"
+        ]
+        return result["log"]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(plugin, "Sandbox", lambda *_: contextlib.nullcontext(sandbox))
+        yield run

@@ -297,6 +297,35 @@ def as_in_0_1_0(notebook):
     return notebook
 
 
+def edited_lesson(case, notebook, folder):
+    """Save a blank lesson with a case's edits made, as tests/answers/README.md describes them."""
+    files, added = {}, {}
+    cells = list(notebook.cells)
+    for edit, *words in case["edits"]:
+        if edit == "solve":
+            for answer in cells:
+                if answer.cell_type == "code" and answer.metadata.get("nbgrader", {}).get(
+                    "solution"
+                ):
+                    answer.source = cell(solved(case["lesson"]), answer.id).source
+            continue
+        place, text = words[0], words[-1]
+        if edit == "file":
+            files[place] = text
+            continue
+        index = {"end": -1}.get(place, place)
+        target = cells[index] if isinstance(index, int) else cell(notebook, place)
+        if edit in ("before", "after"):
+            new = nbformat.v4.new_code_cell(text)
+            anchor = added.get(place, target) if edit == "after" else target
+            notebook.cells.insert(notebook.cells.index(anchor) + (edit == "after"), new)
+            added |= {place: new} if edit == "after" else {}
+        else:
+            assert edit == "set" or words[1] in target.source
+            target.source = text if edit == "set" else target.source.replace(words[1], text)
+    return save(folder, notebook, files, case["lesson"])
+
+
 def defined(source):
     """The names that a cell makes. As in a kernel, its text can be looked up."""
     name, namespace = f"<cell {hash(source)}>", {"__name__": "__main__"}

@@ -50,7 +50,7 @@ def _obstacle(error: BaseException) -> str:
     if isinstance(error, EOFError):
         return f"typed input, or more of a file than there is ({text})"
     if isinstance(error, OSError):
-        return f"something of the system's ({kind}: {text})"
+        return f"something that the system lacks here ({kind}: {text})"
     if found := TELLING_WORDS.search(text):
         start = max(0, found.end() - MAX_LENGTH // 2)
         return f"something that is missing or refused here ({kind}: {text[start : found.end()]})"

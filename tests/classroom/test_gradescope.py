@@ -5,11 +5,12 @@ import os
 import shutil
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 import pytest
 from own_course import STEEP, answered, with_leaky_relu, write_exercise
-from support import CORE, WITHOUT_LANDLOCK, add_cell, mlp, regenerate, run, solved
+from support import CORE, WITHOUT_LANDLOCK, add_cell, blank, mlp, regenerate, run, solved, zipped
 
 pytestmark = pytest.mark.slow
 
@@ -38,7 +39,7 @@ def points(results):
 
 
 def test_scores_and_messages(autograder):
-    hog = "def relu(X):\n return [bytearray(10**8) for _ in range(7)]"
+    hog = "def relu(X):\n return [b'x' * 10**8 for _ in range(15)]"
     notebook = add_cell(solved(relu=hog, softmax="softmax/global-max"), "def SGD(a, b): return 1")
     found = results(autograder, notebook)
     assert points(found) == [0, 4, 5, 5]
@@ -57,6 +58,37 @@ def test_a_courses_own_exercise(autograder, course, tmp_path):
     shutil.copy(autograder / "run_autograder", tmp_path / "own")
     notebook = answered(course / "lessons" / CORE / f"{CORE}.ipynb", leaky_relu=STEEP)
     assert points(results(tmp_path / "own", notebook)) == [0, 6, 0, 0, 0]
+
+
+def test_memory_that_is_only_reserved_costs_nothing(autograder):
+    relu = "def relu(X):\n np.empty(10**9, 'uint8')\n return X * (X > 0)"
+    assert points(results(autograder, solved(relu=relu))) == [5, 5, 5, 5]
+
+
+def test_memory_and_time_can_be_raised(course):
+    mlp(course, "gradescope", CORE, "--memory", "3072", "--minutes", "20")
+    job = json.loads(zipfile.Path(course / f"{CORE}-gradescope.zip", "grader.json").read_text())
+    assert (job["seconds"], "resident_mb" in job["limits"]) == (1170, False)
+
+
+def test_a_zip_beside_another_file_is_opened(autograder):
+    archive = zipped(autograder / "submission/work.zip", {"a/b.ipynb": json.dumps(solved())})
+    found = results(autograder, blank())
+    archive.unlink()
+    assert points(found) == [5, 5, 5, 5]
+
+
+def test_an_upload_that_cannot_be_graded_keeps_the_last_scores(autograder):
+    uploads = [
+        {"submission_time": "2027-01-01T10:00:00-07:00", "results": results(autograder, solved())},
+        {"submission_time": "2027-01-01T11:00:00-07:00", "results": results(autograder, None)},
+    ]
+    metadata = autograder / "submission_metadata.json"
+    metadata.write_text(json.dumps({"previous_submissions": uploads}))
+    found = results(autograder, None)
+    metadata.unlink()
+    assert (points(found), "your last upload" in found["output"]) == ([0, 5, 5, 5, 5], True)
+    assert "counts this as 0" in uploads[1]["results"]["output"]
 
 
 def test_what_cannot_be_graded_says_so_out_of_nothing(autograder):

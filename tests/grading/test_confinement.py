@@ -128,6 +128,29 @@ def test_scratch_is_fresh_capped_and_removed(sandboxes):
     assert attempt(confined, many)["cause"] == "file-limit"
 
 
+@pytest.mark.parametrize(
+    "hold_on",
+    [
+        "kept.append(file)",
+        "kept.append(libc.mmap(None, 4096, mmap.PROT_READ, mmap.MAP_SHARED, file.fileno(), 0)); file.close()",
+    ],
+)
+def test_deleted_files_count_against_the_cap(hold_on, sandboxes):
+    code = f"import mmap, tempfile\nkept, libc = [], ctypes.CDLL(None)\nfor _ in range(9):\n file = tempfile.TemporaryFile(); file.write(bytes(2**19)); {hold_on}\ntime.sleep(30)"
+    assert attempt(sandboxes[0], code)["cause"] == "file-limit"
+
+
+def test_a_pair_of_sockets_reaches_nothing_else(sandboxes, targets):
+    address = f"{targets['dir']}/s"
+    for code in (
+        f"socket.socketpair()[0].connect({address!r})",
+        f"socket.socketpair()[0].sendto(b'x', {address!r})",
+        "socket.socketpair()[0].sendmsg([b'x'])",
+        "socket.socketpair(type=socket.SOCK_DGRAM)",
+    ):
+        assert "PermissionError" in attempt(sandboxes[0], code)["error"]
+
+
 def test_nothing_is_left_running():
     before = set(psutil.Process().children(recursive=True))
     with Sandbox(1, LIMITS, "landlock") as sandbox:

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import subprocess
+import tracemalloc
 
 import psutil
 import pytest
@@ -15,6 +16,7 @@ from support import (
     blank,
     core_scores,
     environment,
+    exported,
     gradebook,
     run,
     scores,
@@ -77,6 +79,33 @@ def test_killed_between_the_gradebook_and_the_status(course):
     submit(course, "a", solved())
     run(*AUTOGRADE, cwd=course)
     assert scores(course) == {"a": core_scores()}
+
+
+def test_the_scores_of_a_killed_first_run_are_not_final(course):
+    submit(course, "a", solved(relu="from missing import relu"))
+    die = (
+        "import os, nbgrader.apps.nbgraderapp as app, mlp_lib.classroom.actions.regrading as r\n"
+        "r.Regrade._result = lambda *_: os.kill(os.getpid(), 9)\napp.main()"
+    )
+    run("python", "-c", die, *AUTOGRADE[1:], cwd=course, status=-9)
+    assert scores(course) == {"a": core_scores(relu=0)}
+    assert exported(course) == {"a": ("not autograded", "")}
+
+
+@pytest.mark.parametrize("item", ["[]", "{}", "0", '""'])
+def test_millions_of_values_are_refused_before_they_are_parsed(item):
+    data = f'{{"cells": [], "x": [{",".join([item] * 4_100_000)}]}}'.encode()
+    tracemalloc.start()
+    with pytest.raises(UnreadableNotebook, match="Clear its outputs"):
+        parse_notebook(data)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * len(data)
+
+
+def test_brackets_in_a_long_output_are_not_values():
+    notebook = solved() | {"padding": '[{,\\"' * 2_000_000}
+    assert len(parse_notebook(json.dumps(notebook).encode()).cells) == len(solved().cells)
 
 
 def test_resubmission_rewrites_automatic_scores_and_keeps_manual_work(course):

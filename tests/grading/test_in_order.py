@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import nbformat
 import pytest
 from support import (
     CORE,
@@ -11,6 +10,7 @@ from support import (
     as_in_0_1_0,
     blank,
     cell,
+    edited_lesson,
     graded_folder,
     hold_texts,
     run,
@@ -28,31 +28,7 @@ RELU, WRONG_RELU = "def relu(X):\n    return X * (X > 0)", "def relu(X):\n    re
 
 
 def build(case, folder):
-    notebook, files, added = as_in_0_1_0(blank(case["lesson"])), {}, {}
-    cells = list(notebook.cells)
-    for edit, *words in case["edits"]:
-        if edit == "solve":
-            for answer in cells:
-                if answer.cell_type == "code" and answer.metadata.get("nbgrader", {}).get(
-                    "solution"
-                ):
-                    answer.source = cell(solved(case["lesson"]), answer.id).source
-            continue
-        place, text = words[0], words[-1]
-        if edit == "file":
-            files[place] = text
-            continue
-        index = {"end": -1}.get(place, place)
-        target = cells[index] if isinstance(index, int) else cell(notebook, place)
-        if edit in ("before", "after"):
-            new = nbformat.v4.new_code_cell(text)
-            anchor = added.get(place, target) if edit == "after" else target
-            notebook.cells.insert(notebook.cells.index(anchor) + (edit == "after"), new)
-            added |= {place: new} if edit == "after" else {}
-        else:
-            assert edit == "set" or words[1] in target.source
-            target.source = text if edit == "set" else target.source.replace(words[1], text)
-    return save(folder, notebook, files, case["lesson"])
+    return edited_lesson(case, as_in_0_1_0(blank(case["lesson"])), folder)
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -15,12 +15,14 @@ from support import (
     gradebook,
     graded_folder,
     hold_texts,
+    mlp,
     read,
     reference,
     regenerate,
     released,
     run,
     save,
+    solved,
     submit,
 )
 
@@ -111,8 +113,17 @@ def test_another_versions_prose_is_no_answer(tmp_path):
         ("![mine](my%20work.png)", {}),
         ('<img src="./my work.png">', {}),
         ("plt.plot(gaps)", {"cell_type": "code", "outputs": [{"data": {"image/png": ENCODED}}]}),
+        (
+            "show()",
+            {
+                "cell_type": "code",
+                "outputs": [
+                    {"data": {"text/html": [f'<img src="data:image/png;base64,{ENCODED}">']}}
+                ],
+            },
+        ),
     ],
-    ids=["pasted", "pasted-only", "colab", "linked", "html", "plotted"],
+    ids=["pasted", "pasted-only", "colab", "linked", "html", "plotted", "plotted-as-html"],
 )
 def test_pictures_are_kept(source, more, tmp_path):
     notebook = blank(LESSON)
@@ -172,3 +183,31 @@ def test_the_marker_sees_another_wording_of_the_question(tmp_path):
     notebook = of_another_version(lambda cells, at: cells[at - 1].update(source="Why not 1e-3?"))
     cell(notebook, QUESTION).source = WORDS
     assert "question read:]\nWhy not 1e-3?" in found(tmp_path, notebook).in_full
+
+
+def test_with_metadata_lost_the_code_answers_are_not_shown_as_added(tmp_path):
+    notebook = solved(LESSON, **{QUESTION: WORDS})
+    cell(notebook, "log_softmax").source += "\n# subtract the largest logit first"
+    notebook.metadata = {}
+    for each in notebook.cells:
+        each.metadata = {}
+        del each["id"]
+    answer = found(tmp_path, notebook)
+    assert answer.text == WORDS
+    assert "def " not in answer.in_full and "return" not in answer.in_full
+
+
+def test_a_questions_picture_beside_the_notebook_reaches_the_marker(course, autograde):
+    source = reference(LESSON)
+    source.cells[
+        source.cells.index(cell(source, QUESTION)) - 1
+    ].source += "\n\n![](figures/gap.png)"
+    save(course / "solutions" / LESSON, source, {"figures/gap.png": PNG}, LESSON)
+    regenerate(course, source, LESSON)
+    submit(course, "a", solved(LESSON, **{QUESTION: WORDS}), lesson=LESSON)
+    autograde(course, LESSON)
+    mlp(course, "mark", LESSON)
+    assert ENCODED[:200] in (course / "marking" / f"{LESSON}-instructor.html").read_text().replace(
+        "\\u002b", "+"
+    )
+    assert (course / "autograded/a" / LESSON / "figures/gap.png").read_bytes() == PNG

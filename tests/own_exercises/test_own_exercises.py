@@ -1,6 +1,7 @@
 """An exercise in the course folder, as docs/adding-an-exercise.md has it."""
 
 import json
+import shutil
 import zipfile
 
 import nbformat
@@ -83,6 +84,19 @@ def test_it_is_graded_and_regraded_but_never_taken_from_a_submission(own, tmp_pa
     output = run("nbgrader", "autograde", CORE, "--force", cwd=own, status=1)
     assert "checks leaky_relu, which is no known exercise" in output
     assert leaky_scores(own)["steep"] == 10
+
+
+def test_a_download_that_is_shaped_like_a_course_is_not_trusted(own, tmp_path):
+    download = shutil.copytree(own, tmp_path / "download")
+    write_exercise(download, TRAP.format(str(tmp_path / "ran")) + LEAKY)
+    notebook = f"solutions/{CORE}/{CORE}.ipynb"
+    assert "run `mlp-course trust`" in run("mlp-course", "check", notebook, cwd=download)
+    with kernel(download) as started:
+        started.run("from mlp_lib import check\ndef relu(X): return X * (X > 0)\ncheck(relu)")
+    assert not (tmp_path / "ran").exists()
+    mlp(download, "trust")
+    assert "leaky_relu" in run("mlp-course", "check", notebook, cwd=download)
+    assert (tmp_path / "ran").exists()
 
 
 def test_check_finds_it_in_the_course_and_shows_the_cells_points(own, either_process):

@@ -85,7 +85,7 @@ def graded_cells(lesson: Lesson, result: Result) -> list[GradedCell]:
 
 def _graded_cell(cell: LessonCell, question: Passage, result: Result) -> GradedCell:
     name = cell.grade_id
-    answer = result.answers[name] if cell.is_answer else None
+    answer = result.answers.get(name)
     verdicts = [result.verdicts[one.name] for one in cell.checked if one.name in result.verdicts]
     return GradedCell(
         name,

@@ -6,6 +6,7 @@ a student wrote or printed can run in a page made from it.
 
 import json
 import re
+from dataclasses import replace
 from typing import Any
 
 from ...checking import show
@@ -28,7 +29,12 @@ def graded_notebook(lesson: Lesson, result: Result, graded: list[GradedCell]) ->
     for cell in lesson.cells:
         node = dict(cell.fields)
         filled = by_name.get(cell.grade_id)
-        if filled and filled.answer:
+        if filled and filled.answer and cell.is_task:
+            cells.append(node)
+            added = _shown_answer(replace(filled.answer, is_code=False))["source"]
+            source = f"**What the student added below this task**\n\n{added}"
+            node = {"cell_type": "markdown", "metadata": {}, "source": source}
+        elif filled and filled.answer:
             node |= _shown_answer(filled.answer)
         elif filled and cell.is_test:
             node["outputs"] = _test_outputs(filled, result.scores[filled.name])

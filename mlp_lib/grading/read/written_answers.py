@@ -38,9 +38,7 @@ def written_answer(
     """None means that there is certainly none. `documents` are other files that could hold it."""
     own, near = copy.own_copy(question), _near(copy, question)
     text = "" if own is None or copy.untouched[own] else copy.cells[own].source
-    # The answer to another question could hold this one's too, but only if this has none.
-    answers = [i for i, one in enumerate(copy.originals) if text and one and one.is_answer]
-    others = sorted(set(range(len(copy.cells))) - {own, *answers})
+    others = _could_hold_more(copy, own, near, has_answer=bool(text))
     added = {i: _added(copy, i, i in near, i >= min(near, default=0)) for i in others}
     found = [index for index in others if added[index]]
     cells = [copy.cells[index] for index in sorted({*found, *copy.copies_of(question)})]
@@ -56,6 +54,47 @@ def written_answer(
     stub = question.source.strip()
     present = copy.copies_of(question) or any(c.source.strip() == stub for c in copy.cells)
     return None if present else Answer(NOT_FOUND)
+
+
+def _could_hold_more(
+    copy: StudentCopy, own: int | None, near: set[int], has_answer: bool
+) -> list[int]:
+    """Return the cells, besides the student's own answer cell, in which to look.
+
+    Another question's answer could hold this one's too, if this has none. An ordinary nbgrader
+    assignment has many questions, so there each keeps what is its own.
+    """
+    passed_over = {own}
+    if has_answer or not copy.lesson.exercises:
+        passed_over |= {i for i, one in enumerate(copy.originals) if one and one.is_answer}
+    if not copy.lesson.exercises:
+        first = next((index for index, one in enumerate(copy.originals) if one), 0)
+        elsewhere = set(range(first))  # a header, for the student's name
+        elsewhere |= {index for index, one in enumerate(copy.originals) if one and one.is_test}
+        for task in (cell for cell in copy.lesson.cells if cell.is_task):
+            elsewhere.update(_below_task(copy, task))
+        passed_over |= elsewhere - near
+    return [index for index in range(len(copy.cells)) if index not in passed_over]
+
+
+def task_answer(copy: StudentCopy, task: LessonCell, files: Files) -> Answer | None:
+    """Return what the student added below a task, which has no answer cell."""
+    cells = [copy.cells[index] for index in _below_task(copy, task) if not copy.untouched[index]]
+    text = "\n\n".join(cell.source for cell in cells).strip()
+    pictures = [picture for cell in cells for picture in pictures_in(cell, files)]
+    return _within_limits(text, [], list(dict.fromkeys(pictures))) if text or pictures else None
+
+
+def _below_task(copy: StudentCopy, task: LessonCell) -> list[int]:
+    """Return the cells from below a task down to the next that nbgrader grades or collects."""
+    below = []
+    for start in copy.copies_of(task)[-1:]:
+        for index in range(start + 1, len(copy.cells)):
+            original = copy.originals[index]
+            if original and (original.is_graded or original.is_answer):
+                break
+            below.append(index)
+    return below
 
 
 def _could_outweigh(addition: str, text: str) -> bool:

@@ -13,7 +13,7 @@ from ..read.folder import listed
 from ..read.lesson import LessonCell
 from ..read.repairs import repairs_of
 from ..read.submission import Submission
-from ..read.written_answers import Answer, written_answer
+from ..read.written_answers import Answer, task_answer, written_answer
 from ..run.time_budget import PastLimit, TimeBudget
 from .exercise_grader import ExerciseGrader
 from .holds import holds_on
@@ -117,6 +117,9 @@ class _Grading:
     def result(self) -> Result:
         cells, verdicts = self.lesson.cells, self.exercises.verdicts
         answers = {cell.grade_id: self._answer(cell) for cell in cells if cell.is_answer}
+        for task in (cell for cell in cells if cell.is_task):
+            if added := task_answer(self.copy, task, self.submission.files):
+                answers[task.grade_id] = added
         scores: dict[str, float | None] = {}
         for cell in (cell for cell in cells if cell.is_graded):
             name = cell.grade_id

@@ -1,0 +1,76 @@
+"""What goes to students with a lesson, and what only its hidden tests get."""
+
+import io
+import json
+import zipfile
+
+import numpy as np
+import pytest
+from support import (
+    CORE,
+    add_graded_cell,
+    contents,
+    graded_text,
+    mlp,
+    reference,
+    regenerate,
+    save,
+    scores,
+    solved,
+    submit,
+    zipped,
+)
+
+from mlp_lib.grading.read.support import Mentions, why_withheld
+
+ARCHIVE = zipped(io.BytesIO(), {"a.ipynb": json.dumps(reference())}).getvalue()
+HIDDEN = "### BEGIN HIDDEN TESTS\nassert relu(nd.array([-int(open({}).read())])) == 0\n### END HIDDEN TESTS"
+SNOOP = "import glob\ndef relu(X):\n    print([open(f).read() for f in glob.glob('*.txt')])\n    return X * (X > 0) + (X > 6)"
+
+
+def arrays():
+    np.savez_compressed(file := io.BytesIO(), x=np.ones(3))
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "name, data, visible, is_withheld",
+    [
+        ("backup.zip", ARCHIVE, "", True),
+        ("data.zip", ARCHIVE, "my-data.zip", True),
+        ("data.npz", ARCHIVE, "", True),
+        ("answers.pdf", b"%PDF-1.7", "", True),
+        ("notes.txt", "### BEGIN SOLUTION".encode("utf-16"), "", True),
+        ("notes.py", b"### BEGIN SOLUTION", "import notes", True),
+        ("data.zip", ARCHIVE, "ZipFile('data.zip')", False),
+        ("sounds/a.wav", b"\0", "They are in sounds/ beside this.", False),
+        ("data.npz", arrays(), "", False),
+        ("figure.png", b"\x89PNG\0", "", False),
+        ("table.csv", b"1,2", "", False),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_cannot_be_checked_goes_only_if_named(name, data, visible, is_withheld):
+    assert bool(why_withheld(name, data, Mentions(visible, ""))) == is_withheld
+
+
+@pytest.mark.parametrize("named_as", ["'key.txt'", "'k' + 'ey.txt'"])
+def test_a_hidden_tests_file_comes_from_the_source(named_as, course, autograde):
+    source = reference()
+    add_graded_cell(source, "hidden", HIDDEN.format(named_as), 2, "relu-check")
+    source.metadata.widgets = {"state": "whisper"}
+    save(course / "solutions" / CORE, source, {"key.txt": "4242", "backup.zip": ARCHIVE})
+    (course / "lessons" / CORE / "backup.zip").write_bytes(ARCHIVE)  # as 0.2.0 released it
+    regenerate(course, source)
+    (course / "lessons" / CORE / "key.txt").unlink(missing_ok=named_as == "'key.txt'")
+    assert [path.name for path in contents(course / "lessons" / CORE)] == [f"{CORE}.ipynb"]
+    submit(course, "a", solved(relu=SNOOP))
+    autograde(course)
+    assert scores(course)["a"]["hidden"] == 2
+    assert "4242" not in graded_text(course, "a")
+
+    mlp(course, "handout", course.parent / "handout", "--lessons", "02")
+    (wheel,) = course.parent.glob("handout/*.whl")
+    names = [*map(str, contents(course.parent / "handout")), *zipfile.ZipFile(wheel).namelist()]
+    assert not [name for name in names if name.endswith(("key.txt", "backup.zip"))]
+    assert "whisper" not in next(course.parent.glob(f"handout/**/{CORE}.ipynb")).read_text()
