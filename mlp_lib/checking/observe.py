@@ -8,6 +8,7 @@ import random
 import re
 import sys
 import time
+import traceback
 from collections.abc import Callable, Collection, Iterator, Mapping
 from types import FrameType, FunctionType
 from typing import Any
@@ -272,11 +273,18 @@ def _out_of_steps(max_steps: float, namespace: Mapping[str, Any]) -> Any:
 
     def on_line(*_: Any) -> Any:
         if next(steps) > max_steps:
-            raise TooManySteps  # here, since a library's __del__ would swallow it
+            raise TooManySteps
         return on_line
 
     def on_call(frame: FrameType, *_: Any) -> Any:
-        next(steps)
+        if next(steps) > max_steps and not _would_swallow_errors(frame):
+            raise TooManySteps
         return on_line if frame.f_globals is namespace else None
 
     return on_call if max_steps < math.inf else None
+
+
+def _would_swallow_errors(frame: FrameType) -> bool:
+    """Python ignores an error in `__del__`, and NumPy one in `__len__`. Either ends the tracing."""
+    callers = (one for one, _ in traceback.walk_stack(frame))
+    return any(one.f_code.co_name in ("__del__", "__len__") for one in itertools.islice(callers, 4))
