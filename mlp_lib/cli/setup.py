@@ -62,7 +62,11 @@ def handout(folder: Path, lessons: str | None, wheel_url: str) -> None:
     help="The container's, if you raise it on Gradescope.",
 )
 @click.option(
-    "--minutes", type=click.IntRange(1), default=10, help="The timeout that you set there."
+    "--minutes",
+    type=click.IntRange(1),
+    default=10,
+    metavar="N",
+    help="The timeout that you set there.",
 )
 def gradescope(lesson: str, out: Path | None, memory: int, minutes: int) -> None:
     """Build the autograder zip for Gradescope."""
