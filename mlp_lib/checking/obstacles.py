@@ -17,7 +17,8 @@ SAME_EVERYWHERE = ("mxnet", "mlp_lib", "__main__")
 # Libraries that report the system's errors as their own, and names that depend on NumPy's version.
 TELLING_WORDS = re.compile(
     "No such file or directory|Permission denied|Operation not permitted|unable to open database"
-    "|disk I/O error|No time zone found|was removed in the NumPy|was a deprecated alias"
+    "|no such table|disk I/O error|No time zone found|was removed in the NumPy"
+    "|was a deprecated alias"
 )
 
 
@@ -47,13 +48,15 @@ def _obstacle(error: BaseException) -> str:
         return f"{error.filename}, which is outside the folder that it may use"
     if isinstance(error, PermissionError):
         return f"a system call that is refused here, as new processes and the network are ({text})"
+    if isinstance(error, UnicodeDecodeError):
+        return f"a text file that is read as UTF-8 here, and was saved otherwise ({text})"
     if isinstance(error, EOFError):
         return f"typed input, or more of a file than there is ({text})"
     if isinstance(error, OSError):
         return f"something that the system lacks here ({kind}: {text})"
     if found := TELLING_WORDS.search(text):
-        start = max(0, found.end() - MAX_LENGTH // 2)
-        return f"something that is missing or refused here ({kind}: {text[start : found.end()]})"
+        before, after = text[: found.start()].split()[-6:], text[found.start() :].split()[:8]
+        return f"something that is missing or refused here ({kind}: {' '.join(before + after)})"
     return ""
 
 

@@ -84,6 +84,19 @@ def test_what_is_harmless_works(name, sandbox, tmp_path):
         ("try:\n    ZERO = int(open('zero.txt').read())\nexcept OSError:\n    ZERO = 1", "", "the file zero.txt"),
         ("", "try:\n        from fast import ZERO\n    except ImportError:\n        ZERO = 1", "the module fast"),
         ("ZERO = np.float_(0)", "", "removed in the NumPy"),
+        ("import os\nif os.path.exists('helpers.py'):\n    from helpers import ZERO", "", "which files"),
+        ("import os\nif os.path.exists('helpers.py'):\n    from helpers import *", "", "which files"),
+        ("from glob import glob\nZERO = int(open(glob('*.txt')[0]).read())", "", "which files"),
+        ("import configparser\np = configparser.ConfigParser()\np.read('a.ini')\nZERO = p.getint('a', 'b', fallback=1)", "", "which files"),
+        ("import sqlite3\nZERO = sqlite3.connect('a.db').execute('select x from t').fetchone()[0]", "", "no such table"),
+        ("import os\nZERO = int(os.getenv('ZERO', 1))", "", "environment variables"),
+        ("import os\nZERO = 0", "os.environ['USERNAME']", "environment variables"),
+        ("import os\nZERO = int(os.name != 'nt')", "", "operating system"),
+        ("import sys\nON_COLAB = 'google.colab' in sys.modules\nif ON_COLAB:\n    %run helpers.py", "", "which libraries"),
+        ("lines = !echo 0\nZERO = int(lines[0])", "", "shell command"),
+        ("%store -r ZERO", "", "%store"),
+        ("open('a.txt', 'wb').write(b'Jos\\xe9 0')\nZERO = int(open('a.txt').read()[-1])", "", "UTF-8"),
+        ("gpu = mx.gpu()\nZERO = 0", "X.as_in_context(gpu).asnumpy()", "GPU"),
     ],
 )  # fmt: skip
 def test_what_the_surroundings_could_cause_is_held(lines, inside, cause, sandbox, tmp_path):
@@ -99,12 +112,23 @@ def test_what_the_surroundings_could_cause_is_held(lines, inside, cause, sandbox
         "from no_such_library import *\nZERO = 1",
         "name = input()\nZERO = 1",
         "from mxnet import no_such_name as ZERO",
+        "import os, sys\nON_COLAB = 'google.colab' in sys.modules\nos.path.exists('a')\nZERO = 1",
+        "import sys\nZERO = sys.maxsize",
+        "ctx = mx.gpu() if mx.context.num_gpus() else mx.cpu()\nZERO = nd.ones(1, ctx)",
+        "ZERO = 0\ndef set_up():\n    global ZERO\n    ZERO = 1\nset_up()",
+        "np.zero = 1\nZERO = getattr(np, 'zero', 0)",
         "np.save('one.npy', 1)\nZERO = float(np.load('one.npy'))",
     ],
 )
 def test_a_wrong_answer_beside_an_obstacle_is_not_held(lines, sandbox, tmp_path):
     points, hold = outcome(relu_after(lines), tmp_path, sandbox)
     assert (points < 20, hold) == (True, "")
+
+
+def test_a_helper_file_that_asks_about_the_machine_is_held(sandbox, tmp_path):
+    (tmp_path / "settings.py").write_text("import os\nZERO = int(os.getenv('ZERO', 1))")
+    hold = outcome(relu_after("from settings import ZERO"), tmp_path, sandbox)[1]
+    assert "environment variables" in hold
 
 
 def test_a_missing_import_below_the_check_is_held(sandbox, tmp_path):

@@ -34,7 +34,7 @@ class Statement:
     checks: Names = frozenset()  # check(name)
     attributes: Names = frozenset()  # the b of every a.b
     is_import: bool = False
-    is_star_import: bool = False
+    is_star_import: bool = False  # or holds one, or a magic that can set any name likewise
     is_magic: bool = False  # so its words may be code
     is_constant: bool = False  # a = 1
     is_compound: bool = False  # so its bindings may not happen
@@ -98,6 +98,7 @@ def analyse(node: ast.stmt, source: str) -> Statement:
         calls=frozenset(map(_called, calls)),
         checks=frozenset(filter(None, map(checked_name, calls))),
         attributes=frozenset(n.attr for n in everything if isinstance(n, ast.Attribute)),
+        is_star_import=any(map(_sets_any_name, at_once)),
         is_magic=is_magic,
         is_constant=_is_constant(node),
         is_compound=hasattr(node, "body") and not isinstance(node, DEFINITIONS),
@@ -118,6 +119,15 @@ def checked_name(node: ast.AST) -> str | None:
         case ast.Call(keywords=[ast.keyword("function", ast.Name(name)), *_]) if is_check(node):
             return name
     return None
+
+
+def _sets_any_name(node: ast.AST) -> bool:
+    match node:
+        case ast.alias("*"):
+            return True
+        case ast.Call(ast.Attribute(attr="run_line_magic"), [ast.Constant("run" | "store"), *_]):
+            return True
+    return False
 
 
 def _called(call: ast.Call) -> str:

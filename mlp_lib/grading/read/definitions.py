@@ -27,6 +27,8 @@ class Definitions:
         self._answers = frozenset(answers)
         self._binding: dict[str, list[Line]] = defaultdict(list)
         self._changing: dict[str, list[Line]] = defaultdict(list)
+        self._calling: dict[str, list[Line]] = defaultdict(list)
+        self._changed_by_functions: dict[str, set[str]] = defaultdict(set)
         self._broken: dict[str, Line] = {}
         for line in self._lines:
             for name in line.statement.binds:
@@ -36,6 +38,10 @@ class Definitions:
                     self._binding[name].append(line)
             for name in line.statement.may_change:
                 self._changing[name].append(line)
+            for name in line.statement.calls:
+                self._calling[name].append(line)
+            for name in line.statement.changes_when_called:
+                self._changed_by_functions[name] |= line.statement.defines
 
     def definitions_of(self, name: str) -> list[Line]:
         """Return where a function or class is defined as something other than a stub."""
@@ -54,8 +60,9 @@ class Definitions:
 
     def needed_for(self, names: Iterable[str]) -> list[Line]:
         """Return the statements behind these names: imports first, and then in their order."""
-        seen, pending = set[str](), list(names)
-        chosen: set[Line] = set()
+        chosen = {line for line in self._lines if line.statement.is_star_import}
+        guards = [line.statement for line in chosen if line.statement.is_compound]
+        seen, pending = set[str](), [*names, *(name for one in guards for name in one.reads)]
         while pending:
             name = pending.pop()
             if name not in seen:
@@ -63,17 +70,26 @@ class Definitions:
                 for line in self._setting(name):
                     chosen.add(line)
                     pending += line.statement.reads
-        lines = [line for line in self._lines if line in chosen or line.statement.is_star_import]
+        lines = [line for line in self._lines if line in chosen]
         return sorted(lines, key=lambda line: not line.statement.is_import)
 
     def _setting(self, name: str) -> list[Line]:
         if name in self._answers:
-            attributes = [one for one in self._changing[name] if name in one.statement.stores_into]
-            return (self._setting_answer(name) or self._binding[name]) + attributes
+            return (self._setting_answer(name) or self._binding[name]) + self._storing_into(name)
         lines = self._binding[name]
-        if not any(line.statement.is_import for line in lines):  # calls do not change a module
-            lines = lines + self._changing[name]
+        if any(line.statement.is_import for line in lines):  # calls do not change a module
+            lines = lines + self._storing_into(name)
+        else:
+            lines = lines + self._changing[name] + self._calls_that_change(name)
         return [line for line in lines if not self._is_experiment(line.statement)]
+
+    def _storing_into(self, name: str) -> list[Line]:
+        return [line for line in self._changing[name] if name in line.statement.stores_into]
+
+    def _calls_that_change(self, name: str) -> list[Line]:
+        """Such as `set_up()`, where that function changes a global."""
+        functions = self._changed_by_functions[name]
+        return [line for function in functions for line in self._calling[function]]
 
     def _setting_answer(self, name: str) -> list[Line]:
         """Beside a definition, `relu = nd.relu` is taken for a try-out."""

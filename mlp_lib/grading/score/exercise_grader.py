@@ -9,6 +9,8 @@ from ...checking.judge import no_points
 from ...checking.verdict import Verdict
 from ..hold import Hold
 from ..read import reach
+from ..read.analysis import Statement
+from ..read.machine_use import machine_uses
 from ..read.submission import Submission
 from ..run.time_budget import PastLimit, TimeBudget
 from .first_attempt import FirstAttempts, could_explain
@@ -65,11 +67,21 @@ class ExerciseGrader:
         self._obstacles[name] = [
             *(text for statement, text in runs.obstacles if could_explain(statement, best)),
             *(text for one in attempts if one.merit == best.merit for text in one.obstacles),
+            *(
+                text
+                for statement, text in self._machine_uses(name)
+                if could_explain(statement, best)
+            ),
         ]
         if any(one.is_search_unfinished for one in attempts):
             self._gave_up.setdefault(name, "ran out of time in the search for a small mistake")
         if best.is_too_slow:
             self._gave_up.setdefault(name, "passed the time limit, but has no endless loop")
+
+    def _machine_uses(self, name: str) -> Iterator[tuple[Statement, str]]:
+        lines = self._copy.definitions.needed_for([name])
+        own = [line.statement for line in lines if line.cell is not None]
+        return machine_uses(own, self._first_attempts.files)
 
     def holds(self) -> Iterator[Hold]:
         """Yield the reasons to think that the student may have seen more points."""

@@ -1,0 +1,55 @@
+"""Find code that asks about the machine, and so can take another path on the student's own.
+
+`if os.path.exists("helpers.py"): ...` raises no error where the file is missing. So this goes by
+the code's text, as checking/obstacles.py goes by its errors.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from ...running.files import Files
+from .analysis import WORD, Statement
+from .statements import statements_of
+
+# Attributes and modules, by what they tell of.
+QUESTIONS = {
+    "environment variables": "environ getenv argv",
+    "the operating system or its user": "platform uname getlogin getpass gethostname",
+    "which libraries are there": "modules find_spec pkgutil version_info __version__",
+    "which files are there": (
+        "exists isfile isdir is_file is_dir glob rglob listdir iterdir scandir getcwd "
+        "configparser shelve"
+    ),
+    "a shell command": "getoutput system popen",
+    "a GPU": "gpu",
+}
+LOOKS_FOR_A_GPU = {"num_gpus", "list_gpus"}
+
+
+def machine_uses(statements: Iterable[Statement], files: Files) -> Iterator[tuple[Statement, str]]:
+    """Yield each statement that asks about the machine, or imports a file that does, and how."""
+    for statement in statements:
+        for asking in [statement, *_imported_code(statement, files)]:
+            if subject := _subject(asking):
+                yield statement, f"something that may differ on the student's machine: {subject}"
+
+
+def _imported_code(statement: Statement, files: Files) -> Iterator[Statement]:
+    modules = WORD.findall(statement.source) if statement.is_import else []
+    for module in modules:
+        if source := files.contents.get(f"{module}.py"):
+            code = statements_of(source.decode(errors="replace"))
+            yield from (one for one in code if not one.is_import)
+
+
+def _subject(statement: Statement) -> str:
+    words = set(WORD.findall(statement.source) if statement.is_import else statement.attributes)
+    if words & LOOKS_FOR_A_GPU:
+        words.discard("gpu")
+    for subject, signs in QUESTIONS.items():
+        if found := sorted(words.intersection(signs.split())):
+            return f"{subject} (`{found[0]}`)"
+    if "os" in statement.reads and "name" in words:
+        return "the operating system (`os.name`)"
+    if statement.is_magic and "run_line_magic('store'" in statement.source:
+        return "what `%store` kept"
+    return ""
