@@ -78,7 +78,8 @@ def _copy_settings(old: OpenCourse, new: OpenCourse) -> None:
     """Late policies come without their dates, and rubrics without anybody's marks."""
     source, target = old.database, new.database
     with target.transaction():
-        target.late_policies.put(TERM, source.late_policies.all(TERM))
+        for lesson, policy in source.late_policies.all(TERM).items():
+            target.late_policies.put(TERM, {lesson: replace(policy, was_nbgraders=False)})
         target.weights.put(TERM, source.weights.all(TERM))
         target.term_settings.put(TERM, source.term_settings.all(TERM))
         target.wordings.put(TERM, source.wordings.all(TERM))

@@ -100,6 +100,7 @@ class LatePolicy:
     per_day: float = 0  # this and `cap` are percentages of the points earned
     grace_minutes: float = 0
     cap: float = 100
+    was_nbgraders: bool = False  # its late plug-in took points before init, and no rate is set yet
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from nbformat import NotebookNode
 from nbgrader.converters import GenerateAssignment
 from traitlets import Unicode
 
-from ..grading.read.support import Mentions, why_withheld
+from ..grading.read.support import Mentions, files_in, why_withheld
 from ..notebook.document import Notebook
 from ..notebook.reading import UnreadableNotebook, read_notebook
 from ..notebook.stamp import digest_of
@@ -70,7 +70,7 @@ class GenerateLesson(GenerateAssignment):
         generated = [folder / Path(source).name for source in self.notebooks]
         released = [c for path in generated if path.is_file() for c in read_notebook(path).cells]
         sources = [c.source for source in self.notebooks for c in read_notebook(Path(source)).cells]
-        mentions = Mentions.of(released, sources)
+        mentions = Mentions.of(released, sources).with_hidden_modules(files_in(folder))
         for path in sorted(folder.rglob("*")) if released else ():
             if path.is_file() and path not in generated:
                 name, data = path.relative_to(folder).as_posix(), path.read_bytes()
@@ -78,6 +78,8 @@ class GenerateLesson(GenerateAssignment):
                     self.log.warning("%s is left out: %s.", name, why)
                     self.withheld.setdefault(assignment_id, {})[name] = data
                     path.unlink()
+                else:
+                    self.log.info("%s goes to students.", name)
         super().set_permissions(assignment_id, student_id)
 
     def convert_notebooks(self) -> None:

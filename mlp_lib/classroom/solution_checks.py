@@ -55,10 +55,9 @@ def require_full_marks(blank: NotebookNode, solution: Path, directory: CourseDir
         lines = [f"{lesson.name} was not generated: its solution does not earn full marks."]
         lines += [_shortfall(cell, result) for cell in short]
         if obstacles := [hold for hold in result.holds if hold.code == "obstacle"]:
-            lines += [
-                describe_grader_hold(obstacles[0]),
-                _leaving_to_nbgrader(solution.parent.name),
-            ]
+            lines.append(describe_grader_hold(obstacles[0]))
+        if obstacles or not lesson.exercises:
+            lines.append(_leaving_to_nbgrader(solution.parent.name))
         raise CourseError("\n".join(lines))
     return lesson
 

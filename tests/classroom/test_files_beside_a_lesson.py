@@ -21,7 +21,7 @@ from support import (
     zipped,
 )
 
-from mlp_lib.grading.read.support import Mentions, why_withheld
+from mlp_lib.grading.read.support import Mentions, files_in, why_withheld
 
 ARCHIVE = zipped(io.BytesIO(), {"a.ipynb": json.dumps(reference())}).getvalue()
 HIDDEN = "### BEGIN HIDDEN TESTS\nassert relu(nd.array([-int(open({}).read())])) == 0\n### END HIDDEN TESTS"
@@ -54,7 +54,29 @@ def test_what_cannot_be_checked_goes_only_if_named(name, data, visible, is_withh
     assert bool(why_withheld(name, data, Mentions(visible, ""))) == is_withheld
 
 
-@pytest.mark.parametrize("named_as", ["'key.txt'", "'k' + 'ey.txt'"])
+@pytest.mark.parametrize(
+    "name, visible, hidden, is_withheld",
+    [
+        ("case1.txt", "", 'open(f"case{i}.txt")', True),
+        ("cases/c1.txt", "open(f'data{i}.txt')", "open('cases/c%d.txt' % i)", True),
+        ("exp2.json", "", '"exp" + "2.json"', True),
+        ("key.txt", "glob('*.txt')", "open('key.txt')", True),
+        ("data1.txt", "open(f'data{i}.txt')", "open('key.txt')", False),
+        ("data.txt", "Read data.txt.", "open('data.txt')", False),
+        ("table.csv", "", "open('key.txt')", False),
+    ],
+)
+def test_a_hidden_test_can_put_a_name_together(name, visible, hidden, is_withheld):
+    assert bool(why_withheld(name, b"1", Mentions(visible, hidden))) == is_withheld
+
+
+def test_a_hidden_tests_module_can_name_a_file(tmp_path):
+    (tmp_path / "secrets.py").write_text("KEY = open('key.csv').read()")
+    mentions = Mentions("", "import secrets").with_hidden_modules(files_in(tmp_path))
+    assert why_withheld("key.csv", b"1", mentions)
+
+
+@pytest.mark.parametrize("named_as", ["'key.txt'", "'k' + 'ey.txt'", "'key.t' + 'xt'"])
 def test_a_hidden_tests_file_comes_from_the_source(named_as, course, autograde):
     source = reference()
     add_graded_cell(source, "hidden", HIDDEN.format(named_as), 2, "relu-check")
@@ -62,7 +84,7 @@ def test_a_hidden_tests_file_comes_from_the_source(named_as, course, autograde):
     save(course / "solutions" / CORE, source, {"key.txt": "4242", "backup.zip": ARCHIVE})
     (course / "lessons" / CORE / "backup.zip").write_bytes(ARCHIVE)  # as 0.2.0 released it
     regenerate(course, source)
-    (course / "lessons" / CORE / "key.txt").unlink(missing_ok=named_as == "'key.txt'")
+    (course / "lessons" / CORE / "key.txt").unlink(missing_ok=named_as != "'key.t' + 'xt'")
     assert [path.name for path in contents(course / "lessons" / CORE)] == [f"{CORE}.ipynb"]
     submit(course, "a", solved(relu=SNOOP))
     autograde(course)

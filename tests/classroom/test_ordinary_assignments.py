@@ -145,6 +145,41 @@ def test_grades_from_before_init_are_kept(stock, tmp_path, autograde):
     assert exported(course, "ps1")["hacker"] == ("graded", f"{totals['hacker']:g}")
 
 
+def test_nbgraders_late_penalty_follows_extensions_and_new_work(stock, tmp_path, autograde):
+    course = shutil.copytree(stock, tmp_path / "course")
+    totals = mark_the_rest(course)
+    with gradebook(course) as book:
+        book.update_or_create_assignment("ps1", duedate="2015-01-01 00:00:00")
+        for student in STUDENTS:
+            book.find_submission_notebook("problem2", "ps1", student).late_submission_penalty = 1
+        book.db.commit()
+    run("mlp-course", "init", course)
+    mlp(course, "extend", "ps1", "hacker", "--until", "2015-03-01 00:00")
+    assert exported(course, "ps1") == {
+        "hacker": ("graded", f"{totals['hacker']:g}"),
+        "bitdiddle": ("graded", f"{totals['bitdiddle'] - 1:g}"),
+    }
+    (course / "submitted/bitdiddle/ps1/timestamp.txt").write_text("2015-04-01 10:00:00 UTC")
+    (course / "submitted/bitdiddle/ps1/data.json").write_text("[]")
+    assert "mlp-course late ps1 --per-day" in autograde(course, "ps1")
+    assert exported(course, "ps1")["bitdiddle"] == ("held", "")
+    mlp(course, "late", "ps1", "--per-day", "0")
+    assert "--per-day" not in settle(course, "bitdiddle", lesson="ps1")
+
+
+def test_a_mark_scheme_that_stock_put_back_stays_out_of_feedback(stock, tmp_path):
+    course = shutil.copytree(stock, tmp_path / "course")
+    mark_the_rest(course)
+    for path in course.glob("autograded/*/ps1/problem1.ipynb"):
+        notebook = read(path)
+        (task,) = (c for c in notebook.cells if c.metadata.get("nbgrader", {}).get("task"))
+        task.source += "\n=== BEGIN MARK SCHEME ===\nwhisper\n=== END MARK SCHEME ===\nGood luck."
+        nbformat.write(notebook, path)
+    run("mlp-course", "init", course)
+    page = feedback_pages(course, "ps1")["hacker"].read_text()
+    assert ("Good luck" in page, "whisper" in page, "SCHEME" in page) == (True, False, False)
+
+
 def test_work_that_came_after_the_last_stock_run_has_no_grade_yet(stock, tmp_path):
     course = shutil.copytree(stock, tmp_path / "course")
     mark_the_rest(course)

@@ -28,6 +28,8 @@ def set_deadline(
     """Change a lesson's due date, and the given fields of its LatePolicy. Return lines to print."""
     before = sync(course, lesson).timeline
     policy = replace(before.policy, **changes)
+    if "per_day" in changes:
+        policy = replace(policy, was_nbgraders=False)
     if not due and before.policy.zone not in ("", policy.zone):
         raise CourseError("With a new --zone, give --due again, as a time in that zone.")
     if policy.zone:
@@ -137,6 +139,8 @@ def describe_deadline(snapshot: Snapshot) -> list[str]:
         f"{policy.grace_minutes:g} minutes of grace.",
         cost if policy.per_day else "It has no late policy: --per-day sets one.",
     ]
+    if policy.was_nbgraders:
+        lines.append("Until then, what nbgrader took off before init stays off.")
     if policy.per_day and snapshot.slip_days:
         lines.append(
             f"Slip days are spent first. Each student has {snapshot.slip_days} for the term."

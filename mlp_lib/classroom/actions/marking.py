@@ -22,7 +22,7 @@ def mark_lesson(
     """Take in the files of marks, split the rest among the markers, and return lines to print."""
     before = sync(course, lesson)
     if not before.lesson.written_questions:
-        raise CourseError(f"{lesson} has no written question.")
+        raise CourseError(f"{lesson} has no written question. Tasks are marked in Formgrader.")
     files = marks_file.files_in(collect, course, lesson)
     edits = [edit for path in files for edit in marks_file.read_marks(path, course, lesson)]
     merged = merge(course, before, with_names_restored(course, before, edits))

@@ -69,7 +69,10 @@ class AutogradeSummary:
                 lines += [f"{title}:", *(f"  {who}: {why}" for who, why in notes.items())]
         lines += decisions_needed(self.snapshot, self.grades)
         if unmarked := {g.submission for g in self.grades if g.state == "needs manual grade"}:
-            lines.append(f"{len(unmarked)} with written answers: mlp-course mark {lesson}")
+            if self.snapshot.lesson.written_questions:
+                lines.append(f"{len(unmarked)} with written answers: mlp-course mark {lesson}")
+            else:
+                lines.append(f"{len(unmarked)} with a task to mark in Formgrader: jupyter lab")
         return printable("\n".join(lines))
 
     def _moved(self) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Take over the grades that nbgrader gave before the folder became a course of this kind."""
 
+from dataclasses import replace
 from datetime import UTC
 
 from ...grading.in_nbgrader.graded_cells import answer_digests
@@ -10,6 +11,7 @@ from .answers import store_answers
 from .gradebook import GradebookEntry
 from .open_course import OpenCourse
 from .snapshot import Snapshot
+from .store import TERM
 
 
 def adopt_earlier_grades(course: OpenCourse, snapshot: Snapshot) -> bool:
@@ -23,6 +25,10 @@ def adopt_earlier_grades(course: OpenCourse, snapshot: Snapshot) -> bool:
         with course.database.transaction():
             for submission, entry in entries.items():
                 _adopt(course, snapshot, submission, entry)
+            policy = snapshot.timeline.policy
+            if not policy.per_day and any(entry.penalty for entry in entries.values()):
+                policy = replace(policy, was_nbgraders=True)
+                course.database.late_policies.put(TERM, {snapshot.lesson.name: policy})
     return bool(entries)
 
 

@@ -133,7 +133,13 @@ LMS_SETTINGS = Layout(
 )
 LATE_POLICY = Layout(
     records.LatePolicy,
-    {"zone": "zone", "per_day": "per_day", "grace_minutes": "grace_minutes", "cap": "cap"},
+    {
+        "zone": "zone",
+        "per_day": "per_day",
+        "grace_minutes": "grace_minutes",
+        "cap": "cap",
+        "was_nbgraders": "was_nbgraders",
+    },
 )
 RESULT = Layout(
     records.AutogradeResult,

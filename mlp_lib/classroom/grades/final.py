@@ -7,7 +7,7 @@ from typing import Literal
 from ...grading.hold import Hold
 from ..database.snapshot import Snapshot
 from ..lms.sheet import LmsStatus, points_in
-from ..records import Decision
+from ..records import BEFORE_INIT, Decision
 from ..roster.roster import Person
 from ..text import two_decimals
 from .holds import attempt_hold, lms_grade_hold, ownership_hold
@@ -133,6 +133,8 @@ def grade_of(
     settled = settled_ids(decisions, total)
 
     grade = _with_scores(snapshot, grade, settled)
+    if timeline.policy.was_nbgraders and grade.has_results:
+        grade = replace(grade, lateness=_lateness_left_by_nbgrader(snapshot, grade, decisions))
     if is_excused(timeline, student, decisions):
         return replace(grade, state="excused", holds=[])
     if total and total.kind == "attempt" and not total.is_typed:
@@ -215,17 +217,30 @@ def _with_scores(snapshot: Snapshot, grade: FinalGrade, settled: set[str]) -> Fi
         return replace(grade, state="flagged", scores=scores, holds=[flag])
     if not scores.cells and snapshot.lesson.maxima:
         return replace(grade, state="not autograded")
-    lateness, earned = grade.lateness, sum(filter(None, scores.cells.values()))
-    if result.nbgrader_penalty and earned > 0 and not snapshot.timeline.costs_points:
-        lateness = replace(lateness, share=min(result.nbgrader_penalty / earned, 1))
     return replace(
         grade,
-        lateness=lateness,
         state="needs manual grade" if scores.unmarked else "graded",
         scores=scores,
         holds=[*grader_holds(snapshot, grade), *scores.holds],
         has_results=result.is_graded,
     )
+
+
+def _lateness_left_by_nbgrader(
+    snapshot: Snapshot, grade: FinalGrade, decisions: list[Decision]
+) -> Lateness:
+    """Its plug-in's rule is not known. So its penalty stands only while nothing has changed."""
+    lateness, result = grade.lateness, snapshot.result_of(grade.submission)
+    if lateness.deadline and lateness.days == 0:
+        return lateness
+    has_moved = any(one.kind in ("extension", "time") for one in decisions)
+    if not has_moved and (result.nbgrader_penalty or result.rules == BEFORE_INIT):
+        share = min(result.nbgrader_penalty / grade.earned, 1) if grade.earned > 0 else 0
+        return replace(lateness, share=share)
+    if not lateness.days:
+        return lateness
+    about = {"submission": grade.submission, "digest": grade.digest, "days": lateness.days}
+    return replace(lateness, holds=[Hold("late-without-policy", about, {"lesson": grade.lesson})])
 
 
 def _with_total(snapshot: Snapshot, grade: FinalGrade, total: Decision) -> FinalGrade:

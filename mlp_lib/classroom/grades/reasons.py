@@ -16,7 +16,7 @@ HEADINGS = {
     "removed": "the submission was removed",
     "newer": "the LMS has newer work",
     "group": "another submission could be theirs",
-    "late": "late, with no time",
+    "late": "late, at a cost that is not known",
     "time": "the time or the deadline is in doubt",
     "slip": "their slip days are not known",
     "changed": "the grade was changed in the LMS",
@@ -87,6 +87,11 @@ CODES = {
         "This is the work in submitted/{submission}, but that of {others} differs.",
     ),
     "late-without-time": ("late", "The LMS marks it late, and gives no time."),
+    "late-without-policy": (
+        "late",
+        "It is late. nbgrader took points off for that before init, but its rule is not known "
+        "here. Set one with `mlp-course late {lesson} --per-day PERCENT`.",
+    ),
     "timestamp-unreadable": (
         "time",
         'timestamp.txt says "{timestamp}", which is not clearly a date and time.',

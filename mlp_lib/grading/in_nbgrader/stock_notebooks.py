@@ -1,5 +1,6 @@
 """Read the answers out of notebooks that stock nbgrader has graded."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -12,20 +13,29 @@ from .graded_cells import MAX_SHOWN, GradedCell, Passage, question_asked
 from .layout import cell_name
 
 HIDDEN = "BEGIN HIDDEN TESTS"
+MARK_SCHEME = re.compile(r"(?m)^.*BEGIN MARK SCHEME(?s:.*?)(END MARK SCHEME.*\n?|\Z)")
 
 
 def stock_graded_cells(folder: Path, notebooks: Collection[str]) -> list[GradedCell]:
-    """Return the graded cells of a folder in autograded/: none, unless every notebook is there."""
+    """Return the graded cells of a folder in autograded/, from the notebooks that are there."""
     graded = []
     for name in notebooks:
         try:
-            cells = read_notebook(folder / f"{name}.ipynb").cells
+            notebook = read_notebook(folder / f"{name}.ipynb")
         except (OSError, UnreadableNotebook):
-            return []
+            continue
+        cells = [_as_students_saw_it(cell) for cell in notebook.cells]
         for above, cell in zip([None, *cells], cells, strict=False):
             if cell.is_answer or cell.is_graded:
                 graded.append(_graded_cell(cell_name(name, cell.grade_id, notebooks), cell, above))
     return graded
+
+
+def _as_students_saw_it(cell: Cell) -> Cell:
+    """Stock puts a task's mark scheme back when it grades."""
+    if not cell.is_task:
+        return cell
+    return Cell(cell.fields | {"source": MARK_SCHEME.sub("", cell.source)})
 
 
 def _graded_cell(name: str, cell: Cell, above: Cell | None) -> GradedCell:

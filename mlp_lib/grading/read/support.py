@@ -3,8 +3,9 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from ...notebook.cell import Cell
@@ -13,6 +14,8 @@ from ...plumbing.errors import CourseError
 MAX_SUPPORT_MB = 32
 SECRETS = re.compile(rb"BEGIN (SOLUTION|HIDDEN TESTS|MARK SCHEME)")
 HIDDEN_TESTS = re.compile(r"BEGIN HIDDEN TESTS(.*?)END HIDDEN TESTS", re.DOTALL)
+# Such as "*.txt" or f"case{i}.txt".
+NAME_PATTERN = re.compile(r"""["']([\w./-]*+)(?:\*|%\w|\{[^{}\n]*\})([\w.-]*)["']""")
 # These hold pictures or numbers, and no text.
 PLAIN_DATA = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".npy", ".params")
 
@@ -37,6 +40,27 @@ class Mentions:
         hidden = [test for source in full_sources for test in HIDDEN_TESTS.findall(source)]
         return cls("\n".join(cell.source for cell in released), "\n".join(hidden))
 
+    def with_hidden_modules(self, files: Mapping[str, Path]) -> "Mentions":
+        """A module that only a hidden test imports can name further files."""
+        texts = [
+            path.read_text(errors="replace")
+            for name, path in files.items()
+            if name.endswith(".py") and self.is_only_for_hidden_tests(name)
+        ]
+        return Mentions(self.visible, "\n".join([self.hidden, *texts]))
+
+    def is_only_for_hidden_tests(self, name: str) -> bool:
+        """A test can put a name together, so to mention its ending, as in ".txt", is enough."""
+        if is_named(name, self.visible):
+            return False
+        if is_named(name, self.hidden):
+            return True
+        suffix = PurePosixPath(name).suffix
+        if not suffix or not re.search(rf"""{re.escape(suffix)}["']""", self.hidden):
+            return False
+        patterns = NAME_PATTERN.findall(self.visible)
+        return not any(end and fnmatchcase(name, f"{start}*{end}") for start, end in patterns)
+
 
 def is_named(name: str, text: str) -> bool:
     """Whether a text names a file, the module that it is, or its folder with a slash."""
@@ -54,13 +78,11 @@ def why_withheld(name: str, data: bytes, mentions: Mentions) -> str:
         return "it may hold solutions or hidden tests"
     if is_named(name, mentions.visible):
         return ""
-    if is_named(name, mentions.hidden):
-        return "only a hidden test names it"
+    advice = "To hand it out, write its name anywhere in the lesson's text or code"
+    if mentions.is_only_for_hidden_tests(name):
+        return f"a hidden test may read it, and the lesson does not name it. {advice}"
     if not _can_be_checked(name, data):
-        return (
-            "it cannot be checked for solutions. To hand it out, write its name anywhere in the "
-            "lesson's text or code"
-        )
+        return f"it cannot be checked for solutions. {advice}"
     return ""
 
 
@@ -79,6 +101,7 @@ def read_support(released: Path, source: Path | None, mentions: Mentions) -> Sup
     given, sources = files_in(released), files_in(source) if source else {}
     room = MAX_SUPPORT_MB * 2**20
     support = Support()
+    mentions = mentions.with_hidden_modules(sources)
 
     def is_needed(name: str) -> bool:
         return name in given or is_named(name, mentions.visible + "\n" + mentions.hidden)
@@ -99,7 +122,7 @@ def read_support(released: Path, source: Path | None, mentions: Mentions) -> Sup
             support.for_all[name] = given[name].read_bytes() if SECRETS.search(data) else data
         elif is_named(name, mentions.visible) and not is_withheld:
             support.for_all[name] = data
-        elif mentions.hidden and (is_named(name, mentions.hidden) or not is_withheld):
+        elif mentions.hidden and (mentions.is_only_for_hidden_tests(name) or not is_withheld):
             support.for_hidden_tests[name] = data
         else:
             continue
