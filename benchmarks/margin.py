@@ -15,8 +15,10 @@ from pathlib import Path
 
 from mlp_lib.checking.assess import DEFAULT_SEED
 from mlp_lib.checking.limits import Limits
+from mlp_lib.checking.verdict import Verdict
 from mlp_lib.grading.read.student_copy import StudentCopy
 from mlp_lib.grading.read.submission import Submission
+from mlp_lib.grading.score.exercise_grader import CHECKS_SEED
 from mlp_lib.grading.score.grade import grade
 from mlp_lib.notebook.reading import parse_notebook
 from mlp_lib.running.sandbox.client import Sandbox
@@ -62,22 +64,23 @@ WAYS = {
 }
 
 
-def points(source: str, sandbox: Sandbox, seed: int, with_margin: bool) -> float:
+def verdict(source: str, sandbox: Sandbox, seed: int, with_margin: bool) -> Verdict:
     notebook = parse_notebook(json.dumps(solved(LESSON, fit=source)).encode())
     submission = Submission(StudentCopy(released(LESSON), notebook))
-    return grade(submission, sandbox, seed, with_margin=with_margin).verdicts["fit"].points
+    return grade(submission, sandbox, seed, with_margin=with_margin).verdicts["fit"]
 
 
-def judgings(way: str, sandbox: Sandbox, seeds: range) -> list[tuple[float, float]]:
+def judgings(way: str, sandbox: Sandbox, seeds: range) -> list[tuple[float, Verdict]]:
     """Return what `check` showed and what the grader gave, for each borderline answer and seed."""
     found, best = [], 0.0
     for epochs in range(1, MAX_EPOCHS + 1):
         source = FIT.format(epochs=epochs, **WAYS[way])
-        shown = points(source, sandbox, DEFAULT_SEED, with_margin=False)
+        shown = verdict(source, sandbox, DEFAULT_SEED, with_margin=False).points
         if shown > best:
             best = shown
-            given = [points(source, sandbox, seed, with_margin=True) for seed in seeds]
-            print(f"{way}, {epochs} epochs: shown {shown:g}, given {given}", flush=True)
+            given = [verdict(source, sandbox, seed, with_margin=True) for seed in seeds]
+            points = [one.points for one in given]
+            print(f"{way}, {epochs} epochs: shown {shown:g}, given {points}", flush=True)
             found += [(shown, one) for one in given]
         if best == 5:
             break
@@ -94,8 +97,10 @@ def main() -> None:
         pairs = [
             p for found in pool.map(lambda w: judgings(w, sandbox, seeds), WAYS) for p in found
         ]
-    counts = Counter((given > shown) - (given < shown) for shown, given in pairs)
+    counts = Counter((given.points > shown) - (given.points < shown) for shown, given in pairs)
     print(f"{len(pairs)} judgings: {counts[-1]} lower than `check` showed, {counts[1]} higher.")
+    rescued = sum(given.note == CHECKS_SEED for _, given in pairs)
+    print(f"{rescued} fell short of the margin, and were graded under the seed of `check`.")
 
 
 if __name__ == "__main__":

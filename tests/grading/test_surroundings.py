@@ -232,5 +232,20 @@ def test_weights_stored_under_the_seed_of_check_earn_nothing(sandbox, tmp_path):
     )
     nd.save(str(tmp_path / "stored.params"), trained)
     save(tmp_path, solved(FIT, fit="def fit(*a):\n    return nd.load('stored.params')"), lesson=FIT)
-    points = [graded_folder(tmp_path, sandbox, FIT, seed).verdicts["fit"].points for seed in (0, 1)]
-    assert points == [5, 0]
+    results = [graded_folder(tmp_path, sandbox, FIT, seed) for seed in (0, 1)]
+    assert [result.verdicts["fit"].points for result in results] == [5, 0]
+    assert "far more under the seed of `check`" in hold_texts(results[1])[0]
+
+
+@pytest.mark.slow
+def test_training_that_goes_worse_than_the_margin_gets_what_check_showed(sandbox, tmp_path):
+    labels = cases_of(fit.EXERCISE, assess.DEFAULT_SEED)[0].args["y"]
+    unlucky = (
+        f"{cell(solved(FIT), 'fit').source.replace('def fit(', 'def train(')}\n"
+        "def fit(X, y, X_val, y_val):\n"
+        f"    rows = 5000 if y[:9].asnumpy().tolist() == {labels[:9].tolist()} else 1500\n"
+        "    return train(X[:rows], y[:rows], X_val, y_val)"
+    )
+    result = graded_folder(save(tmp_path, solved(FIT, fit=unlucky), lesson=FIT), sandbox, FIT, 1)
+    verdict = result.verdicts["fit"]
+    assert (verdict.points, "the seed of `check`" in verdict.note, result.holds) == (5, True, [])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...checking import Exercise
+from ...checking.assess import DEFAULT_SEED
 from ...checking.judge import no_points
 from ...checking.verdict import Verdict
 from ..hold import Hold
@@ -17,10 +18,14 @@ from .first_attempt import FirstAttempts, could_explain
 from .in_order import RunsInOrder
 from .judging import Attempt, Judging
 
+MAX_LUCK = 0.2  # of an exercise's points
+CHECKS_SEED = "Graded under the seed of `check`, which gave more than the course's seed."
+
 
 class ExerciseGrader:
     def __init__(self, submission: Submission, budget: TimeBudget, seed: int, with_margin: bool):
         self._copy, self._files = submission.copy, submission.files
+        self._with_margin = with_margin
         judging = Judging(seed, with_margin, budget.runner.limits.cpu_seconds)
         files = self._files.adding(self._copy.written_files())
         self._first_attempts = FirstAttempts(self._copy.definitions, files, budget, judging)
@@ -77,6 +82,25 @@ class ExerciseGrader:
             self._gave_up.setdefault(name, "ran out of time in the search for a small mistake")
         if best.is_too_slow:
             self._gave_up.setdefault(name, "passed the time limit, but has no endless loop")
+
+    def allow_for_bad_luck(self, exercise: Exercise) -> None:
+        """Training can go worse than any margin allows. So try it under the seed of `check` too.
+
+        That seed is known, and weights can be stored for it. So it adds no more than one step.
+        """
+        name, verdict = exercise.name, self.best[exercise.name].verdict
+        is_noisy = self._with_margin and exercise.draw_cases_with_margin
+        if not is_noisy or verdict.state != "wrong" or verdict.has_error or name in self._gave_up:
+            return
+        first = self._first_attempts
+        as_check = Judging(DEFAULT_SEED, False, first.budget.runner.limits.cpu_seconds)
+        with self._within_limits(exercise):
+            shown = replace(first, judging=as_check).thorough(exercise)
+            gain = round(shown.verdict.share - verdict.share, 6)
+            if gain > MAX_LUCK:
+                self._gave_up[name] = "earns far more under the seed of `check` than the course's"
+            elif gain > 0:
+                self.best[name] = replace(shown, verdict=replace(shown.verdict, note=CHECKS_SEED))
 
     def _machine_uses(self, name: str) -> Iterator[tuple[Statement, str]]:
         lines = self._copy.definitions.needed_for([name])

@@ -90,7 +90,8 @@ class _Grading:
         self.gave_up: dict[str, str] = {}  # why, by test
 
     def stages(self) -> Iterator[Callable[[], None]]:
-        for stage in (self.exercises.make_first_attempt, self.exercises.improve):
+        grader = self.exercises
+        for stage in (grader.make_first_attempt, grader.improve, grader.allow_for_bad_luck):
             yield from (partial(stage, exercise) for exercise in self.lesson.exercises.values())
         own = [cell for cell in self.lesson.cells if cell.is_test and not cell.is_only_a_check]
         for hidden in (False, True):
