@@ -100,6 +100,10 @@ COMMON_ERRORS = [
     mistake("mixed-dtypes", raises("Incompatible attr in node.*(float|int)\\d")).say(
         "Two of your arrays have different dtypes, which MXNet will not mix."
     ),
+    mistake("not-one-number", raises("only 0-dimensional arrays can be conv")).say(
+        "An array is used where a plain number is needed. If it has one entry, `.item()` takes "
+        "that out of a NumPy array, and `.asscalar()` out of MXNet's."
+    ),
     mistake(
         "not-one-number", raises("current array is not a scalar|only .* arrays can be conv")
     ).say("An array with several entries is used where one number is needed."),

@@ -14,12 +14,20 @@ from .capture import is_library
 MAX_LENGTH = 200
 MAX_CAUSES = 10
 SAME_EVERYWHERE = ("mxnet", "mlp_lib", "__main__")
-# Libraries that report the system's errors as their own, and names that depend on NumPy's version.
+# Libraries that report the system's errors as their own.
 TELLING_WORDS = re.compile(
     "No such file or directory|Permission denied|Operation not permitted|unable to open database"
-    "|no such table|disk I/O error|No time zone found|was removed in the NumPy"
-    "|was a deprecated alias"
+    "|no such table|disk I/O error|No time zone found"
 )
+# Errors that an earlier NumPy, such as Colab's, does not raise.
+EARLIER_NUMPY = re.compile(
+    "was removed (in the NumPy|from the ndarray)|was a deprecated alias"
+    "|'numpy(.ndarray)?' (object )?has no attribute '(NAN|cumproduct|in1d|math|msort|product"
+    "|row_stack|trapz|itemset|newbyteorder|ptp|tostring)'"
+    "|only 0-dimensional arrays can be converted|Unable to avoid copy"
+    "|Python integer .* out of bounds"
+)
+UNKNOWN_MAGIC = re.compile(r"magic (function )?`(%+\w+)` not found")
 
 
 def obstacle_behind(error: BaseException) -> str:
@@ -54,6 +62,10 @@ def _obstacle(error: BaseException) -> str:
         return f"typed input, or more of a file than there is ({text})"
     if isinstance(error, OSError):
         return f"something that the system lacks here ({kind}: {text})"
+    if EARLIER_NUMPY.search(text):
+        return f"another version of NumPy ({kind}: {text.partition('. ')[0]})"
+    if found := UNKNOWN_MAGIC.search(text):
+        return f"the magic {found[2]}, which is not installed"
     if found := TELLING_WORDS.search(text):
         before, after = text[: found.start()].split()[-6:], text[found.start() :].split()[:8]
         return f"something that is missing or refused here ({kind}: {' '.join(before + after)})"

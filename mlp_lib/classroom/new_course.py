@@ -29,6 +29,7 @@ def init_course(root: Path, solutions: Path | None = None) -> list[str]:
     _refuse_foreign_course(root)
     if solutions:
         _copy_solutions(solutions, root / "solutions")
+        _bring_own_assignments(root)
     elif not (root / "solutions").is_dir():
         _write_blank_sources(root / "source")
     for name in (CONFIG, "nbgrader_config.json"):
@@ -61,6 +62,16 @@ def _copy_solutions(solutions: Path, destination: Path) -> None:
         )
     for folder in folders:
         copy_missing(folder, destination / folder.name)
+
+
+def _bring_own_assignments(root: Path) -> None:
+    """Once there is a solutions/, nbgrader no longer looks in source/."""
+    for folder in sorted({path.parent for path in root.glob("source/[!.]*/*.ipynb")}):
+        if not (root / "solutions" / folder.name).exists():
+            copy_missing(folder, root / "solutions" / folder.name)
+            logging.getLogger(__name__).warning(
+                "source/%s was copied to solutions/. Edit it there from now on.", folder.name
+            )
 
 
 def _write_blank_sources(destination: Path) -> None:

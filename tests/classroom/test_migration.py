@@ -182,7 +182,10 @@ def test_a_migration_from_format_2_that_fails_changes_nothing(second, monkeypatc
     assert differences(second, EVERY_STATE) == ITALIAN_DRAFT
 
 
-@pytest.mark.parametrize("code", GRADER_WORDING)
+NEW_IN_FORMAT_3 = {"missing-notebook", "obstacle"}
+
+
+@pytest.mark.parametrize("code", sorted(GRADER_WORDING.keys() - NEW_IN_FORMAT_3))
 def test_each_sentence_of_the_grader_becomes_its_code(code):
     data = {
         "cells": "a, b",

@@ -10,6 +10,7 @@ import pytest
 from lms_files import settle
 from support import (
     CORE,
+    ROOT,
     cell,
     configure,
     exported,
@@ -178,6 +179,15 @@ def test_a_mark_scheme_that_stock_put_back_stays_out_of_feedback(stock, tmp_path
     run("mlp-course", "init", course)
     page = feedback_pages(course, "ps1")["hacker"].read_text()
     assert ("Good luck" in page, "whisper" in page, "SCHEME" in page) == (True, False, False)
+
+
+def test_init_with_solutions_brings_the_courses_own_assignments(stock, tmp_path):
+    course = shutil.copytree(stock, tmp_path / "course")
+    shutil.copytree(ROOT / "solutions" / CORE, tmp_path / "solutions" / CORE)
+    output = run("mlp-course", "init", course, "--solutions", tmp_path / "solutions")
+    assert "source/ps1 was copied to solutions/" in output
+    run("nbgrader", "autograde", "ps1", "--force", cwd=course)
+    assert auto_scores(course) == auto_scores(stock)
 
 
 def test_work_that_came_after_the_last_stock_run_has_no_grade_yet(stock, tmp_path):

@@ -27,8 +27,6 @@ class Definitions:
         self._answers = frozenset(answers)
         self._binding: dict[str, list[Line]] = defaultdict(list)
         self._changing: dict[str, list[Line]] = defaultdict(list)
-        self._calling: dict[str, list[Line]] = defaultdict(list)
-        self._changed_by_functions: dict[str, set[str]] = defaultdict(set)
         self._broken: dict[str, Line] = {}
         for line in self._lines:
             for name in line.statement.binds:
@@ -38,10 +36,6 @@ class Definitions:
                     self._binding[name].append(line)
             for name in line.statement.may_change:
                 self._changing[name].append(line)
-            for name in line.statement.calls:
-                self._calling[name].append(line)
-            for name in line.statement.changes_when_called:
-                self._changed_by_functions[name] |= line.statement.defines
 
     def definitions_of(self, name: str) -> list[Line]:
         """Return where a function or class is defined as something other than a stub."""
@@ -80,16 +74,11 @@ class Definitions:
         if any(line.statement.is_import for line in lines):  # calls do not change a module
             lines = lines + self._storing_into(name)
         else:
-            lines = lines + self._changing[name] + self._calls_that_change(name)
+            lines = lines + self._changing[name]
         return [line for line in lines if not self._is_experiment(line.statement)]
 
     def _storing_into(self, name: str) -> list[Line]:
         return [line for line in self._changing[name] if name in line.statement.stores_into]
-
-    def _calls_that_change(self, name: str) -> list[Line]:
-        """Such as `set_up()`, where that function changes a global."""
-        functions = self._changed_by_functions[name]
-        return [line for function in functions for line in self._calling[function]]
 
     def _setting_answer(self, name: str) -> list[Line]:
         """Beside a definition, `relu = nd.relu` is taken for a try-out."""

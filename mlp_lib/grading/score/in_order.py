@@ -114,8 +114,13 @@ class RunsInOrder:
             for statement in _statements(steps[index]) if report.obstacle else []:
                 has_failed = report.error and statement.number == report.statement
                 is_suspect = has_failed or may_catch_errors(statement.source)
-                if is_suspect and self._matter(self._with_dependents(statement)):
+                if is_suspect and self._could_cost_points(statement):
                     self.obstacles.append((statement, report.obstacle))
+
+    def _could_cost_points(self, failed: Statement) -> bool:
+        if failed.source.lstrip().startswith("%%"):  # which could set any name that it holds
+            return bool(failed.reads & self.copy.effects.behind(self.exercise.name))
+        return self._matter(self._with_dependents(failed))
 
     def _with_dependents(self, failed: Statement) -> list[Statement]:
         """After `text = input()` fails, so does `set_up(text)`."""
