@@ -6,7 +6,7 @@ Such an *obstacle* may not be there on the student's own machine.
 import errno
 import re
 from collections.abc import Callable
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any
 
 from .capture import is_library
@@ -14,6 +14,8 @@ from .capture import is_library
 MAX_LENGTH = 200
 MAX_CAUSES = 10
 SAME_EVERYWHERE = ("mxnet", "mlp_lib", "__main__")
+# A name that one of these lacks is the student's own mistake, unless EARLIER_NUMPY has it.
+WELL_KNOWN = (*SAME_EVERYWHERE, "numpy", "math", "random")
 # Libraries that report the system's errors as their own.
 TELLING_WORDS = re.compile(
     "No such file or directory|Permission denied|Operation not permitted|unable to open database"
@@ -25,7 +27,8 @@ EARLIER_NUMPY = re.compile(
     "|'numpy(.ndarray)?' (object )?has no attribute '(NAN|cumproduct|in1d|math|msort|product"
     "|row_stack|trapz|itemset|newbyteorder|ptp|tostring)'"
     "|only 0-dimensional arrays can be converted|Unable to avoid copy"
-    "|Python integer .* out of bounds"
+    "|format: a real number is required, not numpy.ndarray|Python integer .* out of bounds"
+    "|keyword argument '(newshape|interpolation|fix_imports)'|fromstring|3-dimensional vectors"
 )
 UNKNOWN_MAGIC = re.compile(r"magic (function )?`(%+\w+)` not found")
 
@@ -61,11 +64,14 @@ def _obstacle(error: BaseException) -> str:
     if isinstance(error, EOFError):
         return f"typed input, or more of a file than there is ({text})"
     if isinstance(error, OSError):
-        return f"something that the system lacks here ({kind}: {text})"
+        return f"a file or a service that is not here ({kind}: {text})"
     if EARLIER_NUMPY.search(text):
         return f"another version of NumPy ({kind}: {text.partition('. ')[0]})"
+    owner = error.obj if isinstance(error, AttributeError) else None
+    if isinstance(owner, ModuleType) and owner.__name__.partition(".")[0] not in WELL_KNOWN:
+        return f"a name that a module may have on another machine ({text})"
     if found := UNKNOWN_MAGIC.search(text):
-        return f"the magic {found[2]}, which is not installed"
+        return f"the magic {found[2]}, which is not available here"
     if found := TELLING_WORDS.search(text):
         before, after = text[: found.start()].split()[-6:], text[found.start() :].split()[:8]
         return f"something that is missing or refused here ({kind}: {' '.join(before + after)})"

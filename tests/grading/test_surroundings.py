@@ -89,6 +89,9 @@ def test_what_is_harmless_works(name, sandbox, tmp_path):
         ("ZERO = 0", "np.array([1], copy=False)", "another version of NumPy"),
         ("ZERO = 0", "float(X.sum().asnumpy())", "another version of NumPy"),
         ("ZERO = 0", "np.ones(2)[0] = X.sum().asnumpy()", "another version of NumPy"),
+        ("ZERO = 0", "print('%d' % X.sum().asnumpy())", "another version of NumPy"),
+        ("ZERO = 0", "np.reshape([1], newshape=1)", "another version of NumPy"),
+        ("from matplotlib import cm\nZERO = 0", "cm.get_cmap('gray')", "get_cmap"),
         ("%%memit\nZERO = 0", "", "%%memit"),
         ("import os\nif os.path.exists('helpers.py'):\n    from helpers import ZERO", "", "which files"),
         ("import os\nif os.path.exists('helpers.py'):\n    from helpers import *", "", "which files"),
@@ -131,10 +134,16 @@ def test_a_wrong_answer_beside_an_obstacle_is_not_held(lines, sandbox, tmp_path)
     assert (points < 20, hold) == (True, "")
 
 
-def test_a_helper_file_that_asks_about_the_machine_is_held(sandbox, tmp_path):
-    (tmp_path / "settings.py").write_text("import os\nZERO = int(os.getenv('ZERO', 1))")
-    hold = outcome(relu_after("from settings import ZERO"), tmp_path, sandbox)[1]
-    assert "environment variables" in hold
+@pytest.mark.parametrize(
+    "helper, cause",
+    [
+        ("import os\nZERO = int(os.getenv('ZERO', 1))", "environment variables"),
+        ("try:\n    from fast import ZERO\nexcept ImportError:\n    ZERO = 1", "tries to import"),
+    ],
+)
+def test_a_helper_file_that_asks_about_the_machine_is_held(helper, cause, sandbox, tmp_path):
+    (tmp_path / "settings.py").write_text(helper)
+    assert cause in outcome(relu_after("from settings import ZERO"), tmp_path, sandbox)[1]
 
 
 def test_a_missing_import_below_the_check_is_held(sandbox, tmp_path):

@@ -28,9 +28,16 @@ LOOKS_FOR_A_GPU = {"num_gpus", "list_gpus"}
 def machine_uses(statements: Iterable[Statement], files: Files) -> Iterator[tuple[Statement, str]]:
     """Yield each statement that asks about the machine, or imports a file that does, and how."""
     for statement in statements:
-        for asking in [statement, *_imported_code(statement, files)]:
-            if subject := _subject(asking):
-                yield statement, f"something that may differ on the student's machine: {subject}"
+        imported = list(_imported_code(statement, files))
+        subjects = [_subject(one) for one in (statement, *imported)]
+        if any(map(_is_optional_import, imported)):  # in a cell, its error would be seen
+            subjects.append("a library that a helper file tries to import")
+        for subject in filter(None, subjects):
+            yield statement, f"something that may differ on the student's machine: {subject}"
+
+
+def _is_optional_import(statement: Statement) -> bool:
+    return statement.is_compound and {"try", "import"} <= set(WORD.findall(statement.source))
 
 
 def _imported_code(statement: Statement, files: Files) -> Iterator[Statement]:
