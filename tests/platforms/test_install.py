@@ -72,7 +72,7 @@ def test_init_without_solutions_shows_in_formgrader_and_never_overwrites(tmp_pat
 
 def test_init_refuses_plainly(tmp_path):
     output = run("mlp-course", "init", tmp_path / "new", "--solutions", tmp_path, status=1)
-    assert "no reference notebooks" in output
+    assert "no solution notebooks" in output
     (tmp_path / "nbgrader_config.py").write_text("c = get_config()\n")
     assert "already an nbgrader course" in run("mlp-course", "init", tmp_path, status=1)
     assert len(contents(tmp_path)) == 1

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import json
+import logging
 import re
 import tempfile
 from collections import Counter
@@ -14,8 +15,9 @@ from nbformat import NotebookNode
 from nbgrader.coursedir import CourseDirectory
 
 from ...grading.read.lesson import Lesson
-from ...grading.read.support import is_named
+from ...grading.read.support import HIDDEN_TESTS, is_named
 from ...notebook.document import Notebook
+from ...notebook.reading import read_notebook
 from ...notebook.stamp import digest_of, exact_digest_of
 from ...plumbing.errors import CourseError
 from ...plumbing.syllabus import INDEX, LESSONS, METADATA_KEY, SETUP_TAG, lesson_paths
@@ -88,13 +90,21 @@ def blank(directory: CourseDirectory, name: str) -> Blank:
             f"grades. Run `nbgrader generate_assignment {name} --force` first."
         )
     require_sound_exercises(lesson, name, directory)
-    # A file that the instructor has deleted from the released folder stays out.
-    text = "\n".join(cell.source for cell in lesson.cells)
-    files = {
-        file: data
-        for file, data in lesson.support.for_all.items()
-        if (released.parent / file).is_file() or is_named(file, text)
-    }
+    files = dict(lesson.support.for_all)
+    solution = Path(directory.root, directory.source_directory, name, path.name)
+    if any(HIDDEN_TESTS.search(cell.source) for cell in read_notebook(solution).cells):
+        # One that the instructor has deleted from the released folder may be for those tests.
+        text = "\n".join(cell.source for cell in lesson.cells)
+        for file in list(files):
+            if not (released.parent / file).is_file() and not is_named(file, text):
+                del files[file]
+                logging.getLogger(__name__).warning(
+                    "%s is left out: it is not in %s, and a hidden test may read it. To hand it "
+                    "out, run `nbgrader generate_assignment %s --force`.",
+                    file,
+                    released.parent,
+                    name,
+                )
     return Blank(name, notebook, lesson, files)
 
 
