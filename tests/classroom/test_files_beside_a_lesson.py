@@ -76,6 +76,7 @@ def test_a_hidden_tests_module_can_name_a_file(tmp_path):
     assert why_withheld("key.csv", b"1", mentions)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("named_as", ["'key.txt'", "'k' + 'ey.txt'", "'key.t' + 'xt'"])
 def test_a_hidden_tests_file_comes_from_the_source(named_as, course, autograde):
     source = reference()
