@@ -32,15 +32,11 @@ def warm_up() -> None:
 @contextlib.contextmanager
 def best_runner(limits: Limits, say: Callable[[str], None] = lambda _: None) -> Iterator[Runner]:
     """For one's own notebook: confined where the machine allows, and with limits everywhere."""
-    from .sandbox.client import Sandbox, Unconfinable  # a kernel seldom needs it
+    from .sandbox.client import Sandbox  # a kernel seldom needs it
 
     if can_fork():
         with Sandbox(1, limits) as sandbox:
-            try:
-                sandbox.require_working()
-            except Unconfinable:
-                pass
-            else:
+            if sandbox.is_working():
                 yield sandbox
                 return
     say(UNCONFINED)

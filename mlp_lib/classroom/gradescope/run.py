@@ -137,11 +137,7 @@ def _sandbox(root: Path, limits: Limits) -> Iterator[Sandbox]:
     inside = [*root.iterdir(), *(root / "source").iterdir()]
     secrets = [path for path in inside if path.name not in FOR_STUDENTS_CODE]
     with Sandbox(1, limits, "landlock", secrets) as sandbox:
-        try:
-            sandbox.require_working()
-        except Unconfinable:
-            pass
-        else:
+        if sandbox.is_working():
             yield sandbox
             return
     for path in (path for path in secrets if not path.is_symlink()):

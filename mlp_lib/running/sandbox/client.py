@@ -113,6 +113,14 @@ class Sandbox(Runner):
         if problems or transcript.exit_reason:
             raise Unconfinable(problems[0] if problems else "A trial process did not finish")
 
+    def is_working(self) -> bool:
+        """As `require_working`, for a caller that has another way to run code."""
+        try:
+            self.require_working()
+        except Unconfinable:
+            return False
+        return True
+
     def start(self, work: Work, limits: Limits, files: Files | None = None) -> Session:
         """Raises Trouble, as the session's later turns can, if the machine gets in the way."""
         request = pickle.dumps((work, files or Files(), limits), pickle.HIGHEST_PROTOCOL)
