@@ -10,25 +10,17 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from .capture import is_library
+from .numpy_versions import depends_on_numpy_version
 
 MAX_LENGTH = 200
 MAX_CAUSES = 10
 SAME_EVERYWHERE = ("mxnet", "mlp_lib", "__main__")
-# A name that one of these lacks is the student's own mistake, unless EARLIER_NUMPY has it.
+# A name that one of these lacks is the student's own mistake, unless another NumPy has it.
 WELL_KNOWN = (*SAME_EVERYWHERE, "numpy", "math", "random")
 # Libraries that report the system's errors as their own.
 TELLING_WORDS = re.compile(
     "No such file or directory|Permission denied|Operation not permitted|unable to open database"
     "|no such table|disk I/O error|No time zone found"
-)
-# Errors that an earlier NumPy, such as Colab's, does not raise.
-EARLIER_NUMPY = re.compile(
-    "was removed (in the NumPy|from the ndarray)|was a deprecated alias"
-    "|'numpy(.ndarray)?' (object )?has no attribute '(NAN|cumproduct|in1d|math|msort|product"
-    "|row_stack|trapz|itemset|newbyteorder|ptp|tostring)'"
-    "|only 0-dimensional arrays can be converted|Unable to avoid copy"
-    "|format: a real number is required, not numpy.ndarray|Python integer .* out of bounds"
-    "|keyword argument '(newshape|interpolation|fix_imports)'|fromstring|3-dimensional vectors"
 )
 UNKNOWN_MAGIC = re.compile(r"magic (function )?`(%+\w+)` not found")
 
@@ -65,7 +57,7 @@ def _obstacle(error: BaseException) -> str:
         return f"typed input, or more of a file than there is ({text})"
     if isinstance(error, OSError):
         return f"a file or a service that is not here ({kind}: {text})"
-    if EARLIER_NUMPY.search(text):
+    if depends_on_numpy_version(text):
         return f"another version of NumPy ({kind}: {text.partition('. ')[0]})"
     owner = error.obj if isinstance(error, AttributeError) else None
     if isinstance(owner, ModuleType) and owner.__name__.partition(".")[0] not in WELL_KNOWN:

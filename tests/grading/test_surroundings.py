@@ -59,6 +59,7 @@ HARMLESS = {
     "asyncio": "import asyncio\nasync def zero():\n    return await asyncio.to_thread(int)\nZERO = asyncio.run(zero())",
     "threads": "from concurrent.futures import ThreadPoolExecutor\nZERO = ThreadPoolExecutor().submit(int).result()",
     "temporary file": "import tempfile\nZERO = tempfile.TemporaryFile().tell()",
+    "as on Colab": "ZERO = float(nd.zeros(1).asnumpy())",
     "tqdm": "from tqdm.auto import tqdm\nZERO = sum(tqdm([0, 0]))",
     "fallback": "try:\n    import no_such_library\nexcept ImportError:\n    ZERO = 0",
 }  # fmt: skip
@@ -67,6 +68,24 @@ HARMLESS = {
 @pytest.mark.parametrize("name", HARMLESS)
 def test_what_is_harmless_works(name, sandbox, tmp_path):
     assert outcome(relu_after(HARMLESS[name]), tmp_path, sandbox) == (20, "")
+
+
+@pytest.mark.parametrize(
+    "inside",
+    [
+        "float(X.sum().asnumpy())",
+        "np.ones(2)[0] = X.sum().asnumpy()",
+        "print('%d' % X.sum().asnumpy())",
+        "np.reshape([1], newshape=1)",
+        "np.trapz([1, 2])",
+        "np.trapezoid([1, 2])",
+        "np.ones((2, 2)).mT",
+        "np.top_k",
+    ],
+)
+def test_what_some_numpy_allows_works_or_is_held(inside, sandbox, tmp_path):
+    points, hold = outcome(relu_after("ZERO = 0", inside), tmp_path, sandbox)
+    assert (points, hold) == (20, "") or "another version of NumPy" in hold
 
 
 @pytest.mark.parametrize(
@@ -87,10 +106,6 @@ def test_what_is_harmless_works(name, sandbox, tmp_path):
         ("ZERO = 0", "np.product(X.shape)", "another version of NumPy"),
         ("ZERO = 0", "np.ones(2).ptp()", "another version of NumPy"),
         ("ZERO = 0", "np.array([1], copy=False)", "another version of NumPy"),
-        ("ZERO = 0", "float(X.sum().asnumpy())", "another version of NumPy"),
-        ("ZERO = 0", "np.ones(2)[0] = X.sum().asnumpy()", "another version of NumPy"),
-        ("ZERO = 0", "print('%d' % X.sum().asnumpy())", "another version of NumPy"),
-        ("ZERO = 0", "np.reshape([1], newshape=1)", "another version of NumPy"),
         ("from matplotlib import cm\nZERO = 0", "cm.get_cmap('gray')", "get_cmap"),
         ("%%memit\nZERO = 0", "", "%%memit"),
         ("import os\nif os.path.exists('helpers.py'):\n    from helpers import ZERO", "", "which files"),

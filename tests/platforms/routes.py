@@ -4,10 +4,13 @@ import hashlib
 import json
 import re
 import shutil
+import sys
 import tarfile
 
 from browser import run_all, wait_for_kernel
 from support import CORE, CORE_EXERCISES, cell, core_scores, read, reference, run, scores, submit
+
+from mlp_lib.checking.numpy_versions import NAMES_THAT_DIFFER
 
 LESSON = f"{CORE}/{CORE}.ipynb"
 
@@ -83,3 +86,10 @@ def assert_graded_in_full(path, course):
     submit(course, "s1", path.read_bytes())
     assert "1 graded (0 repaired)" in run("nbgrader", "autograde", CORE, cwd=course)
     assert scores(course) == {"s1": core_scores()}
+
+
+def assert_numpy_differs_only_as_known(python):
+    """The grader must know each name that only one of that Python's NumPy and this one has."""
+    listing = "import numpy; print(*dir(numpy), *dir(numpy.ndarray))"
+    theirs, ours = (set(run(one, "-c", listing).split()) for one in (python, sys.executable))
+    assert {name for name in theirs ^ ours if not name.startswith("_")} <= NAMES_THAT_DIFFER

@@ -7,7 +7,13 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from routes import LESSON, assert_checked_and_trained, assert_graded_in_full, conda_python
+from routes import (
+    LESSON,
+    assert_checked_and_trained,
+    assert_graded_in_full,
+    assert_numpy_differs_only_as_known,
+    conda_python,
+)
 from support import (
     CORE,
     CORE_EXERCISES,
@@ -100,6 +106,7 @@ def test_lesson_02_from_the_instructors_address(colab, handout, wheel, web, cour
     path = execute(colab, notebook)
     assert "Choose the file" not in said(path)
     assert_checked_and_trained(path)
+    assert_numpy_differs_only_as_known(colab / "bin/python")
     assert {name for name, _ in packages(colab) ^ before} == {"mxnet", "mlp-course"}
     assert_graded_in_full(path, course)
     submit(course, "s2", as_colab_saves(path))

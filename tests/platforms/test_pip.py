@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from routes import LESSON, conda_python
+from routes import LESSON, assert_numpy_differs_only_as_known, conda_python
 from support import CORE, ROOT, core_scores, run, scores, solved, submit
 
 pytestmark = pytest.mark.slow
@@ -28,6 +28,7 @@ def pip(python, *arguments):
 def test_a_git_url_on_the_oldest_python_and_numpy(tmp_path):
     python = conda_python(tmp_path / "env", "3.11", "pip")
     pip(python, f"git+{ROOT.as_uri()}", "numpy==1.23.5")
+    assert_numpy_differs_only_as_known(python)
     assert_works_in_full(tmp_path / "env", tmp_path, f"solutions/{LESSON}")
 
 

@@ -130,7 +130,9 @@ def numbers(rng: np.random.Generator, text: str) -> Graph:
     """A graph of single numbers. None is near 0 or 1, which would hide a route or a factor."""
     leaves = [name for name in "abw" if re.search(rf"\b{name}\b", text)]
     values = rng.choice(np.arange(13, 24), len(leaves), replace=False) / 10
-    return Graph(text, {n: np.float32([value]) for n, value in zip(leaves, values, strict=True)})
+    return Graph(
+        text, {n: np.array([value], np.float32) for n, value in zip(leaves, values, strict=True)}
+    )
 
 
 def layer(rng: np.random.Generator, text: str) -> Graph:

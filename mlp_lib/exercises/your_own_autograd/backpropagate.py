@@ -57,7 +57,9 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     yield case(HARD, "a layer", layer(rng, text))
     text = "p = X @ W; z = p + b; s = z + p; t = s + z; L = mean(t)"
     yield case(HARD, "sums of sums", layer(rng, text))
-    yield case(HARD, HELD, replace(numbers(rng, "L = a * b"), held={"a": np.float32([10])}))
+    yield case(
+        HARD, HELD, replace(numbers(rng, "L = a * b"), held={"a": np.array([10], np.float32)})
+    )
 
 
 def name_in(t: Trial) -> str:

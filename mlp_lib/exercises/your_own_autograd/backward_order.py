@@ -83,7 +83,7 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
         for about, text in shapes.items():
             graph, through = numbers(rng, text), second_positions if about == TWICE else positions
             yield Case(part, about, {"root": graph}, Order(graph), through=through)
-    lone = Graph("", {"a": np.float32([2])})
+    lone = Graph("", {"a": np.array([2], np.float32)})
     yield Case(HARD, "a root that is a leaf", {"root": lone}, Order(lone), through=positions)
 
 

@@ -40,7 +40,9 @@ def exact(op: str, inputs: list[np.ndarray], d_out: np.ndarray) -> dict[str, np.
 def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     def case(part: str, about: str, op: str, inputs: list[np.ndarray]) -> Case:
         shape = evaluate(OPERATORS[op], *inputs).shape
-        d_out = sample(rng, *shape) if shape != (1,) else np.float32([rng.uniform(1.5, 2.5)])
+        d_out = (
+            sample(rng, *shape) if shape != (1,) else np.array([rng.uniform(1.5, 2.5)], np.float32)
+        )
         slopes = {name: near(slope) for name, slope in exact(op, inputs, d_out).items()}
         return Case(part, about, {"op": op, "inputs": inputs, "d_out": d_out}, Group(slopes))
 
@@ -48,7 +50,7 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
         for op, *shapes in steps:
             about = f"{op} of {' and '.join(map(str, shapes))}"
             yield case(part, about, op, [sample(rng, *shape) for shape in shapes])
-    yield case(HARD, AT_ZERO, "relu", [np.float32([-1, 0, 2])])
+    yield case(HARD, AT_ZERO, "relu", [np.array([-1, 0, 2], np.float32)])
 
 
 def of(*ops: str) -> Symptom:

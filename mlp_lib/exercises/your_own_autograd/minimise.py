@@ -80,7 +80,7 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     yield case(MANY, "two steps", "a b", bowl, 2, 0.02)
     yield case(MANY, "a layer, five steps", "W b", net, 5, 0.2)
     yield case(LOSSES, "three steps", "a b", bowl, 3, 0.02)
-    yield case(HARD, HELD, "a b", replace(bowl, held={"a": np.float32([10])}), 2, 0.02)
+    yield case(HARD, HELD, "a b", replace(bowl, held={"a": np.array([10], np.float32)}), 2, 0.02)
     yield case(HARD, "a rate of 0", "a", bowl, 2, 0.0)
     yield case(HARD, "no steps", "a", bowl, 0, 0.02)
 
