@@ -15,7 +15,6 @@ from nbformat import NotebookNode
 from nbgrader.coursedir import CourseDirectory
 
 from ...grading.read.lesson import Lesson
-from ...grading.read.support import HIDDEN_TESTS, is_named
 from ...notebook.document import Notebook
 from ...notebook.reading import read_notebook
 from ...notebook.stamp import digest_of, exact_digest_of
@@ -29,6 +28,10 @@ UNSTAMPED = 'set_up_colab(address="", sha256="")'
 SEVERAL_NOTEBOOKS = (
     "has several notebooks, and a handout takes lessons of one. Give students its folder in "
     "lessons/, or use `nbgrader release_assignment`."
+)
+LEFT_OUT = (
+    "%s is left out: it is not in %s, and a hidden test may read it. To hand it out, run "
+    "`nbgrader generate_assignment %s --force`."
 )
 ROW = re.compile(r"(?m)^\| *\[(.+?)\]\(([^/()]+)/[^()]+\.ipynb\).*\n?")
 
@@ -91,20 +94,12 @@ def blank(directory: CourseDirectory, name: str) -> Blank:
         )
     require_sound_exercises(lesson, name, directory)
     files = dict(lesson.support.for_all)
-    solution = Path(directory.root, directory.source_directory, name, path.name)
-    if any(HIDDEN_TESTS.search(cell.source) for cell in read_notebook(solution).cells):
-        # One that the instructor has deleted from the released folder may be for those tests.
-        text = "\n".join(cell.source for cell in lesson.cells)
-        for file in list(files):
-            if not (released.parent / file).is_file() and not is_named(file, text):
-                del files[file]
-                logging.getLogger(__name__).warning(
-                    "%s is left out: it is not in %s, and a hidden test may read it. To hand it "
-                    "out, run `nbgrader generate_assignment %s --force`.",
-                    file,
-                    released.parent,
-                    name,
-                )
+    source = Path(directory.root, directory.source_directory, name)
+    masters = {c.grade_id: c.source for c in read_notebook(source / path.name).cells if c.is_test}
+    kept_back = Lesson.load(released, masters, source).support.for_hidden_tests
+    for file in sorted(files.keys() & kept_back.keys()):
+        del files[file]
+        logging.getLogger(__name__).warning(LEFT_OUT, file, released.parent, name)
     return Blank(name, notebook, lesson, files)
 
 
