@@ -55,6 +55,7 @@ GRADER_WORDING = {
     "unreadable-notebook": "{file} cannot be read. {error}",
     "several-notebooks": "There is different work in {files}. The best was graded.",
     "limit-reached": "{exercise}: the notebook {limit}.",
+    "depends-on-seed": "{exercise} earns far more under the seed of `check` than the course's.",
     "missing-notebook": "{file} was not handed in, and its cells have 0.",
     "obstacle": "{exercise} may have lost points because it needs {obstacle}.",
     "other": "{text}",

@@ -182,7 +182,7 @@ def test_a_migration_from_format_2_that_fails_changes_nothing(second, monkeypatc
     assert differences(second, EVERY_STATE) == ITALIAN_DRAFT
 
 
-NEW_IN_FORMAT_3 = {"missing-notebook", "obstacle"}
+NEW_IN_FORMAT_3 = {"depends-on-seed", "missing-notebook", "obstacle"}
 
 
 @pytest.mark.parametrize("code", sorted(GRADER_WORDING.keys() - NEW_IN_FORMAT_3))

@@ -29,9 +29,10 @@ class ExerciseGrader:
         judging = Judging(seed, with_margin, budget.runner.limits.cpu_seconds)
         files = self._files.adding(self._copy.written_files())
         self._first_attempts = FirstAttempts(self._copy.definitions, files, budget, judging)
-        self.best: dict[str, Attempt] = {}  # by exercise, as are the next two
+        self.best: dict[str, Attempt] = {}  # by exercise, as are the next three
         self._obstacles: dict[str, list[str]] = {}
         self._gave_up: dict[str, str] = {}  # why
+        self._depends_on_seed: set[str] = set()
 
     @property
     def verdicts(self) -> dict[str, Verdict]:
@@ -50,38 +51,52 @@ class ExerciseGrader:
             return
         shares = {other: verdict.share for other, verdict in self.verdicts.items()}
         runs = RunsInOrder(exercise, self._copy, self._files, self._first_attempts, shares)
-        attempts: list[Attempt] = []
-        if cells := reach.cells_for(self._copy, name, self._files):
-            with self._within_limits(exercise):
-                for attempt in runs.attempts(cells):
-                    attempts.append(attempt)
-                    if attempt.verdict.state == "right":
-                        self.best[name] = attempt
-                        return
-        same = [one for one in attempts if first.signature and one.signature == first.signature]
-        if same:
-            # The first attempt's note says which statement failed, which helps in either case.
-            note = same[0].verdict.note or first.verdict.note
-            attempts.insert(0, replace(same[0], verdict=replace(same[0].verdict, note=note)))
-            first = replace(attempts[0], obstacles=first.obstacles)
-        elif first.is_provisional:
-            with self._within_limits(exercise):
-                first = self._first_attempts.thorough(exercise)
-        attempts.append(first)
+        attempts = self._attempts_in_order(exercise, runs)
+        if attempts and attempts[-1].verdict.state == "right":
+            self.best[name] = attempts[-1]
+            return
+        attempts = self._with_first_attempt(exercise, attempts)
         best = self.best[name] = max(attempts, key=lambda one: one.merit)
-        self._obstacles[name] = [
-            *(text for statement, text in runs.obstacles if could_explain(statement, best)),
-            *(text for one in attempts if one.merit == best.merit for text in one.obstacles),
-            *(
-                text
-                for statement, text in self._machine_uses(name)
-                if could_explain(statement, best)
-            ),
-        ]
+        self._obstacles[name] = self._obstacles_to(name, runs, attempts)
         if any(one.is_search_unfinished for one in attempts):
             self._gave_up.setdefault(name, "ran out of time in the search for a small mistake")
         if best.is_too_slow:
             self._gave_up.setdefault(name, "passed the time limit, but has no endless loop")
+
+    def _attempts_in_order(self, exercise: Exercise, runs: RunsInOrder) -> list[Attempt]:
+        """Return them up to the first with full marks, or as far as the limits allow."""
+        attempts: list[Attempt] = []
+        if cells := reach.cells_for(self._copy, exercise.name, self._files):
+            with self._within_limits(exercise):
+                for attempt in runs.attempts(cells):
+                    attempts.append(attempt)
+                    if attempt.verdict.state == "right":
+                        break
+        return attempts
+
+    def _with_first_attempt(self, exercise: Exercise, in_order: list[Attempt]) -> list[Attempt]:
+        """Add the first attempt. It is judged in full, unless a run in order has done that."""
+        first = self.best[exercise.name]
+        for attempt in in_order:
+            if first.signature and attempt.signature == first.signature:
+                # The first attempt's note says which statement failed, which helps in either case.
+                note = attempt.verdict.note or first.verdict.note
+                noted = replace(attempt, verdict=replace(attempt.verdict, note=note))
+                return [noted, *in_order, replace(noted, obstacles=first.obstacles)]
+        if first.is_provisional:
+            with self._within_limits(exercise):
+                first = self._first_attempts.thorough(exercise)
+        return [*in_order, first]
+
+    def _obstacles_to(self, name: str, runs: RunsInOrder, attempts: list[Attempt]) -> list[str]:
+        """Return what was missing or refused here, and could explain the best attempt's loss."""
+        best = self.best[name]
+        found = [text for statement, text in runs.obstacles if could_explain(statement, best)]
+        for attempt in attempts:
+            if attempt.merit == best.merit:
+                found += attempt.obstacles
+        uses = self._machine_uses(name)
+        return found + [text for statement, text in uses if could_explain(statement, best)]
 
     def allow_for_bad_luck(self, exercise: Exercise) -> None:
         """Training can go worse than any margin allows. So try it under the seed of `check` too.
@@ -98,7 +113,7 @@ class ExerciseGrader:
             shown = replace(first, judging=as_check).thorough(exercise)
             gain = round(shown.verdict.share - verdict.share, 6)
             if gain > MAX_LUCK:
-                self._gave_up[name] = "earns far more under the seed of `check` than the course's"
+                self._depends_on_seed.add(name)
             elif gain > 0:
                 self.best[name] = replace(shown, verdict=replace(shown.verdict, note=CHECKS_SEED))
 
@@ -116,6 +131,8 @@ class ExerciseGrader:
                 yield Hold("obstacle", {"exercise": name}, {"obstacle": obstacles[0][:300]})
             elif name in self._gave_up:
                 yield Hold("limit-reached", {"exercise": name}, {"limit": self._gave_up[name]})
+            elif name in self._depends_on_seed:
+                yield Hold("depends-on-seed", {"exercise": name})
 
     @contextlib.contextmanager
     def _within_limits(self, exercise: Exercise) -> Iterator[None]:
