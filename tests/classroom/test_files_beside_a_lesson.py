@@ -64,6 +64,10 @@ def test_what_cannot_be_checked_goes_only_if_named(name, data, visible, is_withh
         ("data1.txt", "open(f'data{i}.txt')", "open('key.txt')", False),
         ("data.txt", "Read data.txt.", "open('data.txt')", False),
         ("table.csv", "", "open('key.txt')", False),
+        ("cases/one.json", "", "Path('cases').iterdir()", True),
+        ("cases/one.json", "{'cases': 1}", "os.path.join('./cases', name)", True),
+        ("expected_1", "", "[f for f in os.listdir() if f.startswith('exp')]", True),
+        ("data/one.csv", "os.listdir('data')", "os.listdir('cases')", False),
     ],
 )
 def test_a_hidden_test_can_put_a_name_together(name, visible, hidden, is_withheld):

@@ -71,6 +71,16 @@ def test_what_is_harmless_works(name, sandbox, tmp_path):
 
 
 @pytest.mark.parametrize(
+    "command", ["!cp new.py zero.py", "%cp new.py zero.py", "%%bash\nsed -i s/1/0/ zero.py"]
+)
+def test_a_file_that_a_shell_command_may_change_is_held(command, sandbox, tmp_path):
+    (tmp_path / "zero.py").write_text("ZERO = 1")
+    notebook = add_cell(relu_after("from zero import ZERO"), command)
+    points, hold = outcome(notebook, tmp_path, sandbox)
+    assert (points < 20, "zero.py as a shell command leaves it" in hold) == (True, True)
+
+
+@pytest.mark.parametrize(
     "inside",
     [
         "float(X.sum().asnumpy())",

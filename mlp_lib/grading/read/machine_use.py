@@ -4,7 +4,9 @@
 the code's text, as checking/obstacles.py goes by its errors.
 """
 
+import re
 from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
 
 from ...running.files import Files
 from .analysis import WORD, Statement
@@ -23,6 +25,10 @@ QUESTIONS = {
     "a GPU": "gpu",
 }
 LOOKS_FOR_A_GPU = {"num_gpus", "list_gpus"}
+# What would start a process, as IPython rewrites it. None of these runs in the grader.
+SHELL_COMMAND = re.compile(
+    r"\.(system|getoutput|popen)\(|\bsubprocess\.|%%(bash|sh|script)\b|_magic\('(cp|mv|rm|bash|sh)'"
+)
 
 
 def machine_uses(statements: Iterable[Statement], files: Files) -> Iterator[tuple[Statement, str]]:
@@ -34,6 +40,20 @@ def machine_uses(statements: Iterable[Statement], files: Files) -> Iterator[tupl
             subjects.append("a library that a helper file tries to import")
         for subject in filter(None, subjects):
             yield statement, f"something that may differ on the student's machine: {subject}"
+
+
+def changed_by_shell(
+    statements: Iterable[Statement], notebook: Iterable[Statement], files: Files
+) -> Iterator[tuple[Statement, str]]:
+    """Yield each statement that uses a file which one of the notebook's shell commands names."""
+    commands = "\n".join(one.source for one in notebook if SHELL_COMMAND.search(one.source))
+    named = [path for path in map(PurePosixPath, files.contents) if path.name in commands]
+    for statement in statements if named else ():
+        code = "\n".join(one.source for one in (statement, *_imported_code(statement, files)))
+        modules = WORD.findall(statement.source) if statement.is_import else []
+        for path in named:
+            if path.name in code or path.stem in modules:
+                yield statement, f"{path.name} as a shell command leaves it, and none runs here"
 
 
 def _is_optional_import(statement: Statement) -> bool:

@@ -16,6 +16,7 @@ SECRETS = re.compile(rb"BEGIN (SOLUTION|HIDDEN TESTS|MARK SCHEME)")
 HIDDEN_TESTS = re.compile(r"BEGIN HIDDEN TESTS(.*?)END HIDDEN TESTS", re.DOTALL)
 # Such as "*.txt" or f"case{i}.txt".
 NAME_PATTERN = re.compile(r"""["']([\w./-]*+)(?:\*|%\w|\{[^{}\n]*\})([\w.-]*)["']""")
+LISTS_FILES = re.compile(r"\b(listdir|scandir|iterdir|walk|r?glob|iglob)\b")
 # These hold pictures or numbers, and no text.
 PLAIN_DATA = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".npy", ".params")
 
@@ -50,16 +51,25 @@ class Mentions:
         return Mentions(self.visible, "\n".join([self.hidden, *texts]))
 
     def is_only_for_hidden_tests(self, name: str) -> bool:
-        """A test can put a name together, so to mention its ending, as in ".txt", is enough."""
+        """Whether a hidden test may read this file, and the lesson does not ask for it."""
         if is_named(name, self.visible):
             return False
-        if is_named(name, self.hidden):
+        if is_named(name, self.hidden) or _is_folder_quoted(name, self.hidden):
             return True
+        # A test can put a name together, or find it by listing a folder.
         suffix = PurePosixPath(name).suffix
-        if not suffix or not re.search(rf"""{re.escape(suffix)}["']""", self.hidden):
+        has_ending = suffix and re.search(rf"""{re.escape(suffix)}["']""", self.hidden)
+        if not has_ending and not LISTS_FILES.search(self.hidden):
             return False
         patterns = NAME_PATTERN.findall(self.visible)
-        return not any(end and fnmatchcase(name, f"{start}*{end}") for start, end in patterns)
+        fits_pattern = any(end and fnmatchcase(name, f"{start}*{end}") for start, end in patterns)
+        return not (fits_pattern or _is_folder_quoted(name, self.visible))
+
+
+def _is_folder_quoted(name: str, text: str) -> bool:
+    """Whether a text has one of the file's folders as a string, as `Path("cases")` does."""
+    folders = map(re.escape, PurePosixPath(name).parts[:-1])
+    return any(re.search(rf"""["'/]{folder}["']""", text) for folder in folders)
 
 
 def is_named(name: str, text: str) -> bool:

@@ -11,7 +11,7 @@ from ...checking.verdict import Verdict
 from ..hold import Hold
 from ..read import reach
 from ..read.analysis import Statement
-from ..read.machine_use import machine_uses
+from ..read.machine_use import changed_by_shell, machine_uses
 from ..read.submission import Submission
 from ..run.time_budget import PastLimit, TimeBudget
 from .first_attempt import FirstAttempts, could_explain
@@ -120,7 +120,10 @@ class ExerciseGrader:
     def _machine_uses(self, name: str) -> Iterator[tuple[Statement, str]]:
         lines = self._copy.definitions.needed_for([name])
         own = [line.statement for line in lines if line.cell is not None]
-        return machine_uses(own, self._first_attempts.files)
+        files = self._first_attempts.files
+        yield from machine_uses(own, files)
+        notebook = [statement for code in self._copy.code for statement in code.own]
+        yield from changed_by_shell(own, notebook, files)
 
     def holds(self) -> Iterator[Hold]:
         """Yield the reasons to think that the student may have seen more points."""
