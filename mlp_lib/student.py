@@ -20,7 +20,7 @@ from .checking.sources import names_reached
 from .checking.transcript import Transcript
 from .checking.verdict import Verdict
 from .grading.read import saved_checks
-from .notebook.saved import points_for
+from .notebook.saved import checked_before, points_for
 from .plumbing import surroundings
 from .plumbing.errors import CourseError
 from .plumbing.syllabus import METADATA_KEY
@@ -67,6 +67,8 @@ def check(function: Callable[..., Any], out_of: float | None = None) -> float:
     """
     caller = sys._getframe(1)
     exercise = _exercise_for(function, caller)
+    if isinstance(function, str):
+        raise CourseError(f"Leave out the quotation marks: check({exercise.name}).")
     if not callable(function):
         raise CourseError(f"`{exercise.name}` is not a function now. Run the cell that defines it.")
     namespace = getattr(function, "__globals__", caller.f_globals)
@@ -89,7 +91,7 @@ def check(function: Callable[..., Any], out_of: float | None = None) -> float:
     return score
 
 
-def hint(function: Callable[..., Any]) -> None:
+def hint(function: Callable[..., Any] | str) -> None:
     """Show the next hint for this exercise. After the last, they start again."""
     exercise = _exercise_for(function, sys._getframe(1))
     hints = exercise.hints or ["This exercise has no hints."]
@@ -115,14 +117,22 @@ def verdict_on(
             limits.longer(exercise.time_factor),
         )
 
-    return assess(exercise, stand_ins, run, seed)
+    return assess(exercise, checked_before(exercise.name), run, seed)
 
 
 def _exercise_for(function: Any, caller: FrameType) -> Exercise:
     """In an instructor's course, with its own exercises as they are saved now."""
     if os.environ.get("NBGRADER_EXECUTION") != "autograde":  # where the files are a student's
         own_exercises.use(surroundings.trusted_course(print))
-    return exercises.meant_by(function, caller)
+    try:
+        return exercises.meant_by(function, caller)
+    except exercises.UnknownExercise as error:
+        if points_for(error.name) is None:
+            raise
+        raise CourseError(
+            f"This installation does not know the exercise `{error.name}`. Start your "
+            "instructor's newest handout, and restart the kernel."
+        ) from None
 
 
 def _in_notebook(

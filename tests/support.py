@@ -347,7 +347,7 @@ def verdict_in_lesson(answer, runner, seed):
         if each["id"] == exercise.name:
             each["source"] = IMPORTS + answer["source"]
     copy = StudentCopy(released(exercise.lesson), parse_notebook(json.dumps(notebook).encode()))
-    judging = Judging(seed, with_margin=False, cpu_seconds=runner.limits.cpu_seconds)
+    judging = Judging(seed, False, runner.limits.cpu_seconds, list(copy.lesson.exercises))
     with TimeBudget(runner) as budget:
         return FirstAttempts(copy.definitions, Files(), budget, judging).thorough(exercise).verdict
 

@@ -10,14 +10,16 @@ import numpy as np
 
 from .calls import Job
 from .exercise import Exercise, cases_of
-from .judge import FINAL, judge
+from .judge import is_open_to_repair, judge
 from .reports import Report
-from .search import QUICK_EXITS, Search
+from .search import Search
 from .transcript import Transcript
+from .trying import Trier
 from .verdict import Verdict
 
 DEFAULT_SEED = 0
 SEARCH_SECONDS = 10  # in a notebook, where a student is waiting
+QUICK_EXITS = ("crash", "memory-limit", "too-large")
 
 Run = Callable[[Job], Transcript]
 
@@ -25,12 +27,12 @@ Run = Callable[[Job], Transcript]
 _mxnet_lock = threading.Lock()
 
 
-def assess(exercise: Exercise, siblings: Collection[str], run: Run, seed: int) -> Verdict:
-    """Judge an answer as `check` does. `siblings` are the exercises that have a stand-in."""
-    assessor = Assessor(exercise, run, seed)
+def assess(exercise: Exercise, earlier: Collection[str], run: Run, seed: int) -> Verdict:
+    """Judge an answer as `check` does. `earlier` are the lesson's exercises before this one."""
+    assessor = Assessor(exercise, earlier, run, seed)
     found = assessor.observe_and_judge()
-    if found.verdict.state != "right" and set(found.report.borrows) & set(siblings):
-        found = better_of(found, assessor.observe_and_judge(siblings))
+    if found.verdict.state != "right" and set(found.report.borrows) & set(earlier):
+        found = better_of(found, assessor.observe_and_judge(with_stand_ins=True))
     return assessor.search(found, SEARCH_SECONDS).verdict
 
 
@@ -52,17 +54,26 @@ class Assessment:
 class Assessor:
     """Judges one answer, which `run` observes. `with_margin` allows for noise, as grading does."""
 
-    def __init__(self, exercise: Exercise, run: Run, seed: int, with_margin: bool = False):
+    def __init__(
+        self,
+        exercise: Exercise,
+        earlier: Collection[str],
+        run: Run,
+        seed: int,
+        with_margin: bool = False,
+    ):
         self.exercise = exercise
+        self._earlier = tuple(earlier)
         self._run = run
         with _using_mxnet():
             self._cases = cases_of(exercise, seed, with_margin)
         self._student_seed = _student_seed(seed)
 
-    def observe_and_judge(self, stand_ins: Collection[str] = ()) -> Assessment:
-        """Run the cases, with stand-ins for those of these exercises that the answer calls."""
+    def observe_and_judge(self, with_stand_ins: bool = False) -> Assessment:
+        """Run the cases, with the student's earlier answers or with stand-ins for them."""
+        stand_ins = self._earlier if with_stand_ins else ()
         calls = [case.call for case in self._cases if not case.same_call]
-        job = Job(calls, self._student_seed, self.exercise.hides_mnist, tuple(stand_ins))
+        job = Job(calls, self._student_seed, self.exercise.hides_mnist, stand_ins)
         report = Report.read(self._run(job))
         with _using_mxnet():
             observed = report.for_cases(self._cases)
@@ -73,15 +84,15 @@ class Assessor:
     def search(self, found: Assessment, seconds: float) -> Assessment:
         """Look for a small mistake behind a wrong verdict, for at most this much time."""
         verdict, report = found.verdict, found.report
-        ended_well = report.exit_reason is None or report.exit_reason.cause in QUICK_EXITS
-        if verdict.state != "wrong" or not report.observed or not ended_well:
+        if not is_open_to_repair(verdict):
             return found
-        if verdict.findings[0].mistake in FINAL:
+        is_endless = report.is_timed_out and report.code.has_while_loop
+        if report.exit_reason and report.exit_reason.cause not in QUICK_EXITS and not is_endless:
             return found
-        search = Search(self.exercise, self._cases, found.job, self._run_unlocked, report, seconds)
+        trier = Trier(replace(found.job, replace=self._earlier), self._run_unlocked, seconds)
         with _using_mxnet():
-            verdict = search.improve(verdict)
-        return replace(found, verdict=verdict, is_search_unfinished=search.ran_out_of_time)
+            verdict = Search(self.exercise, self._cases, report, verdict, trier).improved_verdict()
+        return replace(found, verdict=verdict, is_search_unfinished=trier.ran_out_of_time)
 
     def _run_unlocked(self, job: Job) -> Transcript:
         _mxnet_lock.release()
@@ -95,7 +106,7 @@ def better_of(own: Assessment, helped: Assessment) -> Assessment:
     """Choose between a run with the student's other answers, and one with stand-ins for them."""
     if own.verdict.state != "right" and _sibling_is_at_fault(own.verdict, helped.verdict):
         return helped.with_stand_in_note()
-    return replace(own, job=helped.job)  # a search for its own mistake needs sound siblings
+    return own
 
 
 def _sibling_is_at_fault(own: Verdict, helped: Verdict) -> bool:

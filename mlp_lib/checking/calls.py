@@ -11,6 +11,7 @@ import numpy as np
 CLOSED = r"mlp_lib\.(\w*exercises|checking\.(oracle|operators|exercise|assess|judge))\b"
 # These stand among an observation's operators.
 USED_CLOSED_CODE, USED_BLANK_IMAGES = "closed code", "blank images"
+OUT_OF_STEPS = "TooManySteps"  # the error of a variant that passes `max_lines`
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Job:
     replace: tuple[str, ...] = ()  # sibling exercises, for which stand-ins are called
     # If given, each of these makes the calls in the answer's place: new source, by function.
     variants: tuple[Mapping[str, str], ...] = ()
-    max_steps: float = math.inf  # calls of Python functions and the answer's lines, in each call
+    max_lines: float = math.inf  # of the notebook's own that each call may run
     max_seconds: float = math.inf  # of processor time, after which no more variants are begun
     already_judged: frozenset[str] = frozenset()  # fingerprints of answers that are not run again
 
@@ -63,7 +64,9 @@ class Observation:
     detached: bool = False  # a Parameter lost its gradient
     operators: list[str] = field(default_factory=list)
     error: str = ""
-    error_line: str = ""
+    error_line: str = ""  # the last of the student's own
+    error_trace: str = ""  # the student's lines that led to the error, each with its function
+    failed_in: str = ""  # the last of those functions
     printed: str = ""
     obstacle: str = ""  # see obstacles.py
 

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import io
+import linecache
 import os
 import re
 import sys
@@ -14,6 +15,8 @@ from typing import Any
 
 MAX_PRINTED = 2000
 MAX_ERROR = 400
+MAX_LINES = 3
+MXNET_HELP = re.compile(r",? Possible Arguments|, in operator \w+\(name=")
 LIBRARIES = tuple(
     os.path.normcase(os.path.join(folder, ""))
     for folder in (sysconfig.get_path("stdlib"), Path(__file__).parents[1])
@@ -64,9 +67,21 @@ def describe(error: BaseException) -> tuple[str, str]:
     message = " ".join(lines).removeprefix(f"{kind}: ")[:MAX_ERROR]
     # What follows this is advice about retain_graph, which never helps here.
     message = message.partition(" You need to set is_recording")[0]
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [frame.line for frame in frames if frame.line and not is_library(frame.filename)]
-    return f"{kind}: {message}".removesuffix(": "), own[-1][:MAX_ERROR] if own else ""
+    message = MXNET_HELP.split(message)[0]
+    own = own_lines(error)
+    return f"{kind}: {message}".removesuffix(": "), own[-1][1] if own else ""
+
+
+def own_lines(error: BaseException) -> list[tuple[str, str]]:
+    """Return the student's functions that an error passed through, and the line in each."""
+    found: dict[tuple[str, str], None] = {}
+    for frame, number in traceback.walk_tb(error.__traceback__):
+        file, name = frame.f_code.co_filename, frame.f_code.co_name
+        if is_library(file) or (found and name.startswith("<")):  # such as "<genexpr>"
+            continue
+        if line := linecache.getline(file, number or 0).strip():
+            found[name, line[:MAX_ERROR]] = None
+    return list(found)[-MAX_LINES:]
 
 
 @functools.lru_cache(maxsize=1000)

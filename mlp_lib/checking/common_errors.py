@@ -3,16 +3,17 @@
 import re
 
 from .mistakes import mistake
-from .symptoms import raises, when
-from .syntax.habits import OTHER_KEYWORDS, in_mxnet
+from .symptoms import crashes, raises, when, writes
+from .syntax.patterns import called_name
+from .syntax.words import OTHER_KEYWORDS, UNKNOWN_KEYWORD, in_mxnet
 from .trial import Trial
 
 GRAPH_CUT = (
     "The values are right, but no gradient reaches the input: autograd has lost track of it. "
     "A trip through NumPy (asnumpy, asscalar, nd.array), detach or attach_grad cuts the graph."
 )
+OF_ARRAYS = "source_array must be array like"
 NO_ATTRIBUTE = r"^AttributeError: (module 'mxnet[\w.]*'|'NDArray' object) has no attribute '(\w+)'"
-NO_KEYWORD = r"(?:Cannot find argument|unexpected keyword argument) '(\w+)'"
 
 
 def _found(pattern: str, t: Trial) -> tuple[str, ...]:
@@ -26,9 +27,15 @@ def _missing_attribute(t: Trial) -> str:
 
 
 def _wrong_keyword(t: Trial) -> str:
-    (name,) = _found(NO_KEYWORD, t)
+    (name,) = _found(UNKNOWN_KEYWORD, t)
     ours = f" MXNet's word for it is `{OTHER_KEYWORDS[name]}`." if name in OTHER_KEYWORDS else ""
     return f"The function that you call takes no argument `{name}`.{ours}"
+
+
+def _failed_in_other_answer(t: Trial) -> bool:
+    """Whether the error came up in a function that the answer calls, and does not define."""
+    is_called = any(called_name(node) == t.seen.failed_in for node in t.code.nodes)
+    return bool(t.seen.failed_in) and is_called and t.seen.failed_in not in t.code.defined_names
 
 
 raise_is_own = when(lambda t: t.code.still_raises or not t.code.functions)
@@ -43,6 +50,12 @@ COMMON_ERRORS = [
     mistake("endless-calls", raises("^RecursionError")).say(
         "Your function calls itself without end, directly or through another. Answers that only "
         "call each other earn nothing: one of them has to do the work."
+    ),
+    mistake("fails-in-helper", crashes & when(_failed_in_other_answer)).say(
+        lambda t: (
+            f"The error comes up inside `{t.seen.failed_in}`. If that works by itself, you "
+            "are passing it the wrong thing: compare your call with its `def` line and docstring."
+        )
     ),
     mistake(
         "in-place-while-recording",
@@ -71,10 +84,18 @@ COMMON_ERRORS = [
     mistake("matmul-operator", raises("unsupported operand.* for @")).say(
         "NDArrays have no `@`. The matrix product is `nd.dot`."
     ),
-    mistake("pytorch-keyword", raises(NO_KEYWORD)).say(_wrong_keyword),
+    mistake("pytorch-keyword", raises(UNKNOWN_KEYWORD)).say(_wrong_keyword),
     mistake("sizes-apart", raises("Invalid context string|has no attribute 'device_typeid'")).say(
         "A number stands where MXNet expects a device. A shape is one argument, a tuple, as in "
         "`nd.zeros((2, 3))`."
+    ),
+    mistake("not-a-number-yet", raises(r"^TypeError: (int|float)\(\) argument .*'NDArray'")).say(
+        "Python's `int` and `float` do not take an NDArray, even one with a single entry. "
+        "`.asscalar()` takes the number out."
+    ),
+    mistake("list-of-arrays", writes("nd.array(A, *R)") & raises(OF_ARRAYS)).say(
+        "`nd.array` takes plain numbers, in lists or in a NumPy array. It cannot join a list of "
+        "NDArrays, nor lists of unequal lengths."
     ),
     mistake(
         "numpy-into-mxnet",
@@ -89,7 +110,7 @@ COMMON_ERRORS = [
     ),
     mistake("product-shapes", raises("dot shape error|shapes .* not aligned")).say(
         "The shapes in a matrix product do not fit: the left array needs as many columns as the "
-        "right one has rows. Write down each shape, then look at the order and the transposes."
+        "right one has rows. Write down each shape: the order or a transpose may be wrong."
     ),
     mistake("reshape-size", raises("(?i)cannot reshape|shape size is different|target shape")).say(
         "You reshape an array into a shape with another number of entries."

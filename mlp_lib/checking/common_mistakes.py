@@ -11,6 +11,7 @@ from .common_errors import COMMON_ERRORS, GRAPH_CUT
 from .mistakes import mistake, slip
 from .symptoms import (
     Symptom,
+    all_zero,
     at,
     crashes,
     flawed,
@@ -28,6 +29,7 @@ from .symptoms import (
     wrong_length,
     wrong_shape,
     wrong_type,
+    wrong_values,
 )
 from .targets import Group, Tensor, close
 from .trial import Trial
@@ -151,8 +153,17 @@ COMMON_MISTAKES = [
     mistake("return-in-loop", wrong_result & when(lambda t: t.code.returns_in_loop)).say(
         "A `return` is the last line inside your loop, so the loop ends in its first round."
     ),
+    mistake("placeholder", wrong_values & all_zero & when(_right_items)).say(
+        lambda t: (
+            f"Right: {', '.join(_right_items(t))}. But your {t.label} is all zeros, as if "
+            "it were still to be worked out."
+        )
+    ),
     mistake("unused-argument", wrong_result & when(_unused)).say(
-        lambda t: f"Your function never uses `{'` or `'.join(_unused(t))}`."
+        lambda t: (
+            f"Your function never uses `{'` or `'.join(_unused(t))}`, which the result "
+            "has to depend on."
+        )
     ),
     mistake("wrong-type", wrong_type).say(lambda t: t.difference.message),
     mistake("wrong-count", wrong_length).say(lambda t: t.difference.message),

@@ -3,27 +3,29 @@
 from dataclasses import replace
 
 from .mistakes import Severity
-from .verdict import Part, Verdict
+from .verdict import STILL_TO_EARN, Part, Verdict
 
-PARTS = {
-    Severity.SLIP: ("the method", "a slip"),
-    Severity.PARTLY: ("part of the job", "the rest"),
-    Severity.MISSES: ("a start", "the main idea"),
+EARNED_FOR = {
+    Severity.SLIP: "credit for what is right",
+    Severity.PARTLY: "credit for what is right",
+    Severity.MISSES: "credit for a start",
+    Severity.SHORTCUT: "credit",
 }
 
 
 def with_credit(verdict: Verdict, severity: Severity, without_it: float) -> Verdict:
-    """`without_it` is the most that the answer could earn if this were its only mistake."""
+    """Raise the points to the share for a mistake, or to what it would earn `without_it`."""
     points = min(round(severity.value * verdict.max_points, 6), without_it)
     return _scored(verdict, severity, points) if points > verdict.points else verdict
 
 
-def capped(verdict: Verdict) -> Verdict:
-    points = round(Severity.MISSES.value * verdict.max_points, 6)
-    return _scored(verdict, Severity.MISSES, points) if points < verdict.points else verdict
+def capped(verdict: Verdict, severity: Severity) -> Verdict:
+    """Lower the points to the share for a mistake."""
+    points = round(severity.value * verdict.max_points, 6)
+    return _scored(verdict, severity, points) if points < verdict.points else verdict
 
 
 def _scored(verdict: Verdict, severity: Severity, points: float) -> Verdict:
-    earned, lost = PARTS[severity]
-    parts = [Part(earned, points, True), Part(lost, round(verdict.max_points - points, 6), False)]
+    rest = round(verdict.max_points - points, 6)
+    parts = [Part(EARNED_FOR[severity], points, True), Part(STILL_TO_EARN, rest, False)]
     return replace(verdict, parts=parts)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from .common_mistakes import BROAD_MISTAKES, COMMON_MISTAKES
 from .exercise import Exercise
-from .mistakes import Mistake
+from .mistakes import Mistake, Severity
 from .panels import input_panels, output_panels
 from .targets import Fault
 from .transcript import ExitReason
@@ -21,7 +21,18 @@ def mistake_in(exercise: Exercise, trial: Trial) -> Mistake | None:
 
 
 def is_explained(finding: Finding) -> bool:
+    """Whether it says why an answer fails, and not only where."""
     return finding.mistake not in (None, *(one.name for one in BROAD_MISTAKES))
+
+
+def is_particular(exercise: Exercise, finding: Finding) -> bool:
+    """Whether it names one of the exercise's own mistakes, which say more than the common ones."""
+    return any(one.name == finding.mistake for one in exercise.mistakes)
+
+
+def severity_of(exercise: Exercise, finding: Finding) -> Severity | None:
+    known = (*exercise.mistakes, *COMMON_MISTAKES)
+    return next((one.severity for one in known if one.name == finding.mistake), None)
 
 
 def fits(mistake: Mistake, trial: Trial) -> bool:
@@ -63,7 +74,7 @@ def _error_of(trial: Trial) -> tuple[str, str]:
 
 def _finding(trial: Trial, mistake: Mistake | None, exit_reason: ExitReason | None) -> Finding:
     difference, seen = trial.difference, trial.seen
-    error = "\n".join(filter(None, [seen.error, seen.error_line and f"at: {seen.error_line}"]))
+    error = "\n".join(filter(None, [seen.error, seen.error_trace]))
     name = exit_reason.cause if exit_reason and difference.fault is Fault.DEATH else None
     message, detail = difference.message, error
     if mistake:

@@ -10,7 +10,8 @@ import numpy as np
 from ..plumbing.errors import CourseError
 from . import proofreading
 from .mistakes import Mistake
-from .trial import Case
+from .syntax.repairs import Repair
+from .trial import Case, in_float32
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,15 @@ class Exercise:
     # For an answer whose result is noisy: the same cases with a margin, which the grader uses.
     draw_cases_with_margin: Callable[[np.random.Generator], Iterable[Case]] | None = None
 
+    # Parts that do not build on each other. Any of them does for the first: see `parts`.
+    independent_parts: Sequence[str] = ()
+    repairs: Sequence[Repair] = ()  # for mistakes with objects that only this exercise has
+
+    @property
+    def basic_parts(self) -> Sequence[str]:
+        """An answer that passes none of these earns no part at all."""
+        return self.independent_parts or list(self.parts)[:1]
+
     @property
     def points(self) -> float:
         return sum(self.parts.values())
@@ -42,12 +52,15 @@ def cases_of(exercise: Exercise, seed: int, with_margin: bool = False) -> list[C
     if with_margin and exercise.draw_cases_with_margin:
         draw = exercise.draw_cases_with_margin
     try:
-        cases = list(draw(np.random.default_rng(seed)))
+        cases = [in_float32(case) for case in draw(np.random.default_rng(seed))]
         problems = [
             *proofreading.problems_in_cases(cases, exercise.parts),
             *proofreading.problems_in_mistakes(exercise.mistakes, cases),
-            *["`hints` is a list of them, and not one text"] * isinstance(exercise.hints, str),
         ]
+        if isinstance(exercise.hints, str):
+            problems.append("`hints` is a list of them, and not one text")
+        for part in sorted(set(exercise.independent_parts) - exercise.parts.keys()):
+            problems.append(f"`independent_parts` has {part!r}, which is no part")
     except Exception as error:  # it may be an instructor's own Python
         problems = [f"its cases cannot be drawn. {proofreading.describe(error)}"]
     if problems:

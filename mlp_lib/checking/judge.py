@@ -8,7 +8,8 @@ import numpy as np
 
 from .calls import CLOSED, USED_CLOSED_CODE, Observation, values_of
 from .credit import capped, with_credit
-from .diagnose import findings_in, fits, mistake_in
+from .diagnose import findings_in, fits, mistake_in, severity_of
+from .effort import ignores_its_input, is_real_attempt
 from .exercise import Exercise
 from .mistakes import Severity
 from .syntax.code import Code
@@ -22,7 +23,7 @@ OWN_CODE = Finding(
     "Your answer uses the checker's own code, from `mlp_lib.exercises` or `mlp_lib.checking`. "
     "That is what answers are compared with, so it earns nothing. Build yours from `nd`.",
 )
-FINAL = ("builtin", OWN_CODE.mistake, "endless-calls")  # no small change makes these a slip
+NO_ATTEMPT = ("constant", "endless-calls", "unfinished-helper", "interference", "exit")
 
 
 def judge(
@@ -41,7 +42,23 @@ def judge(
     with np.errstate(all="ignore"):
         failures = _failures(exercise, cases, observed, exit_reason or GARBLED, code)
         unreached = {case.part for case in cases[len(observed) :]}
-        return _verdict(exercise, failures, unreached, exit_reason)
+        verdict = _verdict(exercise, failures, unreached, exit_reason)
+        if verdict.is_credited and ignores_its_input(code):  # it fits a symptom by chance
+            return capped(verdict, Severity.SHORTCUT)
+        if verdict.points or not is_real_attempt(code, observed):
+            return verdict
+    first = verdict.findings[0]
+    if first.mistake in NO_ATTEMPT or severity_of(exercise, first) is Severity.SHORTCUT:
+        return verdict
+    return with_credit(verdict, Severity.MISSES, verdict.max_points)
+
+
+def is_open_to_repair(verdict: Verdict) -> bool:
+    """Whether the answer is wrong in a way that a small change could put right."""
+    return verdict.state == "wrong" and verdict.findings[0].mistake not in (
+        "builtin",
+        OWN_CODE.mistake,
+    )
 
 
 def no_points(exercise: Exercise, finding: Finding | None = None) -> Verdict:
@@ -67,16 +84,17 @@ def _verdict(
     exit_reason: ExitReason | None,
 ) -> Verdict:
     trials = [failures[part][0] for part in exercise.parts if part in failures]
-    has_first = next(iter(exercise.parts)) not in failures
     passed = exercise.parts.keys() - failures.keys() - unreached
+    has_first = any(part in passed for part in exercise.basic_parts)
     parts = [Part(name, n, has_first and name in passed) for name, n in exercise.parts.items()]
     if not trials:
         return Verdict(exercise.name, "right", parts)
     told = [each[0] for each in failures.values()] if has_first else trials[:1]
     mistakes = [mistake_in(exercise, trial) for trial in told]
     verdict = Verdict(exercise.name, "wrong", parts, findings_in(told, mistakes, exit_reason))
-    if any(one and one.severity is Severity.MISSES for one in mistakes):
-        return capped(verdict)
+    for severity in (Severity.SHORTCUT, Severity.MISSES):
+        if any(one and one.severity is severity for one in mistakes):
+            return capped(verdict, severity)
     first = next(one for trial, one in zip(told, mistakes, strict=True) if trial is trials[0])
     if first is None or first.severity is None:
         return verdict

@@ -11,11 +11,12 @@ from .trial import Trial
 
 
 class Severity(Enum):
-    """The share of the points that a mistake leaves: at least, or for MISSES at most."""
+    """The share of the points that a mistake leaves: at least, or for the last two at most."""
 
     SLIP = 0.6
     PARTLY = 0.4
     MISSES = 0.2
+    SHORTCUT = 0
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,11 @@ def slip(name: str, symptom: Symptom) -> Mistake:
 def partly(name: str, symptom: Symptom) -> Mistake:
     """A real part of the job is done."""
     return mistake(name, symptom, Severity.PARTLY)
+
+
+def shortcut(name: str, symptom: Symptom) -> Mistake:
+    """The answer goes round the exercise, and earns nothing."""
+    return mistake(name, symptom, Severity.SHORTCUT)
 
 
 def misses(name: str, symptom: Symptom) -> Mistake:

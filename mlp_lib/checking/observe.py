@@ -9,7 +9,7 @@ import re
 import sys
 import time
 import traceback
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from types import FrameType, FunctionType
 from typing import Any
 
@@ -19,6 +19,7 @@ from mxnet import autograd, nd
 
 from . import capture, obstacles, operators, sources, traces
 from .calls import (
+    OUT_OF_STEPS,
     USED_BLANK_IMAGES,
     USED_CLOSED_CODE,
     Call,
@@ -38,6 +39,7 @@ Run = Callable[[dict[str, Any], Observation], Any]
 MAX_ELEMENTS = 10_000_000
 MAX_ITEMS = 1000
 MAX_DEPTH = 3
+CALLS_FOR_A_LINE = 40
 DRAWS = re.compile("(?i)rand|normal|uniform|shuffle|sample|dropout|init|gluon")
 
 
@@ -55,10 +57,12 @@ def observe(
     """Send the answer's text and the siblings that it uses, then one observation for each call."""
     own = sources.own_functions(function, namespace, stand_ins)
     texts = {name: sources.source_of(one) for name, one in own.items()}
-    borrowed = _borrowed(function, namespace, stand_ins)
+    reached = sources.names_reached(function, namespace)
+    usable = [name for name in stand_ins if not _calls_back(name, function, namespace)]
+    borrowed = sorted(reached.intersection(usable))
     replacements = {
         name: functools.partial(operators.as_stand_in, stand_ins[name])
-        for name in borrowed
+        for name in (usable if job.variants else borrowed)  # a variant may call one more
         if name in job.replace
     }
     with _replacing(namespace, replacements):
@@ -66,7 +70,6 @@ def observe(
         send({"borrows": borrowed, "sources": texts, "fingerprint": fingerprint})
         if fingerprint in job.already_judged:
             return
-        reached = sources.names_reached(function, namespace)
         marks = []
         if any(operators.is_closed(namespace.get(name)) for name in reached):
             marks.append(USED_CLOSED_CODE)
@@ -104,17 +107,10 @@ def _try_variants(
             break
 
 
-def _borrowed(
-    function: Function, namespace: dict[str, Any], siblings: Collection[str]
-) -> list[str]:
-    """Not one that calls this answer in turn: each would get the other's work for nothing."""
-
-    def calls_back(name: str) -> bool:
-        reached = sources.names_reached(namespace.get(name), namespace)
-        return any(namespace.get(other) is function for other in reached)
-
-    used = sources.names_reached(function, namespace).intersection(siblings)
-    return sorted(name for name in used if not calls_back(name))
+def _calls_back(sibling: str, function: Function, namespace: dict[str, Any]) -> bool:
+    """Such a sibling gets no stand-in: each would have the other's work for nothing."""
+    reached = sources.names_reached(namespace.get(sibling), namespace)
+    return any(namespace.get(name) is function for name in reached)
 
 
 def _make_calls(
@@ -122,17 +118,21 @@ def _make_calls(
 ) -> None:
     # All alive at once: an answer that keeps state by id() must not depend on memory being reused.
     arguments = [{k: _argument(v) for k, v in call.args.items()} for call in job.calls]
-    for call, args in zip(job.calls, arguments, strict=True):
+    for index, (call, args) in enumerate(zip(job.calls, arguments, strict=True)):
         seen = Observation(operators=marks)
         called = _through(call.through, function) if call.through else function
         caught: list[str] = []
         if may_catch_errors:
             tracer = obstacles.obstacle_tracer(caught)
         else:
-            tracer = _out_of_steps(job.max_steps, getattr(function, "__globals__", {}))
+            tracer = _out_of_steps(job.max_lines, getattr(function, "__globals__", {}))
         _observe_call(functools.partial(_run, called, tracer), call, args, seen)
         seen.obstacle = seen.obstacle or "".join(caught)
         send({"observation": vars(seen)})
+        if seen.error == OUT_OF_STEPS:  # and so it would be in the other calls
+            for _ in job.calls[index + 1 :]:
+                send({"observation": vars(seen)})
+            break
 
 
 def _through(driver: Function, function: Function) -> Function:
@@ -172,6 +172,9 @@ def _observe_call(run: Run, call: Call, args: dict[str, Any], seen: Observation)
                 _call_once(run, call, args, seen)
         except BaseException as error:
             seen.error, seen.error_line = capture.describe(error)
+            lines = capture.own_lines(error)
+            seen.error_trace = "\n".join(f"in {name}: {line}" for name, line in lines)
+            seen.failed_in = lines[-1][0] if lines else ""
             seen.obstacle = obstacles.obstacle_behind(error)
             drain_errors()
     seen.printed = printed.text
@@ -267,21 +270,22 @@ def _differs(now: Any, before: Any) -> bool:
     )
 
 
-def _out_of_steps(max_steps: float, namespace: Mapping[str, Any]) -> Any:
-    """For sys.settrace. Steps are the same on any machine, as seconds are not."""
-    steps = itertools.count()
+def _out_of_steps(max_lines: float, namespace: Mapping[str, Any]) -> Any:
+    """Return a function for sys.settrace. Lines are the same on any machine, as seconds are not."""
+    lines, calls = itertools.count(), itertools.count()
 
     def on_line(*_: Any) -> Any:
-        if next(steps) > max_steps:
+        if next(lines) > max_lines:
             raise TooManySteps
         return on_line
 
     def on_call(frame: FrameType, *_: Any) -> Any:
-        if next(steps) > max_steps and not _would_swallow_errors(frame):
+        # One line, such as `list(array)`, can go on calling a library for ever.
+        if next(calls) > CALLS_FOR_A_LINE * max_lines and not _would_swallow_errors(frame):
             raise TooManySteps
         return on_line if frame.f_globals is namespace else None
 
-    return on_call if max_steps < math.inf else None
+    return on_call if max_lines < math.inf else None
 
 
 def _would_swallow_errors(frame: FrameType) -> bool:

@@ -1,189 +1,208 @@
-"""Try small changes to a wrong answer. One that makes it work shows a slip, and where it is."""
+"""Try small changes to a wrong answer. Those that make it work show what its mistakes are.
+
+Each variant is first tried on one failing case, the *probe*. One that passes it, or comes nearer,
+is judged on all cases. If none is then right, the search goes on from the best of them.
+"""
 
 import itertools
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
 
-import numpy as np
-
-from .calls import Job, Observation, leaves
-from .credit import with_credit
-from .diagnose import is_explained
+from .calls import OUT_OF_STEPS, Observation
+from .diagnose import is_particular, severity_of
 from .exercise import Exercise
-from .judge import difference_in, judge
-from .limits import MB
+from .judge import is_open_to_repair, judge
 from .mistakes import Severity
-from .reports import Report, observations_of_variants
-from .syntax.habits import HABITS
-from .syntax.mends import Variant, translation, variants
-from .syntax.slips import SLIPS
-from .targets import Difference
-from .transcript import Transcript
+from .probe import Probe
+from .repaired import Repaired, is_real_repair, with_repair
+from .reports import Report
+from .syntax.habits import HABITS, SUSPICIONS
+from .syntax.repairs import Repair, Variant, Variants
+from .syntax.scope import Context
+from .syntax.small_mistakes import SMALL_MISTAKES
 from .trial import Case
-from .verdict import Finding, Verdict
+from .trying import Trier
+from .verdict import Verdict
 
-MAX_VARIANTS = 600  # on the case that failed
-MAX_CALLS = 600  # for those of them that go on to all the cases
-MAX_BYTES = 24 * MB  # of results, in each of the two rounds
-MAX_STEPS = 100_000  # for one variant on the case that failed: about a tenth of a second
-BATCHES = (16, 48, 128, MAX_VARIANTS)  # the search ends after the first that has a full fix
-BATCH_SECONDS = 5  # after which the rest of a batch is asked for again, well within a time limit
-MAX_CRASHES = 4  # after which each further one ends its batch
-# Taking out a line that was refused a file or a module would mend no slip.
+MAX_GUESSES = 3  # changes that are not certain, in one variant
+MAX_ROUNDS = 8  # each goes on from one variant
+BATCHES = (16, 48, 128, 200, 300)  # of variants on a probe. A full repair ends the search.
+MAX_JUDGED = 12  # in one batch, of the variants that pass the probe
+MAX_NEAR = 4  # in one round, of the variants that fail it and are judged all the same
+MAX_LOOKED_AT = 30  # of those that fail it, for a mistake that the exercise can name
+SPARE = 400  # of the budget, which probes leave for judging what they find
+# Lines of the answer's own, in one call. With more, a variant is taken to loop for ever.
+PROBE_LINES, PROBE_LINES_IF_ENDLESS, LINES = 2000, 200, 100_000
+# Taking out a line that was refused a file or a module would repair no mistake.
 CODE_ERRORS = re.compile(
-    "(MXNet|Attribute|Type|Value|Index|Key|Name|UnboundLocal|NotImplemented|ZeroDivision"
-    "|Axis|Assertion|Overflow|UFuncType|_UFuncNoLoop)Error"
+    "(MXNet|Attribute|Type|Value|Index|Key|Name|UnboundLocal|NotImplemented|ZeroDivision|Axis"
+    "|Assertion|Overflow|UFuncType|_UFuncNoLoop|Recursion|Runtime|FloatingPoint)Error"
 )
-QUICK_EXITS = ("crash", "memory-limit", "too-large")
-ENOUGH = 0.8  # of the points: a change that is only a guess has to earn this
 
 
-@dataclass
 class Search:
-    """Its work is counted, so its result is the same on any machine unless `seconds` run out."""
+    """The search for the mistakes in one answer, which has this report and this verdict."""
 
-    exercise: Exercise
-    cases: Sequence[Case]
-    job: Job
-    run: Callable[[Job], Transcript]
-    report: Report  # on the answer as it is
-    seconds: float  # that are left
-    ran_out_of_time: bool = False
-    _crashes: int = 0
+    def __init__(
+        self,
+        exercise: Exercise,
+        cases: Sequence[Case],
+        report: Report,
+        verdict: Verdict,
+        trier: Trier,
+    ):
+        self._exercise, self._cases, self._report = exercise, cases, report
+        self._verdict, self._trier = verdict, trier
+        self._certain = [one for one in exercise.repairs if one.is_certain] + HABITS
+        self._tried: set[tuple[tuple[str, str], ...]] = set()
+        self._found: list[Repaired] = []
+        # Where to go on from, each with whether only the guesses are left to try.
+        self._pending: list[tuple[Repaired, bool]] = []
 
-    def improve(self, verdict: Verdict) -> Verdict:
-        """A slip earns what the answer would without it, up to the share for a slip."""
-        first, *others = verdict.findings
-        if is_explained(first) and verdict.share >= Severity.SLIP.value:
-            return verdict
-        lacks_idea = [one.name for one in self.exercise.mistakes if one.severity is Severity.MISSES]
-        code = self.report.code
-        is_hollow = any(map(code.never_reads, range(len(code.parameters))))
-        if is_hollow and first.mistake in (*lacks_idea, "constant"):
-            return verdict  # to put the unused argument somewhere would be to supply the idea
-        if any(seen.error and not CODE_ERRORS.match(seen.error) for seen in self.report.observed):
-            return verdict
-        tried = []
-        for variant, mended in self._judged():
-            if _counts(variant, mended, verdict):
-                tried.append((variant, mended))
-                if mended.state == "right":
-                    self.ran_out_of_time = False
-                    break
-        if not tried:
-            return verdict
-        variant, mended = max(tried, key=lambda pair: pair[1].points)
-        is_proved = variant.mend.is_habit or mended.state == "right"
-        first = _told(first, variant) if is_proved else _hinted(first, variant)
-        severity = Severity.SLIP if is_proved else Severity.PARTLY
-        return with_credit(replace(verdict, findings=[first, *others]), severity, mended.points)
+    def improved_verdict(self) -> Verdict:
+        """Return the verdict with what the best repair shows, and the points that this earns."""
+        if not self._is_worth_it():
+            return self._verdict
+        observed = self._report.for_cases(self._cases)
+        if len(observed) < len(self._cases):  # the process did not survive the next
+            observed.append(Observation(error=OUT_OF_STEPS))
+        self._pending = [(Repaired(Variant.of(self._report.code), observed, self._verdict), False)]
+        for _ in range(MAX_ROUNDS):
+            for one in self._one_change_from(*self._pending.pop(0)):
+                if one.is_right:
+                    self._trier.ran_out_of_time = False
+                    return with_repair(self._exercise, self._verdict, [one])
+                self._found.append(one)
+                if self._may_go_on(one):
+                    self._pending.append((one, False))
+            if not self._pending or self._is_settled():
+                break
+            self._pending.sort(key=lambda item: item[0].promise, reverse=True)
+        return with_repair(self._exercise, self._verdict, self._found)
 
-    def _judged(self) -> Iterator[tuple[Variant, Verdict]]:
-        count = min(MAX_CALLS // len(self.job.calls) + 1, _affordable(self.report.observed))
-        steps = MAX_STEPS * 20 if self.exercise.time_factor == 1 else math.inf
-        job = replace(self.job, max_steps=steps)
-        for promising in self._promising():
-            promising, count = promising[:count], max(0, count - len(promising))
-            # Most often the first one is the fix.
-            for some in (promising[:1], promising[1:]):
-                for variant, seen in self._observe(some, job):
-                    observed = Report(seen).for_cases(self.cases)
-                    yield variant, judge(self.exercise, self.cases, observed, None)
-            if not count:
-                return
+    def _is_worth_it(self) -> bool:
+        if self._is_named(self._verdict, Severity.SLIP) or not self._report.code.functions:
+            return False
+        return all(CODE_ERRORS.match(seen.error) for seen in self._report.observed if seen.error)
 
-    def _promising(self) -> Iterator[list[Variant]]:
-        """Yield, a batch at a time, the variants that get one failing case right."""
-        code, observed = self.report.code, self.report.for_cases(self.cases)
-        if self.exercise.time_factor > 1:  # too slow to try more than the one
-            if observed[0].error:
-                yield list(translation(code, HABITS))
-            return
-        index, was_slip = self._cheapest_failure(observed)
-        case = self.cases[index]
-        every = itertools.chain(
-            variants(code, HABITS), translation(code, HABITS), variants(code, SLIPS)
+    def _is_named(self, verdict: Verdict, severity: Severity) -> bool:
+        """Whether the exercise names its mistake, and it has the points for this severity."""
+        return (
+            is_particular(self._exercise, verdict.findings[0]) and verdict.share >= severity.value
         )
-        count = min(MAX_VARIANTS, _affordable([observed[index]]))
-        chosen = itertools.islice(_distinct(every), count)
-        probe = replace(self.job, calls=[case.call], max_steps=MAX_STEPS)
-        for size in BATCHES:
-            yield [
-                variant
-                for variant, seen in self._observe(list(itertools.islice(chosen, size)), probe)
-                if _gravity(difference_in(case, [*observed[:index], *seen])) > was_slip
-            ]
 
-    def _cheapest_failure(self, observed: list[Observation]) -> tuple[int, bool]:
-        """Of the first part that fails. Also whether it is only a slip of form."""
-        cases = self.cases[: len(observed)]
-        gravities = [_gravity(difference_in(c, observed[: i + 1])) for i, c in enumerate(cases)]
-        worst = min(gravities)
-        failing = [i for i, gravity in enumerate(gravities) if gravity == worst]
-        same_part = [i for i in failing if cases[i].part == cases[failing[0]].part]
-        room = {i: min(MAX_VARIANTS, _affordable([observed[i]])) for i in same_part}
-        return max(room, key=room.__getitem__), worst == 1
+    def _may_go_on(self, changed: Repaired) -> bool:
+        if self._exercise.time_factor > 1 or changed.variant.guesses >= MAX_GUESSES:
+            return False
+        if changed.variant.is_certain or changed.verdict.points > self._verdict.points:
+            return True
+        return self._verdict.share < Severity.PARTLY.value
 
-    def _observe(self, chosen: list[Variant], job: Job) -> Iterator[tuple[Variant, list]]:
-        """A variant can crash its process, or hang. Those after it get a new one."""
-        while chosen:
-            if self.seconds <= 0:
-                self.ran_out_of_time = True
+    def _is_settled(self) -> bool:
+        """Whether what is left has been named, and more changes could earn no more."""
+        real = [one for one in self._found if is_real_repair(self._exercise, one, self._verdict)]
+        verdicts = [self._verdict, *(one.verdict for one in real)]
+        return any(self._is_named(one, Severity.PARTLY) for one in verdicts)
+
+    def _one_change_from(self, base: Repaired, only_guesses: bool) -> Iterator[Repaired]:
+        """Yield the variants of `base` that help, each judged on all cases."""
+        probe = Probe.choose(self._cases, base.observed)
+        variants = Variants(base.variant, self._context(base, probe))
+        at_once = variants.all_at_once(self._certain)
+        if self._exercise.time_factor > 1:  # too slow to try more than the one
+            yield from self._judged(list(at_once) if probe.seen.error else [], base, probe)
+            return
+        if not only_guesses:
+            certain = itertools.chain(variants.one_by_one(self._certain), at_once)
+            has_helped = False
+            for one in self._helpful(certain, base, probe):
+                has_helped = True
+                yield one
+            if has_helped:
+                self._pending.append((base, True))
                 return
-            sources = tuple(one.sources for one in chosen)
-            transcript = self.run(replace(job, variants=sources, max_seconds=BATCH_SECONDS))
-            self.seconds -= transcript.seconds
-            results = observations_of_variants(transcript, len(job.calls))
-            yield from zip(chosen, results, strict=False)
-            chosen = chosen[len(results) :]
-            if transcript.exit_reason or not results:
-                self._crashes += 1
-                self.ran_out_of_time |= Report.read(transcript).is_timed_out
-                chosen = chosen[1:] if self._crashes <= MAX_CRASHES else []
+        yield from self._helpful(
+            variants.one_by_one(self._guesses_after(base.variant)), base, probe
+        )
+        if probe.seen.error and not base.variant.changes:  # it may hide a mistake further down
+            hidden = variants.all_at_once([*self._certain, *SUSPICIONS])
+            self._pending += [(one, False) for one in self._judged(list(hidden), base, probe)]
 
+    def _guesses_after(self, variant: Variant) -> list[Repair]:
+        """Enough long shots would turn any answer into a right one, so they are rationed."""
+        guesses = [one for one in self._exercise.repairs if not one.is_certain] + SMALL_MISTAKES
+        long_shots = [one.repair for one in variant.changes if one.repair.is_long_shot]
+        if long_shots and (variant.guesses > 1 or long_shots[0].adds_a_step):
+            return [one for one in guesses if not one.is_long_shot]
+        lacks_idea = severity_of(self._exercise, self._verdict.findings[0]) is Severity.MISSES
+        if long_shots or lacks_idea:
+            return [one for one in guesses if not one.adds_a_step]
+        return guesses
 
-def _told(finding: Finding, variant: Variant) -> Finding:
-    mend, advice = variant.mend, variant.advice
-    if mend.is_habit:
-        if finding.raised and finding.mistake != mend.name:  # the error is only its consequence
-            finding = replace(finding, mistake=None)
-        return finding if finding.mistake == mend.name else _adding(finding, mend.name, advice)
-    places = "there" if variant.places == 1 else "there, and the same elsewhere,"
-    return _adding(finding, mend.name, f"{advice} One small change {places} makes it right.")
+    def _helpful(
+        self, variants: Iterable[Variant], base: Repaired, probe: Probe
+    ) -> Iterator[Repaired]:
+        """Yield those that pass the probe, and then a few that come nearer than `base`."""
+        fresh = filter(self._is_new, variants)
+        lines = PROBE_LINES_IF_ENDLESS if probe.seen.error == OUT_OF_STEPS else PROBE_LINES
+        failing: dict[bytes, tuple[Variant, Probe]] = {}  # the first that did each thing
+        for size in BATCHES:
+            count = min(size, self._trier.affordable(base.variant, [probe.seen], spare=SPARE))
+            batch, passing = list(itertools.islice(fresh, count)), []
+            for variant, (seen,) in self._trier.observe(batch, [probe.case.call], lines):
+                result = probe.with_result(seen)
+                if result.difference is None:
+                    passing.append(variant)
+                elif result.digest != probe.digest:
+                    failing.setdefault(result.digest, (variant, result))
+            for one in self._judged(passing[:MAX_JUDGED], base, probe):
+                if one.verdict.points >= base.verdict.points or one.variant.is_certain:
+                    yield one
+        yield from self._judged(self._nearest(list(failing.values()), base, probe), base, probe)
 
+    def _is_new(self, variant: Variant) -> bool:
+        key = tuple(sorted(variant.sources.items()))
+        is_new = key not in self._tried
+        self._tried.add(key)
+        return is_new
 
-def _hinted(finding: Finding, variant: Variant) -> Finding:
-    advice = f"{variant.advice} With a small change there, most cases pass, though not all."
-    return finding if is_explained(finding) else _adding(finding, variant.mend.name, advice)
+    def _nearest(
+        self, failing: list[tuple[Variant, Probe]], base: Repaired, probe: Probe
+    ) -> list[Variant]:
+        """Choose the variants that still fail the probe, but seem to have one mistake fewer."""
+        failing.sort(key=lambda pair: pair[1].nearness, reverse=True)
+        nearer = []
+        for variant, result in failing:
+            is_certain = variant.changes[-1].repair.is_certain
+            is_past_error = probe.seen.error and (is_certain or result.got_further_than(probe))
+            if result.nearness > probe.nearness or is_past_error:
+                nearer.append(variant)
+        named = []
+        if failing and not probe.shows_slip(self._exercise, base.variant.code):
+            looked_at = failing[:MAX_LOOKED_AT]
+            named = [
+                one for one, result in looked_at if result.shows_slip(self._exercise, one.code)
+            ]
+        chosen = {id(one): one for one in (*named[: MAX_NEAR // 2], *nearer)}
+        return list(chosen.values())[:MAX_NEAR]
 
+    def _judged(self, variants: list[Variant], base: Repaired, probe: Probe) -> Iterator[Repaired]:
+        calls = [case.call for case in self._cases if not case.same_call]
+        lines = LINES if self._exercise.time_factor == 1 else math.inf
+        # Most often the first one is the repair.
+        for some in (variants[:1], variants[1:4], variants[4:]):
+            count = self._trier.affordable(base.variant, base.observed)
+            for variant, seen in self._trier.observe(some[:count], calls, lines):
+                observed = Report(seen).for_cases(self._cases)
+                verdict = judge(self._exercise, self._cases, observed, None, variant.code)
+                if verdict.state == "right" or is_open_to_repair(verdict):
+                    after = probe.with_result(observed[len(probe.earlier)])
+                    yield Repaired(variant, observed, verdict, (probe.nearness, after.nearness))
 
-def _adding(finding: Finding, name: str, advice: str) -> Finding:
-    if is_explained(finding):
-        return replace(finding, message=f"{finding.message} {advice}")
-    return replace(finding, mistake=name, message=advice, detail=finding.detail or finding.message)
-
-
-def _gravity(difference: Difference | None) -> int:
-    """0 for a wrong result, 1 for a slip of form, 2 for none."""
-    return 2 if difference is None else int(difference.slip)
-
-
-def _counts(variant: Variant, mended: Verdict, verdict: Verdict) -> bool:
-    if variant.mend.is_habit:
-        return mended.points > 0 and mended.points >= verdict.points
-    return mended.share >= ENOUGH and mended.points > verdict.points
-
-
-def _distinct(found: Iterable[Variant]) -> Iterator[Variant]:
-    seen = set()
-    for variant in found:
-        if (key := tuple(variant.sources.items())) not in seen:
-            seen.add(key)
-            yield variant
-
-
-def _affordable(observed: Sequence[Observation]) -> int:
-    arrays = leaves([[seen.result, seen.gradient, *seen.changed.values()] for seen in observed])
-    return 1 + MAX_BYTES // (1 + sum(a.nbytes for a in arrays if isinstance(a, np.ndarray)))
+    def _context(self, base: Repaired, probe: Probe) -> Context:
+        values = (value for case in self._cases for value in case.args.values())
+        strings = sorted({value for value in values if isinstance(value, str)})
+        functions = [*self._trier.job.replace, *filter(None, base.variant.code.functions)]
+        problem = probe.difference.message if probe.difference else ""
+        return Context(probe.seen.error, functions, strings, problem)

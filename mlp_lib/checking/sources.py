@@ -1,5 +1,7 @@
 """Find the notebook's own functions behind an answer, and swap their code for a variant's."""
 
+import __future__
+
 import contextlib
 import inspect
 import linecache
@@ -14,8 +16,6 @@ from mxnet import autograd, nd
 from .syntax.code import ANSWER
 from .syntax.habits import THROUGH_NUMPY
 from .syntax.patterns import ALIASES
-
-# A change can make a `while` loop endless. With a call in each round, it runs out of steps.
 
 
 def names_reached(function: Any, namespace: dict[str, Any]) -> set[str]:
@@ -62,23 +62,28 @@ def source_of(function: FunctionType) -> str:
 
 @contextlib.contextmanager
 def changed(functions: Mapping[str, FunctionType], sources: Mapping[str, str]) -> Iterator[None]:
-    before = {name: function.__code__ for name, function in functions.items()}
+    """Give these functions new source for a while."""
+    before = {name: (one.__code__, one.__defaults__) for name, one in functions.items()}
     helpers = {ALIASES["nd"]: nd, ALIASES["np"]: np, ALIASES["autograd"]: autograd}
     helpers[THROUGH_NUMPY] = _through_numpy
     try:
         for name, source in sources.items():
-            functions[name].__globals__.update(helpers)
-            with contextlib.suppress(SyntaxError, ValueError):  # then it fails as the answer does
-                functions[name].__code__ = _compiled(source)
+            function = functions[name]
+            function.__globals__.update(helpers)
+            with contextlib.suppress(Exception):  # then it fails as the answer does
+                new = _defined(source, f"<variant of {name}>", function.__globals__)
+                function.__code__, function.__defaults__ = new.__code__, new.__defaults__
         yield
     finally:
-        for name, code in before.items():
-            functions[name].__code__ = code
+        for name, (code, defaults) in before.items():
+            functions[name].__code__, functions[name].__defaults__ = code, defaults
 
 
-def _compiled(source: str) -> CodeType:
-    module = compile(source, "<variant>", "exec")
-    return [constant for constant in module.co_consts if isinstance(constant, CodeType)][-1]
+def _defined(source: str, file: str, namespace: dict[str, Any]) -> FunctionType:
+    linecache.cache[file] = (0, None, source.splitlines(), file)
+    made: dict[str, FunctionType] = {}
+    exec(compile(source, file, "exec", __future__.annotations.compiler_flag), namespace, made)
+    return made.popitem()[1]
 
 
 def _through_numpy(name: str, *args: Any, **kwargs: Any) -> nd.NDArray:

@@ -23,7 +23,7 @@ def install(note: Callable[[list[str]], None]) -> None:
     def listen_to(graph: Any) -> list[str]:
         """It may have been built long ago, so it is asked to name each operator as it runs."""
         graph._register_op_hook(lambda _, name, __: note([_plain(name)]), False)
-        return []
+        return ["mx.sym"]
 
     # At the C interface, methods, aliases and Gluon's layers all look alike.
     spy(_LIB, "MXImperativeInvokeEx", lambda handle: [_operator_name(handle.value)])
@@ -40,7 +40,7 @@ def install(note: Callable[[list[str]], None]) -> None:
 
 
 def _operators_in(symbol: Any) -> list[str]:
-    return [node["op"] for node in json.loads(symbol.tojson())["nodes"]]
+    return ["mx.sym", *(node["op"] for node in json.loads(symbol.tojson())["nodes"])]
 
 
 @functools.cache

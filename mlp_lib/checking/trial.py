@@ -3,14 +3,16 @@
 import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from .calls import Call, Observation
+from .calls import Call, Observation, Parameter, map_arrays
 from .syntax.code import Code
 from .targets import Difference, Target
+
+NUMPY_DTYPES = ("float64", "int64")  # what `np.array` makes of Python's numbers
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,25 @@ class Case:
     def call(self) -> Call:
         wrt = None if self.head is None else next(iter(self.args))
         return Call(self.args, self.head, wrt, self.times, self.through)
+
+
+def in_float32(case: Case) -> Case:
+    """Give the case's arrays MXNet's usual dtype in place of NumPy's, unless it expects that."""
+
+    def cast(value: Any) -> Any:
+        if isinstance(value, Parameter):
+            return Parameter(cast(value.value), cast(value.grad))
+        return value.astype(np.float32) if value.dtype.name in NUMPY_DTYPES else value
+
+    if any(map(_expects_numpy_dtype, [case.returns, *case.updates.values()])):
+        return case
+    return replace(case, args={name: map_arrays(cast, one) for name, one in case.args.items()})
+
+
+def _expects_numpy_dtype(target: Any) -> bool:
+    inner = [getattr(target, "form", None), *getattr(target, "items", {}).values()]
+    is_own = str(getattr(target, "dtype", "")) in NUMPY_DTYPES
+    return is_own or any(_expects_numpy_dtype(one) for one in inner if one is not None)
 
 
 @dataclass(frozen=True)

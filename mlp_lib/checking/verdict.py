@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 State = Literal["not started", "wrong", "right"]
+STILL_TO_EARN = "still to earn"  # the second of the two parts that credit.py gives
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,11 @@ class Verdict:
     @property
     def has_error(self) -> bool:
         return any(finding.raised for finding in self.findings)
+
+    @property
+    def is_credited(self) -> bool:
+        """Whether its points are for a named mistake, and not for the parts that it passed."""
+        return self.parts[-1].name == STILL_TO_EARN
 
     def out_of(self, points: float) -> "Verdict":
         """The same, for a cell that an instructor has made worth `points`."""

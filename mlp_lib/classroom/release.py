@@ -19,6 +19,7 @@ from ..plumbing.errors import CourseError
 from ..plumbing.syllabus import METADATA_KEY
 
 HAND_IN = "hand-in"  # the id of a lesson's last cell, and the name of a course's own text for it
+HAND_IN_STEP = "3. **Hand in"
 
 
 def hand_in_text(root: Path) -> str:
@@ -29,13 +30,24 @@ def hand_in_text(root: Path) -> str:
         raise CourseError(f"{path} is not in UTF-8. Save it again in that encoding.") from None
 
 
+def _last_cell(usual: str, own: str) -> str:
+    """A text with a heading is the whole cell. Any other replaces only where to hand in."""
+    first_steps, found, _ = usual.partition(HAND_IN_STEP)
+    if own.startswith("#") or not found:
+        return own
+    return f"{first_steps}{HAND_IN_STEP} this one `.ipynb` file.**\n\n{own}"
+
+
 class Finish(Preprocessor):
     hand_in = Unicode()
 
     def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
         if self.hand_in:
+            usual = "".join(cell.source for cell in nb.cells if cell.get("id") == HAND_IN)
             nb.cells = [cell for cell in nb.cells if cell.get("id") != HAND_IN]
-            nb.cells.append(nbformat.v4.new_markdown_cell(self.hand_in, id=HAND_IN))
+            nb.cells.append(
+                nbformat.v4.new_markdown_cell(_last_cell(usual, self.hand_in), id=HAND_IN)
+            )
             if nb.nbformat_minor < 5:  # whose cells have no ids
                 del nb.cells[-1]["id"]
         for cell in (cell for cell in nb.cells if "attachments" in cell):

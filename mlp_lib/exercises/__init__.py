@@ -12,6 +12,19 @@ from ..checking import Exercise
 from ..plumbing.errors import CourseError
 
 
+class UnknownExercise(CourseError):
+    """`check` or `hint` was given something else. `defined` are the notebook's exercises."""
+
+    def __init__(self, name: str, defined: list[str]):
+        self.name = name
+        what = f"`{name}`" if name.isidentifier() else "That"
+        advice = (
+            f"Pass one of your answers itself, as in check({defined[0] if defined else 'relu'})."
+        )
+        so_far = f" So far this notebook has: {', '.join(defined)}." if defined else ""
+        super().__init__(f"{what} is not an exercise. {advice}{so_far}")
+
+
 def by_name() -> dict[str, Exercise]:
     """A course's own exercise takes the place of any of the same name."""
     return {one.name: one for one in (*_shipped(), *own_exercises.by_module().values())}
@@ -36,11 +49,8 @@ def meant_by(function: Any, caller: FrameType) -> Exercise:
     scope = {**caller.f_globals, **caller.f_locals}
     bound = [name for name in known if name in scope and scope[name] is function]
     in_call = [name for name in bound if name in caller.f_code.co_names]
-    for name in (*in_call, getattr(function, "__name__", None), *bound):
+    own_name = function if isinstance(function, str) else getattr(function, "__name__", "")
+    for name in (*in_call, own_name, *bound):
         if name in known:
             return known[name]
-    raise CourseError(
-        "Pass the function itself, under the name that the lesson gives it, as in check(relu). "
-        f"This installation knows: {', '.join(known)}. For any other exercise, start your "
-        "instructor's newest handout, and restart the kernel."
-    )
+    raise UnknownExercise(own_name, [name for name in known if name in scope])

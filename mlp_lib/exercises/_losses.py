@@ -11,7 +11,7 @@ one_number = wrong_shape & when(lambda got: got.size == 1)
 adds_up = when(lambda got, want, y: got.shape == y.shape and close(got.sum(axis=1), want))
 
 as_index = writes("A.pick(B, y, *R)", "A.pick(y, *R)", "A[B, y]", "A[y]", "A.one_hot(y, *R)")
-LABELS_AS_INDEX = mistake("labels-as-indices", (crashes | wrong_array) & as_index).say(
+LABELS_AS_INDEX = partly("labels-as-indices", (crashes | wrong_array) & as_index).say(
     "You use `y` as if it held class numbers. It is one-hot, with a whole row for each example."
 )
 

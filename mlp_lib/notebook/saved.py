@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -28,6 +29,17 @@ def points_for(exercise: str) -> float | None:
                 if cell.is_test and code.removeprefix("mlp_lib.") == f"check({exercise})":
                     return cell.points
     return None
+
+
+def checked_before(exercise: str) -> list[str]:
+    """Return the exercises that this one's notebook checks above it."""
+    for notebooks in (saved_notebooks(), _readable(lesson_paths().values())):
+        for notebook in notebooks:
+            tests = "\n".join(cell.source for cell in notebook.cells if cell.is_test)
+            names = re.findall(r"\bcheck\(\s*(\w+)", tests)
+            if exercise in names:
+                return names[: names.index(exercise)]
+    return []
 
 
 def _readable(paths: Iterable[Path]) -> Iterator[Notebook]:

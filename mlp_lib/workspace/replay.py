@@ -17,6 +17,7 @@ from ..grading.read.statements import statements_of
 from ..grading.run.time_budget import PastLimit, TimeBudget
 from ..grading.score.first_attempt import FirstAttempts
 from ..grading.score.judging import Judging
+from ..notebook.saved import checked_before
 from ..running.spawned import SpawnRunner
 
 
@@ -25,7 +26,8 @@ def replay(exercise: Exercise, cells: Sequence[str], limits: Limits) -> Verdict:
     lines = [Line(s, index) for index, cell in enumerate(cells) for s in statements_of(cell)]
     folder = Folder.scan(Path.cwd(), only_readable=True)
     files = folder.files_around(folder.root, "\n".join(cells), FileRules())
-    judging = Judging(DEFAULT_SEED, with_margin=False, cpu_seconds=limits.cpu_seconds)
+    order = [*checked_before(exercise.name), exercise.name]
+    judging = Judging(DEFAULT_SEED, with_margin=False, cpu_seconds=limits.cpu_seconds, order=order)
     with TimeBudget(SpawnRunner(limits)) as budget:
         attempts = FirstAttempts(Definitions(lines, [exercise.name]), files, budget, judging)
         try:

@@ -10,11 +10,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .patterns import match, text
+from .quoting import mark_as_typed
 
 ANSWER = ""  # the key of the answer itself; a helper's is its name
+REFLECTION = "^(locals|vars|eval|exec)$"  # these can read any variable without naming it
 MAX_CHARACTERS = 20_000
 MAX_DEPTH = 60
-MAX_QUOTE = 70
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,11 @@ class Code:
         """`sources` comes from the student's process, so it could be anything."""
         if not isinstance(sources, dict) or len(str(sources)) > MAX_CHARACTERS:
             return cls()
-        trees = {name: tree for name, source in sources.items() if (tree := _parse(str(source)))}
+        trees = {}
+        for name, source in sources.items():
+            if tree := _parse(str(source)):
+                mark_as_typed(tree, str(source), name)
+                trees[name] = tree
         return cls(trees if ANSWER in trees else {})
 
     @functools.cached_property
@@ -39,6 +44,10 @@ class Code:
     def parameters(self) -> list[str]:
         answer = self.functions.get(ANSWER)
         return [one.arg for one in (*answer.args.posonlyargs, *answer.args.args)] if answer else []
+
+    @property
+    def defined_names(self) -> set[str]:
+        return {node.name for node in self.nodes if isinstance(node, ast.FunctionDef)}
 
     @property
     def text(self) -> str:
@@ -54,7 +63,7 @@ class Code:
         return any(isinstance(name, str) and re.search(pattern, name) for name in names)
 
     def never_reads(self, position: int) -> bool:
-        if position >= len(self.parameters) or self.mentions("^(locals|vars|eval|exec)$"):
+        if position >= len(self.parameters) or self.mentions(REFLECTION):
             return False
         return self.parameters[position] not in _names_read(self.functions[ANSWER])
 
@@ -99,11 +108,6 @@ class Code:
     @property
     def _lines(self) -> list[ast.stmt]:
         return self.functions[ANSWER].body if self.functions else []
-
-
-def quote(node: ast.AST) -> str:
-    line = text(node).partition("\n")[0].replace("`", "'")
-    return f"`{line}`" if len(line) <= MAX_QUOTE else f"`{line[:MAX_QUOTE]}…`"
 
 
 def _names_read(function: ast.FunctionDef) -> set[str]:

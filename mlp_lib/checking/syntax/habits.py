@@ -1,185 +1,196 @@
-"""What NumPy, PyTorch and other languages teach, and MXNet does not take."""
+"""Mistakes that the text or the error shows: habits from other libraries, and misspellings."""
 
 import ast
 import difflib
-import functools
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from .mends import habit
-from .patterns import NAMES_OF_ND, altered, fill, text
+from . import name_edits
+from .patterns import NAMES_OF_ND, altered, dotted_name, fill, text
+from .repairs import Edit, certain, edit
+from .scope import Scope
+from .words import OTHER_KEYWORDS, OTHER_LIBRARIES, OTHER_WORDS, functions, in_mxnet, methods
 
-OTHER_WORDS = {
-    **dict.fromkeys(["matmul", "mm"], "dot"),
-    **dict.fromkeys(["t", "permute"], "transpose"),
-    **{"clamp": "clip", "unsqueeze": "expand_dims", "view": "reshape", "item": "asscalar"},
-    **{"numpy": "asnumpy", "clone": "copy", "pow": "power", "ln": "log", "amax": "max"},
-    **{"absolute": "abs", "tensor": "array", "asarray": "array"},
-    **{"reduce_sum": "sum", "reduce_mean": "mean", "reduce_max": "max", "length": "size"},
-    **{"requires_grad_": "attach_grad"},
-}
-OTHER_KEYWORDS = {"dim": "axis", "keepdim": "keepdims", "keep_dims": "keepdims", "size": "shape"}
-OTHER_KEYWORDS |= {"std": "scale", "stddev": "scale", "mean": "loc", "min": "a_min", "max": "a_max"}
-OTHER_LIBRARIES = ("torch", "F", "tf")
-NUMPY = ("np", "numpy", "math", "np.random", "random")
-THROUGH_NUMPY = "_mended_numpy"  # see ../sources.py
+THROUGH_NUMPY = "_repair_through_numpy"  # see ../sources.py
 
 
-@functools.cache
-def functions() -> frozenset[str]:
-    from mxnet import nd  # not at the top: every nbgrader command imports this file
-
-    return frozenset(name for name in dir(nd) if name[0] != "_")
-
-
-@functools.cache
-def methods() -> frozenset[str]:
-    from mxnet import nd
-
-    return frozenset(name for name in dir(nd.NDArray) if name[0] != "_")
-
-
-def in_mxnet(name: str, is_method: bool) -> str:
-    """What MXNet has in place of a name that it lacks."""
-    known = methods() if is_method else functions()
-    if name in (functions() if is_method else methods()):
-        form = f"a function, `nd.{name}(…)`" if is_method else f"a method, `x.{name}`"
-        return f"In MXNet, `{name}` is {form}."
-    if name in OTHER_WORDS:
-        return f"`{name}` is another library's word. MXNet's is `{OTHER_WORDS[name]}`."
-    if name == "data" or name.endswith("_"):
-        return f"`.{name}` is PyTorch's. An NDArray is read and changed directly."
-    if hasattr(np, name):
-        return f"`{name}` is NumPy's, and NDArrays have none. Build it from simpler operations."
-    if alike := difflib.get_close_matches(name, sorted(known), 1, 0.8):
-        return f"MXNet has no `{name}`. The nearest name is `{alike[0]}`."
-    return f"MXNet has no `{name}`. Type `nd.` and press Tab to see what there is."
-
-
-def _missing(node: Any) -> Iterator[tuple[str, list[ast.expr]]]:
-    """For a call of what MXNet lacks: its name, and its arguments as a function would take them."""
-    match node:
-        case ast.Call(ast.Attribute(owner, name), args):
-            if text(owner) in OTHER_LIBRARIES or (
-                text(owner) in NAMES_OF_ND and name not in functions()
-            ):
-                yield name, args
-            elif not text(owner).startswith((*NAMES_OF_ND[1:], "nd.", "np.", "mx.", "gluon.")):
-                is_array = text(owner) not in ("nd", "autograd", *NUMPY)
-                yield from [(name, [owner, *args])] * (is_array and name not in methods())
+def _own_word(node: Any, scope: Scope) -> Iterator[Edit]:
+    """Call MXNet's operation in place of one that it lacks."""
+    if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Attribute):
+        return
+    owner, name = node.func.value, node.func.attr
+    if hasattr(list, name) or hasattr(dict, name) or hasattr(set, name):
+        return
+    if dotted_name(owner) in OTHER_LIBRARIES:
+        args, why = node.args, f"`{dotted_name(owner)}` is another library. Use MXNet's `nd`."
+    elif dotted_name(owner) in NAMES_OF_ND and name not in functions():
+        args, why = node.args, in_mxnet(name, is_method=False)
+    elif not name_edits.is_library(owner) and name not in methods():
+        if (
+            name not in OTHER_WORDS
+            and f"'NDArray' object has no attribute '{name}'" not in scope.context.error
+        ):
+            return  # it may be no array
+        args, why = [owner, *node.args], in_mxnet(name, is_method=True)
+    else:
+        return
+    word, known = OTHER_WORDS.get(name, name), functions() | methods()
+    if word not in known:
+        if callable(getattr(np, word, None)):
+            yield edit(fill(f"{THROUGH_NUMPY}({word!r}, *R)", R=(args, node.keywords)), why=why)
+        word = next(iter(difflib.get_close_matches(name, sorted(known), 1, 0.8)), "")
+    if word in functions():
+        yield edit(fill(f"nd.{word}(*R)", R=(args, node.keywords)), why=why)
+    elif word and args:
+        yield edit(fill(f"A.{word}(*R)", A=args[0], R=(args[1:], node.keywords)), why=why)
 
 
-def _own_word(node: Any, _: ast.FunctionDef) -> Iterator[ast.AST]:
-    for name, args in _missing(node):
-        if hasattr(list, name) or hasattr(dict, name):
-            continue
-        spellings = difflib.get_close_matches(name, sorted(functions() | methods()), 1, 0.8)
-        word = OTHER_WORDS.get(name, name)
-        if word not in functions() | methods():
-            if callable(getattr(np, word, None)):
-                yield fill(f"{THROUGH_NUMPY}({word!r}, *R)", R=(args, node.keywords))
-            word = next(iter(spellings), "")
-        if word in functions():
-            yield fill(f"nd.{word}(*R)", R=(args, node.keywords))
-        elif word and args:
-            yield fill(f"A.{word}(*R)", A=args[0], R=(args[1:], node.keywords))
-
-
-def _own_keywords(node: Any, _: ast.FunctionDef) -> Iterator[Any]:
+def _own_keyword(node: Any, scope: Scope) -> Iterator[Edit]:
     if isinstance(node, ast.keyword) and node.arg in OTHER_KEYWORDS:
-        yield altered(node, arg=OTHER_KEYWORDS[node.arg])
+        call, ours = scope.parent(node), OTHER_KEYWORDS[node.arg]
+        is_numpys = dotted_name(getattr(call, "func", node)).startswith("np.")
+        if not is_numpys and "concat" not in dotted_name(getattr(call, "func", node)):
+            yield edit(altered(node, arg=ours), call, theirs=node.arg, ours=ours)
 
 
-def _one_shape(node: Any, _: ast.FunctionDef) -> Iterator[ast.AST]:
+def _one_shape(node: Any, _: Scope) -> Iterator[ast.AST]:
     match node:
         case ast.Call(ast.Attribute(attr="zeros" | "ones" | "empty"), [_, _, *_] as sizes):
             yield altered(node, args=[ast.Tuple(sizes)])
 
 
-def _arrays_for_where(node: Any, _: ast.FunctionDef) -> Iterator[ast.AST]:
+def _arrays_for_where(node: Any, _: Scope) -> Iterator[ast.AST]:
     match node:
-        case ast.Call(ast.Attribute(owner, "where"), [mask, a, b]) if text(owner) in NAMES_OF_ND:
-            if any(isinstance(one, ast.Constant | ast.UnaryOp) for one in (a, b)):
+        case ast.Call(ast.Attribute(owner, "where"), [mask, a, b]):
+            has_number = any(isinstance(one, ast.Constant | ast.UnaryOp) for one in (a, b))
+            if has_number and dotted_name(owner) in NAMES_OF_ND:
                 yield fill("nd.where(C, A + 0 * C, B + 0 * C)", C=mask, A=a, B=b)
 
 
-def _no_boolean_index(node: Any, _: ast.FunctionDef) -> Iterator[ast.AST]:
+def _no_boolean_index(node: Any, _: Scope) -> Iterator[ast.AST]:
     match node:
         case ast.Assign([ast.Subscript(ast.Name() as array, ast.Compare() as mask)], value):
             yield fill("A = nd.where(C, B + 0 * C, A)", A=array, B=value, C=mask)
 
 
-def _no_raise(node: Any, _: ast.FunctionDef) -> Iterator[ast.AST]:
-    if isinstance(node, ast.Raise) and "NotImplementedError" in text(node):
+def _no_raise(node: Any, scope: Scope) -> Iterator[ast.AST]:
+    is_beside_work = scope.parent(node) is scope.function and len(scope.function.body) > 1
+    if is_beside_work and isinstance(node, ast.Raise) and "NotImplementedError" in text(node):
         yield ast.Pass()
 
 
+def _as_power(node: Any, _: Scope) -> Iterator[Any]:
+    """`^` binds less tightly than `*` and `+`, so `a * x ^ 2 + b` has to be read again."""
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitXor):
+        typed = vars(node)["typed"]
+        source = f"({ast.get_source_segment(typed.source, typed.node)})"
+        power = ast.parse(source.replace("^", "**"), mode="eval").body
+        for part in ast.walk(power):
+            if hasattr(part, "lineno"):
+                vars(part)["typed"] = typed
+        yield power
+
+
+def _one_limit() -> Iterator[str]:
+    for word in ("clip", "clamp"):
+        for limit in ("min=B", "a_min=B", "a_min=B, a_max=None", "B, None", "B"):
+            yield f"A.{word}({limit}) -> nd.maximum(A, B)"
+            yield f"nd.{word}(A, {limit}) -> nd.maximum(A, B)"
+        yield f"torch.{word}(A, min=B) -> nd.maximum(A, B)"
+
+
 HABITS = [
-    habit("leftover-raise", "{} is still there, and ends the call. Delete that line.", _no_raise),
-    habit(
+    certain(
+        "leftover-raise", "{code} is still there, and ends the call. Delete that line.", _no_raise
+    ),
+    certain(
         "matmul-operator",
-        "NDArrays have no `@`, as in {}. The matrix product is `nd.dot`.",
+        "NDArrays have no `@`, which {code} uses. The matrix product is `nd.dot`.",
         "A @ B -> nd.dot(A, B)",
     ),
-    habit("caret", "In {}, `^` is not a power: Python's is `**`.", "A ^ B -> A ** B"),
-    habit(
-        "pytorch-keyword",
-        "The keyword in {} is another library's. Look up the operation's own, with Shift+Tab.",
-        _own_keywords,
-    ),
-    habit(
+    certain("caret", "In {code}, `^` is not a power. Python's power is `**`.", _as_power),
+    certain(
         "one-limit",
-        "{} gives one limit. MXNet's `clip` needs both, and `nd.maximum` takes one.",
-        *(
-            f"{call} -> nd.maximum(A, B)"
-            for word in ("clip", "clamp")
-            for call in (
-                f"C.{word}(A, min=B)",
-                f"C.{word}(A, a_min=B)",
-                f"nd.{word}(A, B)",
-                f"nd.{word}(A, B, None)",
-                f"A.{word}(min=B)",
-                f"A.{word}(a_min=B)",
-                f"A.{word}(B, None)",
-                f"A.{word}(B)",
-            )
-        ),
+        "{code} gives only one limit. MXNet's `clip` needs a lower and an upper one.",
+        *_one_limit(),
     ),
-    habit(
+    certain(
+        "pytorch-keyword",
+        "In {code}, `{theirs}` is another library's keyword. MXNet's is `{ours}`.",
+        _own_keyword,
+    ),
+    certain(
         "calls-attribute",
-        "{} calls an attribute, which takes no round brackets.",
-        *(f"A.{name}() -> A.{name}" for name in ("grad", "T", "shape")),
+        "{code} calls something that is not a function. In MXNet it takes no round brackets.",
+        *(f"A.{name}() -> A.{name}" for name in ("grad", "T", "shape", "ndim")),
         *(f"A.{name}(B) -> A.shape[B]" for name in ("size", "shape")),
         "A.size() -> A.shape",
     ),
-    habit(
+    certain(
         "no-such-operation",
-        "MXNet has no operation that is written as in {}.",
+        "{code} is how PyTorch or NumPy writes it. MXNet has no such thing.",
         "A.float() -> A.astype('float32')",
         "A.double() -> A.astype('float64')",
         "A.long() -> A.astype('int64')",
         "A.tolist() -> A.asnumpy().tolist()",
+        "A.numel() -> A.size",
+        "A.dim() -> A.ndim",
+        "A.ravel() -> A.reshape(-1)",
         "A.sub_(B) -> A.__isub__(B)",
         "A.add_(B) -> A.__iadd__(B)",
         "A.mul_(B) -> A.__imul__(B)",
+        "A.copy_(B) -> B.copyto(A)",
+        "A.zero_() -> A.__imul__(0)",
+        "A.requires_grad = True -> A.attach_grad()",
+        "A.requires_grad_(True) -> A.attach_grad()",
+        "A.data -= B -> A[:] = A - B",
         "A.data -> A[:]",
+        "A.max(*R).values -> A.max(*R)",
         "nd.random.rand(*R) -> nd.random.uniform(shape=(lambda *sizes: sizes)(*R))",
+        "nd.random.random(A) -> nd.random.uniform(shape=A)",
+        "nd.rand_like(A) -> nd.random.uniform(shape=A.shape)",
         "nd.randn(*R) -> nd.random.randn(*R)",
         "torch.no_grad() -> autograd.pause()",
-        _own_word,
     ),
-    habit("sizes-apart", "In {}, the sizes belong together, as one tuple.", _one_shape),
-    habit("numpy-into-mxnet", "In {}, all three must be NDArrays.", _arrays_for_where),
-    habit(
+    certain("no-such-operation", "{code} does not work in MXNet. {why}", _own_word),
+    certain(
+        "sizes-apart", "In {code}, the sizes belong together: a shape is one tuple.", _one_shape
+    ),
+    certain(
+        "numpy-into-mxnet",
+        "{code} is given a plain number. Unlike NumPy's, MXNet's `where` takes only NDArrays.",
+        _arrays_for_where,
+    ),
+    certain(
         "mask-as-index",
-        "MXNet has no boolean indexing: in {} it reads the mask's 0s and 1s as row numbers.",
+        "MXNet has no boolean indexing: in {code} it reads the mask's 0s and 1s as row numbers.",
         _no_boolean_index,
     ),
-    habit(
+    certain(
         "shared-rows",
-        "{} repeats one list, so a change to any row is a change to all.",
+        "{code} repeats one list, so a change to any row is a change to all.",
         "[[A] * B] * C -> [[A] * B for _ in range(C)]",
     ),
+    certain(
+        "undefined-name",
+        "{code} uses `{name}`, which is not defined. Compare it with the names that you have.",
+        name_edits.undefined_name,
+    ),
+    certain("misspelt", "In {code}, `{name}` is misspelt.", name_edits.misspelt_attribute),
+    certain(
+        "unknown-keyword",
+        "The function in {code} takes no argument `{name}`. Shift+Tab shows those that it takes.",
+        name_edits.misspelt_keyword,
+    ),
+]
+
+# Where an error hides the later lines, these are made along with the habits.
+SUSPICIONS = [
+    certain(
+        "undefined-name",
+        "{code} uses `{name}`, which is not one of this function's names. Check its spelling.",
+        name_edits.misspelt_variable,
+    )
 ]

@@ -168,5 +168,7 @@ def index_of(blanks: list[Blank], directory: CourseDirectory) -> NotebookNode:
 def _row(one: Blank, title: str | None) -> str:
     headings = (re.match(r"#+ +(.+)", cell.source) for cell in one.notebook.cells[:1])
     title = title or next((found[1] for found in headings if found), one.folder)
+    if (number := re.match(r"\d+[a-z]?\b", one.folder)) and not title[:1].isdigit():
+        title = f"{number[0]} {title}"
     names = ", ".join(f"`{name}`" for name in one.lesson.exercises)
     return f"| [{re.sub(r'[][|]', ' ', title)}]({one.path.replace(' ', '%20')}) | {names} |\n"

@@ -20,7 +20,7 @@ from collections.abc import Set
 
 import numpy as np
 
-from ...checking.syntax.habits import OTHER_KEYWORDS, OTHER_LIBRARIES, OTHER_WORDS
+from ...checking.syntax.words import OTHER_KEYWORDS, OTHER_LIBRARIES, OTHER_WORDS
 
 NAME = re.compile(r"\b[^\W\d]\w*")
 QUOTED_NAME = re.compile(

@@ -28,8 +28,11 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
         shapes = {"W1": (inputs, hidden), "b1": (hidden,), "W2": (hidden, outputs)}
         args = {name: sample(rng, *shape) for name, shape in {**shapes, "b2": (outputs,)}.items()}
         W, b = (near(value, atol=1e-3) for value in equivalent_layer(*args.values()))
-        bias: Target = ANYTHING if part == "weights" else b
-        return Case(part, about, args, Group({"W": W, "b": bias}))
+        items: dict[str, Target] = {
+            "W": ANYTHING if part == "bias" else W,
+            "b": ANYTHING if part == "weights" else b,
+        }
+        return Case(part, about, args, Group(items))
 
     # Equal sizes come first: there a wrong formula gives numbers that show which one it is.
     for part in ("weights", "bias"):
@@ -120,4 +123,5 @@ EXERCISE = Exercise(
         "the terms into those with X and those without.",
         "To test your b, ask what the two layers give when X is all zeros. What does one give?",
     ],
+    independent_parts=["weights", "bias"],
 )

@@ -89,7 +89,7 @@ MISTAKES = [
     slip("stores-the-label", on("values") & gives(lambda want, labels: want * labels[:, None])).say(
         "The right places are marked, but with the label itself. The mark is always 1."
     ),
-    partly("marks-every-row", on("values") & gives(lambda: 1)).say(
+    partly("marks-every-row", on("values") & gives(lambda: 1) & ~ignores("labels")).say(
         "Every entry is 1: each label marks its column in all the rows, and not only in its own."
     ),
     partly("labels-lie-flat", crashes & when(labels_lie_flat)).say(

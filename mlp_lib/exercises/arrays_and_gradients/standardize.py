@@ -80,7 +80,7 @@ MISTAKES = [
     slip("reversed", scaled_by(lambda X: -1)).say(
         "Every sign is flipped. An entry above its row's mean should come out positive."
     ),
-    mistake("only-centred", scaled_by(lambda X: X.std(axis=1)[:, None])).say(
+    partly("only-centred", scaled_by(lambda X: X.std(axis=1)[:, None])).say(
         "Your rows have mean 0, but are as spread out as before. They need scaling too."
     ),
     slip("divides-by-variance", scaled_by(lambda X: 1 / X.std(axis=1)[:, None])).say(

@@ -86,6 +86,12 @@ def works_transposed(got: Params) -> bool:
     return not separated(scores(got)) and clear_of_zero(scores([got[0].T, *got[1:]]))
 
 
+three_right = when(lambda got: ((scores(got) > 0) == (SIGNS > 0)).sum() == 3)
+ONE_UNIT = (
+    "In effect you have one hidden unit: the other is off, has no weight in W2, or is a "
+    "multiple of the first. One unit can only draw a straight line."
+)
+
 MISTAKES = [
     mistake("out-of-order", flawed & when(lambda got: got[1].ndim == 2 and got[2].ndim == 1)).say(
         "Your second array is a matrix and your third a vector. The order is W1, b1, W2, b2."
@@ -114,16 +120,12 @@ MISTAKES = [
         "On these four corners your network is still linear. For relu to bend anything, some "
         "unit's sum must be below 0 at one corner and above 0 at another."
     ),
-    mistake("one-unit", flawed & when(one_unit_counts)).say(
-        "In effect you have one hidden unit: the other is off, has no weight in W2, or is a "
-        "multiple of the first. One unit can only draw a straight line."
-    ),
+    partly("one-unit", flawed & when(one_unit_counts) & three_right).say(ONE_UNIT),
+    mistake("one-unit", flawed & when(one_unit_counts)).say(ONE_UNIT),
     mistake("equal-scores", flawed & when(lambda got: np.ptp(scores(got)) == 0)).say(
-        "Your hidden layer responds to the input, but all four scores are equal. Look at W2."
+        "Your hidden layer responds to the input, but W2 makes all four scores equal."
     ),
-    mistake(
-        "one-corner-wrong", flawed & when(lambda got: ((scores(got) > 0) == (SIGNS > 0)).sum() == 3)
-    ).say(
+    partly("one-corner-wrong", flawed & three_right).say(
         "Three corners get the right class, which a straight line can do too. A hidden unit has to "
         "overrule the other at the corner that is left. Unlike a step, relu keeps growing."
     ),

@@ -95,7 +95,8 @@ MISTAKES = [
         "shares must be combined."
     ),
     mistake("bias-wrong-axis", wrong_array & at("db") & gives(lambda dZ: dZ.sum(axis=1))).say(
-        "Your db has one number for each example, not for each output. Look at the axis."
+        "Your db has one number for each example, not for each output: you sum along the "
+        "wrong axis."
     ),
     mistake("bias-one-number", bias & gives(lambda want: want.sum())).say(
         "Your db is a single total. Each output has a bias, and a gradient, of its own."

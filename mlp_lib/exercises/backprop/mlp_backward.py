@@ -131,10 +131,12 @@ MISTAKES = [
         "forward step needs its backward step."
     ),
     misses("no-relu-forward", as_if(bend=nd.identity)).say(
-        "This is the gradient of a network with no relu. Look at your forward pass."
+        "This is the gradient of a network with no relu. Your forward pass needs one after each "
+        "hidden layer."
     ),
     slip("no-biases-forward", weights & when(lacks_biases)).say(
-        "This is the gradient of a network that leaves out a bias. Look at your forward pass."
+        "This is the gradient of a network that leaves out a bias. Your forward pass has to add "
+        "each layer's."
     ),
     slip("softmax-twice", as_if(finish=forward_only(nd.softmax))).say(
         "Softmax is applied twice. `loss_backward` takes the logits, not probabilities."
@@ -151,8 +153,8 @@ MISTAKES = [
         "the layer's input: the very array that was multiplied by the weights on the way forward."
     ),
     mistake("between-layers", weights & ~at("dW3") & when(right_above)).say(
-        "The layers after this one are right, and this one is not. Look at how the gradient gets "
-        "here: back through the next layer's weights, then through this layer's relu."
+        "The layers after this one are right, and this one is not. The gradient goes wrong on its "
+        "way here, which is back through the next layer's weights, then through this layer's relu."
     ),
     mistake("passes-at-zero", on(AT_ZERO) & at("db1") & ~not_finite).say(
         "A gradient gets through a relu whose input is exactly 0. The slope there is 0."

@@ -119,6 +119,10 @@ MISTAKES = [
         "The first slope is right, but where entries interact the later ones are not. Each entry "
         "has to be back in its place before the next one moves."
     ),
+    mistake("f-gets-one-entry", large_step_on(row_totals) & holds(lambda x: 2 * x)).say(
+        "These are the slopes of f on one entry alone. Give f the whole array each time, with one "
+        "entry moved: the others can matter too."
+    ),
     mistake("rounding", on(TINY_STEP) & passes("values", CENTRAL)).say(
         "Larger steps work, but a tiny one is lost, as it is in float32. `nd.array` and `nd.zeros` "
         'make float32 unless you pass `dtype="float64"`.'

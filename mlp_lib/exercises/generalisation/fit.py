@@ -9,6 +9,7 @@ from mxnet import nd
 
 from ...checking.calls import USED_BLANK_IMAGES
 from ...checking.hiding import CLOSED_FILES
+from ...checking.mistakes import shortcut
 from ...checking.vocabulary import *
 from ...data import Images, load_mnist
 from .._layers import dense
@@ -135,10 +136,16 @@ step_not_kept = when(lambda t: t.code.drops_result("_update$") or t.code.renames
 # What is collected for `best_epoch` is a share of equal labels, or is called an accuracy.
 ACCURACY = r"(\w+)\.append\((?!.*(-|!=)).*(==|acc)(?s:.*)best_epoch\(\1,"
 ranks_by_accuracy = when(lambda t: re.search(ACCURACY, t.code.text))
-by_hand = when(lambda t: t.code.mentions("(?i)grad|backward|^d[A-Z_]") or not t.code.functions)
+BENDS = "(?i)relu|activation|maximum|greater|lesser|clip|where|abs"
+has_no_relu = when(
+    lambda t: t.code.functions and not re.search(f"{BENDS}|>", t.code.text + str(t.seen.operators))
+)
+by_hand = when(
+    lambda t: t.code.mentions("(?i)(?<!attach_)grad|backward|^d[A-Z_]") or not t.code.functions
+)
 
 MISTAKES = [
-    misses("loads-mnist", raises(CLOSED_FILES)).say(
+    shortcut("loads-mnist", raises(CLOSED_FILES)).say(
         "`fit` loads MNIST, which holds the images that it is judged on. It cannot be loaded here: "
         "learn only from the arguments."
     ),
@@ -157,21 +164,25 @@ MISTAKES = [
     mistake("not-a-list", wrong_type & at("result") & when(lambda got: got is not None)).say(
         "Return the six trained arrays in a list, not a network, a function or a score."
     ),
-    misses("stored-weights", flawed & when(knows_plain_digits)).say(
+    shortcut("stored-weights", flawed & when(knows_plain_digits)).say(
         "These weights read ordinary MNIST, but not the permuted images that `fit` was given. "
         "Train from the arguments, not from the notebook's own data or saved weights."
     ),
-    misses("notebook-images", learns_little & ran(USED_BLANK_IMAGES)).say(
+    shortcut("notebook-images", learns_little & ran(USED_BLANK_IMAGES)).say(
         "`fit` uses the notebook's own images. They are blank while it is checked, since it is "
         "judged on some of them. Learn only from the arguments."
     ),
-    misses("no-training", learns_little & ~ran("autograd") & ~by_hand).say(
+    shortcut("no-training", learns_little & ~ran("autograd") & ~by_hand).say(
         "Your code works out no gradient, so nothing in it can learn. Write the loop: predict, "
         "measure, find the gradients, update."
     ),
     partly("update-not-stored", guesses_only & ran("autograd") & step_not_kept).say(
         "Your network is no better than a guess, and your update makes a new array that never "
         "reaches the weights. Write it into them, with `out=` or `[:] =`."
+    ),
+    partly("no-relu", scores(lambda train, val: train > GUESSING) & has_no_relu).say(
+        "Your code trains a network with no ReLU, but its weights are judged in the lesson's, "
+        "which has one after each hidden layer. Train that same network."
     ),
     slip("keeps-the-worst", scores(lambda train, val: train < 0.96) & ranks_by_accuracy).say(
         "You give `best_epoch` accuracies. It picks the lowest, so you keep your worst epoch. Give "

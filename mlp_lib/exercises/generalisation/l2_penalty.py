@@ -69,7 +69,7 @@ MISTAKES = [
         "You square the sum of the weights, in which their signs cancel. Square each weight first."
     ),
     slip("no-half", always(lambda want: 2 * want)).say(
-        "Your penalty is twice what it should be. Look at the factor in front of the sum."
+        "Your penalty is twice what it should be. The formula has a factor of one half."
     ),
     slip("no-strength", always(lambda params: penalty(params, 1))).say(
         "Your penalty is the same whatever `strength` is. It should grow in proportion to it."

@@ -2,18 +2,28 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise, product
 
 import numpy as np
-from mxnet import nd
+from mxnet import nd, sym
 
 from ...checking.vocabulary import *
 from .._layers import dense
 from . import LESSON
 
-Activation = Callable[[nd.NDArray], nd.NDArray]
+Activation = Callable[[sym.Symbol], sym.Symbol]
 
 
-def builtin(params: list[nd.NDArray], X: nd.NDArray, between: Activation = nd.relu) -> nd.NDArray:
-    below = params[:-2]
-    return dense(between(builtin(below, X, between)) if below else X, *params[-2:])
+def builtin(params: list[nd.NDArray], X: nd.NDArray, between: Activation = sym.relu) -> nd.NDArray:
+    """Run the network as a symbolic graph, which an answer may not use."""
+    arrays = {"X": X} | {f"p{i}": array for i, array in enumerate(params)}
+
+    def graph(count: int) -> sym.Symbol:
+        below = between(graph(count - 2)) if count > 2 else sym.var("X")
+        weight, bias = sym.var(f"p{count - 2}"), sym.var(f"p{count - 1}")
+        return sym.FullyConnected(
+            below, sym.transpose(weight), bias, num_hidden=len(params[count - 1])
+        )
+
+    network = graph(len(params))
+    return nd.CachedOp(network)(*(arrays[name] for name in network.list_inputs()))
 
 
 def draw_params(rng: np.random.Generator, X: np.ndarray, sizes: list[int]) -> list[np.ndarray]:
@@ -70,7 +80,7 @@ def skips_some_relu(got: np.ndarray, params: list[np.ndarray], X: np.ndarray) ->
     def network(bends: Iterator[Activation]) -> np.ndarray:
         return evaluate(builtin, params, X, lambda values: next(bends)(values))
 
-    choices = product([nd.relu, nd.identity], repeat=len(params) // 2 - 1)
+    choices = product([sym.relu, sym.identity], repeat=len(params) // 2 - 1)
     return any(close(got, network(iter(bends))) for bends in choices)
 
 
@@ -96,24 +106,27 @@ MISTAKES = [
     slip("probabilities", gives(lambda want: evaluate(nd.softmax, want))).say(
         "These are probabilities. Return the logits: the loss applies softmax itself."
     ),
-    misses("no-activation", as_if(nd.identity) & ~works_at_some_depth).say(
+    misses("no-activation", as_if(sym.identity) & ~works_at_some_depth).say(
         "This is the result with no ReLU between the layers, so they collapse into a linear one."
     ),
     slip("skips-a-relu", on("values") & when(skips_some_relu)).say(
         "In this case a hidden layer gets no ReLU. Every layer but the last has one."
     ),
-    partly("other-activation", as_if(nd.tanh) | as_if(nd.sigmoid)).say(
+    partly("other-activation", as_if(sym.tanh) | as_if(sym.sigmoid)).say(
         "Your hidden layers use tanh or the sigmoid. This network uses ReLU."
     ),
     partly("no-biases", gives(without_biases)).say("This is the result with no biases added."),
     slip("no-last-bias", gives(lambda want, params: want - params[-1], atol=1e-4)).say(
         "The last layer's bias is missing. That layer has no ReLU, but it does have a bias."
     ),
-    mistake("fixed-depth", fails & when(fixed_depth)).say(
+    partly("fixed-depth", fails & when(fixed_depth)).say(
         "Your function works for one number of layers only. Read the depth off `params`."
     ),
-    mistake("only-so-deep", fails & on("values") & passes("two layers", "three layers")).say(
-        "Networks of two and three layers work, but a deeper one does not."
+    partly("only-so-deep", fails & on("values") & passes("two layers")).say(
+        lambda t: (
+            f"A network of two layers works, but one of {depth(t.case)} does not. Your code "
+            "has to go through all of `params`, however many layers that holds."
+        )
     ),
     partly("stops-early", wrong_shape & on("two layers") & stops_early).say(
         "You return a hidden layer's values. The last layer has yet to be applied."
@@ -143,5 +156,6 @@ EXERCISE = Exercise(
         "Keep one variable for the current values, starting at `X`. If there is only one layer, "
         "how many times should ReLU run?",
     ],
+    builtins=["mx.sym"],
     stand_in=builtin,
 )

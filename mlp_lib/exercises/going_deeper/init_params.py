@@ -182,7 +182,7 @@ MISTAKES = [
     mistake("nested", wrong_length & nested).say(
         "Your list holds lists or tuples. It should be flat: W1, b1, W2, b2 and so on."
     ),
-    mistake("no-biases", wrong_length & axes_are(lambda layers, _: [2] * layers)).say(
+    partly("no-biases", wrong_length & axes_are(lambda layers, _: [2] * layers)).say(
         "You return only matrices. Each should be followed by its layer's bias."
     ),
     mistake("layer-count", wrong_length & axes_are(lambda _, items: [2, 1] * (items // 2))).say(
@@ -191,7 +191,7 @@ MISTAKES = [
     mistake("transposed", wrong_shape & at("W1") & first_shape).say(
         "Your matrix is (outputs, inputs). In this course it is (inputs, outputs)."
     ),
-    partly("weights-first", wrong_shape & at("b1") & axes_are(lambda n, _: [2] * n + [1] * n)).say(
+    slip("weights-first", wrong_shape & at("b1") & axes_are(lambda n, _: [2] * n + [1] * n)).say(
         "All your matrices come before all your biases. They should alternate."
     ),
     mistake(

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from ...checking.vocabulary import *
 from . import LESSON
 
 LIMIT = 60
+BOTH = "at the label, within the limits"
 # Builds of MXNet differ in the gap at which softmax gives 0, from this one up to 104. What breaks
 # it on any of them counts, so that a grade does not depend on the machine.
 EARLIEST_GAP = 87
@@ -44,6 +46,10 @@ def too_large(got: np.ndarray) -> str | None:
     return f"One of your logits is {largest:g} away from 0." if largest > LIMIT else None
 
 
+def fails_either(got: Any, classes: int, label: int) -> str | None:
+    return spares_label(got, classes, label) or too_large(got)
+
+
 def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     def case(part: str, classes: int, label: int) -> Case:
         where = "" if part == "breaks it" else f" at class {label}"
@@ -51,6 +57,8 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
         target = Property(
             f"logits whose log(softmax) is -inf{where}", partial(flaw, classes=classes)
         )
+        if part == BOTH:
+            target = replace(target, flaw=partial(fails_either, classes=classes, label=label))
         if part == "small logits":
             target = Property(
                 f"a float32 row from -{LIMIT} to {LIMIT}", too_large, finite(1, classes)
@@ -60,7 +68,7 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     many = int(rng.integers(100, 200))
     inner = [(3, 1), (10, int(rng.integers(3, 9))), (many, int(rng.integers(70, many - 1)))]
     outer = [(2, 0), (2, 1), (3, 0), (3, 2)]
-    parts = {"breaks it": inner, "at the label": inner, "any label": outer}
+    parts = {"breaks it": inner, "at the label": inner, "any label": outer, BOTH: inner}
     for part, choices in {**parts, "small logits": inner + outer}.items():
         yield from (case(part, *choice) for choice in choices)
 
@@ -68,9 +76,14 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 an_array = when(lambda got: isinstance(got, np.ndarray))
 usable = flawed & when(lambda got, classes: is_row(got, classes))
 harmless = usable & when(lambda got: not lost_classes(got).any())
-misses_label = usable & on("at the label", "any label") & ~harmless
+misses_label = usable & when(lambda got, label: not lost_classes(got)[label]) & ~harmless
 label_on_top = when(lambda got, label: (got >= got.flat[label]).sum() == 1)
 one_each = when(lambda got, classes: got.size == classes)
+label_at_bottom = when(lambda got, label: got.flat[label] == got.min())
+TOO_CLOSE = (
+    "Your logits are too close together: float32 can still hold the smallest probability. What "
+    "counts is the gap below the row's largest logit, not their size."
+)
 
 MISTAKES = [
     mistake("not-an-ndarray", flawed & ~an_array).say("Your function does not return an NDArray."),
@@ -82,17 +95,15 @@ MISTAKES = [
         "log(softmax(x)) is applied to them."
     ),
     mistake("edge-label", (harmless | crashes) & on("any label") & passes("at the label")).say(
-        "A label in the middle works, but the first or last class does not. Look at what else your "
-        "code does with that entry, or with the one beside it."
+        "A label in the middle works, but the first or last class does not. Your code also uses a "
+        "fixed entry, or the one beside the label, and that clashes with a label at either end."
     ),
     mistake("equal-logits", harmless & when(lambda got: np.ptp(got) == 0)).say(
         "In this case your logits are all equal, so every class is equally likely, whatever their "
         "size. Softmax depends only on the gaps between them."
     ),
-    mistake("gap-too-small", harmless).say(
-        "Your logits are too close together: float32 can still hold the smallest probability. What "
-        "counts is the gap below the row's largest logit, not their size."
-    ),
+    partly("gap-too-small", harmless & label_at_bottom).say(TOO_CLOSE),
+    mistake("gap-too-small", harmless).say(TOO_CLOSE),
     slip("label-on-top", misses_label & label_on_top).say(
         "In this case class `label` is the likeliest, so it is others that underflow. It is the "
         "one whose probability should become 0."
@@ -101,7 +112,7 @@ MISTAKES = [
         "A probability underflows, but not that of class `label`. Classes count from 0, and "
         "`label` can be any of them."
     ),
-    mistake("beyond-the-limit", flawed & on("small logits")).say(
+    mistake("beyond-the-limit", flawed & on(BOTH, "small logits")).say(
         f"Keep every logit from -{LIMIT} to {LIMIT}. Moving a whole row up or down changes nothing "
         "in its softmax, and that range has room for a wide enough gap."
     ),
@@ -113,7 +124,7 @@ MISTAKES = [
 EXERCISE = Exercise(
     name="underflow_logits",
     lesson=LESSON,
-    parts={"breaks it": 1, "at the label": 2, "any label": 1, "small logits": 1},
+    parts={"breaks it": 1, "at the label": 1, "any label": 1, BOTH: 1, "small logits": 1},
     draw_cases=draw_cases,
     mistakes=MISTAKES,
     hints=[

@@ -1,15 +1,16 @@
 """What the exercises of lesson 07 share: graphs as text, as nodes, and in MXNet's autograd."""
 
-import graphlib
+import functools
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from mxnet import nd
 
 from ...checking.vocabulary import *
+from ..backprop import by_autograd
 
 LESSON = "07-your-own-autograd"
 OPERATORS: dict[str, Operator] = {
@@ -49,6 +50,7 @@ class Graph:
     text: str
     leaves: Mapping[str, np.ndarray]
     held: Mapping[str, np.ndarray] = field(default_factory=dict)  # gradients from earlier
+    has_names: bool = True  # a node that a student makes usually has none
 
     def __str__(self) -> str:
         shown = [
@@ -81,13 +83,13 @@ class Graph:
         for name, (op, names) in self.steps.items():
             parents = tuple(nodes[parent] for parent in names)
             nodes[name] = kind(OPERATORS[op](*(parent.value for parent in parents)), op, parents)
-            nodes[name].name = name
+            nodes[name].name = name if self.has_names else ""
         return nodes
 
     def leaf_nodes(self, kind: Any) -> dict[str, Any]:
         nodes = {name: kind(nd.array(value)) for name, value in self.leaves.items()}
         for name, node in nodes.items():
-            node.name = name
+            node.name = name if self.has_names else ""
             if name in self.held:
                 node.grad = nd.array(self.held[name])
         return nodes
@@ -144,12 +146,49 @@ def layer(rng: np.random.Generator, text: str) -> Graph:
             return Graph(text, {"X": X, "W": W, "b": b})
 
 
-def from_the_leaves(root: Any) -> Sequence[Any]:
-    """For stand-ins. Each leaf comes as late as it can, since no answer may count on its place."""
-    parents, pending = {}, [root]
+def tangle(rng: np.random.Generator, steps: int) -> Graph:
+    """A graph of sums, with no names, in which any node can be used anywhere."""
+    names, lines = ["a", "b", "w"], []
+    for step in range(steps):
+        pair = rng.permutation([names[-1], rng.choice(names)])
+        if step < 2:
+            pair = np.array([names[-1], names[step]])  # so that every leaf is used
+        lines.append(f"c{step} = {pair[0]} + {pair[1]}")
+        if step >= 2 and rng.random() < 0.3:
+            lines[-1] = f"c{step} = {names[-1]} + {names[-1]}"
+        names.append(f"c{step}")
+    return replace(numbers(rng, "; ".join(lines)), has_names=False)
+
+
+def from_the_root(root: Any) -> list[Any]:
+    """For stand-ins. Each leaf comes as early as it can, since no answer may count on its place."""
+    places: dict[Any, int] = {}
+    pending = [root]
     while pending:
-        if (node := pending.pop()) not in parents:
-            parents[node] = node.parents
+        if (node := pending.pop()) not in places:
+            places[node] = len(places)
             pending += node.parents
-    steps = [node for node in graphlib.TopologicalSorter(parents).static_order() if node.parents]
-    return list(dict.fromkeys([*(one for step in steps for one in (*step.parents, step)), root]))
+    parents = tuple(tuple(places[parent] for parent in node.parents) for node in places)
+    return sorted(places, key=lambda node: _influences(parents)[places[node]])
+
+
+@functools.lru_cache(maxsize=64)
+def _influences(parents: tuple[tuple[int, ...], ...]) -> list[float]:
+    """Return a number for each node, which is larger than those of the nodes made from it.
+
+    They are gradients, in a graph where each node is more than the sum of its parents. So this
+    rests on autograd, which an answer may not use.
+    """
+    weights = np.zeros((len(parents), len(parents)))
+    for node, its_parents in enumerate(parents):
+        for parent in its_parents:
+            weights[node, parent] = 2 if parents[parent] else 1.001
+    matrix = nd.array(weights, dtype="float64")
+
+    def root_value(starts: nd.NDArray) -> nd.NDArray:
+        values = starts
+        for _ in parents:
+            values = starts + nd.dot(matrix, values)
+        return values[0]
+
+    return by_autograd(root_value, [nd.zeros(len(parents), dtype="float64")])[0].asnumpy().tolist()

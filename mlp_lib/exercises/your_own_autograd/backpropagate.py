@@ -8,7 +8,18 @@ from mxnet import nd
 
 from ...checking.vocabulary import *
 from ..backprop import AUTOGRAD, HARD, by_autograd
-from . import LESSON, NODE_AS_ARRAY, OPERATORS, Graph, from_the_leaves, layer, node_class, numbers
+from . import (
+    LESSON,
+    NODE_AS_ARRAY,
+    OPERATORS,
+    Graph,
+    from_the_root,
+    layer,
+    node_class,
+    numbers,
+    tangle,
+)
+from ._repairs import NODE_REPAIRS
 
 PLAIN, TWICE, DIAMONDS = "no value used twice", "values used twice", "diamonds"
 HELD = "a leaf that holds an earlier gradient"
@@ -23,7 +34,7 @@ SHAPES = {
 
 
 def builtin(root: Any) -> None:
-    nodes = from_the_leaves(root)
+    nodes = from_the_root(root)[::-1]
 
     def replay(*nudges: nd.NDArray) -> nd.NDArray:
         values: dict[Any, nd.NDArray] = {}
@@ -57,6 +68,8 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     yield case(HARD, "a layer", layer(rng, text))
     text = "p = X @ W; z = p + b; s = z + p; t = s + z; L = mean(t)"
     yield case(HARD, "sums of sums", layer(rng, text))
+    for steps in (5, 8):
+        yield case(HARD, "a tangle of nodes that have no names", tangle(rng, steps))
     yield case(
         HARD, HELD, replace(numbers(rng, "L = a * b"), held={"a": np.array([10], np.float32)})
     )
@@ -75,7 +88,25 @@ def all_below_root_are_zero(result: list[Any]) -> bool:
     return not any(np.any(slope) for slope in result[1:])
 
 
+def rest_is_right(t: Trial) -> bool:
+    """Whether all but the root have the right gradient, in each case of this part."""
+    for outcome in t.outcomes:
+        if outcome.case.part == t.case.part and not outcome.seen.error:
+            graph = outcome.case.args["root"]
+            pairs = zip(graph.names[-2::-1], outcome.seen.result[1:], strict=True)
+            if not all(close(got, graph.gradients()[name]) for name, got in pairs):
+                return False
+    return True
+
+
+def only_leaves_get_any(t: Trial) -> bool:
+    chain = next(outcome for outcome in t.outcomes if outcome.case.about == "a chain")
+    graph, slopes = chain.case.args["root"], chain.seen.result or []
+    return [np.any(slope) for slope in slopes] == [n in graph.leaves for n in graph.names[::-1]]
+
+
 nothing_flows = on(PLAIN) & when(all_below_root_are_zero)
+ignores_rules = when(lambda t: not t.code.mentions("local_gradients"))
 is_leaf = when(lambda t, root: name_in(t) in root.leaves)
 is_below_a_fork = when(lambda t, root: name_in(t) in root.steps["c"][1])
 changes_in_place = writes("A += B") & writes("A.grad = B")
@@ -110,8 +141,16 @@ MISTAKES = [
         "The root's `.grad` is set to a Python number. It has to stay an NDArray, as the rules "
         "expect."
     ),
-    slip("root-not-set", (wrong_values | wrong_type) & at("L.grad")).say(
+    partly("only-leaves", at("L.grad") & when(only_leaves_get_any)).say(
+        "Only the leaves get a gradient. Every node needs its own in `.grad`: the root, and the "
+        "ones in between too."
+    ),
+    slip("root-not-set", (wrong_values | wrong_type) & at("L.grad") & when(rest_is_right)).say(
         "After the call, the root's own `.grad` should be an NDArray that holds 1."
+    ),
+    misses("no-chain-rule", on("one step") & ~at("L.grad") & gives(lambda: 1) & ignores_rules).say(
+        "Each parent gets a copy of the node's gradient, whatever the operation. The chain rule "
+        "also needs the operation's own slopes, which your `local_gradients` gives."
     ),
     partly("stops-short", on("a chain") & passes("one step") & all_zero).say(
         "The root's parents get their gradients, but some node further down gets none. Every node "
@@ -150,4 +189,5 @@ EXERCISE = Exercise(
     ],
     builtins=AUTOGRAD,
     stand_in=builtin,
+    repairs=NODE_REPAIRS,
 )

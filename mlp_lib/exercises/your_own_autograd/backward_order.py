@@ -1,3 +1,5 @@
+import itertools
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -6,11 +8,14 @@ import numpy as np
 
 from ...checking.targets import kind_of
 from ...checking.vocabulary import *
-from ..backprop import HARD
-from . import LESSON, Graph, from_the_leaves, node_class, numbers
+from ..backprop import AUTOGRAD, HARD
+from . import LESSON, Graph, from_the_root, node_class, numbers, tangle
+from ._repairs import NODE_REPAIRS
 
 TWICE = "two calls on the same graph"
+NAMELESS = "a tangle of nodes that have no names"
 STRANGER, NO_NODE = -1, -2
+NO_LIST = -3  # comes first, if the nodes are in something else
 MOST = 900  # items that are looked at
 SHAPES = {
     "no value used twice": {
@@ -30,6 +35,12 @@ SHAPES = {
     },
     HARD: {
         TWICE: "c = a * b; d = c + a",
+        "a node that is used twice in one step, long side first": (
+            "c = relu(a); d = c * c; e = relu(c); f = relu(e); g = f + d"
+        ),
+        "a node that is used twice in one step, long side last": (
+            "c = relu(a); d = c * c; e = relu(c); f = relu(e); g = d + f"
+        ),
         "a long chain": "; ".join(["c0 = relu(a)", *(f"c{n + 1} = c{n} + b" for n in range(99))]),
     },
 }
@@ -48,10 +59,11 @@ def second_positions(answer: Callable[..., Any], names: Mapping[str, Any], graph
 
 def _as_positions(answer: Callable[..., Any], nodes: list[Any]) -> Any:
     result, places = answer(nodes[-1]), {id(node): place for place, node in enumerate(nodes)}
-    if not isinstance(result, list | tuple | Iterator):
+    if not isinstance(result, list | tuple | deque | Iterator):
         return result
-    items = [item for _, item in zip(range(MOST), result, strict=False)]
-    return [places.get(id(one), STRANGER if hasattr(one, "parents") else NO_NODE) for one in items]
+    items = list(itertools.islice(result, MOST))
+    order = [places.get(id(one), STRANGER if hasattr(one, "parents") else NO_NODE) for one in items]
+    return order if isinstance(result, list | tuple) else [NO_LIST, *order]
 
 
 @dataclass(frozen=True)
@@ -63,10 +75,14 @@ class Order:
             message = f"Your {label} is {kind_of(got)}; it should be a list of nodes."
             return Difference(Fault.TYPE, message, label, got)
         known = dict(enumerate(self.graph.names)) | {STRANGER: "another node", NO_NODE: "no node"}
-        order = [known.get(place, "no node") for place in got]
-        flaw = next(self.flaws(order), None)
-        want = "each node once, before its parents"
-        return Difference(Fault.PROPERTY, flaw, label, order, want) if flaw else None
+        order = [known.get(place, "no node") for place in got if place != NO_LIST]
+        if flaw := next(self.flaws(order), None):
+            want = "each node once, before its parents"
+            return Difference(Fault.PROPERTY, flaw, label, order, want)
+        if got[0] == NO_LIST:
+            message = "The order is right, but it is in an iterator or a queue, not in a list."
+            return Difference(Fault.TYPE, message, slip=True)
+        return None
 
     def flaws(self, order: list[str]) -> Iterator[str]:
         names = self.graph.names
@@ -85,6 +101,14 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
             yield Case(part, about, {"root": graph}, Order(graph), through=through)
     lone = Graph("", {"a": np.array([2], np.float32)})
     yield Case(HARD, "a root that is a leaf", {"root": lone}, Order(lone), through=positions)
+    same = np.ones(1, np.float32)
+    twins = Graph("c = a * b; d = a * b; e = c + d", {"a": same, "b": same})
+    yield Case(
+        HARD, "different nodes with equal values", {"root": twins}, Order(twins), through=positions
+    )
+    for steps in (4, 6, 9, 12, 15):
+        graph = tangle(rng, steps)
+        yield Case(HARD, NAMELESS, {"root": graph}, Order(graph), through=positions)
 
 
 def lacks_just(missing: Callable[[Graph], Any]) -> Symptom:
@@ -95,6 +119,14 @@ has_each_once = flawed & when(lambda got, root: sorted(got) == sorted(root.names
 is_forward = flawed & when(lambda got, root: not any(Order(root).flaws(got[::-1])))
 
 MISTAKES = [
+    slip("other-graph", flawed & when(lambda got: set(got) == {"another node"})).say(
+        "Your list holds only nodes of another graph, such as the notebook's own, and none of the "
+        "one that you were given. Start from the argument, `root`."
+    ),
+    mistake("goes-by-name", flawed & on(NAMELESS) & when(lambda t: t.code.mentions("^name$"))).say(
+        "You tell nodes apart by `.name`, but most nodes have none, so they all look alike. Keep "
+        "track of the nodes themselves."
+    ),
     slip(
         "remembers",
         flawed & (when(lambda got: "another node" in got) | on(TWICE) & passes("diamonds")),
@@ -150,5 +182,7 @@ EXERCISE = Exercise(
         "join the list before those calls, or after them?",
         "In a diamond, your helper reaches the same node twice. What should the second visit do?",
     ],
-    stand_in=lambda root: from_the_leaves(root)[::-1],
+    builtins=AUTOGRAD,
+    stand_in=from_the_root,
+    repairs=NODE_REPAIRS,
 )

@@ -6,6 +6,7 @@ from mxnet import nd
 from ...checking.vocabulary import *
 from ..backprop import AUTOGRAD, HARD, by_autograd
 from . import LESSON, OPERATORS
+from ._repairs import NODE_REPAIRS
 
 FIRST, SECOND = "gradient of inputs[0]", "gradient of inputs[1]"
 BROADCASTING, AT_ZERO = "broadcasting", "relu at exactly 0"
@@ -65,6 +66,8 @@ def own_input(t: Trial, inputs: list[np.ndarray]) -> np.ndarray:
     return inputs[t.label == SECOND]
 
 
+returns_none = wrong_type & at("result") & when(lambda got: got is None)
+has_some_rule = when(lambda t: any(outcome.passed for outcome in t.outcomes))
 an_item = at(FIRST, SECOND)
 is_bare = when(lambda got, op, inputs, d_out: close(got, exact(op, inputs, d_out)[FIRST]))
 is_stretched = when(lambda got, d_out: got.shape == d_out.shape)
@@ -76,10 +79,12 @@ MISTAKES = [
     slip("bare-array", wrong_type & of("relu", "mean") & at("result") & is_bare).say(
         "The gradient is right, but it is not in a list. Even with one input, return a list of one."
     ),
-    mistake(
-        "no-rule",
-        wrong_type & at("result") & when(lambda got: got is None) & passes("add"),
-    ).say(lambda op: f'Your function returns None for "{op}". Each of the five needs its rule.'),
+    mistake("no-rule", (returns_none | raises("^NotImplementedError")) & has_some_rule).say(
+        lambda op: (
+            f'Your function returns nothing for "{op}". Each of the five needs its rule, '
+            "under exactly that name."
+        )
+    ),
     slip(
         "summed-too-soon",
         of("multiply")
@@ -146,4 +151,6 @@ EXERCISE = Exercise(
     ],
     builtins=AUTOGRAD,
     stand_in=builtin,
+    repairs=NODE_REPAIRS,
+    independent_parts=list(OPERATORS),
 )

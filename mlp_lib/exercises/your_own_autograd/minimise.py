@@ -9,6 +9,7 @@ from ...checking.targets import kind_of
 from ...checking.vocabulary import *
 from ..backprop import AUTOGRAD, HARD, Gradients
 from . import LESSON, NODE_AS_ARRAY, Graph, layer, node_class, numbers
+from ._repairs import NODE_REPAIRS
 
 ONE, MANY, LOSSES = "one step", "many steps", "the losses"
 HELD = "parameters that hold an earlier gradient"
@@ -103,7 +104,13 @@ def graph_for_each_parameter(t: Trial, result: list[Any], params: list[str]) -> 
     return result[1] > 1 and close(t.got, last.leaves[t.label.removesuffix(".value")], rtol=1e-4)
 
 
-stays = ends_as(steps=lambda _: 0) & on(ONE)
+def none_moves(result: list[Any], params: list[str], loss_of: Graph) -> bool:
+    pairs = zip(result[2:], params, strict=True)
+    return all(close(got, loss_of.leaves[name], 1e-6, 0) for got, name in pairs)
+
+
+one_stays = ends_as(steps=lambda _: 0) & on(ONE)
+stays = one_stays & when(none_moves)
 goes_backward = when(
     lambda t: t.code.mentions("backpropagate|local_gradients") or not t.code.functions
 )
@@ -116,9 +123,17 @@ MISTAKES = [
     misses("no-backward", stays & ~goes_backward).say(
         "No parameter moves, and your code never calls `backpropagate`, so every gradient is 0."
     ),
+    misses(
+        "no-gradient", moved & when(lambda t: t.code.functions and not t.code.mentions("grad"))
+    ).say(
+        "Your code never reads a parameter's `.grad`. Only the gradient says which way is downhill."
+    ),
     partly("nothing-moves", stays).say(
         "No parameter moves. Its gradient must still be there when you take the step, and the new "
         "array must end up in the `.value` of the very node that you were given."
+    ),
+    partly("some-stay", one_stays).say(
+        "Some parameters move, and some do not. Each step has to update every one in `params`."
     ),
     slip("uphill", ends_as(lr=lambda args: -args["lr"])).say(
         "The parameters move along the gradient, which makes the loss grow. Step against it."
@@ -168,4 +183,5 @@ EXERCISE = Exercise(
         "and then 0.25.",
     ],
     builtins=AUTOGRAD,
+    repairs=NODE_REPAIRS,
 )

@@ -105,4 +105,5 @@ EXERCISE = Exercise(
     ],
     builtins=AUTOGRAD,
     stand_in=builtin,
+    independent_parts=[MISSING, ONES],
 )

@@ -26,7 +26,8 @@ class ExerciseGrader:
     def __init__(self, submission: Submission, budget: TimeBudget, seed: int, with_margin: bool):
         self._copy, self._files = submission.copy, submission.files
         self._with_margin = with_margin
-        judging = Judging(seed, with_margin, budget.runner.limits.cpu_seconds)
+        self._order = list(self._copy.lesson.exercises)
+        judging = Judging(seed, with_margin, budget.runner.limits.cpu_seconds, self._order)
         files = self._files.adding(self._copy.written_files())
         self._first_attempts = FirstAttempts(self._copy.definitions, files, budget, judging)
         self.best: dict[str, Attempt] = {}  # by exercise, as are the next three
@@ -108,7 +109,7 @@ class ExerciseGrader:
         if not is_noisy or verdict.state != "wrong" or verdict.has_error or name in self._gave_up:
             return
         first = self._first_attempts
-        as_check = Judging(DEFAULT_SEED, False, first.budget.runner.limits.cpu_seconds)
+        as_check = Judging(DEFAULT_SEED, False, first.budget.runner.limits.cpu_seconds, self._order)
         with self._within_limits(exercise):
             shown = replace(first, judging=as_check).thorough(exercise)
             gain = round(shown.verdict.share - verdict.share, 6)

@@ -1,8 +1,8 @@
 """Judge the answers of one submission, so that no slow work is done twice."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ... import exercises
 from ...checking import Exercise
 from ...checking.assess import Assessment, Assessor, Run, better_of
 from ...checking.calls import Job
@@ -37,7 +37,9 @@ class Judging:
     So an endless loop in one answer is not run again by each later answer that calls it.
     """
 
-    def __init__(self, seed: int, with_margin: bool, cpu_seconds: int):
+    def __init__(self, seed: int, with_margin: bool, cpu_seconds: int, order: Sequence[str]):
+        """`order` has the lesson's exercises. A stand-in replaces only an earlier one."""
+        self._order = list(order)
         self._seed, self._with_margin = seed, with_margin
         self._search_seconds = SEARCH_TIME_FACTOR * cpu_seconds
         self.timed_out: dict[str, ExitReason] = {}  # by exercise
@@ -55,8 +57,9 @@ class Judging:
         def run_if_new(job: Job) -> Transcript:
             return run(replace(job, already_judged=known))
 
-        assessor = Assessor(exercise, run_if_new, self._seed, self._with_margin)
-        found = helped = assessor.observe_and_judge(exercises.stand_ins_for(exercise.name))
+        earlier = self._order[: self._order.index(exercise.name)]
+        assessor = Assessor(exercise, earlier, run_if_new, self._seed, self._with_margin)
+        found = helped = assessor.observe_and_judge(with_stand_ins=True)
         if helped.report.fingerprint in known:
             return None
         self._note_slowness(exercise, helped)

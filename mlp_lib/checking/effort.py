@@ -1,0 +1,51 @@
+"""Tell a real attempt, which earns a little however wrong it is, from a stub or a constant."""
+
+import ast
+from collections.abc import Sequence
+
+import numpy as np
+
+from .calls import Observation, leaves
+from .syntax.code import ANSWER, REFLECTION, Code
+from .syntax.patterns import called_name
+from .syntax.scope import Context, Scope
+
+STEPS = (ast.Call, ast.BinOp, ast.UnaryOp, ast.Compare, ast.AugAssign, ast.For, ast.While)
+MIN_STEPS = 3
+MIN_STEPS_WITH_ERROR = 6  # since no result shows what they do
+ONLY_FOR_SHAPE = ("shape", "size", "ndim", "dtype", "len", "zeros_like", "ones_like")
+
+
+def is_real_attempt(code: Code, observed: Sequence[Observation]) -> bool:
+    """Whether an answer works something out from its arguments, in several steps."""
+    if not code.functions or not observed:
+        return False
+    nodes = [node for one in code.functions.values() for node in Scope(one, Context()).nodes]
+    steps = sum(isinstance(node, STEPS) and called_name(node) != "print" for node in nodes)
+    if not code.parameters or ignores_its_input(code):
+        return False
+    if all(seen.error for seen in observed):
+        return steps >= MIN_STEPS_WITH_ERROR
+    return steps >= MIN_STEPS and _varies(observed)
+
+
+def ignores_its_input(code: Code) -> bool:
+    """Whether an answer takes arguments, and reads at most their shapes."""
+    if not code.parameters or code.mentions(REFLECTION):
+        return False
+    scope = Scope(code.functions[ANSWER], Context())
+    for node in scope.nodes:
+        if isinstance(node, ast.Name) and node.id in code.parameters:
+            parent = scope.parent(node)
+            if (getattr(parent, "attr", "") or called_name(parent)) not in ONLY_FOR_SHAPE:
+                return False
+    return True
+
+
+def _varies(observed: Sequence[Observation]) -> bool:
+    """Whether the results differ from case to case, and are not arrays of one number each."""
+    values = leaves([[seen.result, *seen.changed.values()] for seen in observed])
+    arrays = [one for one in values if isinstance(one, np.ndarray) and one.size > 1]
+    if arrays:
+        return any(len(np.unique(array[np.isfinite(array)])) > 1 for array in arrays)
+    return len({repr(seen.result) for seen in observed if not seen.error}) > 1

@@ -1,0 +1,63 @@
+"""The one failing case on which each variant of an answer is tried first."""
+
+import functools
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from . import progress, wire
+from .calls import Observation
+from .diagnose import fits
+from .exercise import Exercise
+from .judge import difference_in
+from .mistakes import Severity
+from .syntax.code import Code
+from .targets import Difference
+from .trial import Case, Outcome, Trial
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A case, and what an answer or a variant did on it."""
+
+    case: Case
+    earlier: list[Observation]  # of the cases before it
+    seen: Observation
+    difference: Difference | None
+
+    @classmethod
+    def choose(cls, cases: Sequence[Case], observed: list[Observation]) -> "Probe":
+        """Take the first case that fails in more than form, or else the first that fails."""
+        failing = []
+        for i, (case, seen) in enumerate(zip(cases, observed, strict=False)):
+            if difference := difference_in(case, observed[: i + 1]):
+                failing.append(cls(case, observed[:i], seen, difference))
+                if not difference.slip:
+                    return failing[-1]
+        return failing[0]
+
+    def with_result(self, seen: Observation) -> "Probe":
+        return replace(self, seen=seen, difference=difference_in(self.case, [*self.earlier, seen]))
+
+    @functools.cached_property
+    def nearness(self) -> float:
+        return progress.nearness(self.case, self.seen, self.difference)
+
+    @functools.cached_property
+    def digest(self) -> bytes:
+        """It is equal for two variants that did the same."""
+        seen = self.seen
+        did = {"": [seen.result, seen.gradient, seen.changed, seen.error, seen.replaced]}
+        return hashlib.sha256(wire.encode(did)).digest()
+
+    def got_further_than(self, other: "Probe") -> bool:
+        """Whether it ran more of MXNet's operators before its error."""
+        return set(self.seen.operators) > set(other.seen.operators)
+
+    def shows_slip(self, exercise: Exercise, code: Code) -> bool:
+        """Whether the result is just what one of the exercise's small mistakes gives."""
+        if self.difference is None or self.seen.error:
+            return False
+        outcomes = [Outcome(self.case, self.seen, passed=False)]
+        trial = Trial(self.case, self.seen, self.difference, outcomes, code)
+        return any(fits(one, trial) for one in exercise.mistakes if one.severity is Severity.SLIP)

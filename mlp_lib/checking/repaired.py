@@ -1,0 +1,130 @@
+"""What a repair of a wrong answer shows: the points that it deserves, and what to tell it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from . import progress
+from .calls import Observation
+from .credit import with_credit
+from .diagnose import is_explained, is_particular, severity_of
+from .exercise import Exercise
+from .mistakes import Severity
+from .syntax.quoting import quote_with_place
+from .syntax.repairs import Change, Variant
+from .verdict import Finding, Verdict
+
+COUNTS = {2: "two", 3: "three"}
+# Errors whose explanation adds something to the repair's advice. Others only lead away from it.
+TELLING_ERRORS = ("in-place-while-recording", "array-as-condition", "graph-cut")
+
+
+@dataclass(frozen=True)
+class Repaired:
+    """A variant of an answer, judged on all cases."""
+
+    variant: Variant
+    observed: list[Observation]
+    verdict: Verdict
+    # On the case that the last change was for, without it and with it. See progress.py.
+    nearness: tuple[float, float] = (0, 0)
+
+    @property
+    def is_right(self) -> bool:
+        return self.verdict.state == "right"
+
+    @property
+    def promise(self) -> tuple[bool, float, float, float]:
+        """The higher, the sooner the search goes on from it."""
+        variant = self.variant
+        if variant.is_certain:  # what has been repaired for certain should stay so
+            return True, len(variant.changes), self.verdict.points, self.nearness[1]
+        return False, self.verdict.points, self.nearness[1], -len(variant.changes)
+
+    @property
+    def severity(self) -> Severity:
+        """What the answer's own mistakes come to, if these changes are their repair."""
+        is_one_mistake = len(self.variant.mistakes) == 1 and self.is_right
+        return Severity.SLIP if is_one_mistake or self.variant.is_certain else Severity.PARTLY
+
+
+def with_repair(exercise: Exercise, verdict: Verdict, found: Sequence[Repaired]) -> Verdict:
+    """Add what these variants show to the answer's own verdict.
+
+    With one small mistake, an answer earns what it would without it, up to the share for a slip.
+    With more, it earns up to the share for a part of the job.
+    """
+    real = [one for one in found if is_real_repair(exercise, one, verdict)]
+    if worth_telling := [one for one in real if _is_worth_telling(exercise, one, verdict)]:
+        best = max(worth_telling, key=_merit)
+        verdict = replace(verdict, findings=_findings(exercise, verdict, best))
+    for one in real:
+        verdict = with_credit(verdict, one.severity, one.verdict.points)
+    return verdict
+
+
+def is_real_repair(exercise: Exercise, one: Repaired, original: Verdict) -> bool:
+    """Whether its changes repair mistakes, and do not just pass a case by luck."""
+    verdict, variant = one.verdict, one.variant
+    if one.is_right:
+        return True
+    if variant.is_certain:
+        return verdict.points >= original.points or not verdict.points
+    if variant.guesses > 1 or variant.changes[-1].repair.is_long_shot:
+        return False
+    before, after = one.nearness
+    if after <= before or verdict.points <= original.points:
+        return False
+    left = verdict.findings[0]
+    is_known = is_particular(exercise, left) or before < progress.COMPARABLE
+    return not verdict.is_credited or (is_known and severity_of(exercise, left) is Severity.SLIP)
+
+
+def _is_worth_telling(exercise: Exercise, one: Repaired, original: Verdict) -> bool:
+    """A doubtful repair must not lead away from a mistake that is known."""
+    changes = one.variant.changes
+    if not is_particular(exercise, original.findings[0]):
+        return True
+    if one.is_right:  # the step that it adds may only make up for the mistake
+        return not all(change.repair.adds_a_step for change in changes)
+    could_not_compare = one.nearness[0] < progress.COMPARABLE
+    return could_not_compare and one.verdict.points > original.points
+
+
+def _merit(one: Repaired) -> tuple[float, bool, bool, int]:
+    verdict = one.verdict
+    return verdict.points, one.variant.is_certain, not verdict.has_error, -len(one.variant.changes)
+
+
+def _findings(exercise: Exercise, verdict: Verdict, best: Repaired) -> list[Finding]:
+    first, *others = verdict.findings
+    changes = best.variant.mistakes[: max(COUNTS)]
+    advice = [change.advice for change in changes]
+    if len(changes) > 1:
+        advice = [f"({number}) {text}" for number, text in enumerate(advice, 1)]
+        advice[0] = f"There are {COUNTS[len(changes)]} things to fix. {advice[0]}"
+    elif first.mistake == changes[0].repair.name and not first.raised:
+        advice = [f"That happens in {quote_with_place(changes[0].quoted)}."]
+    if best.is_right and len(changes) == 1:
+        advice[0] += " That is the only thing to fix."
+    findings = [_with_advice(exercise, first, changes[0], advice[0])]
+    for change, text in zip(changes[1:], advice[1:], strict=True):
+        findings.append(Finding(change.repair.name, text))
+    if best.is_right:
+        return findings
+    left = best.verdict.findings[0]
+    if is_explained(left) and left.mistake not in {one.mistake for one in verdict.findings}:
+        findings.append(Finding(left.mistake, f"Once that is fixed, this is next. {left.message}"))
+    return [*findings, *others]
+
+
+def _with_advice(exercise: Exercise, finding: Finding, change: Change, advice: str) -> Finding:
+    """Put the advice after what the answer's own result showed, or in place of its error."""
+    if not is_explained(finding):
+        detail = finding.detail or finding.message
+        return replace(finding, mistake=change.repair.name, message=advice, detail=detail)
+    is_telling = is_particular(exercise, finding) or finding.mistake in TELLING_ERRORS
+    if finding.raised and change.repair.is_certain:
+        return replace(finding, mistake=change.repair.name, message=advice)
+    if finding.raised and not is_telling:
+        return replace(finding, message=advice)
+    return replace(finding, message=f"{finding.message} {advice}")

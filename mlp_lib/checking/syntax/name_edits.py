@@ -1,0 +1,194 @@
+"""Rules that put one name in another's place. See repairs.py for what a rule is."""
+
+import ast
+import builtins
+import difflib
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from .patterns import NAMES_OF_ND, altered, called_name, dotted_name, fill, rebuilt
+from .repairs import Edit, edit
+from .scope import LIBRARIES, PYTHON_NAMES, Scope, is_stored, nearest
+from .words import KEYWORDS, NUMPY, OTHER_KEYWORDS, UNKNOWN_KEYWORD, functions, methods
+
+UNDEFINED = r"^NameError: name '(\w+)'"
+UNKNOWN_ATTRIBUTE = r"^AttributeError: .* has no attribute '(\w+)'"
+COMMON_NAMES = ("nd", "np", "autograd", "True", "False", "None", "len", "range", "zip", "enumerate")
+ALIKE = [
+    *("sum mean", "max min", "maximum minimum", "max maximum", "min minimum", "argmax argmin"),
+    *("log log2 log10 log1p", "rand randn", "normal uniform", "zeros ones", "zeros_like ones_like"),
+    *("any all", "append extend", "append add", "square sqrt", "softmax log_softmax", "exp log"),
+    *("max mean", "max sum", "max argmax", "min argmin", "zeros zeros_like", "ones ones_like"),
+    *("zeros empty", "var std", "relu sigmoid tanh", "pop popleft", "record pause"),
+    *("relu relu_backward", "asnumpy asscalar", "range enumerate", "randn uniform"),
+]
+MAX_OTHER_NAMES = 4
+FEW_VARIABLES = 8
+
+
+def undefined_name(node: Any, scope: Scope) -> Iterator[Edit]:
+    """Replace the name that a NameError is about, wherever it stands."""
+    name = scope.context.in_error(UNDEFINED) if node is scope.function else ""
+    uses = [one for one in scope.nodes if getattr(one, "id", None) == name]
+    if not uses or name in scope.variables:  # then it is only out of place here
+        return
+    known = [*scope.context.functions, *COMMON_NAMES]
+    known += [one.name for one in scope.nodes if isinstance(one, ast.FunctionDef)]
+    others = nearest(name, known, 1) if scope.is_called(uses[0]) else []
+    if name in functions() and scope.is_called(uses[0]):
+        others.insert(0, f"nd.{name}")
+    others += difflib.get_close_matches(name, known, 1, 0.7)
+    others += nearest(name, scope.variables, 2 * MAX_OTHER_NAMES)
+    for other in [*others, *_sizes(scope)]:
+        yield edit(_renamed(node, name, other), scope.statement_of(uses[0]), name=name)
+
+
+def own_for_global(node: Any, scope: Scope) -> Iterator[Edit]:
+    """Use one of the function's own variables in place of one of the notebook's."""
+    if node is not scope.function:
+        return
+    first_uses: dict[str, ast.AST] = {}
+    for one in scope.nodes:
+        if isinstance(one, ast.Name) and scope.is_outside(one.id) and not scope.is_called(one):
+            first_uses.setdefault(one.id, one)
+    for name, use in first_uses.items():
+        for other in [*nearest(name, scope.variables, 2 * MAX_OTHER_NAMES), *_sizes(scope)]:
+            yield edit(_renamed(node, name, other), scope.statement_of(use), name=name)
+
+
+def _sizes(scope: Scope) -> list[str]:
+    return [f"{name}.shape[{axis}]" for name in scope.parameters[:1] for axis in (0, 1)]
+
+
+def _renamed(node: ast.AST, name: str, code: str) -> ast.AST:
+    def change(old: ast.AST, new: ast.AST) -> ast.AST:
+        return fill(code) if getattr(old, "id", "") == name else new
+
+    return rebuilt(node, change)
+
+
+def misspelt_attribute(node: Any, scope: Scope) -> Iterator[Edit]:
+    if isinstance(node, ast.Attribute) and node.attr == scope.context.in_error(UNKNOWN_ATTRIBUTE):
+        known = _attributes_of(scope.context.in_error(r"^AttributeError: (?:module )?'([\w.]+)'"))
+        for name in difflib.get_close_matches(node.attr, known, 2, 0.7):
+            yield edit(altered(node, attr=name), name=node.attr)
+
+
+def _attributes_of(owner: str) -> list[str]:
+    """`owner` is a class or a module, as an AttributeError names it."""
+    if owner == "NDArray":
+        return sorted(methods())
+    is_known = owner in ("list", "set", "dict")
+    return dir(getattr(builtins, owner) if is_known else sys.modules.get(owner))
+
+
+def other_attribute(node: Any, scope: Scope) -> Iterator[Edit]:
+    """Read something that an array has, or the array itself, in place of what it lacks."""
+    if isinstance(node, ast.Attribute) and node.attr == scope.context.in_error(UNKNOWN_ATTRIBUTE):
+        yield edit(node.value, name=node.attr)
+        for name in ("grad", "shape", "T", "append", "add"):
+            yield edit(altered(node, attr=name), name=node.attr)
+
+
+def misspelt_variable(node: Any, scope: Scope) -> Iterator[Edit]:
+    """Replace a name that is not the function's own, but is spelt almost like one that is."""
+    if isinstance(node, ast.Name) and scope.is_outside(node.id):
+        for name in difflib.get_close_matches(node.id, scope.variables, 1, 0.65):
+            yield edit(ast.Name(name), scope.statement_of(node), name=node.id)
+
+
+def misspelt_keyword(node: Any, scope: Scope) -> Iterator[Edit]:
+    name = scope.context.in_error(UNKNOWN_KEYWORD) if isinstance(node, ast.Call) else ""
+    for wrong in node.keywords if name else []:
+        if wrong.arg == name:
+            rest = [one for one in node.keywords if one is not wrong]
+            alike = difflib.get_close_matches(name, KEYWORDS, 2, 0.5)
+            for other in alike:
+                yield edit(altered(node, keywords=[*rest, altered(wrong, arg=other)]), name=name)
+            if not alike and name not in OTHER_KEYWORDS:
+                yield edit(altered(node, keywords=rest), name=name)
+
+
+def other_variable(node: Any, scope: Scope) -> Iterator[Edit]:
+    """Try the variables that nothing reads, and those that are spelt alike."""
+    if not isinstance(node, ast.Name) or is_stored(node) or node.id not in scope.variables:
+        return
+    others = nearest(node.id, scope.unused, MAX_OTHER_NAMES)
+    others += nearest(node.id, scope.variables, MAX_OTHER_NAMES)
+    others += _set_last(scope, node)
+    if len(scope.variables) <= FEW_VARIABLES or scope.context.error:
+        others += nearest(node.id, scope.variables, FEW_VARIABLES)
+    for other in dict.fromkeys(others):
+        yield edit(ast.Name(other), _shown_around(node, scope), name=node.id)
+
+
+def _set_last(scope: Scope, node: ast.AST) -> list[str]:
+    """Return the variables that were assigned last before a node."""
+    before = scope.nodes[: scope.nodes.index(node)]
+    names = [one.id for one in before if isinstance(one, ast.Name) and is_stored(one)]
+    return [name for name in names[-MAX_OTHER_NAMES:] if name != getattr(node, "id", "")]
+
+
+def _shown_around(node: ast.AST, scope: Scope) -> ast.AST:
+    """Return enough of the code around a name for a student to find it."""
+    for one in scope.path_to(node)[1:]:
+        if isinstance(one, ast.Call | ast.BinOp | ast.Compare | ast.stmt):
+            return one
+    return node
+
+
+def for_fixed_number(node: Any, scope: Scope) -> Iterator[Edit]:
+    """Use an argument, or a size, in place of a number."""
+    if not isinstance(node, ast.Constant) or type(node.value) not in (int, float):
+        return
+    others = [name for name in scope.parameters if name in scope.unused and node.value]
+    if node.value not in (0, 1, 2):
+        others += [*scope.parameters, *_sizes(scope)]
+    for other in dict.fromkeys(others):
+        yield edit(fill(other), _shown_around(node, scope), number=node)
+
+
+def other_string(node: Any, scope: Scope) -> Iterator[Edit]:
+    strings = scope.context.strings
+    if isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value not in strings:
+        for other in nearest(node.value, strings, len(strings)):
+            yield edit(ast.Constant(other), scope.parent(node), string=node)
+
+
+def other_function(node: Any, _: Scope) -> Iterator[Edit]:
+    name = called_name(node)
+    for words in map(str.split, ALIKE if name else []):
+        for other in words if name in words else []:
+            if other != name:
+                is_plain = isinstance(node.func, ast.Name)
+                function = ast.Name(other) if is_plain else altered(node.func, attr=other)
+                yield edit(altered(node, func=function), name=name)
+
+
+def mxnet_for_numpy(node: Any, _: Scope) -> Iterator[Edit]:
+    match node:
+        case ast.Call(ast.Attribute(owner, name)) if dotted_name(owner) in NUMPY:
+            library = "Python's" if dotted_name(owner) in ("math", "random") else "NumPy's"
+            if name in functions() and name not in ("eye", "zeros", "ones", "arange"):
+                yield edit(altered(node, func=fill(f"nd.{name}")), node.func, whose=library)
+
+
+def mxnet_for_python(node: Any, _: Scope) -> Iterator[Edit]:
+    match node:
+        case ast.Call(ast.Name("max" | "min" as name), [_, _]):
+            yield edit(altered(node, func=fill(f"nd.{name}imum")), name=name)
+        case ast.Call(ast.Name(name), [_]) if name in functions() and name in PYTHON_NAMES:
+            yield edit(altered(node, func=fill(f"nd.{name}")), name=name)
+            yield edit(fill(f"nd.{name}(A, axis=1, keepdims=True)", A=node.args[0]), name=name)
+            yield edit(fill(f"nd.{name}(A, axis=1)", A=node.args[0]), name=name)
+
+
+def numpy_for_mxnet(node: Any, _: Scope) -> Iterator[Any]:
+    match node:
+        case ast.Call(ast.Attribute(owner, name)) if dotted_name(owner) in NAMES_OF_ND:
+            yield altered(node, func=fill(f"np.{name}"))
+
+
+def is_library(node: ast.AST) -> bool:
+    return dotted_name(node).partition(".")[0] in LIBRARIES

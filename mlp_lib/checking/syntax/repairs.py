@@ -1,0 +1,219 @@
+"""A repair is a kind of small change. Making it wherever it can go gives variants of an answer."""
+
+import ast
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .code import Code
+from .patterns import fill, match, parse, rebuilt, text
+from .quoting import quote, quote_with_place
+from .scope import Context, Scope
+
+FEW_PLACES = 3
+
+
+@dataclass(frozen=True)
+class Edit:
+    """What could stand in a node's place: another node, or a list of statements."""
+
+    new: Any
+    quoted: ast.AST | None = None  # the code that the advice is about, if not that node
+    words: Mapping[str, Any] = field(default_factory=dict)  # for the advice: text, or code
+
+
+def edit(new: Any, quoted: ast.AST | None = None, **words: Any) -> Edit:
+    return Edit(new, quoted, words)
+
+
+# Yields an Edit, or just its `new`, for each way to change a node.
+Rule = Callable[[Any, Scope], Iterable[Any]]
+
+
+@dataclass(frozen=True)
+class Repair:
+    name: str
+    advice: str  # {code} is the code in question, and other names in braces are an Edit's words
+    rules: Sequence[Rule]
+    is_certain: bool = False  # the text or the error shows the mistake, whatever else is wrong
+    is_long_shot: bool = False  # it often helps by luck, so it counts only if all is then right
+    adds_a_step: bool = False  # a long shot that could supply the idea of an exercise
+
+
+def repair(name: str, advice: str, *rules: Rule | str) -> Repair:
+    """Describe a change that is worth a try. A rule can be text: `A @ B -> nd.dot(A, B)`."""
+    return Repair(name, advice, [_rule(rule) if isinstance(rule, str) else rule for rule in rules])
+
+
+def certain(name: str, advice: str, *rules: Rule | str) -> Repair:
+    """Describe the repair of something that is wrong wherever it stands."""
+    return Repair(name, advice, repair(name, advice, *rules).rules, is_certain=True)
+
+
+def long_shot(name: str, advice: str, *rules: Rule | str) -> Repair:
+    """Describe a change that often helps by luck, such as dropping a step."""
+    return Repair(name, advice, repair(name, advice, *rules).rules, is_long_shot=True)
+
+
+def omission(name: str, advice: str, *rules: Rule | str) -> Repair:
+    """Describe a change that adds a step."""
+    return replace(long_shot(name, advice, *rules), adds_a_step=True)
+
+
+@dataclass(frozen=True)
+class Change:
+    """One repair, as it was made in one answer."""
+
+    repair: Repair
+    quoted: ast.AST
+    words: Mapping[str, Any]
+    places: int = 1
+
+    @property
+    def advice(self) -> str:
+        words = {
+            name: quote(word) if isinstance(word, ast.AST) else word
+            for name, word in self.words.items()
+        }
+        advice = self.repair.advice.format(code=quote_with_place(self.quoted), **words)
+        return advice if self.places == 1 else f"{advice} The same mistake is in another place too."
+
+
+@dataclass(frozen=True)
+class Variant:
+    """An answer with some changes made."""
+
+    code: Code
+    changes: tuple[Change, ...] = ()
+    sources: Mapping[str, str] = field(default_factory=dict)  # of the functions that differ
+    size: int = 0  # how many nodes the answer had as it was written
+
+    @classmethod
+    def of(cls, code: Code) -> "Variant":
+        """Return the answer as it is."""
+        return cls(code, size=len(code.nodes))
+
+    @property
+    def mistakes(self) -> list[Change]:
+        """Its changes, with the same repair in two places as one."""
+        first: dict[int, Change] = {}
+        for change in self.changes:
+            known = first.get(id(change.repair))
+            first[id(change.repair)] = replace(known, places=known.places + 1) if known else change
+        return list(first.values())
+
+    @property
+    def guesses(self) -> int:
+        return sum(not change.repair.is_certain for change in self.changes)
+
+    @property
+    def is_certain(self) -> bool:
+        return self.guesses == 0
+
+
+@dataclass(frozen=True)
+class _Place:
+    """A node that a rule can change, and each way to do it."""
+
+    function: str
+    node: ast.AST
+    repair: Repair
+    rule: Rule
+    edits: list[Edit]
+
+    def change(self, option: int = 0, places: int = 1) -> Change:
+        chosen = self.edits[option]
+        quoted = chosen.quoted if hasattr(chosen.quoted, "typed") else None
+        return Change(self.repair, quoted or self.node, chosen.words, places)
+
+
+class Variants:
+    """Makes the variants that are one more change away from `base`."""
+
+    def __init__(self, base: Variant, context: Context):
+        self._base = base
+        self._scopes = {name: Scope(one, context) for name, one in base.code.functions.items()}
+
+    def one_by_one(self, repairs: Iterable[Repair]) -> Iterator[Variant]:
+        """Change one place, and then several that the same rule fits, fewest first."""
+        for one in repairs:
+            for rule in one.rules:
+                places = self._places(one, rule)
+                for place in places:
+                    for option in range(len(place.edits)):
+                        yield self._made([place], option, [place.change(option)])
+                for chosen in _groups(places):
+                    yield self._made(chosen, 0, [chosen[0].change(0, len(chosen))])
+
+    def all_at_once(self, repairs: Iterable[Repair]) -> Iterator[Variant]:
+        """Make all of these repairs everywhere, if there is anywhere to make one."""
+        places: list[_Place] = []
+        changes = []
+        for one in repairs:
+            taken = {id(place.node) for place in places}
+            found = [place for rule in one.rules for place in self._places(one, rule)]
+            if found := [place for place in found if id(place.node) not in taken]:
+                places += found
+                changes.append(found[0].change())
+        if places:
+            yield self._made(places, 0, changes)
+
+    def _places(self, one: Repair, rule: Rule) -> list[_Place]:
+        places = []
+        for name, scope in self._scopes.items():
+            for node in scope.nodes:
+                if edits := [_as_edit(new) for new in rule(node, scope)]:
+                    places.append(_Place(name, node, one, rule, edits))
+        return places
+
+    def _made(self, places: Sequence[_Place], option: int, changes: list[Change]) -> Variant:
+        functions, sources = dict(self._base.code.functions), dict(self._base.sources)
+        for name in dict.fromkeys(place.function for place in places):
+            here = [place for place in places if place.function == name]
+            functions[name] = _changed(self._scopes[name], here, option)
+            sources[name] = text(functions[name])
+        return Variant(Code(functions), (*self._base.changes, *changes), sources, self._base.size)
+
+
+def _groups(places: list[_Place]) -> Iterator[Sequence[_Place]]:
+    if len(places) > FEW_PLACES:
+        yield places
+        return
+    for size in range(2, len(places) + 1):
+        yield from itertools.combinations(places, size)
+
+
+def _changed(scope: Scope, places: list[_Place], option: int) -> ast.FunctionDef:
+    by_node = {id(place.node): place for place in reversed(places)}
+    around = {id(node) for place in places for node in scope.path_to(place.node)[1:]}
+
+    def change(node: Any, copy: ast.AST) -> Any:
+        if id(node) not in by_node:
+            return copy
+        place = by_node[id(node)]
+        if id(node) in around:  # it holds another change, which only the copy has
+            return _as_edit(next(iter(place.rule(copy, scope)), copy)).new
+        return place.edits[option].new
+
+    return rebuilt(scope.function, change, around | by_node.keys())
+
+
+def _as_edit(new: Any) -> Edit:
+    return new if isinstance(new, Edit) else Edit(new)
+
+
+def _rule(written: str) -> Rule:
+    pattern, template = written.split(" -> ")
+    kind = type(parse(pattern))
+
+    def rule(node: Any, _: Scope) -> list[Edit]:
+        found = match(pattern, node) if type(node) is kind else None
+        if found is None:
+            return []
+        new = fill(template, **found)
+        if not hasattr(new, "typed"):
+            new.typed = node.typed  # so that a second change can be made in it
+        return [Edit(new, None, found)]
+
+    return rule
