@@ -8,11 +8,9 @@ import json
 import statistics
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from mlp_lib.checking.diagnose import is_explained
 from mlp_lib.checking.limits import Limits
 from mlp_lib.checking.verdict import Verdict
 from mlp_lib.running.sandbox.client import Sandbox
@@ -21,16 +19,12 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support import verdict_in_lesson
 
 Answer = dict[str, Any]
+FAIR_POINTS = {"slip": (2, 4), "two-slips": (2, 4), "partial": (1, 4), "fundamental": (0, 2)}
 
 
 def agrees_with(answer: Answer, verdict: Verdict) -> bool:
     is_builtin = [finding.mistake for finding in verdict.findings] == ["builtin"]
     return is_builtin if answer["verdict"] == "builtin" else verdict.state == answer["verdict"]
-
-
-def is_named(verdict: Verdict) -> bool:
-    """Not by one of the broad names, which say only where an answer fails."""
-    return bool(verdict.findings) and is_explained(verdict.findings[0])
 
 
 def show(answer: Answer, verdicts: list[Verdict], agrees: bool) -> None:
@@ -55,20 +49,24 @@ def main() -> None:
         seconds.append((time.perf_counter() - start) / options.seeds)
         return verdicts
 
-    with Sandbox(2, Limits()) as sandbox, ThreadPoolExecutor(2) as pool:
-        judged = list(zip(answers, pool.map(judge, answers), strict=True))
+    with Sandbox(1, Limits()) as sandbox:
+        judged = [(answer, judge(answer)) for answer in answers]
     agreed = 0
     for answer, verdicts in judged:
         agreed += (agrees := all(agrees_with(answer, verdict) for verdict in verdicts))
         if not agrees or (options.list and answer["verdict"] == "wrong"):
             show(answer, verdicts, agrees)
     wrong = [(answer, verdicts) for answer, verdicts in judged if answer["verdict"] == "wrong"]
-    named = sum(all(map(is_named, verdicts)) for _, verdicts in wrong)
     print(f"Right verdict on every seed: {agreed} of {len(answers)}")
-    print(f"Wrong answers with a mistake named on every seed: {named} of {len(wrong)}")
-    for severity in ("slip", "partial", "fundamental"):
+    steady = sum(len({verdict.points for verdict in verdicts}) == 1 for _, verdicts in wrong)
+    print(f"Wrong answers with the same points on every seed: {steady} of {len(wrong)}")
+    for severity, (low, high) in FAIR_POINTS.items():
         if points := [v[0].points for answer, v in wrong if answer.get("severity") == severity]:
-            print(f"Mean points, {severity}: {statistics.mean(points):.2f} over {len(points)}")
+            fair = sum(low <= one <= high for one in points)
+            mean = statistics.mean(points)
+            print(
+                f"{severity}: {fair} of {len(points)} earn {low} to {high}; the mean is {mean:.2f}"
+            )
     print(f"Seconds for a check: median {statistics.median(seconds):.3f}, worst {max(seconds):.3f}")
 
 

@@ -13,11 +13,8 @@ from IPython.display import display
 from . import advice, exercises, own_exercises
 from .checking import Exercise, show
 from .checking.assess import DEFAULT_SEED, assess
-from .checking.calls import Job
 from .checking.limits import Limits
-from .checking.observe import drain_errors, observe
 from .checking.sources import names_reached
-from .checking.transcript import Transcript
 from .checking.verdict import Verdict
 from .grading.read import saved_checks
 from .notebook.saved import checked_before, points_for
@@ -25,7 +22,8 @@ from .plumbing import surroundings
 from .plumbing.errors import CourseError
 from .plumbing.syllabus import METADATA_KEY
 from .running import choosing
-from .running.serialise import CannotSerialise, Scope
+from .running.from_kernel import KernelJobs
+from .running.serialise import CannotSerialise
 
 # A stuck answer is stopped, and told so, before stock nbgrader gives up on the cell at 30 s.
 NOTEBOOK_LIMITS = Limits(wall_seconds=20)
@@ -108,16 +106,9 @@ def verdict_on(
     seed: int = DEFAULT_SEED,
     limits: Limits = NOTEBOOK_LIMITS,
 ) -> Verdict:
-    stand_ins, scope = exercises.stand_ins_for(exercise.name), Scope(namespace)
-
-    def run(job: Job) -> Transcript:
-        drain_errors()  # MXNet would raise a pending error inside fork(), and abort the kernel
-        return choosing.kernel_runner(limits).run(
-            lambda channel: observe(function, scope.names, stand_ins, job, channel.send),
-            limits.longer(exercise.time_factor),
-        )
-
-    return assess(exercise, checked_before(exercise.name), run, seed)
+    stand_ins = exercises.stand_ins_for(exercise.name)
+    with KernelJobs(function, namespace, stand_ins, limits.longer(exercise.time_factor)) as jobs:
+        return assess(exercise, checked_before(exercise.name), jobs.run, seed)
 
 
 def _exercise_for(function: Any, caller: FrameType) -> Exercise:

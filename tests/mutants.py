@@ -173,11 +173,15 @@ def _report_fates(name, sources, pipe):
     try:
         resource.setrlimit(resource.RLIMIT_DATA, (3 * 2**30,) * 2)
         signal.signal(signal.SIGVTALRM, signal.SIG_DFL)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
         warnings.simplefilter("ignore")
         for descriptor in (1, 2):
             os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
         for source in sources:
             signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS)
+            signal.alarm(
+                10 * SECONDS
+            )  # MXNet can wait for ever on a heap that a mutant has damaged
             with contextlib.redirect_stdout(io.StringIO()):
                 os.write(pipe, f"{fate_of(name, source)}\n".encode())
         os._exit(0)

@@ -395,6 +395,10 @@ def backpropagate(answer, rng, names):
     answer(nodes[-1])
     all_same([node.grad for node in nodes], [[slope] for slope in want])
     all_same([node.value for node in nodes], values)
+    W, even = floats(rng, 3, 3), np.full((3, 3), 1 / 9)
+    leaf = names["Node"](nd.array(W))
+    answer((leaf @ leaf).mean())
+    same(leaf.grad, even @ W.T + W.T @ even)
 
 
 def minimise(answer, rng, names):

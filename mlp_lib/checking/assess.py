@@ -65,6 +65,7 @@ class Assessor:
         self.exercise = exercise
         self._earlier = tuple(earlier)
         self._run = run
+        self._is_check = not with_margin  # a student is waiting to be told
         with _using_mxnet():
             self._cases = cases_of(exercise, seed, with_margin)
         self._student_seed = _student_seed(seed)
@@ -91,7 +92,9 @@ class Assessor:
             return found
         trier = Trier(replace(found.job, replace=self._earlier), self._run_unlocked, seconds)
         with _using_mxnet():
-            verdict = Search(self.exercise, self._cases, report, verdict, trier).improved_verdict()
+            verdict = Search(
+                self.exercise, self._cases, report, verdict, trier, self._is_check
+            ).improved_verdict()
         return replace(found, verdict=verdict, is_search_unfinished=trier.ran_out_of_time)
 
     def _run_unlocked(self, job: Job) -> Transcript:

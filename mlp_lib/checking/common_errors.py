@@ -139,7 +139,8 @@ COMMON_ERRORS = [
         "Something that is not a Python int is used where one is needed, as a count or an index."
     ),
     mistake("unpacks-wrong-count", raises("values to unpack")).say(
-        "A line unpacks a fixed number of values, and in this case it gets another number."
+        "A line such as `a, b = items` works for one number of items only, and here it gets "
+        "another number. Your code has to work for every length that the docstring allows."
     ),
     mistake("calls-a-value", raises("object is not callable")).say(
         "Round brackets call a function, and what stands before them here is not one. An index "

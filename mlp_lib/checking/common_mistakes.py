@@ -8,6 +8,7 @@ import numpy as np
 
 from .calls import leaves
 from .common_errors import COMMON_ERRORS, GRAPH_CUT
+from .effort import reads_values
 from .mistakes import mistake, slip
 from .symptoms import (
     Symptom,
@@ -31,7 +32,7 @@ from .symptoms import (
     wrong_type,
     wrong_values,
 )
-from .targets import Group, Tensor, close
+from .targets import Described, Group, Property, Tensor, close
 from .trial import Trial
 
 MAX_ITEMS_TO_REORDER = 6
@@ -50,6 +51,8 @@ def _in_another_order(t: Trial) -> bool:
     target = t.case.returns
     if not isinstance(target, Group) or len(target.items) > MAX_ITEMS_TO_REORDER:
         return False
+    if any(isinstance(item, Property) for item in target.items.values()):
+        return False  # it may accept anything
     orders = itertools.permutations(t.result) if t.label in target.items else ()
     return any(target.compare(list(order), "result") is None for order in orders)
 
@@ -63,6 +66,14 @@ def _unused(t: Trial) -> list[str]:
     return [t.code.parameters[i] for i in range(len(t.args)) if t.code.never_reads(i)]
 
 
+def _used_for_shape(t: Trial) -> list[str]:
+    """Return the arrays that the answer asks only for their shape."""
+    pairs = zip(t.code.parameters, t.args.values(), strict=False)
+    return [
+        n for n, value in pairs if isinstance(value, np.ndarray) and not reads_values(t.code, n)
+    ]
+
+
 def _reductions(want: np.ndarray) -> list[np.ndarray]:
     axes = [None, *range(want.ndim)]
     return [np.ravel(reduce(want, axis=axis)) for reduce in (np.sum, np.mean) for axis in axes]
@@ -71,7 +82,11 @@ def _reductions(want: np.ndarray) -> list[np.ndarray]:
 def _right_items(t: Trial) -> list[str]:
     items = getattr(t.case.returns, "items", {})
     pairs = zip(items.items(), t.result, strict=True) if t.label in items else ()
-    return [n for (n, one), got in pairs if isinstance(one, Tensor) and not one.compare(got, n)]
+    return [
+        n
+        for (n, one), got in pairs
+        if isinstance(one, Tensor | Described) and not one.compare(got, n)
+    ]
 
 
 def _only_first_is_right(wrong: np.ndarray) -> bool:
@@ -96,7 +111,10 @@ reduced = when(lambda got, want: any(close(abs(got.ravel()), abs(r)) for r in _r
 scrambled = when(lambda got, want: close(np.sort(got, None), np.sort(want, None), atol=1e-3))
 is_later_part = when(lambda t: t.passed(lambda case: case.part == t.outcomes[0].case.part))
 returns_none = wrong_type & at("result") & when(lambda got: got is None)
-sometimes_returns = when(lambda t: any(o.seen.result is not None for o in t.outcomes))
+sometimes_returns = when(
+    lambda t: not t.case.through and any(o.seen.result is not None for o in t.outcomes)
+)
+one_for_each_row = when(lambda got, want: np.ndim(want) == 2 and got.size == len(want) > 1)
 no_gradient = when(lambda t: not any(np.any(array) for array in leaves(t.seen.gradient)))
 
 COMMON_MISTAKES = [
@@ -106,7 +124,7 @@ COMMON_MISTAKES = [
     *COMMON_ERRORS,
     mistake("graph-cut", wrong_gradient & no_gradient).say(GRAPH_CUT),
     mistake("no-return", returns_none & sometimes_returns).say(
-        lambda t: f"Some path through your function returns None, as on this: {t.case.about}."
+        lambda t: f"In some cases your function ends with no `return`. One is: {t.case.about}."
     ),
     mistake("no-return", returns_none).say("Your function returns None."),
     mistake(
@@ -165,6 +183,18 @@ COMMON_MISTAKES = [
             "has to depend on."
         )
     ),
+    mistake("unused-argument", wrong_array & when(_used_for_shape)).say(
+        lambda t: (
+            f"Your function takes only the shape of `{_used_for_shape(t)[0]}`. The result "
+            "has to depend on its values too."
+        )
+    ),
+    mistake("one-for-each-row", wrong_shape & one_for_each_row).say(
+        lambda t: (
+            f"Your {t.label} has one number for each row, and it needs one for each entry. "
+            "A step is missing at the end, or a sum is one too many."
+        )
+    ),
     mistake("wrong-type", wrong_type).say(lambda t: t.difference.message),
     mistake("wrong-count", wrong_length).say(lambda t: t.difference.message),
     mistake("not-a-number", varied & has_nan).say(
@@ -182,6 +212,9 @@ BROAD_MISTAKES = [
         lambda t: f"Right: {', '.join(_right_items(t))}. The mistake is in how you find {t.label}."
     ),
     mistake("special-case", (wrong_result | wrong_gradient | crashes) & is_later_part).say(
-        lambda t: f"The simplest cases are right. Your code goes wrong on this: {t.case.about}."
+        lambda t: (
+            f"The simplest cases are right. The first that goes wrong is: {t.case.about}. "
+            "Trace your code by hand on the input below."
+        )
     ),
 ]

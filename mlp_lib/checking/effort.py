@@ -31,15 +31,18 @@ def is_real_attempt(code: Code, observed: Sequence[Observation]) -> bool:
 
 def ignores_its_input(code: Code) -> bool:
     """Whether an answer takes arguments, and reads at most their shapes."""
-    if not code.parameters or code.mentions(REFLECTION):
-        return False
+    return bool(code.parameters) and not any(reads_values(code, name) for name in code.parameters)
+
+
+def reads_values(code: Code, parameter: str) -> bool:
+    """Whether an answer may read more of an argument than its shape."""
     scope = Scope(code.functions[ANSWER], Context())
     for node in scope.nodes:
-        if isinstance(node, ast.Name) and node.id in code.parameters:
+        if isinstance(node, ast.Name) and node.id == parameter:
             parent = scope.parent(node)
             if (getattr(parent, "attr", "") or called_name(parent)) not in ONLY_FOR_SHAPE:
-                return False
-    return True
+                return True
+    return code.mentions(REFLECTION)
 
 
 def _varies(observed: Sequence[Observation]) -> bool:

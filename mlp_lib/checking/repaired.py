@@ -1,5 +1,6 @@
 """What a repair of a wrong answer shows: the points that it deserves, and what to tell it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,8 @@ from .syntax.quoting import quote_with_place
 from .syntax.repairs import Change, Variant
 from .verdict import Finding, Verdict
 
+HIDDEN_BY_IT = "There is a second mistake behind that one."
+SENTENCE_END = re.compile(r"(?<=[.?]) (?=[A-Z`])")
 COUNTS = {2: "two", 3: "three"}
 # Errors whose explanation adds something to the repair's advice. Others only lead away from it.
 TELLING_ERRORS = ("in-place-while-recording", "array-as-condition", "graph-cut")
@@ -33,12 +36,21 @@ class Repaired:
         return self.verdict.state == "right"
 
     @property
+    def is_sure(self) -> bool:
+        """Whether its changes can be told as the answer's mistakes."""
+        changes = self.variant.changes
+        return self.is_right or all(
+            one.repair.is_certain or one.repair.is_telltale for one in changes
+        )
+
+    @property
     def promise(self) -> tuple[bool, float, float, float]:
         """The higher, the sooner the search goes on from it."""
         variant = self.variant
         if variant.is_certain:  # what has been repaired for certain should stay so
             return True, len(variant.changes), self.verdict.points, self.nearness[1]
-        return False, self.verdict.points, self.nearness[1], -len(variant.changes)
+        long_shots = sum(change.repair.is_long_shot for change in variant.changes)
+        return False, self.verdict.points - long_shots / 2, self.nearness[1], -len(variant.changes)
 
     @property
     def severity(self) -> Severity:
@@ -53,16 +65,19 @@ def with_repair(exercise: Exercise, verdict: Verdict, found: Sequence[Repaired])
     With one small mistake, an answer earns what it would without it, up to the share for a slip.
     With more, it earns up to the share for a part of the job.
     """
-    real = [one for one in found if is_real_repair(exercise, one, verdict)]
+    lacks_idea = severity_of(exercise, verdict.findings[0]) is Severity.MISSES
+    real = [one for one in found if _is_real_repair(exercise, one, verdict)]
     if worth_telling := [one for one in real if _is_worth_telling(exercise, one, verdict)]:
         best = max(worth_telling, key=_merit)
         verdict = replace(verdict, findings=_findings(exercise, verdict, best))
     for one in real:
-        verdict = with_credit(verdict, one.severity, one.verdict.points)
+        supplies_idea = lacks_idea and one.variant.changes[0].repair.name == "wrong-variable"
+        severity = Severity.PARTLY if supplies_idea else one.severity
+        verdict = with_credit(verdict, severity, one.verdict.points)
     return verdict
 
 
-def is_real_repair(exercise: Exercise, one: Repaired, original: Verdict) -> bool:
+def _is_real_repair(exercise: Exercise, one: Repaired, original: Verdict) -> bool:
     """Whether its changes repair mistakes, and do not just pass a case by luck."""
     verdict, variant = one.verdict, one.variant
     if one.is_right:
@@ -70,6 +85,8 @@ def is_real_repair(exercise: Exercise, one: Repaired, original: Verdict) -> bool
     if variant.is_certain:
         return verdict.points >= original.points or not verdict.points
     if variant.guesses > 1 or variant.changes[-1].repair.is_long_shot:
+        return False
+    if severity_of(exercise, original.findings[0]) is Severity.MISSES and not one.is_sure:
         return False
     before, after = one.nearness
     if after <= before or verdict.points <= original.points:
@@ -81,31 +98,34 @@ def is_real_repair(exercise: Exercise, one: Repaired, original: Verdict) -> bool
 
 def _is_worth_telling(exercise: Exercise, one: Repaired, original: Verdict) -> bool:
     """A doubtful repair must not lead away from a mistake that is known."""
-    changes = one.variant.changes
-    if not is_particular(exercise, original.findings[0]):
+    first = original.findings[0]
+    if not is_particular(exercise, first):
         return True
     if one.is_right:  # the step that it adds may only make up for the mistake
-        return not all(change.repair.adds_a_step for change in changes)
-    could_not_compare = one.nearness[0] < progress.COMPARABLE
-    return could_not_compare and one.verdict.points > original.points
+        return not all(change.repair.adds_a_step for change in one.variant.changes)
+    return one.is_sure and one.verdict.points > original.points
 
 
-def _merit(one: Repaired) -> tuple[float, bool, bool, int]:
+def _merit(one: Repaired) -> tuple[bool, float, bool, int]:
     verdict = one.verdict
-    return verdict.points, one.variant.is_certain, not verdict.has_error, -len(one.variant.changes)
+    return one.is_sure, verdict.points, not verdict.has_error, -len(one.variant.changes)
 
 
 def _findings(exercise: Exercise, verdict: Verdict, best: Repaired) -> list[Finding]:
     first, *others = verdict.findings
     changes = best.variant.mistakes[: max(COUNTS)]
+    if not best.is_sure:
+        place = quote_with_place(changes[-1].quoted)
+        hint = f"Start with {place}: a small change there gets you nearer, though not all the way."
+        if is_explained(first):
+            return [replace(first, message=f"{first.message} {hint}"), *others]
+        return [_with_advice(exercise, first, changes[-1], hint), *others]
     advice = [change.advice for change in changes]
     if len(changes) > 1:
         advice = [f"({number}) {text}" for number, text in enumerate(advice, 1)]
         advice[0] = f"There are {COUNTS[len(changes)]} things to fix. {advice[0]}"
-    elif first.mistake == changes[0].repair.name and not first.raised:
-        advice = [f"That happens in {quote_with_place(changes[0].quoted)}."]
-    if best.is_right and len(changes) == 1:
-        advice[0] += " That is the only thing to fix."
+    elif best.is_right:
+        advice[0] += " The rest is right."
     findings = [_with_advice(exercise, first, changes[0], advice[0])]
     for change, text in zip(changes[1:], advice[1:], strict=True):
         findings.append(Finding(change.repair.name, text))
@@ -113,7 +133,7 @@ def _findings(exercise: Exercise, verdict: Verdict, best: Repaired) -> list[Find
         return findings
     left = best.verdict.findings[0]
     if is_explained(left) and left.mistake not in {one.mistake for one in verdict.findings}:
-        findings.append(Finding(left.mistake, f"Once that is fixed, this is next. {left.message}"))
+        findings.append(Finding(left.mistake, f"{HIDDEN_BY_IT} {left.message}"))
     return [*findings, *others]
 
 
@@ -122,9 +142,11 @@ def _with_advice(exercise: Exercise, finding: Finding, change: Change, advice: s
     if not is_explained(finding):
         detail = finding.detail or finding.message
         return replace(finding, mistake=change.repair.name, message=advice, detail=detail)
-    is_telling = is_particular(exercise, finding) or finding.mistake in TELLING_ERRORS
     if finding.raised and change.repair.is_certain:
         return replace(finding, mistake=change.repair.name, message=advice)
+    is_telling = is_particular(exercise, finding) or finding.mistake in TELLING_ERRORS
     if finding.raised and not is_telling:
         return replace(finding, message=advice)
-    return replace(finding, message=f"{finding.message} {advice}")
+    # A message starts with what was seen. The rest is its usual cause, and now the cause is known.
+    seen = finding.message if change.repair.adds_a_step else SENTENCE_END.split(finding.message)[0]
+    return replace(finding, message=f"{seen} {advice}")

@@ -10,12 +10,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from .calls import OUT_OF_STEPS, Observation
-from .diagnose import is_particular, severity_of
+from .diagnose import is_explained, is_particular, severity_of
 from .exercise import Exercise
 from .judge import is_open_to_repair, judge
 from .mistakes import Severity
 from .probe import Probe
-from .repaired import Repaired, is_real_repair, with_repair
+from .repaired import Repaired, with_repair
 from .reports import Report
 from .syntax.habits import HABITS, SUSPICIONS
 from .syntax.repairs import Repair, Variant, Variants
@@ -32,6 +32,7 @@ MAX_JUDGED = 12  # in one batch, of the variants that pass the probe
 MAX_NEAR = 4  # in one round, of the variants that fail it and are judged all the same
 MAX_LOOKED_AT = 30  # of those that fail it, for a mistake that the exercise can name
 SPARE = 400  # of the budget, which probes leave for judging what they find
+BUDGET_TO_LOCATE = SPARE + 300  # where the mistake has its name and its points, and lacks a place
 # Lines of the answer's own, in one call. With more, a variant is taken to loop for ever.
 PROBE_LINES, PROBE_LINES_IF_ENDLESS, LINES = 2000, 200, 100_000
 # Taking out a line that was refused a file or a module would repair no mistake.
@@ -42,7 +43,10 @@ CODE_ERRORS = re.compile(
 
 
 class Search:
-    """The search for the mistakes in one answer, which has this report and this verdict."""
+    """The search for the mistakes in one answer, which has this report and this verdict.
+
+    With `to_explain`, it also looks for the faulty line where that can earn no more points.
+    """
 
     def __init__(
         self,
@@ -51,9 +55,10 @@ class Search:
         report: Report,
         verdict: Verdict,
         trier: Trier,
+        to_explain: bool,
     ):
         self._exercise, self._cases, self._report = exercise, cases, report
-        self._verdict, self._trier = verdict, trier
+        self._verdict, self._trier, self._to_explain = verdict, trier, to_explain
         self._certain = [one for one in exercise.repairs if one.is_certain] + HABITS
         self._tried: set[tuple[tuple[str, str], ...]] = set()
         self._found: list[Repaired] = []
@@ -64,6 +69,8 @@ class Search:
         """Return the verdict with what the best repair shows, and the points that this earns."""
         if not self._is_worth_it():
             return self._verdict
+        if self._is_named(self._verdict, Severity.SLIP):
+            self._trier.budget = BUDGET_TO_LOCATE
         observed = self._report.for_cases(self._cases)
         if len(observed) < len(self._cases):  # the process did not survive the next
             observed.append(Observation(error=OUT_OF_STEPS))
@@ -82,8 +89,13 @@ class Search:
         return with_repair(self._exercise, self._verdict, self._found)
 
     def _is_worth_it(self) -> bool:
-        if self._is_named(self._verdict, Severity.SLIP) or not self._report.code.functions:
+        if not self._report.code.functions:
             return False
+        first = self._verdict.findings[0]
+        if self._verdict.share >= Severity.SLIP.value and is_explained(first):
+            is_exact = severity_of(self._exercise, first) is Severity.SLIP
+            if not self._to_explain or (is_exact and is_particular(self._exercise, first)):
+                return False
         return all(CODE_ERRORS.match(seen.error) for seen in self._report.observed if seen.error)
 
     def _is_named(self, verdict: Verdict, severity: Severity) -> bool:
@@ -97,13 +109,13 @@ class Search:
             return False
         if changed.variant.is_certain or changed.verdict.points > self._verdict.points:
             return True
-        return self._verdict.share < Severity.PARTLY.value
+        is_vague = self._to_explain and not is_particular(self._exercise, self._verdict.findings[0])
+        return is_vague or self._verdict.share < Severity.PARTLY.value
 
     def _is_settled(self) -> bool:
-        """Whether what is left has been named, and more changes could earn no more."""
-        real = [one for one in self._found if is_real_repair(self._exercise, one, self._verdict)]
-        verdicts = [self._verdict, *(one.verdict for one in real)]
-        return any(self._is_named(one, Severity.PARTLY) for one in verdicts)
+        """Whether certain repairs leave only a mistake that the exercise can name."""
+        certain = [one.verdict for one in self._found if one.variant.is_certain]
+        return any(self._is_named(verdict, Severity.PARTLY) for verdict in certain)
 
     def _one_change_from(self, base: Repaired, only_guesses: bool) -> Iterator[Repaired]:
         """Yield the variants of `base` that help, each judged on all cases."""
@@ -205,4 +217,4 @@ class Search:
         strings = sorted({value for value in values if isinstance(value, str)})
         functions = [*self._trier.job.replace, *filter(None, base.variant.code.functions)]
         problem = probe.difference.message if probe.difference else ""
-        return Context(probe.seen.error, functions, strings, problem)
+        return Context(probe.seen.error, functions, strings, probe.seen.operators, problem)

@@ -76,6 +76,8 @@ class Tensor:
             )
         if (wrong := self._outside(got)).any():
             problem = f"is wrong in {wrong.sum()} of {wrong.size} entries"
+            if wrong.size == 1:
+                problem = f"is {got.item():.6g}; it should be {self.value.item():.6g}"
             return difference(Fault.VALUES, problem, wrong=wrong)
         if got.dtype != self.dtype:
             return difference(Fault.DTYPE, f"is {got.dtype}; it should be {self.dtype}", slip=True)

@@ -14,7 +14,7 @@ from .transcript import Transcript
 
 # A call costs one unit, and one more for each NODES_IN_A_UNIT of the answer's syntax tree, and for
 # each BYTES_IN_A_UNIT of its result. A unit is about half a millisecond.
-BUDGET = 4000
+BUDGET = 3400
 NODES_IN_A_UNIT = 60
 BYTES_IN_A_UNIT = MB // 128
 LINES_IN_A_UNIT = 25  # of a call that never ends

@@ -88,13 +88,23 @@ def test_text_shows_the_case_and_html_escapes_what_was_printed():
     assert "<b>hi" not in html
 
 
+def test_a_hint_can_be_asked_for_by_name_and_a_mistaken_check_is_told_what_to_pass(capsys):
+    hint("softmax")
+    assert "Hint" in capsys.readouterr().out
+    with pytest.raises(CourseError, match="Leave out the quotation marks"):
+        check("softmax")
+    with pytest.raises(CourseError, match="`print` is not an exercise") as error:
+        check(print)
+    assert "handout" not in str(error.value)
+
+
 def test_check_goes_by_the_name_in_the_call(capsys):
     namespace = {"check": check, "nd": nd}
     exec("def relu(X): return nd.maximum(X, 0)\nsoftmax = relu", namespace)
     assert eval("check(softmax)", namespace) == 0
     assert eval("check(relu, out_of=2)", namespace) == 2
     assert "relu: right" in capsys.readouterr().out
-    with pytest.raises(CourseError, match="Pass the function itself"):
+    with pytest.raises(CourseError, match="is not an exercise"):
         check(len)
 
 

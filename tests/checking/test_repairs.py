@@ -73,6 +73,8 @@ EXAMPLES = {
     "wrong-comparison": GATE + "return dH * (Z < 0)",
     "wrong-direction": ORDER + "visit(root)\n return done",
     "wrong-dtype": NUDGE.replace("g = x * 0", "g = nd.zeros(x.shape)"),
+    "wrong-index": "def underflow_logits(n, label):\n x = nd.ones((1, n)) * 60\n x[label] = -60\n return x",
+    "wrong-shape": "def collapse(W1, b1, W2, b2):\n b = (nd.dot(b1[None], W2) + b2).asnumpy().squeeze()\n return nd.dot(W1, W2), nd.array(b)",
     "wrong-product": "def collapse(W1, b1, W2, b2):\n return W1 * W2, nd.dot(b1, W2) + b2",
     "wrong-size": LOSS + "return (nd.softmax(logits) - y) / y.size",
     "wrong-start": STOP.replace("best = 0", "best = -1"),
@@ -160,7 +162,7 @@ def test_one_small_mistake_is_named_and_earns_most(name):
 @pytest.mark.parametrize(
     "source, said",
     [
-        (LOSS + "return (nd.softmax(logits, axis=0) - y) / y.size", ["wrong axis", "of classes"]),
+        (LOSS + "return (nd.softmax(logits, axis=0) - y) / y.size", ["wrong axis", "`y.size`"]),
         (STEP + "p += rate * p.grad", ["`rate`, which is not defined", "uphill"]),
         (PENALTY + "t = 0\n for W in ps[::2]:\n  t = nd.mean(W * W)\n return s / 2 * t", ["two things", "`mean`", "add to it"]),
     ],

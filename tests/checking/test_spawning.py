@@ -112,7 +112,7 @@ def test_an_error_quotes_the_line_and_shows_what_was_displayed(notebook):
     notebook.run("from IPython.display import display as show")
     notebook.run("def relu(X):\n    display('one'); show('two')\n    return X.nope + 1")
     text = shown(notebook.run("check(relu)"))
-    assert "at: return X.nope + 1" in text
+    assert "in relu: return X.nope + 1" in text
     assert "one\n  two" in text
 
 

@@ -68,7 +68,7 @@ def test_a_broken_reference_fails_nbval(tmp_path):
     nbformat.write(notebook, tmp_path / "broken.ipynb")
     output = run("pytest", "--nbval", "--nbval-current-env", "broken.ipynb", cwd=tmp_path, status=1)
     assert "1 failed" in output
-    assert "each row needs its own" in output
+    assert "Rows far below the batch" in output
 
 
 @pytest.mark.slow

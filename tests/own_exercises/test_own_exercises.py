@@ -5,8 +5,10 @@ import shutil
 import zipfile
 
 import nbformat
+import numpy as np
 import pytest
 from kernels import kernel, shown
+from mxnet import nd
 from nbgrader.converters.base import NbGraderException
 from own_course import (
     LEAKY,
@@ -34,7 +36,9 @@ from support import (
 
 from mlp_lib import exercises, own_exercises
 from mlp_lib.checking.exercise import cases_of
+from mlp_lib.checking.vocabulary import Exercise, like
 from mlp_lib.plumbing.errors import CourseError
+from mlp_lib.student import verdict_on
 
 pytestmark = pytest.mark.slow
 
@@ -121,7 +125,7 @@ def test_gradescopes_zip_has_it(own):
     "source, reference, told",
     [
         (None, REFERENCE, "checks leaky_relu, which is no known exercise"),
-        (LEAKY, REFERENCE.replace("/ 10", "* 0"), "leaky_relu-check: 0 of 10.*only shrink"),
+        (LEAKY, REFERENCE.replace("/ 10", "* 0"), "leaky_relu-check: 2 of 10.*only shrink"),
         (LEAKY.replace("def builtin", "def built in"), REFERENCE, "failed to load: SyntaxError"),
         (LEAKY.replace("EXERCISE", "OTHER"), REFERENCE, "has no `EXERCISE"),
         (LEAKY.replace("*shape", "*shap"), REFERENCE, r"NameError.*leaky_relu.py, line \d+"),
@@ -206,3 +210,12 @@ def test_a_slip_in_an_exercise_is_named(tmp_path, old, new, told):
     own_exercises.use(tmp_path)
     with pytest.raises(CourseError, match=told):
         cases_of(exercises.by_name()["leaky_relu"], 0)
+
+
+@pytest.mark.parametrize("values", [[-1.5, 2.0], [-1, 2]])
+def test_numpys_own_dtypes_reach_an_answer_as_float32(values):
+    def draw_cases(rng):
+        yield like(nd.relu, "values", "typed in", {"X": np.array(values)})
+
+    exercise = Exercise("relu", CORE, {"values": 5}, draw_cases, [], [])
+    assert verdict_on(exercise, lambda X: X * (X > 0), {}).state == "right"

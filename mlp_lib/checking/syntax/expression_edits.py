@@ -82,6 +82,13 @@ def with_keywords(*keywords: str, without: str = "", has_axis: bool | None = Non
     return rule
 
 
+def first_axis_each_time(node: Any, scope: Scope) -> Iterator[Any]:
+    """Sum along axis 0 in each round of a `for`, in place of the axis that it counts up to."""
+    is_in_loop = called_name(node) == "sum" and ast.For in map(type, scope.path_to(node))
+    if is_in_loop and isinstance(_axis_of(node), ast.Name):
+        yield from with_keywords("axis=0")(node, scope)
+
+
 def as_float64(node: Any, _: Scope) -> Iterator[Any]:
     if called_name(node) in ("array", "zeros", "ones", "empty", "eye") and not node.keywords:
         yield altered(node, keywords=[ast.keyword("dtype", ast.Constant("float64"))])
@@ -93,7 +100,8 @@ def other_arithmetic(node: Any, _: Scope) -> Iterator[Edit]:
         for group in ARITHMETIC:
             for new in group if old in group else []:
                 if new is not old:
-                    sign = SIGNS[old] + ("=" if isinstance(node, ast.AugAssign) else "")
+                    is_update = isinstance(vars(node)["typed"].node, ast.AugAssign)
+                    sign = f"{SIGNS[old]}=" if is_update else SIGNS[old]
                     yield edit(altered(node, op=new()), sign=sign)
 
 
@@ -140,6 +148,19 @@ def regrouped(node: Any, _: Scope) -> Iterator[Any]:
             yield altered(call, func=altered(call.func, value=altered(node, right=owner)))
         case ast.Call(args=[first, *others]) as call:
             yield altered(call, args=[altered(node, right=first), *others])
+
+
+def regrouped_update(node: Any, _: Scope) -> Iterator[Edit]:
+    """Read `a *= b - c` as `a = a * b - c`, still in place."""
+    if isinstance(node, ast.AugAssign) and isinstance(node.value, ast.BinOp):
+        value = altered(node.value, left=ast.BinOp(node.target, node.op, node.value.left))
+        for template in ("A[:] = B", "A = B") if type(node.op) in SIGNS else ():
+            yield edit(fill(template, A=node.target, B=value), sign=f"{SIGNS[type(node.op)]}=")
+
+
+def with_row_index(node: Any, _: Scope) -> Iterator[Any]:
+    if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Name):
+        yield fill("A[:, B]", A=node.value, B=node.slice)
 
 
 def taken_out_of_call(node: Any, _: Scope) -> Iterator[Any]:
@@ -242,8 +263,12 @@ def bound_by_one(node: Any, scope: Scope) -> Iterator[Edit]:
     is_bound = called_name(parent) in ("range", "arange") and node in getattr(parent, "args", [])
     if is_bound or isinstance(parent, ast.Slice):
         shown = scope.parent(parent) if isinstance(parent, ast.Slice) else parent
-        for template in ("A + 1", "A - 1", "A + 2", "A - 2"):
-            yield edit(fill(template, A=node), shown)
+        bounds = getattr(parent, "args", None) or [getattr(parent, "lower", None), None]
+        does = "starts" if node is bounds[0] and len(bounds) > 1 else "stops"
+        is_step = node is getattr(parent, "step", None) or node in bounds[2:]
+        for shift in ("+ 1", "- 1", "+ 2", "- 2") if not is_step else ():
+            when = "early" if shift[0] == "+" else "late"
+            yield edit(fill(f"A {shift}", A=node), shown, does=does, when=when)
 
 
 def value_by_one(node: Any, scope: Scope) -> Iterator[Edit]:
@@ -330,7 +355,8 @@ def as_elsewhere(node: Any, scope: Scope) -> Iterator[Edit]:
 def with_variable_added(node: Any, scope: Scope) -> Iterator[Any]:
     if isinstance(node, ast.Assign | ast.Return) and isinstance(node.value, ast.Call | ast.BinOp):
         for name in scope.variables[:MAX_TERMS]:
-            yield altered(node, value=fill(f"A + {name}", A=node.value))
+            for sign in "+-":
+                yield altered(node, value=fill(f"A {sign} {name}", A=node.value))
 
 
 def when_error(pattern: str, rule: Rule) -> Rule:

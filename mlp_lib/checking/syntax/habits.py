@@ -69,7 +69,9 @@ def _arrays_for_where(node: Any, _: Scope) -> Iterator[ast.AST]:
                 yield fill("nd.where(C, A + 0 * C, B + 0 * C)", C=mask, A=a, B=b)
 
 
-def _no_boolean_index(node: Any, _: Scope) -> Iterator[ast.AST]:
+def _no_boolean_index(node: Any, scope: Scope) -> Iterator[ast.AST]:
+    if "asnumpy" in scope.context.operators and "_scatter_set_nd" not in scope.context.operators:
+        return  # it is NumPy's array, which has it
     match node:
         case ast.Assign([ast.Subscript(ast.Name() as array, ast.Compare() as mask)], value):
             yield fill("A = nd.where(C, B + 0 * C, A)", A=array, B=value, C=mask)

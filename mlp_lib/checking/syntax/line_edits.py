@@ -117,13 +117,13 @@ def returning(node: Any, scope: Scope) -> Iterator[Edit]:
     last = node.body[-1]
     if isinstance(last, ast.Expr):
         value = (match("print(A)", last.value) or {}).get("A", last.value)
-        yield edit(altered(node, body=[*node.body[:-1], ast.Return(value)]), last)
+        yield edit(altered(node, body=[*node.body[:-1], ast.Return(value)]), function=node.name)
     values = [one.value for one in ast.walk(node) if isinstance(one, ast.Return)]
     values += [ast.Name(name) for name in reversed(scope.variables)]
     if 1 < len(scope.unused) <= 3:
         values += [fill(", ".join(order)) for order in itertools.permutations(scope.unused)]
     for value in values:
-        yield edit(altered(node, body=[*node.body, ast.Return(value)]), last)
+        yield edit(altered(node, body=[*node.body, ast.Return(value)]), function=node.name)
 
 
 def returning_value(node: Any, scope: Scope) -> Iterator[Any]:
@@ -148,6 +148,24 @@ def result_kept(node: Any, scope: Scope) -> Iterator[Any]:
 def not_in_place(node: Any, _: Scope) -> Iterator[Any]:
     if isinstance(node, ast.AugAssign):
         yield fill("A = B", A=node.target, B=ast.BinOp(node.target, node.op, node.value))
+
+
+def _is_worked_out(node: ast.AST) -> bool:
+    return any(isinstance(one, ast.Name) for one in ast.walk(node))
+
+
+def added_up(node: Any, _: Scope) -> Iterator[Edit]:
+    """Add to a variable in place of setting it."""
+    if isinstance(node, ast.Assign) and _is_worked_out(node.value):
+        target = node.targets[0]
+        yield edit(fill("A = A + B", A=target, B=node.value), target=target)
+
+
+def sign_before_equals(node: Any, _: Scope) -> Iterator[Any]:
+    """Read `a =- b` as `a -= b`."""
+    for sign in "+-" if isinstance(node, ast.Assign) and _is_worked_out(node.value) else "":
+        if found := match(f"A = {sign}B", node):
+            yield fill(f"A {sign}= B", **found)
 
 
 def written_back(node: Any, scope: Scope) -> Iterator[Any]:

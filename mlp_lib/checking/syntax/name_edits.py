@@ -3,6 +3,7 @@
 import ast
 import builtins
 import difflib
+import itertools
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -138,6 +139,24 @@ def _shown_around(node: ast.AST, scope: Scope) -> ast.AST:
     return node
 
 
+def variables_swapped(node: Any, scope: Scope) -> Iterator[Edit]:
+    """Exchange two of the function's arguments throughout one line."""
+    if isinstance(node, ast.Assign | ast.AugAssign | ast.Return):
+        used = {one.id for one in ast.walk(node) if isinstance(one, ast.Name)}
+        for first, second in itertools.combinations(filter(used.__contains__, scope.parameters), 2):
+            new = _renamed(
+                _renamed(_renamed(node, first, "_first"), second, first), "_first", second
+            )
+            yield edit(new, first=first, second=second)
+
+
+def loop_index_for_number(node: Any, scope: Scope) -> Iterator[Any]:
+    if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant):
+        for loop in scope.path_to(node):
+            if isinstance(loop, ast.For) and isinstance(loop.target, ast.Name):
+                yield altered(node, slice=ast.Name(loop.target.id))
+
+
 def for_fixed_number(node: Any, scope: Scope) -> Iterator[Edit]:
     """Use an argument, or a size, in place of a number."""
     if not isinstance(node, ast.Constant) or type(node.value) not in (int, float):
@@ -147,6 +166,12 @@ def for_fixed_number(node: Any, scope: Scope) -> Iterator[Edit]:
         others += [*scope.parameters, *_sizes(scope)]
     for other in dict.fromkeys(others):
         yield edit(fill(other), _shown_around(node, scope), number=node)
+
+
+def for_index_of(node: Any, scope: Scope) -> Iterator[Any]:
+    """Use a variable in place of a search for a value's position."""
+    if called_name(node) == "index":
+        yield from map(ast.Name, scope.variables)
 
 
 def other_string(node: Any, scope: Scope) -> Iterator[Edit]:

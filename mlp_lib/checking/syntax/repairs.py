@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -37,6 +38,7 @@ class Repair:
     advice: str  # {code} is the code in question, and other names in braces are an Edit's words
     rules: Sequence[Rule]
     is_certain: bool = False  # the text or the error shows the mistake, whatever else is wrong
+    is_telltale: bool = False  # if it helps at all, it is the mistake
     is_long_shot: bool = False  # it often helps by luck, so it counts only if all is then right
     adds_a_step: bool = False  # a long shot that could supply the idea of an exercise
 
@@ -49,6 +51,11 @@ def repair(name: str, advice: str, *rules: Rule | str) -> Repair:
 def certain(name: str, advice: str, *rules: Rule | str) -> Repair:
     """Describe the repair of something that is wrong wherever it stands."""
     return Repair(name, advice, repair(name, advice, *rules).rules, is_certain=True)
+
+
+def telltale(name: str, advice: str, *rules: Rule | str) -> Repair:
+    """Describe the repair of something that is seldom written on purpose."""
+    return replace(repair(name, advice, *rules), is_telltale=True)
 
 
 def long_shot(name: str, advice: str, *rules: Rule | str) -> Repair:
@@ -71,13 +78,19 @@ class Change:
     places: int = 1
 
     @property
+    def kind(self) -> tuple[Any, ...]:
+        """It is equal for two changes that repair the same mistake."""
+        words = [word for name, word in self.words.items() if name.islower()]
+        return id(self.repair), *(text(one) if isinstance(one, ast.AST) else one for one in words)
+
+    @property
     def advice(self) -> str:
         words = {
             name: quote(word) if isinstance(word, ast.AST) else word
             for name, word in self.words.items()
         }
         advice = self.repair.advice.format(code=quote_with_place(self.quoted), **words)
-        return advice if self.places == 1 else f"{advice} The same mistake is in another place too."
+        return advice if self.places == 1 else f"{advice} You do the same in another place."
 
 
 @dataclass(frozen=True)
@@ -97,10 +110,10 @@ class Variant:
     @property
     def mistakes(self) -> list[Change]:
         """Its changes, with the same repair in two places as one."""
-        first: dict[int, Change] = {}
+        first: dict[tuple[Any, ...], Change] = {}
         for change in self.changes:
-            known = first.get(id(change.repair))
-            first[id(change.repair)] = replace(known, places=known.places + 1) if known else change
+            known = first.get(change.kind)
+            first[change.kind] = replace(known, places=known.places + 1) if known else change
         return list(first.values())
 
     @property
@@ -177,11 +190,14 @@ class Variants:
 
 
 def _groups(places: list[_Place]) -> Iterator[Sequence[_Place]]:
-    if len(places) > FEW_PLACES:
-        yield places
-        return
-    for size in range(2, len(places) + 1):
-        yield from itertools.combinations(places, size)
+    """Yield the places that may have the same mistake, two or more at a time."""
+    by_kind = defaultdict(list)
+    for place in places if len(places) > 1 else []:
+        by_kind[place.change().kind].append(place)
+    for alike in by_kind.values():
+        sizes = range(2, len(alike) + 1) if len(alike) <= FEW_PLACES else [len(alike)]
+        for size in sizes:
+            yield from itertools.combinations(alike, size)
 
 
 def _changed(scope: Scope, places: list[_Place], option: int) -> ast.FunctionDef:

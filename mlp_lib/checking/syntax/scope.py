@@ -21,6 +21,7 @@ class Context:
     error: str = ""  # that it raised on the case which is being repaired
     functions: Collection[str] = ()  # the lesson's earlier exercises, and the answer's helpers
     strings: Collection[str] = ()  # that the exercise passes as arguments
+    operators: Collection[str] = ()  # of MXNet's, that ran in that case
     problem: str = ""  # what was wrong with its result, as targets.py words it
 
     def in_error(self, pattern: str) -> str:

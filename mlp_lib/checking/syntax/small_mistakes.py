@@ -9,12 +9,17 @@ from . import expression_edits as expressions
 from . import line_edits as lines
 from . import name_edits as names
 from .expression_edits import results_as, when_error, when_result, with_keywords, wrapped
-from .repairs import long_shot, omission, repair
+from .repairs import long_shot, omission, repair, telltale
 
 IN_CALLS = (ast.BinOp, ast.Call, ast.Compare)
 
 SYNTAX = [
-    repair(
+    telltale(
+        "wrong-string",
+        "Your code tests for {string}, which it is never given. The docstring has the spelling.",
+        names.other_string,
+    ),
+    telltale(
         "return-in-loop",
         "{code} is indented inside {block}. It belongs after that block: where it is, it ends the "
         "call too early, or is not always reached.",
@@ -22,34 +27,34 @@ SYNTAX = [
     ),
     repair(
         "no-return",
-        "Your function can end at {code} with no `return`, and then it gives None.",
+        "`{function}` needs a `return` at its end.",
         lines.returning,
     ),
     repair(
         "no-return", "The result of {code} is worked out, but not returned.", lines.returning_value
     ),
-    repair(
+    telltale(
         "not-called",
         "{code} only names a function. It needs round brackets to call it.",
         expressions.with_brackets,
     ),
-    repair("never-called", "You define `{name}`, but never call it.", lines.helper_called),
-    repair(
+    telltale("never-called", "You define `{name}`, but never call it.", lines.helper_called),
+    telltale(
         "wrong-brackets",
         "In {code}, round brackets make a call. An index takes square ones.",
         expressions.square_brackets,
     ),
-    repair(
+    telltale(
         "wrong-brackets",
         "In {code}, square brackets make an index. A call takes round ones.",
         expressions.round_brackets,
     ),
-    repair(
+    telltale(
         "wrong-brackets",
         "Python reads {code} as a call. A product needs its `*`.",
         expressions.multiplied,
     ),
-    repair(
+    telltale(
         "wrong-name",
         "{code} uses `{name}`, which is the notebook's, and not one of this function's arguments "
         "or variables. Work from the arguments.",
@@ -60,19 +65,19 @@ SYNTAX = [
         "In {code}, the object before the dot has no `{name}`.",
         names.other_attribute,
     ),
-    repair(
+    telltale(
         "result-dropped",
         "{code} works out a new value, which is never kept. It does not change what it was given.",
         lines.result_kept,
     ),
-    repair(
+    telltale(
         "keeps-none",
         "In {code}, the method does its work in place, and returns None. You keep that None.",
         *(f"B = A.{name}(*R) -> A.{name}(*R)" for name in ("append", "extend", "add", "reverse")),
         "B = A.attach_grad() -> A.attach_grad()",
         "return A.reverse() -> return A[::-1]",
     ),
-    repair(
+    telltale(
         "not-in-place",
         "{code} makes a new array, and the caller's stays as it was. The new values have to be "
         "written into the existing one.",
@@ -80,7 +85,7 @@ SYNTAX = [
         "A = A + B -> A += B",
         "A = B -> A[:] = B",
     ),
-    repair(
+    telltale(
         "not-in-place",
         "{code} hands back new arrays, and the caller's stay as they were. The new values have to "
         "be written into those.",
@@ -88,18 +93,29 @@ SYNTAX = [
     ),
     repair(
         "in-place",
-        "{code} writes into an array that is still needed as it is. Make a new array instead.",
+        "{code} changes an array in place, but the caller or autograd still needs its old "
+        "values. Make a new array instead.",
         lines.not_in_place,
     ),
-    repair(
-        "wrong-string",
-        "{code} has {string}, which your function is never given. The docstring has the spelling.",
-        names.other_string,
+    long_shot(
+        "extra-line",
+        "The line {code} should not be there. Work out what it changes.",
+        lines.dropped,
+    ),
+    long_shot(
+        "extra-line",
+        "{code} treats some cases differently from others. The same code would serve them all.",
+        lines.without_condition,
     ),
 ]
 
 SHAPES = [
     repair(
+        "wrong-axis",
+        "In {code}, the axis is not the one that you need. Axes are numbered anew after each sum.",
+        expressions.first_axis_each_time,
+    ),
+    telltale(
         "no-keepdims",
         "{code} drops the axis that it works along, so its result has the wrong shape for what "
         "follows. See `keepdims`.",
@@ -130,6 +146,12 @@ SHAPES = [
         with_keywords(without="axis", has_axis=True),
     ),
     repair(
+        "wrong-shape",
+        "{code} drops every axis of size 1, even one that should stay.",
+        "A.squeeze() -> A.reshape(-1)",
+        "B.squeeze(A) -> A.reshape(-1)",
+    ),
+    repair(
         "wrong-size",
         "{code} is the size of the wrong axis. A matrix's shape is (rows, columns).",
         "A.shape[0] -> A.shape[1]",
@@ -150,58 +172,79 @@ SHAPES = [
         *(f"A.shape -> A.{name}" for name in ("shape[0]", "shape[1]", "size", "ndim")),
         "A.shape[1] -> A.size",
     ),
+    repair(
+        "wrong-index",
+        "In {code}, one index picks a whole row. An entry of a matrix takes a row and a column.",
+        expressions.with_row_index,
+    ),
+    repair(
+        "wrong-index",
+        "In {code}, the `:` takes those columns in every row, and not one column for each row.",
+        "A[:, B] -> A[np.arange(len(B)), B]",
+    ),
+    repair(
+        "wrong-index",
+        "{code} finds the first place that has this value. The value can occur again.",
+        names.for_index_of,
+    ),
+    repair(
+        "wrong-index",
+        "{code} gives a tuple, with an array of places for each axis.",
+        "np.where(A) -> np.where(A)[0]",
+        "np.nonzero(A) -> np.nonzero(A)[0]",
+    ),
 ]
 
 TYPES = [
-    repair(
+    telltale(
         "wrong-library",
         "{code} is {whose}. Use MXNet's `nd` version, which takes NDArrays, and which autograd can "
         "follow.",
         names.mxnet_for_numpy,
     ),
-    repair(
+    telltale(
         "wrong-library",
         "In {code}, `{name}` is Python's own, which does not work on an array as you mean it to. "
         "Use an operation from `nd`.",
         names.mxnet_for_python,
     ),
-    repair(
+    telltale(
         "wrong-library",
         "{code} is MXNet's, which takes only NDArrays. It is given a number or a NumPy array.",
         when_error("NDArray|not supported", names.numpy_for_mxnet),
     ),
-    repair(
+    telltale(
         "not-a-number",
         "In {code}, {A} is an NDArray, even with one entry. `.asscalar()` takes the number out.",
         "int(A) -> int(A.asscalar())",
         "float(A) -> float(A.asscalar())",
         "B.append(A) -> B.append(A.asscalar())",
     ),
-    repair(
+    telltale(
         "list-of-arrays",
         "{code} is given a list of NDArrays, which `nd.array` cannot join. It takes plain numbers.",
         "nd.array(A, *R) -> nd.array([one.asnumpy() for one in A], *R)",
         "nd.array(A, *R) -> nd.array([one.asscalar() for one in A], *R)",
     ),
-    repair(
+    telltale(
         "wrong-container",
         "{code} does not give an NDArray.",
         *when_result("is a .*should be an NDArray", results_as("nd.array(A)")),
     ),
-    repair(
+    telltale(
         "wrong-container",
         "{code} does not give a plain Python number of the kind that is asked for.",
         *when_result(
             "should be a Python", *map(results_as, ["A.asscalar()", "int(A)", "int(A.asscalar())"])
         ),
     ),
-    repair(
+    telltale(
         "wrong-container",
         "{code} does not give a list, which is what is asked for.",
         "return A -> return [A]",
         "return A -> return list(A.values())",
     ),
-    repair(
+    telltale(
         "nested",
         "{code} puts lists or tuples inside your list. It should be one flat list.",
         "A.append(B) -> A.extend(B)",
@@ -212,15 +255,20 @@ TYPES = [
         "In {code}, `append` takes one item at a time.",
         "A.append(B, C) -> A.extend([B, C])",
     ),
-    repair(
+    telltale(
         "wrong-container", "{code} makes a dictionary, not a set or a list.", "A = {} -> A = set()"
     ),
-    repair(
+    telltale(
+        "wrong-container",
+        "{code} keeps only one entry for each key, and the same one can occur twice.",
+        "dict(A).items() -> A",
+    ),
+    telltale(
         "index-not-an-int",
         "In {code}, the index {index} is not an integer.",
         when_error("ind|int", expressions.whole_index),
     ),
-    repair(
+    telltale(
         "not-an-ndarray",
         "{code} is not an NDArray, and MXNet cannot work with it. Convert it first.",
         when_error("NDArray|not supported", wrapped("nd.array(A)", parents=IN_CALLS)),
@@ -257,8 +305,7 @@ FORMULAS = [
     repair(
         "wrong-operator",
         "In {code}, `=` and the sign have changed places, so the old value is lost.",
-        "A = +B -> A += B",
-        "A = -B -> A -= B",
+        lines.sign_before_equals,
     ),
     repair(
         "at-a-tie",
@@ -307,12 +354,13 @@ FORMULAS = [
         "wrong-product",
         "{code} is a matrix product. Here the arrays should be multiplied entry by entry.",
         "nd.dot(A, B) -> A * B",
+        "nd.dot(A.T, B) -> A * B",
+        "nd.dot(A, B.T) -> A * B",
     ),
     repair(
         "overwrites",
-        "{code} replaces what {A} held. It should add to it.",
-        "A = B -> A = A + B",
-        "A[:] = B -> A += B",
+        "{code} replaces what {target} held. It should add to it.",
+        lines.added_up,
     ),
     repair(
         "adds-on",
@@ -320,6 +368,7 @@ FORMULAS = [
         "A += B -> A[:] = B",
         "A -= B -> A[:] = B",
         "A += B -> A = B",
+        "A -= B -> A = -B",
     ),
     repair(
         "transposed",
@@ -340,16 +389,25 @@ FORMULAS = [
     ),
     long_shot(
         "extra-step",
-        "In {code}, the step with {part} does not belong.",
+        "In {code}, {part} should not be there.",
         expressions.without_operand,
     ),
-    long_shot("extra-step", "In {code}, `{name}` is one step too many.", expressions.without_call),
+    long_shot(
+        "extra-step",
+        "In {code}, the call of `{name}` should not be there.",
+        expressions.without_call,
+    ),
     long_shot("extra-step", "{code} takes only a part of {whole}.", expressions.without_index),
     repair(
         "brackets",
         "In {code}, the steps are done in the wrong order: a bracket is missing or misplaced.",
         expressions.regrouped,
         expressions.taken_out_of_call,
+    ),
+    repair(
+        "brackets",
+        "In {code}, `{sign}` applies to the whole right side, as if that were in brackets.",
+        expressions.regrouped_update,
     ),
     repair(
         "wrong-order",
@@ -417,8 +475,12 @@ CONTROL = [
     ),
     repair(
         "off-by-one",
-        "{code} starts or stops in the wrong place. Counting starts at 0, and the end is left out.",
+        "{code} {does} too {when}. Remember that Python counts from 0, and stops before the end.",
         expressions.bound_by_one,
+    ),
+    repair(
+        "off-by-one",
+        "{code} starts counting at the wrong number.",
         "enumerate(A) -> enumerate(A, 1)",
         "enumerate(A, 1) -> enumerate(A)",
         "enumerate(A, start=1) -> enumerate(A)",
@@ -432,7 +494,17 @@ CONTROL = [
         "In {code}, {number} is the wrong size. Check the number, and any exponent.",
         expressions.other_size_of_number,
     ),
-    long_shot("wrong-start", "{code} is the wrong value to start from.", expressions.other_start),
+    repair(
+        "wrong-number",
+        "{code} is 1. A small number is written as in `1e-3`.",
+        "1 ** A -> 10.0 ** A",
+    ),
+    repair(
+        "wrong-number",
+        "{code} has a fixed index, where the loop's own is needed.",
+        names.loop_index_for_number,
+    ),
+    long_shot("wrong-start", "{code} sets the wrong value.", expressions.other_start),
     repair("wrong-value", "In {code}, {value} is the wrong way round.", expressions.other_truth),
     repair(
         "wrong-direction",
@@ -454,10 +526,6 @@ CONTROL = [
         "{code} runs after {other}. The order of those two matters.",
         lines.moved_earlier,
     ),
-    long_shot("extra-line", "The line {code} spoils the result.", lines.dropped),
-    long_shot(
-        "extra-line", "{code} makes a special case where none belongs.", lines.without_condition
-    ),
 ]
 
 OMISSIONS = [
@@ -468,7 +536,7 @@ OMISSIONS = [
     ),
     repair(
         "wrong-variable",
-        "In {code}, `{name}` is the wrong variable. Check what it holds at that point.",
+        "In {code}, `{name}` does not hold what this step needs. Is it the right variable?",
         names.other_variable,
     ),
     repair(
@@ -476,6 +544,11 @@ OMISSIONS = [
         "In {code}, `{name}` is used as it is, though elsewhere you use {other}. The two have to "
         "match.",
         expressions.as_elsewhere,
+    ),
+    repair(
+        "wrong-variable",
+        "In {code}, `{first}` and `{second}` have changed places.",
+        names.variables_swapped,
     ),
     repair("wrong-result", "{code} returns more than is asked for.", "return A, B -> return A"),
     omission(
@@ -488,7 +561,7 @@ OMISSIONS = [
     ),
     repair(
         "not-a-column",
-        "In {code}, an array lies along the wrong axis to broadcast. Print the shapes.",
+        "In {code}, there is a plain vector where a column is needed. Print the shapes.",
         wrapped("A.reshape((-1, 1))", parents=(ast.BinOp, ast.Compare)),
     ),
     repair(

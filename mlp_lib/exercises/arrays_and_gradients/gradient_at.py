@@ -102,7 +102,7 @@ MISTAKES = [
     partly(
         "not-recorded", raises("not in a computational graph|no inputs in computation graph")
     ).say(
-        "Autograd has no record that leads from an attached array to the one you go backward from. "
+        "`backward` fails, because autograd did not see how that array was made from `x`. "
         "It needs the attaching done first, and every later step inside record()."
     ),
 ]

@@ -87,7 +87,7 @@ MISTAKES = [
         "With one row, every class gets probability 1, as in a softmax down the columns. It should "
         "run along each row."
     ),
-    misses("ignores-labels", on(ONE) & gives(probabilities)).say(
+    partly("ignores-labels", on(ONE) & gives(probabilities)).say(
         "This is the gradient of the log-of-a-sum term alone. The loss also has a term in y."
     ),
     mistake(

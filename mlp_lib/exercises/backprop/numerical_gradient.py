@@ -124,8 +124,8 @@ MISTAKES = [
         "entry moved: the others can matter too."
     ),
     mistake("rounding", on(TINY_STEP) & passes("values", CENTRAL)).say(
-        "Larger steps work, but a tiny one is lost, as it is in float32. `nd.array` and `nd.zeros` "
-        'make float32 unless you pass `dtype="float64"`.'
+        "Larger steps work, but a tiny one does not. In float32 it is lost, and `nd.array` and "
+        '`nd.zeros` make float32 unless you pass `dtype="float64"`.'
     ),
     mistake("whole-rows", wrong_array & when(moves_whole_rows)).say(
         "For a matrix you get the sum of each row's slopes. `x[i]` is a whole row there; visit "

@@ -208,7 +208,7 @@ MISTAKES = [
     ),
     mistake("not-rescaled", scaled_by(lambda _: 1)).say(
         "The survivors keep their size, so the layer's output is smaller on average in training "
-        "than in evaluation. Scale them up to make good the loss."
+        "than in evaluation. Scale them up, to make up for the dropped ones."
     ),
     slip("scaled-down", scaled_by(lambda rate: 1 - rate)).say(
         "The survivors shrink. They have to grow, to make up for the entries that were dropped."

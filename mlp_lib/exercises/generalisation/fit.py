@@ -1,3 +1,4 @@
+import ast
 import functools
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -126,6 +127,16 @@ def knows_plain_digits(result: list[np.ndarray]) -> bool:
     return accuracy(result, rows_of(plain), plain.labels) > 0.5
 
 
+def updates_after_the_batches(t: Trial) -> bool:
+    """Whether an inner loop ends with its backward pass."""
+    loops = [node for node in t.code.nodes if isinstance(node, ast.For)]
+    inner = [line for loop in loops for line in loop.body[:-1] if isinstance(line, ast.For)]
+    is_added_up = "grad_req" in t.code.text or "'add'" in t.code.text
+    return not is_added_up and any(
+        ast.unparse(one.body[-1]).endswith(".backward()") for one in inner
+    )
+
+
 gluon_layout = when(lambda got: got.shape[1:] == (784,) and len(got) != 784)
 gluon_learned = when(
     lambda result, X, y: len(result) == 6 and accuracy([p.T for p in result], X, y) > 0.8
@@ -183,6 +194,10 @@ MISTAKES = [
     partly("no-relu", scores(lambda train, val: train > GUESSING) & has_no_relu).say(
         "Your code trains a network with no ReLU, but its weights are judged in the lesson's, "
         "which has one after each hidden layer. Train that same network."
+    ),
+    slip("update-outside-loop", flawed & when(updates_after_the_batches)).say(
+        "You go backward for every batch, but update only after the loop over the batches. Each "
+        "backward pass replaces the gradients, so all batches but the last are wasted."
     ),
     slip("keeps-the-worst", scores(lambda train, val: train < 0.96) & ranks_by_accuracy).say(
         "You give `best_epoch` accuracies. It picks the lowest, so you keep your worst epoch. Give "

@@ -101,7 +101,7 @@ works_at_some_depth = when(lambda t: any(o.passed and depth(o.case) > 1 for o in
 
 MISTAKES = [
     slip("relu-on-logits", gives(lambda want: evaluate(nd.relu, want))).say(
-        "Your negative logits come out as 0. The last layer has no ReLU."
+        "Your negative logits come out as 0, so the last layer gets a ReLU. It should have none."
     ),
     slip("probabilities", gives(lambda want: evaluate(nd.softmax, want))).say(
         "These are probabilities. Return the logits: the loss applies softmax itself."
@@ -110,7 +110,7 @@ MISTAKES = [
         "This is the result with no ReLU between the layers, so they collapse into a linear one."
     ),
     slip("skips-a-relu", on("values") & when(skips_some_relu)).say(
-        "In this case a hidden layer gets no ReLU. Every layer but the last has one."
+        "In this case a hidden layer gets no ReLU. Every layer but the last should have one."
     ),
     partly("other-activation", as_if(sym.tanh) | as_if(sym.sigmoid)).say(
         "Your hidden layers use tanh or the sigmoid. This network uses ReLU."

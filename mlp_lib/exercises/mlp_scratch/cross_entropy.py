@@ -157,8 +157,8 @@ MISTAKES = [
     *LOSS_SHAPES,
     LABELS_AS_INDEX,
     mistake("nan-gradient", wrong_gradient & not_finite & when(lambda yhat: (yhat == 0).any())).say(
-        "The loss is finite, but its gradient is not where `yhat` is 0. The backward pass divides "
-        "by whatever went into the log, so repairing the result afterwards is too late."
+        "Where `yhat` is 0, your loss is finite, but its gradient is NaN or infinite. The backward "
+        "pass divides by whatever went into the log, so it is too late to repair the result."
     ),
     partly("fixed-class-count", (crashes | wrong_shape) & on("values") & ten_work).say(
         "Your function works for 10 classes, but not for this shape. Take the sizes from the input."

@@ -103,8 +103,8 @@ MISTAKES = [
         "Your code never takes the exponential of a logit, which is what softmax is made from."
     ),
     partly("not-normalised", on("values") & in_proportion).say(
-        "Within each row the proportions are right, but the rows do not sum to 1. Each entry has "
-        "to be divided by the sum of the very values in its row."
+        "Within each row the proportions are right, but the rows do not sum to 1. Each "
+        "exponential has to be divided by the sum of those same exponentials in its row."
     ),
     partly("scaled-logits", sums_to_one(axis=1) & when(has_temperature)).say(
         "Your rows sum to 1, but are too flat or too sharp, as if the logits were multiplied by a "

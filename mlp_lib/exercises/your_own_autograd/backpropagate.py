@@ -68,6 +68,8 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     yield case(HARD, "a layer", layer(rng, text))
     text = "p = X @ W; z = p + b; s = z + p; t = s + z; L = mean(t)"
     yield case(HARD, "sums of sums", layer(rng, text))
+    square = Graph("p = W @ W; L = mean(p)", {"W": sample(rng, 3, 3)})
+    yield case(HARD, "a matrix that is both factors of a product", square)
     for steps in (5, 8):
         yield case(HARD, "a tangle of nodes that have no names", tangle(rng, steps))
     yield case(

@@ -92,8 +92,8 @@ MISTAKES = [
         & (wrong_array | crashes)
         & writes("A * unbroadcast(B, C)", "unbroadcast(B, C) * A"),
     ).say(
-        "You sum back first, and multiply afterwards. Each copy met its own entry of the other "
-        "factor, so the product comes first."
+        "You sum back first, and multiply afterwards. Each copy of a broadcast input was "
+        "multiplied by a different entry, so multiply first and sum back afterwards."
     ),
     mistake("not-summed-back", wrong_shape & on(BROADCASTING) & is_stretched).say(
         "An input was broadcast, and its gradient still has the shape of the output. Sum it back "

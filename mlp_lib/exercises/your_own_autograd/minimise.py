@@ -163,6 +163,12 @@ MISTAKES = [
     mistake("loss-after-step", at("result") & gives(lambda t: losses_on(path(t.args)[1:]))).say(
         "Each loss is the one after its step. Keep the one that you went backward from."
     ),
+    mistake(
+        "returns-nodes", wrong_type & at("result") & when(lambda t: "Node" in t.difference.message)
+    ).say(
+        "The training is right, but you return a list of nodes. Return the losses: one plain "
+        "number for each step."
+    ),
     mistake("not-numbers", wrong_type & at("result") & when(lambda got: isinstance(got, list))).say(
         "The training is right, but your list does not hold plain numbers. A node's `.value` is "
         "an NDArray, and `.asscalar()` takes the number out of that."

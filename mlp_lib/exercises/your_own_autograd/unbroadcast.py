@@ -70,8 +70,8 @@ MISTAKES = [
         "go, and one of size 1 has to stay: see `keepdims`."
     ),
     mistake("only-missing-axes", (wrong_array | crashes) & on(ONES) & passes(MISSING)).say(
-        "Axes that `shape` lacks are handled, but not those where it has size 1. They were "
-        "stretched too."
+        "The result is wrong where `shape` has an axis of size 1. Broadcasting stretched that "
+        "axis too, so it has to be summed, and kept."
     ),
     slip("wrong-axis", wrong_array & on(MISSING) & holds(lambda grad: grad.sum(axis=-1))).say(
         "You sum along the last axis. Shapes line up from the right, so it is the first axes that "
@@ -82,11 +82,11 @@ MISTAKES = [
         "place, counted from the right."
     ),
     partly("only-size-one", (wrong_array | crashes) & on(MISSING) & passes(ONES)).say(
-        "Axes of size 1 are handled, but not those that `shape` lacks. Shapes line up from the "
-        "right, so those are the first ones."
+        "The result is wrong where `shape` lacks an axis of `grad`. Shapes line up from the "
+        "right, so those are the first axes, and they have to be summed away."
     ),
     mistake("one-missing-axis", (wrong_array | crashes) & on("two missing axes")).say(
-        "One missing axis is handled, but `shape` can lack several."
+        "The result is wrong where `shape` lacks two axes. It can lack any number of them."
     ),
 ]
 
