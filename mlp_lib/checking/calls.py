@@ -84,6 +84,12 @@ def leaves(value: Any) -> list[Any]:
     return [value]
 
 
+def size_of(seen: Observation) -> int:
+    """Return how many bytes its arrays take."""
+    values = leaves([seen.result, seen.gradient, *seen.changed.values()])
+    return sum(one.nbytes for one in values if isinstance(one, np.ndarray))
+
+
 def values_of(argument: Any) -> Any:
     """An argument with each Parameter reduced to its value."""
     return map_arrays(lambda item: item.value if isinstance(item, Parameter) else item, argument)

@@ -40,6 +40,7 @@ MAX_ELEMENTS = 10_000_000
 MAX_ITEMS = 1000
 MAX_DEPTH = 3
 CALLS_FOR_A_LINE = 40
+MAX_BOTTOMLESS_CALLS = 6
 DRAWS = re.compile("(?i)rand|normal|uniform|shuffle|sample|dropout|init|gluon")
 
 
@@ -118,6 +119,7 @@ def _make_calls(
 ) -> None:
     # All alive at once: an answer that keeps state by id() must not depend on memory being reused.
     arguments = [{k: _argument(v) for k, v in call.args.items()} for call in job.calls]
+    is_bottomless = True  # in every call so far
     for index, (call, args) in enumerate(zip(job.calls, arguments, strict=True)):
         seen = Observation(operators=marks)
         called = _through(call.through, function) if call.through else function
@@ -129,7 +131,9 @@ def _make_calls(
         _observe_call(functools.partial(_run, called, tracer), call, args, seen)
         seen.obstacle = seen.obstacle or "".join(caught)
         send({"observation": vars(seen)})
-        if seen.error == OUT_OF_STEPS:  # and so it would be in the other calls
+        is_bottomless = is_bottomless and seen.error.startswith("RecursionError")
+        # The other calls would end alike, and each would take long over it.
+        if seen.error == OUT_OF_STEPS or (is_bottomless and index + 1 == MAX_BOTTOMLESS_CALLS):
             for _ in job.calls[index + 1 :]:
                 send({"observation": vars(seen)})
             break

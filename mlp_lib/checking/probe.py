@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from . import progress, wire
-from .calls import Observation
+from .calls import Observation, size_of
 from .diagnose import fits
 from .exercise import Exercise
 from .judge import difference_in
@@ -14,6 +14,8 @@ from .mistakes import Severity
 from .syntax.code import Code
 from .targets import Difference
 from .trial import Case, Outcome, Trial
+
+LARGE = 2**16  # bytes
 
 
 @dataclass(frozen=True)
@@ -27,14 +29,20 @@ class Probe:
 
     @classmethod
     def choose(cls, cases: Sequence[Case], observed: list[Observation]) -> "Probe":
-        """Take the first case that fails in more than form, or else the first that fails."""
-        failing = []
+        """Take the first case that fails in more than form, or else the first that fails.
+
+        If its result is large, take the smallest that fails in the same part.
+        """
+        failing: list[Probe] = []
         for i, (case, seen) in enumerate(zip(cases, observed, strict=False)):
-            if difference := difference_in(case, observed[: i + 1]):
+            difference = difference_in(case, observed[: i + 1])
+            if difference and not difference.slip and size_of(seen) < LARGE and not failing:
+                return cls(case, observed[:i], seen, difference)
+            if difference:
                 failing.append(cls(case, observed[:i], seen, difference))
-                if not difference.slip:
-                    return failing[-1]
-        return failing[0]
+        grave = [one for one in failing if one.difference and not one.difference.slip] or failing
+        same_part = [one for one in grave if one.case.part == grave[0].case.part]
+        return min(same_part, key=lambda one: size_of(one.seen) // LARGE)
 
     def with_result(self, seen: Observation) -> "Probe":
         return replace(self, seen=seen, difference=difference_in(self.case, [*self.earlier, seen]))

@@ -15,12 +15,14 @@ from .exercise import Exercise
 from .judge import is_open_to_repair, judge
 from .mistakes import Severity
 from .probe import Probe
+from .progress import COMPARABLE
 from .repaired import Repaired, with_repair
 from .reports import Report
 from .syntax.habits import HABITS, SUSPICIONS
 from .syntax.repairs import Repair, Variant, Variants
 from .syntax.scope import Context
-from .syntax.small_mistakes import SMALL_MISTAKES
+from .syntax.small_mistakes import FOR_SHAPES, FOR_VALUES, SMALL_MISTAKES
+from .targets import Fault
 from .trial import Case
 from .trying import Trier
 from .verdict import Verdict
@@ -28,11 +30,12 @@ from .verdict import Verdict
 MAX_GUESSES = 3  # changes that are not certain, in one variant
 MAX_ROUNDS = 8  # each goes on from one variant
 BATCHES = (16, 48, 128, 200, 300)  # of variants on a probe. A full repair ends the search.
-MAX_JUDGED = 12  # in one batch, of the variants that pass the probe
+MAX_JUDGED = 8  # in one batch, of the variants that pass the probe
 MAX_NEAR = 4  # in one round, of the variants that fail it and are judged all the same
 MAX_LOOKED_AT = 30  # of those that fail it, for a mistake that the exercise can name
-SPARE = 400  # of the budget, which probes leave for judging what they find
-BUDGET_TO_LOCATE = SPARE + 300  # where the mistake has its name and its points, and lacks a place
+SPARE = 200  # of the budget, which probes leave for judging what they find
+# Less is spent where the mistake has its name and its severity, and less still with 3 points.
+BUDGET_IF_NAMED, BUDGET_TO_LOCATE = 900, 500
 # Lines of the answer's own, in one call. With more, a variant is taken to loop for ever.
 PROBE_LINES, PROBE_LINES_IF_ENDLESS, LINES = 2000, 200, 100_000
 # Taking out a line that was refused a file or a module would repair no mistake.
@@ -60,6 +63,7 @@ class Search:
         self._exercise, self._cases, self._report = exercise, cases, report
         self._verdict, self._trier, self._to_explain = verdict, trier, to_explain
         self._certain = [one for one in exercise.repairs if one.is_certain] + HABITS
+        self._lacks_idea = severity_of(exercise, verdict.findings[0]) is Severity.MISSES
         self._tried: set[tuple[tuple[str, str], ...]] = set()
         self._found: list[Repaired] = []
         # Where to go on from, each with whether only the guesses are left to try.
@@ -71,6 +75,8 @@ class Search:
             return self._verdict
         if self._is_named(self._verdict, Severity.SLIP):
             self._trier.budget = BUDGET_TO_LOCATE
+        elif self._lacks_idea or self._is_named(self._verdict, Severity.PARTLY):
+            self._trier.budget = BUDGET_IF_NAMED
         observed = self._report.for_cases(self._cases)
         if len(observed) < len(self._cases):  # the process did not survive the next
             observed.append(Observation(error=OUT_OF_STEPS))
@@ -92,6 +98,8 @@ class Search:
         if not self._report.code.functions:
             return False
         first = self._verdict.findings[0]
+        if first.mistake == "endless-calls" and not self._report.code.calls_itself:
+            return False  # two answers only call each other
         if self._verdict.share >= Severity.SLIP.value and is_explained(first):
             is_exact = severity_of(self._exercise, first) is Severity.SLIP
             if not self._to_explain or (is_exact and is_particular(self._exercise, first)):
@@ -109,8 +117,9 @@ class Search:
             return False
         if changed.variant.is_certain or changed.verdict.points > self._verdict.points:
             return True
-        is_vague = self._to_explain and not is_particular(self._exercise, self._verdict.findings[0])
-        return is_vague or self._verdict.share < Severity.PARTLY.value
+        if self._verdict.share < Severity.PARTLY.value:
+            return changed.is_sure or not self._lacks_idea
+        return self._to_explain and not is_particular(self._exercise, self._verdict.findings[0])
 
     def _is_settled(self) -> bool:
         """Whether certain repairs leave only a mistake that the exercise can name."""
@@ -134,21 +143,24 @@ class Search:
             if has_helped:
                 self._pending.append((base, True))
                 return
-        yield from self._helpful(
-            variants.one_by_one(self._guesses_after(base.variant)), base, probe
-        )
-        if probe.seen.error and not base.variant.changes:  # it may hide a mistake further down
+        yield from self._helpful(variants.one_by_one(self._guesses_for(base, probe)), base, probe)
+        if probe.nearness < COMPARABLE and not base.variant.changes:  # that may hide a mistake
             hidden = variants.all_at_once([*self._certain, *SUSPICIONS])
             self._pending += [(one, False) for one in self._judged(list(hidden), base, probe)]
 
-    def _guesses_after(self, variant: Variant) -> list[Repair]:
-        """Enough long shots would turn any answer into a right one, so they are rationed."""
-        guesses = [one for one in self._exercise.repairs if not one.is_certain] + SMALL_MISTAKES
-        long_shots = [one.repair for one in variant.changes if one.repair.is_long_shot]
-        if long_shots and (variant.guesses > 1 or long_shots[0].adds_a_step):
+    def _guesses_for(self, base: Repaired, probe: Probe) -> list[Repair]:
+        """Leave out those that cannot help, and ration long shots: enough repair anything."""
+        useless: tuple[str, ...] = FOR_VALUES if probe.nearness < COMPARABLE else ()
+        if probe.difference and probe.difference.fault is Fault.VALUES:
+            useless = FOR_SHAPES
+        every = [*self._exercise.repairs, *SMALL_MISTAKES]
+        guesses = [one for one in every if not one.is_certain and one.name not in useless]
+        long_shots = [one.repair for one in base.variant.changes if one.repair.is_long_shot]
+        if long_shots and (base.variant.guesses > 1 or long_shots[0].adds_a_step):
             return [one for one in guesses if not one.is_long_shot]
-        lacks_idea = severity_of(self._exercise, self._verdict.findings[0]) is Severity.MISSES
-        if long_shots or lacks_idea:
+        # Where ordinary values are right, a further step would make them wrong.
+        has_formula = not base.verdict.is_credited and base.verdict.share >= Severity.SLIP.value
+        if long_shots or self._lacks_idea or has_formula:
             return [one for one in guesses if not one.adds_a_step]
         return guesses
 
@@ -157,7 +169,8 @@ class Search:
     ) -> Iterator[Repaired]:
         """Yield those that pass the probe, and then a few that come nearer than `base`."""
         fresh = filter(self._is_new, variants)
-        lines = PROBE_LINES_IF_ENDLESS if probe.seen.error == OUT_OF_STEPS else PROBE_LINES
+        is_endless = probe.seen.error.startswith((OUT_OF_STEPS, "RecursionError"))
+        lines = PROBE_LINES_IF_ENDLESS if is_endless else PROBE_LINES
         failing: dict[bytes, tuple[Variant, Probe]] = {}  # the first that did each thing
         for size in BATCHES:
             count = min(size, self._trier.affordable(base.variant, [probe.seen], spare=SPARE))

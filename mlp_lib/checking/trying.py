@@ -4,9 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from .calls import OUT_OF_STEPS, Call, Job, Observation, leaves
+from .calls import OUT_OF_STEPS, Call, Job, Observation, size_of
 from .limits import MB
 from .reports import Report, observations_of_variants
 from .syntax.repairs import Variant
@@ -14,10 +12,10 @@ from .transcript import Transcript
 
 # A call costs one unit, and one more for each NODES_IN_A_UNIT of the answer's syntax tree, and for
 # each BYTES_IN_A_UNIT of its result. A unit is about half a millisecond.
-BUDGET = 3400
+BUDGET = 2600
 NODES_IN_A_UNIT = 60
 BYTES_IN_A_UNIT = MB // 128
-LINES_IN_A_UNIT = 25  # of a call that never ends
+LINES_IN_A_UNIT = 15  # of a call that never ends
 BATCH_SECONDS = 5  # after which the rest of a batch is asked for again, well within a time limit
 MAX_CRASHES = 4  # after which each further one ends its batch
 
@@ -62,8 +60,7 @@ class Trier:
 
 
 def _cost(variant: Variant, observed: Sequence[Observation], max_lines: float) -> float:
-    values = leaves([[seen.result, seen.gradient, *seen.changed.values()] for seen in observed])
-    size = sum(one.nbytes for one in values if isinstance(one, np.ndarray))
+    size = sum(map(size_of, observed))
     cost = max(1, len(observed)) * (1 + variant.size / NODES_IN_A_UNIT) + size / BYTES_IN_A_UNIT
     if any(seen.error.startswith((OUT_OF_STEPS, "RecursionError")) for seen in observed):
         cost += min(max_lines, BUDGET) / LINES_IN_A_UNIT

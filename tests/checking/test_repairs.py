@@ -75,6 +75,11 @@ EXAMPLES = {
     "wrong-dtype": NUDGE.replace("g = x * 0", "g = nd.zeros(x.shape)"),
     "wrong-index": "def underflow_logits(n, label):\n x = nd.ones((1, n)) * 60\n x[label] = -60\n return x",
     "wrong-shape": "def collapse(W1, b1, W2, b2):\n b = (nd.dot(b1[None], W2) + b2).asnumpy().squeeze()\n return nd.dot(W1, W2), nd.array(b)",
+    "merged-keys": "def backpropagate(root):\n root.grad = nd.ones(1)\n for n in backward_order(root):\n  if n.parents:\n   gs = local_gradients(n.op, [p.value for p in n.parents], n.grad)\n   for p, g in dict(zip(n.parents, gs)).items():\n    p.grad = p.grad + g\n"
+    + ORDER
+    + "visit(root)\n return done[::-1]\n"
+    + RULES
+    + SHRINK,
     "wrong-product": "def collapse(W1, b1, W2, b2):\n return W1 * W2, nd.dot(b1, W2) + b2",
     "wrong-size": LOSS + "return (nd.softmax(logits) - y) / y.size",
     "wrong-start": STOP.replace("best = 0", "best = -1"),

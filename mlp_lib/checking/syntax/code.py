@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from .patterns import match, text
+from .patterns import called_name, match, text
 from .quoting import mark_as_typed
 
 ANSWER = ""  # the key of the answer itself; a helper's is its name
@@ -48,6 +48,12 @@ class Code:
     @property
     def defined_names(self) -> set[str]:
         return {node.name for node in self.nodes if isinstance(node, ast.FunctionDef)}
+
+    @property
+    def calls_itself(self) -> bool:
+        """Whether the answer, or one of its helpers, is recursive."""
+        functions = (node for node in self.nodes if isinstance(node, ast.FunctionDef))
+        return any(one.name in map(called_name, ast.walk(one)) for one in functions)
 
     @property
     def text(self) -> str:

@@ -83,6 +83,12 @@ def _no_raise(node: Any, scope: Scope) -> Iterator[ast.AST]:
         yield ast.Pass()
 
 
+def _called(node: Any, _: Scope) -> Iterator[ast.AST]:
+    match node:
+        case ast.Expr(ast.Attribute(attr="backward" | "attach_grad" | "reverse") as method):
+            yield altered(node, value=ast.Call(method, [], []))
+
+
 def _as_power(node: Any, _: Scope) -> Iterator[Any]:
     """`^` binds less tightly than `*` and `+`, so `a * x ^ 2 + b` has to be read again."""
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitXor):
@@ -179,6 +185,11 @@ HABITS = [
         "undefined-name",
         "{code} uses `{name}`, which is not defined. Compare it with the names that you have.",
         name_edits.undefined_name,
+    ),
+    certain(
+        "not-called",
+        "{code} only names a function. It needs round brackets to call it.",
+        _called,
     ),
     certain("misspelt", "In {code}, `{name}` is misspelt.", name_edits.misspelt_attribute),
     certain(

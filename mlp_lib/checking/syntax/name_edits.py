@@ -111,12 +111,18 @@ def misspelt_keyword(node: Any, scope: Scope) -> Iterator[Edit]:
                 yield edit(altered(node, keywords=rest), name=name)
 
 
+def unused_variable(node: Any, scope: Scope) -> Iterator[Edit]:
+    """Try the variables that nothing reads."""
+    if isinstance(node, ast.Name) and not is_stored(node) and node.id in scope.variables:
+        for other in nearest(node.id, scope.unused, MAX_OTHER_NAMES - 1):
+            yield edit(ast.Name(other), _shown_around(node, scope), name=node.id, unused=other)
+
+
 def other_variable(node: Any, scope: Scope) -> Iterator[Edit]:
-    """Try the variables that nothing reads, and those that are spelt alike."""
+    """Try the variables that are spelt alike, and those that were set last."""
     if not isinstance(node, ast.Name) or is_stored(node) or node.id not in scope.variables:
         return
-    others = nearest(node.id, scope.unused, MAX_OTHER_NAMES)
-    others += nearest(node.id, scope.variables, MAX_OTHER_NAMES)
+    others = nearest(node.id, scope.variables, MAX_OTHER_NAMES)
     others += _set_last(scope, node)
     if len(scope.variables) <= FEW_VARIABLES or scope.context.error:
         others += nearest(node.id, scope.variables, FEW_VARIABLES)

@@ -193,6 +193,11 @@ SHAPES = [
         "np.where(A) -> np.where(A)[0]",
         "np.nonzero(A) -> np.nonzero(A)[0]",
     ),
+    repair(
+        "wrong-variable",
+        "In {code}, `{name}` is the wrong variable. Notice that nothing uses `{unused}`.",
+        names.unused_variable,
+    ),
 ]
 
 TYPES = [
@@ -259,7 +264,7 @@ TYPES = [
         "wrong-container", "{code} makes a dictionary, not a set or a list.", "A = {} -> A = set()"
     ),
     telltale(
-        "wrong-container",
+        "merged-keys",
         "{code} keeps only one entry for each key, and the same one can occur twice.",
         "dict(A).items() -> A",
     ),
@@ -593,8 +598,12 @@ OMISSIONS = [
     omission(
         "missing-step",
         "{code} lacks a step of the formula. Compare the two, one step at a time.",
-        wrapped("nd.log(A)", "nd.exp(A)", "1 - A", "nd.relu(A)", parents=(ast.BinOp, ast.Call)),
+        wrapped("nd.log(A)", "nd.exp(A)", parents=(ast.BinOp, ast.Call)),
+        wrapped("1 - A", "nd.relu(A)", parents=()),
     ),
 ]
 
 SMALL_MISTAKES = [*SYNTAX, *SHAPES, *TYPES, *FORMULAS, *CONTROL, *OMISSIONS]
+# These cannot cure an error or a wrong shape, and those cannot cure wrong values.
+FOR_VALUES = ("sign", "missing-step", "wrong-number", "not-averaged", "wrong-start", "inconsistent")
+FOR_SHAPES = ("extra-axis", "not-a-column", "not-summed", "wrong-container", "wrong-shape")
