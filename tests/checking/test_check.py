@@ -89,7 +89,7 @@ def test_text_shows_the_case_and_html_escapes_what_was_printed():
 
 
 def test_a_hint_can_be_asked_for_by_name_and_a_mistaken_check_is_told_what_to_pass(capsys):
-    hint("softmax")
+    hint("momentum")
     assert "Hint" in capsys.readouterr().out
     with pytest.raises(CourseError, match="Leave out the quotation marks"):
         check("softmax")

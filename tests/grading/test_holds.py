@@ -75,7 +75,7 @@ def test_a_cell_that_was_deleted_though_comments_have_changed(checked, sandbox, 
     checked.cells.remove(eps_cell(checked))
     cell(checked, "cross_entropy").source = NEEDS_EPS.replace(":\n", ":  # done\n    'Mine.'\n")
     points, hold = outcome(tmp_path, sandbox, checked, {"mine.py": MINE})
-    assert (points, hold[:14]) == (17, "cross_entropy:")
+    assert (points, hold[:14]) == (18, "cross_entropy:")
 
 
 def test_code_that_was_edited_after_its_check_is_not_held(checked, sandbox, tmp_path):

@@ -17,7 +17,7 @@ from support import (
     solved,
 )
 
-from mlp_lib.checking import assess, search
+from mlp_lib.checking import assess, trying
 from mlp_lib.checking.exercise import cases_of
 from mlp_lib.checking.limits import Limits
 from mlp_lib.exercises.generalisation import fit
@@ -251,7 +251,7 @@ SMALL_MISTAKE = "def SGD(params, lr):\n    for i in range(len(params)):\n       
 def test_the_search_gives_the_same_however_often_it_is_interrupted(sandbox, tmp_path, monkeypatch):
     at_once = graded_folder(save(tmp_path, solved(SGD=SMALL_MISTAKE)), sandbox)
     assert at_once.verdicts["SGD"].points == 3
-    monkeypatch.setattr(search, "BATCH_SECONDS", 0)
+    monkeypatch.setattr(trying, "BATCH_SECONDS", 0)
     assert graded_folder(tmp_path, sandbox) == at_once
 
 

@@ -41,7 +41,7 @@ def undefined_name(node: Any, scope: Scope) -> Iterator[Edit]:
         others.insert(0, f"nd.{name}")
     others += difflib.get_close_matches(name, known, 1, 0.7)
     others += nearest(name, scope.variables, 2 * MAX_OTHER_NAMES)
-    for other in [*others, *_sizes(scope)]:
+    for other in [*others, *_sizes(scope), "1e-8"]:  # the last for an epsilon that was never set
         yield edit(_renamed(node, name, other), scope.statement_of(uses[0]), name=name)
 
 
