@@ -4,6 +4,7 @@ import ast
 import contextlib
 import copy
 import functools
+import faulthandler
 import io
 import json
 import os
@@ -174,6 +175,7 @@ def _report_fates(name, sources, pipe):
         resource.setrlimit(resource.RLIMIT_DATA, (3 * 2**30,) * 2)
         signal.signal(signal.SIGVTALRM, signal.SIG_DFL)
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        faulthandler.disable()  # many mutants crash, and pytest would print a stack for each
         warnings.simplefilter("ignore")
         for descriptor in (1, 2):
             os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)

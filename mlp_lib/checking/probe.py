@@ -44,6 +44,13 @@ class Probe:
         same_part = [one for one in grave if one.case.part == grave[0].case.part]
         return min(same_part, key=lambda one: size_of(one.seen) // LARGE)
 
+    @classmethod
+    def control(cls, cases: Sequence[Case], observed: list[Observation]) -> "Probe | None":
+        """Return the first case, if it passes and its result is small."""
+        if size_of(observed[0]) >= LARGE or difference_in(cases[0], observed[:1]):
+            return None
+        return cls(cases[0], [], observed[0], None)
+
     def with_result(self, seen: Observation) -> "Probe":
         return replace(self, seen=seen, difference=difference_in(self.case, [*self.earlier, seen]))
 

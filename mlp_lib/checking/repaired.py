@@ -16,6 +16,7 @@ from .verdict import Finding, Verdict
 
 HIDDEN_BY_IT = "There is a second mistake behind that one."
 SENTENCE_END = re.compile(r"(?<=[.?]) (?=[A-Z`])")
+MIN_PROGRESS = 0.1  # in nearness. Less can come of the numbers that a seed happens to draw.
 COUNTS = {2: "two", 3: "three"}
 # Errors whose explanation adds something to the repair's advice. Others only lead away from it.
 TELLING_ERRORS = ("in-place-while-recording", "array-as-condition", "graph-cut")
@@ -89,7 +90,7 @@ def _is_real_repair(exercise: Exercise, one: Repaired, original: Verdict) -> boo
     if severity_of(exercise, original.findings[0]) is Severity.MISSES and not one.is_sure:
         return False
     before, after = one.nearness
-    if after <= before or verdict.points <= original.points:
+    if after < before + MIN_PROGRESS or verdict.points <= original.points:
         return False
     left = verdict.findings[0]
     is_known = is_particular(exercise, left) or before < progress.COMPARABLE

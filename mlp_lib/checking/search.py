@@ -30,6 +30,7 @@ from .verdict import Verdict
 MAX_GUESSES = 3  # changes that are not certain, in one variant
 MAX_ROUNDS = 8  # each goes on from one variant
 BATCHES = (16, 48, 128, 200, 300)  # of variants on a probe. A full repair ends the search.
+MAX_UNSCREENED = 2  # of the variants that pass the probe. If more do, most have been lucky.
 MAX_JUDGED = 8  # in one batch, of the variants that pass the probe
 MAX_NEAR = 4  # in one round, of the variants that fail it and are judged all the same
 MAX_LOOKED_AT = 30  # of those that fail it, for a mistake that the exercise can name
@@ -181,10 +182,23 @@ class Search:
                     passing.append(variant)
                 elif result.digest != probe.digest:
                     failing.setdefault(result.digest, (variant, result))
+            if len(passing) > MAX_UNSCREENED:
+                passing = self._screened(passing, base)
             for one in self._judged(passing[:MAX_JUDGED], base, probe):
                 if one.verdict.points >= base.verdict.points or one.variant.is_certain:
                     yield one
         yield from self._judged(self._nearest(list(failing.values()), base, probe), base, probe)
+
+    def _screened(self, variants: list[Variant], base: Repaired) -> list[Variant]:
+        """Leave out those that break a case which `base` passes: they passed the probe by luck."""
+        control = Probe.control(self._cases, base.observed)
+        if control is None:
+            return variants
+        return [
+            variant
+            for variant, (seen,) in self._trier.observe(variants, [control.case.call], PROBE_LINES)
+            if variant.is_certain or control.with_result(seen).difference is None
+        ]
 
     def _is_new(self, variant: Variant) -> bool:
         key = tuple(sorted(variant.sources.items()))

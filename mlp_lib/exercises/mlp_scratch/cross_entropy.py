@@ -104,7 +104,7 @@ def zero_costs(low: float, high: float) -> Symptom:
 def epsilon_shows(t: Trial) -> bool:
     """The loss is too low by what one constant, added to each probability, would explain."""
     added = np.exp(-t.got) - truth(t)
-    return len(added) > 1 and 2e-6 < added[0] < 0.11 and close(added, added[0], 0.02, 2e-7)
+    return len(added) > 1 and 2e-6 < added[0] < 0.9 and close(added, added[0], 0.02, 2e-7)
 
 
 other_base = is_about(lambda want: want / np.log(2), lambda want: want / np.log(10))
