@@ -161,6 +161,9 @@ def loop_index_for_number(node: Any, scope: Scope) -> Iterator[Any]:
         for loop in scope.path_to(node):
             if isinstance(loop, ast.For) and isinstance(loop.target, ast.Name):
                 yield altered(node, slice=ast.Name(loop.target.id))
+                for last in loop.body[-1:]:  # as in `previous = width`
+                    if isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Name):
+                        yield ast.Name(last.targets[0].id)
 
 
 def for_fixed_number(node: Any, scope: Scope) -> Iterator[Edit]:

@@ -1,4 +1,5 @@
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from mxnet import nd
@@ -58,6 +59,15 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     yield case("repeated calls", "two calls with the same x", cubes, sample(rng, 3), calls=2)
     used = Parameter(sample(rng, 3), sample(rng, 3))
     yield case("repeated calls", "x holds an earlier gradient", sines, used)
+    about = "x holds an earlier gradient, from `x.attach_grad('add')`"
+    yield replace(case("repeated calls", about, cubes, sample(rng, 3)), through=after_adding)
+
+
+def after_adding(answer: Operator, _: object, f: Operator, x: nd.NDArray) -> nd.NDArray:
+    """Call the answer with an x whose gradient each backward pass adds to."""
+    x.attach_grad("add")
+    x.grad[:] = 1
+    return answer(f, x)
 
 
 went_backward = ran("autograd")

@@ -74,7 +74,7 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
     for part, outlines in OUTLINES.items():
         yield from (case(part, *outline) for outline in outlines)
-    yield case("hard cases", SMALL_GAINS, "vv*u", 9, scale=1e-4, shift=0.1)
+    yield case("hard cases", SMALL_GAINS, "vv*u", 9, scale=1e-9, shift=0.1)
     yield case("hard cases", LARGE, "vv*u", 9, scale=1e30)
 
 
@@ -135,6 +135,10 @@ MISTAKES = [
     ),
     mistake("nan-buys-time", on(NAN_STALL) & gives(lambda losses: np.nanargmin(losses))).say(
         "You keep going through a run of NaN. That is no improvement, so it uses up patience."
+    ),
+    mistake("small-gains", on(SMALL_GAINS) & passes("lowest loss") & stops_short).say(
+        "You miss a very small improvement. Any lower loss counts, so use no tolerance, and do not "
+        "round the losses or turn them into float32."
     ),
     mistake("picks-nan", an_epoch & when(lambda losses, got: math.isnan(losses[got]))).say(
         "You pick an epoch whose loss is NaN. Every comparison with NaN is false, so a NaN is not "

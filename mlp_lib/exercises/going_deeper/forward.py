@@ -76,6 +76,10 @@ def without_biases(params: list[np.ndarray], X: np.ndarray) -> np.ndarray:
     return evaluate(builtin, [array * (array.ndim == 2) for array in params], X)
 
 
+def with_relu_on_input(params: list[np.ndarray], X: np.ndarray) -> np.ndarray:
+    return evaluate(builtin, params, evaluate(nd.relu, X))
+
+
 def skips_some_relu(got: np.ndarray, params: list[np.ndarray], X: np.ndarray) -> bool:
     def network(bends: Iterator[Activation]) -> np.ndarray:
         return evaluate(builtin, params, X, lambda values: next(bends)(values))
@@ -102,6 +106,9 @@ works_at_some_depth = when(lambda t: any(o.passed and depth(o.case) > 1 for o in
 MISTAKES = [
     slip("relu-on-logits", gives(lambda want: evaluate(nd.relu, want))).say(
         "Your negative logits come out as 0, so the last layer gets a ReLU. It should have none."
+    ),
+    slip("relu-on-input", gives(with_relu_on_input)).say(
+        "This is the result with a ReLU on `X` too. It belongs only between the layers."
     ),
     slip("probabilities", gives(lambda want: evaluate(nd.softmax, want))).say(
         "These are probabilities. Return the logits: the loss applies softmax itself."
