@@ -1,6 +1,8 @@
 BIN := $(CURDIR)/.venv/bin
 UV := .tools/bin/uv
-PYTHON3 := $(shell command -v python3)
+# The first that has pip. An active environment may have none.
+PYTHON3 := $(shell IFS=:; for folder in $$PATH; do \
+	"$$folder/python3" -m pip --version >/dev/null 2>&1 && echo "$$folder/python3" && break; done)
 export PATH := $(BIN):$(PATH)
 # Containers often set this. The tests start hundreds of processes, and each would compile afresh.
 unexport PYTHONDONTWRITEBYTECODE
@@ -62,4 +64,5 @@ pins: $(UV)
 
 # --target needs neither the venv module nor the right to change the system's Python.
 $(UV):
-	$(PYTHON3) -m pip install --quiet --target .tools uv==0.14.0
+	@[ -n "$(PYTHON3)" ] || { echo "No python3 here has pip. Run: sudo apt-get install python3-pip"; exit 1; }
+	"$(PYTHON3)" -m pip install --quiet --target .tools uv==0.14.0

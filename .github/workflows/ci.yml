@@ -8,17 +8,29 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/checkout@v7
+      - uses: mamba-org/setup-micromamba@v3
       - run: bash .ci/run
         shell: bash -el {0}
+
+  # The quick tests and every solution notebook on a real Arm processor, and then the container.
+  arm:
+    runs-on: ubuntu-24.04-arm
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v7
+      - run: sudo apt-get update && sudo apt-get install -y libgomp1 libopenblas0-pthread liblapacke
+      - run: make test
+      - run: .venv/bin/pytest --nbval solutions
+      - run: sh "$GITHUB_WORKSPACE/container/run.sh" mlp-course doctor --grading
+        working-directory: ${{ runner.temp }}
 
   handout:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: make handout
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: handout
           path: dist/mlp-course-handout
@@ -31,6 +43,7 @@ jobs:
       matrix:
         include:
           - { os: windows-latest, start: "./start-windows.bat", bin: Scripts }
+          - { os: ubuntu-24.04-arm, start: "sh start-linux.sh", bin: bin }
           - { os: macos-15-intel, start: "sh start-mac.command", bin: bin }
           - { os: macos-latest, start: "sh start-mac.command", bin: bin } # through Rosetta
     runs-on: ${{ matrix.os }}
@@ -41,11 +54,13 @@ jobs:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v7
         with:
           name: handout
           path: build/handout
+      - if: runner.os == 'Linux'
+        run: sudo apt-get update && sudo apt-get install -y libopenblas0-pthread liblapacke
       - run: ${{ matrix.start }} --copy-only
         working-directory: build/handout
       - run: build/home/env/${{ matrix.bin }}/pytest --noconftest --nbval tests/portable solutions/02-mlp-scratch

@@ -1,4 +1,4 @@
-"""Say what is in order, and how to mend what is not. This has to run on a broken install."""
+"""Say what is in order, and how to fix what is not. This has to run on a broken install."""
 
 import shutil
 import subprocess
@@ -9,10 +9,6 @@ from pathlib import Path
 from ..plumbing import runtime
 
 REINSTALL = "Install the course's wheel again, with `python -m pip install --force-reinstall`."
-WHERE_TO_GRADE = (
-    "Grade on an x86-64 machine with Linux 5.13 or later, and Landlock enabled: from Windows or a "
-    "Mac, try the course's container."
-)
 
 # One step of training, against NumPy. A layer this large goes through BLAS and vector instructions.
 SMALL_COMPUTATION = """
@@ -40,11 +36,11 @@ def mxnet_problem() -> str | None:
     if trial.returncode == 0:
         return None
     last_words = (trial.stderr.strip().splitlines() or [f"exit status {trial.returncode}"])[-1]
-    return f"It does not run ({last_words}). If nothing above is to mend: {runtime.USE_COLAB}"
+    return f"It does not run ({last_words}). If nothing above is to fix: {runtime.USE_COLAB}"
 
 
 def kernel_problem() -> str | None:
-    mend = "Run `python -m ipykernel install --user` in the course's environment."
+    fix = "Run `python -m ipykernel install --user` in the course's environment."
     try:
         import ipykernel  # noqa: F401
         from jupyter_client.kernelspec import get_kernel_spec
@@ -53,19 +49,19 @@ def kernel_problem() -> str | None:
     except ImportError as error:
         return f"Jupyter is incomplete ({error}). {REINSTALL}"
     except (KeyError, ValueError, IndexError):
-        return f"Jupyter has no usable kernel called python3. {mend}"
+        return f"Jupyter has no usable kernel called python3. {fix}"
     # Jupyter reads these bare names as the Python that it runs on itself.
     if program in ("python", "python3", f"python3.{sys.version_info.minor}"):
         return None
     found = shutil.which(program)
     if found and Path(found).parent.resolve() == Path(sys.executable).parent.resolve():
         return None
-    return f"The kernel python3 runs {program}, not {sys.executable}. {mend}"
+    return f"The kernel python3 runs {program}, not {sys.executable}. {fix}"
 
 
 def data_problem() -> str | None:
     if runtime.numpy_problem():
-        return "It cannot be read until NumPy is mended."
+        return "It cannot be read until NumPy is fixed."
     from ..plumbing.idx import MNIST_FOLDER, DataError, read_split
 
     try:
@@ -85,7 +81,7 @@ def confinement_problem() -> str | None:
         with Sandbox(1, Limits()) as sandbox:
             sandbox.require_working()
     except Unconfinable as error:
-        return f"Students' code cannot be confined here. {error.reason} {WHERE_TO_GRADE}"
+        return f"Students' code cannot be confined here. {error.reason}"
     except CourseError as error:
         return str(error)
     return None

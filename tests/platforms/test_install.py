@@ -23,7 +23,8 @@ from support import (
 )
 
 from mlp_lib.classroom.course import Course
-from mlp_lib.plumbing import runtime
+from mlp_lib.plumbing import libraries
+from mlp_lib.plumbing.libraries import Library
 
 pytestmark = pytest.mark.slow
 
@@ -94,7 +95,7 @@ def test_a_checkout_can_be_the_course(tmp_path):
     [
         ("import numpy; numpy.__version__ = '1.19.5'", "pip install --upgrade numpy"),
         ("import sys, mlp_lib; sys.version_info = (3, 9, 0)", "needs Python 3.11 or later"),
-        ("import os; os.uname = lambda: os.uname_result([*'abcd', 'aarch64'])", "Google Colab"),
+        ("import os; os.uname = lambda: os.uname_result([*'abcd', 'riscv64'])", "Google Colab"),
     ],
 )
 def test_a_machine_that_will_not_do_is_told_what_to_do(pretence, advice):
@@ -102,8 +103,14 @@ def test_a_machine_that_will_not_do_is_told_what_to_do(pretence, advice):
 
 
 def test_a_missing_library_comes_with_its_install_line():
-    problem = runtime.library_problem("libnosuch.so.1", "libnosuch1", "nosuch")
-    assert "sudo apt-get install libnosuch1" in problem
+    problem = libraries.problem_loading(
+        [
+            Library("libno.so.1", "libno1", "no"),
+            libraries.OPENMP,
+            Library("libnor.so", "libnor", "nor"),
+        ]
+    )
+    assert "`sudo apt-get install libno1 libnor`" in problem
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ def test_it_takes_the_machines_python_and_proves_mxnet_on_the_spot(handout, tmp_
 
 @pytest.mark.parametrize(
     "system, processor, advice",
-    [("Linux", "aarch64", "Google Colab"), ("Darwin", "arm64", "install-rosetta")],
+    [("Linux", "armv7l", "Google Colab"), ("Darwin", "arm64", "install-rosetta")],
 )
 def test_other_processors_are_sent_to_colab(handout, tmp_path, system, processor, advice):
     fakes = {"uname": f'[ "$1" = -s ] && echo {system} || echo {processor}', "arch": "exit 1"}
@@ -115,9 +115,17 @@ def test_a_missing_library_is_had_without_installing_it(tmp_path):
 
 
 @pytest.mark.parametrize("python", ["3.11", "3.12", "3.13", "3.14"])
-@pytest.mark.parametrize("platform", ["manylinux_2_28", "pc-windows-msvc", "apple-darwin"])
+@pytest.mark.parametrize(
+    "platform",
+    [
+        "x86_64-manylinux_2_28",
+        "aarch64-manylinux_2_28",
+        "x86_64-pc-windows-msvc",
+        "x86_64-apple-darwin",
+    ],
+)
 def test_every_pin_has_a_wheel(tmp_path, platform, python):
-    target = "--python-platform", f"x86_64-{platform}", "--python-version", python
+    target = "--python-platform", platform, "--python-version", python
     pins = (
         "--no-deps",
         "--only-binary=:all:",

@@ -1,8 +1,10 @@
 """Native Windows, under Wine: start-windows.bat, JupyterLab, and `check` with no fork."""
 
+import ast
 import json
 import shutil
 import urllib.request
+from pathlib import Path
 
 import pytest
 from browser import TOKEN, browser_page, lab
@@ -90,7 +92,7 @@ def test_check_in_a_kernel(set_up, machine, tmp_path):
 
 
 def test_a_newer_handout(set_up, machine, handout, course, tmp_path):
-    """Last, since it changes the installation. The command that runs is among the files replaced."""
+    """It changes the installation. The command that runs is among the files replaced."""
     write_exercise(course)
     regenerate(course, with_leaky_relu(course))
     shutil.copytree(
@@ -110,3 +112,27 @@ def test_a_newer_handout(set_up, machine, handout, course, tmp_path):
     said = run("wine", *check, cwd=handout, env=machine, status=None)
     assert "✓ relu: right" in said
     assert "leaky_relu: right, 10 of 10" in said
+
+
+def test_only_uvs_own_python_is_used_and_a_failure_waits(set_up, machine, handout):
+    home = Path(machine["WINEPREFIX"], "drive_c", HOME[3:])
+    assert "mlp-course\\python\\" in (home / "env/pyvenv.cfg").read_text()
+    said = run(*START, "one", "two", cwd=handout, env=machine | {"UV_OFFLINE": "1"}, status=1)
+    assert "Press any key" in said
+
+
+def test_the_containers_script(set_up, machine, tmp_path):
+    """Python stands in for docker.exe. It runs the file that is named like the sub-command."""
+    for name in ("info", "image", "build", "run"):
+        (tmp_path / name).write_text("import sys; print(ascii(sys.argv))")
+    shutil.copy(
+        Path(machine["WINEPREFIX"], "drive_c", HOME[3:], "env/Scripts/python.exe"),
+        tmp_path / "docker.exe",
+    )
+    shutil.copy(Path(machine["WINEPREFIX"], "drive_c", HOME[3:], "env/pyvenv.cfg"), tmp_path)
+    script = windows_path(ROOT / "container/run.bat").replace("/", "\\")
+    command = "bash", "-o", "pipefail", "-c", 'wine cmd /c "$0" formgrader 2>&1 | cat', script
+    words = ast.literal_eval(run(*command, cwd=tmp_path, env=machine).splitlines()[-1])
+    assert words[-2:] == ["mlp-course", "formgrader"]
+    assert words[words.index("--workdir") + 1] == f"/Z{tmp_path}"
+    assert words[words.index("--publish") + 1] == "127.0.0.1:8888:8888"

@@ -12,6 +12,7 @@ from ...plumbing.errors import CourseError
 PLATFORMS = {
     "setup/uv.exe": "x86_64-pc-windows-msvc",
     "setup/uv-linux.gz": "x86_64-manylinux_2_17",
+    "setup/uv-linux-arm.gz": "aarch64-manylinux_2_28",
     "setup/uv-macos.gz": "x86_64-apple-darwin",
 }
 LICENCE, VERSION = "setup/uv-licence.txt", "setup/uv-version.txt"

@@ -24,6 +24,7 @@ from ..child import Work
 from ..files import Files
 from ..forked import ForkedProcess, Pipes, new_pipes
 from ..runner import INTERFERED_WITH, POLL_SECONDS, Exit, Runner, Session, Trouble
+from .causes import Machine, known_cause
 from .proof import Proof
 from .readable import package_folders, readable_paths
 from .scratch import is_overfull
@@ -49,13 +50,19 @@ class SandboxError(CourseError):
 
 
 class Unconfinable(SandboxError):
-    def __init__(self, reason: str):
-        self.reason = f"{reason.rstrip('.')}."
+    """`reason` is the machine's known cause with its remedy, or else what the trial showed."""
+
+    def __init__(self, symptom: str):
+        machine = Machine.this_one()
+        self.reason = f"{symptom.rstrip('.')}."
+        if cause := known_cause(machine):
+            # With Landlock there, the symptom says something that the cause does not.
+            is_telling = machine.system == "linux" and not machine.landlock_error
+            self.reason = f"{self.reason} {cause}" if is_telling else cause
         super().__init__(
             f"Nothing was graded: students' code cannot be confined here. {self.reason} "
-            "Grade on Linux 5.13 or later with Landlock enabled: from Windows or a Mac, try the "
-            "course's container. To run their code with your own rights instead, set "
-            "`c.Grader.confine = False` in nbgrader_config.py."
+            "To run their code with your own rights instead, set `c.Grader.confine = False` in "
+            "nbgrader_config.py."
         )
 
 

@@ -10,7 +10,7 @@ import sys
 import termios
 from pathlib import Path
 
-from ...plumbing.runtime import library_problem
+from ...plumbing import libraries
 from .readable import readable_paths
 
 CLONE_THREAD = 0x10000
@@ -44,7 +44,7 @@ class ByLandlock:
     def __init__(self) -> None:
         if sys.platform != "linux":
             raise OSError("Confinement needs Linux.")
-        if problem := library_problem("libseccomp.so.2", "libseccomp2", "libseccomp"):
+        if problem := libraries.problem_loading([libraries.SECCOMP]):
             raise OSError(problem)
         import py_landlock
 

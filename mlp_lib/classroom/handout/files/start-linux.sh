@@ -10,13 +10,16 @@ stop() {
 colab="Use Google Colab instead: README.md says how."
 
 [ -f setup/launch.py ] || stop "Unzip the whole handout, and start this file from inside it."
+data=${XDG_DATA_HOME:-$HOME/.local/share}
 case "$(uname -s) $(uname -m)" in
-  "Linux x86_64") system=linux kind=linux-x86_64-gnu data=${XDG_DATA_HOME:-$HOME/.local/share} ;;
+  "Linux x86_64") system=linux kind=linux-x86_64-gnu ;;
+  "Linux aarch64") system=linux-arm kind=linux-aarch64-gnu ;;
   Darwin*) system=macos kind=macos-x86_64-none data="$HOME/Library/Application Support" ;;
-  *) stop "MXNet does not run on $(uname -s) with an $(uname -m) processor. $colab" ;;
+  *) stop "MXNet does not run on $(uname -s) with the processor $(uname -m). $colab" ;;
 esac
 if [ $system = macos ] && ! arch -x86_64 true 2>/dev/null; then
-  stop "MXNet needs Rosetta on this Mac. Run  softwareupdate --install-rosetta  in Terminal, and start again. Or: $colab"
+  stop "MXNet has no build for macOS on Apple silicon. Use Google Colab or the dev container: README.md says how.
+Or run  softwareupdate --install-rosetta  in Terminal, and start again. Apple is reported to end Rosetta with macOS 28."
 fi
 
 # Unpacked outside the handout, which may be on a disk that lets no program run.

@@ -1,4 +1,16 @@
-FROM --platform=linux/amd64 python:3.12-slim-bookworm
-RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 libquadmath0 libseccomp2
-COPY $wheel constraints.txt /opt/course/
-RUN pip install --no-cache-dir -c /opt/course/constraints.txt /opt/course/$wheel
+FROM debian:bookworm-slim
+# MXNet needs other libraries on Arm than on x86-64.
+RUN apt-get update \
+    && case "$(dpkg --print-architecture)" in \
+        arm64) for_mxnet="libopenblas0-pthread liblapacke" ;; \
+        *) for_mxnet="libquadmath0" ;; \
+    esac \
+    && apt-get install -y --no-install-recommends python3-venv tzdata libgomp1 libseccomp2 $for_mxnet \
+    && rm -rf /var/lib/apt/lists/* \
+    && python3 -m venv /opt/env
+ENV PATH=/opt/env/bin:$PATH LANG=C.UTF-8
+# These pins are complete. MXNet's own metadata would ask for an older NumPy than students have.
+COPY setup/requirements.txt /opt/
+RUN pip install --no-cache-dir --no-deps -r /opt/requirements.txt
+COPY $wheel /opt/
+RUN pip install --no-cache-dir --no-deps /opt/$wheel

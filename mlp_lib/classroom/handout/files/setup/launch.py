@@ -8,6 +8,7 @@ import ctypes
 import hashlib
 import json
 import os
+import platform
 import re
 import shutil
 import signal
@@ -27,7 +28,10 @@ ENV = HOME / "env"
 PYTHON = ENV / ("Scripts/python.exe" if WINDOWS else "bin/python")
 READY = ENV / "ready"  # written last, so a set-up that was cut short is done again
 VERSIONS = ["3.14", "3.13", "3.12", "3.11"]
-DEBIAN_PACKAGES = {"libgomp.so.1": "libgomp1", "libquadmath.so.0": "libquadmath0"}
+# The libraries that need no others, and so can be put beside MXNet.
+DEBIAN_PACKAGES = {"libgomp.so.1": "libgomp1"}
+if platform.machine() == "x86_64":
+    DEBIAN_PACKAGES["libquadmath.so.0"] = "libquadmath0"
 
 
 class Failed(Exception):
@@ -80,7 +84,7 @@ def set_up(kind: str, wheel: Path) -> None:
     run(*install, "--python", PYTHON, *needs, otherwise=f"The packages were not installed, {again}")
     if sys.platform == "linux":
         add_missing_libraries(next(ENV.glob("lib/*/site-packages/mxnet")))
-    cannot = "The course cannot run here yet. Mend what is marked above, and start again, or use "
+    cannot = "The course cannot run here yet. Fix what is marked above, and start again, or use "
     run(PYTHON, "-P", "-m", "mlp_lib", "doctor", otherwise=f"{cannot}Google Colab: see README.md.")
 
 
@@ -186,7 +190,8 @@ def main(kind: str, *options: str) -> int:
         print("\nStopped. Start again to go on.", file=sys.stderr)
     except (Failed, OSError) as problem:
         print(f"\n{problem}", file=sys.stderr)
-        if sys.stdin.isatty():  # or the window would close before anyone had read this
+        # Or the window would close before anyone had read this. start-windows.bat waits by itself.
+        if sys.stdin.isatty() and not WINDOWS:
             with contextlib.suppress(EOFError, KeyboardInterrupt):
                 input("Press Enter to close. ")
     return 1
