@@ -1,4 +1,4 @@
-"""A sentence in place of a traceback, for errors that only mean a step skipped or stopped.
+"""A few lines in place of a traceback, for errors that mean a step was skipped or is not right yet.
 
 The wheel has every kernel load this, since a student who resumes mid-lesson has imported nothing.
 """
@@ -9,74 +9,96 @@ import traceback
 from types import TracebackType
 from typing import Any
 
-from IPython.display import display
-
-from .notebook.saved import saved_notebooks
+from . import next_step
+from .notebook.saved import RunningCell
 
 RUN_ABOVE = (
     "Python forgets everything when its kernel starts, and a cell that was stopped does not "
     "count. Click on this cell, choose Run → Run All Above Selected Cell (on Colab, Runtime → Run "
     "before), and then run this one again."
 )
-FILL_IN = "Put your code in place of its raise NotImplementedError(), run that cell, and go on."
-# Run All scrolls to the foot of the notebook, far below the cell where it stops. Cells take their
-# true height only once in view, so one scroll falls short.
-COME_HERE = """<script>{
-const here = document.currentScript?.parentNode;
-for (const wait of [0, 200, 600]) setTimeout(() => here?.scrollIntoView({block: "center"}), wait);
-}</script>"""
+MOVE_DOWN = "Move this cell below the one that makes it, or work down to that cell first."
+RUN_THAT_CELL = (
+    "If that cell is above this one, choose Run → Run All Above Selected Cell (on Colab, Runtime → "
+    "Run before). If it is further down, move this cell below it."
+)
+UNEXPECTED_RESULT = "This cell's result is not what the lesson expects."
+MAX_LINES = 5  # of a stack
 
 
 def load_ipython_extension(shell: Any) -> None:
     if not shell.custom_exceptions:  # IPython has room for one handler, and another's comes first
-        shell.set_custom_exc((NameError, NotImplementedError, KeyboardInterrupt), _show)
+        shell.set_custom_exc((Exception, KeyboardInterrupt), _show)
+    if next_step.after_cell not in shell.events.callbacks["post_run_cell"]:
+        shell.events.register("post_run_cell", next_step.after_cell)
 
 
 def _show(shell: Any, kind: type, error: BaseException, stack: TracebackType, **_: Any) -> None:
-    frames, step = traceback.extract_tb(stack), None
-    if isinstance(error, NameError):
-        cause, step = _skipped_cell(error, shell.history_manager.input_hist_raw[-1]), RUN_ABOVE
-    elif isinstance(error, NotImplementedError):
-        cause, step = _blank_answer(frames[-1]), FILL_IN
-    else:
-        cause = _interrupted(frames)
-    if cause and not hasattr(error, "_render_traceback_"):
-        vars(error)["_render_traceback_"] = cause.splitlines
-    shell.showtraceback((kind, error, stack), running_compiled_code=True)
-    if cause and step:
-        display({"text/plain": step, "text/html": f"<p>{step}</p>{COME_HERE}"}, raw=True)
+    frames = traceback.extract_tb(stack)
+    has_run = frames[0].name == "run_code"  # as against a cell that could not be compiled
+    if has_run and not hasattr(error, "_render_traceback_"):
+        cell = RunningCell.find(shell, shell.history_manager.input_hist_raw[-1])
+        if text := _in_a_few_lines(error, frames, cell):
+            vars(error)["_render_traceback_"] = text.splitlines
+    shell.showtraceback((kind, error, stack), running_compiled_code=has_run)
 
 
-def _interrupted(frames: traceback.StackSummary) -> str | None:
-    """Where the notebook's own code stood, without the depths of MXNet below it."""
-    if not (capture := sys.modules.get("mlp_lib.checking.capture")):
+def _in_a_few_lines(
+    error: BaseException, frames: traceback.StackSummary, cell: RunningCell
+) -> str | None:
+    """Return None where the whole traceback is of more use, as in a student's own cell."""
+    if isinstance(error, NameError) and (text := _skipped_cell(error, cell)):
+        return text
+    if isinstance(error, NotImplementedError) and (name := _blank_answer(frames[-1])):
+        vars(error)[next_step.EXERCISE] = name
+        return f"This cell needs {name}, which is still blank."
+    if "mlp_lib.checking.capture" not in sys.modules:
         return None
-    lines = [f"  {frame.line}" for frame in frames if not capture.is_library(frame.filename)]
-    return "\n".join(["Interrupted, so this cell did not finish. It was at:", *lines[-5:]])
+    if isinstance(error, KeyboardInterrupt):
+        return "\n".join(["Interrupted, so this cell did not finish. It was at:", *_own(frames)])
+    if not cell.is_the_courses or not next_step.has_failed_check():
+        return None
+    return "\n".join([_message_of(error), "It was at:", *_own(frames)])
+
+
+def _message_of(error: BaseException) -> str:
+    from .checking.capture import describe
+
+    if isinstance(error, AssertionError) and not error.args:
+        return UNEXPECTED_RESULT
+    try:
+        return describe(error)[0]
+    except MemoryError:
+        return "This cell ran out of memory."
+
+
+def _own(frames: traceback.StackSummary) -> list[str]:
+    """Return where the notebook's own code stood, without the depths of MXNet below it."""
+    from .checking.capture import is_library
+
+    return [f"  {frame.line}" for frame in frames if not is_library(frame.filename)][-MAX_LINES:]
 
 
 def _blank_answer(frame: traceback.FrameSummary) -> str | None:
     exercises = sys.modules.get("mlp_lib.exercises")
     is_blank = frame.line == "raise NotImplementedError()"
     if exercises and is_blank and frame.name in exercises.by_name():
-        return f"Finish {frame.name} first: this cell needs it."
+        return frame.name
     return None
 
 
-def _skipped_cell(error: NameError, running: str) -> str | None:
-    cells = [source for source in _lesson_cells() if source.strip() != running.strip()]
-    if not any(error.name in _names_bound(source) for source in cells):
-        return None
-    return f"NameError: {error.name} is not defined yet: the cell that makes it has not run."
+def _skipped_cell(error: NameError, cell: RunningCell) -> str | None:
+    def is_made_in(sources: list[str]) -> bool:
+        return any(error.name in _names_bound(source) for source in sources)
 
-
-def _lesson_cells() -> list[str]:
-    """The code of this kernel's notebook as last saved, if it is one of the course's."""
-    for notebook in saved_notebooks():
-        code = [cell.source for cell in notebook.cells if cell.is_code]
-        if any("from mlp_lib import" in source for source in code):
-            return code
-    return []
+    problem = f"NameError: {error.name} is not defined yet"
+    if is_made_in(cell.code_above):
+        vars(error)[next_step.STEP] = RUN_ABOVE if cell.is_placed else RUN_THAT_CELL
+        return f"{problem}: the cell that makes it has not run."
+    if is_made_in(cell.code_below):
+        vars(error)[next_step.STEP] = MOVE_DOWN
+        return f"{problem}: the cell that makes it is further down."
+    return None
 
 
 def _names_bound(source: str) -> set[str]:

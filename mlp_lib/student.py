@@ -10,7 +10,7 @@ from typing import Any
 from IPython import get_ipython
 from IPython.display import display
 
-from . import advice, exercises, own_exercises
+from . import advice, exercises, next_step, own_exercises
 from .checking import Exercise, show
 from .checking.assess import DEFAULT_SEED, assess
 from .checking.limits import Limits
@@ -74,6 +74,8 @@ def check(function: Callable[..., Any], out_of: float | None = None) -> float:
         verdict = _in_notebook(exercise, function, namespace)
     except KeyboardInterrupt:
         raise Interrupted from None
+    said = verdict.findings[0].message if verdict.findings else ""
+    next_step.note_check(exercise.name, verdict.state, said)
     verdict = verdict if out_of is None else verdict.out_of(out_of)
     worth = points_for(exercise.name) if out_of is None else None
     shown = verdict.out_of(worth) if worth else verdict

@@ -3,8 +3,8 @@
 import ast
 import contextlib
 import copy
-import functools
 import faulthandler
+import functools
 import io
 import json
 import os

@@ -28,6 +28,9 @@ BLUE, ORANGE, GREEN, PINK, RED = (
     "#D55E00",
 )
 LINES = cycler(color=[BLUE, RED, GREEN, PINK], linestyle=["-", "--", "-.", ":"])
+DPI = 90
+# The label of a figure with small numbers. In a narrow window it scrolls, so they can be read.
+NEVER_SHRUNK = "never shrunk"
 # These have modules of their own, which load on first use.
 _HOMES = {
     "curve_fitting": "curve",
@@ -61,10 +64,13 @@ def figure(
 def as_html(fig: Figure, alt: str) -> tuple[str, str]:
     """An <img>, and the PNG in it."""
     png = io.BytesIO()
-    fig.savefig(png, format="png", dpi=90, metadata={"Software": None})
+    fig.savefig(png, format="png", dpi=DPI, metadata={"Software": None})
     data = base64.b64encode(png.getvalue()).decode()
     source = f"data:image/png;base64,{data}"
-    return f'<img src="{source}" alt="{html.escape(alt)}" style="max-width:100%">', data
+    style = "max-width:100%"
+    if fig.get_label() == NEVER_SHRUNK:
+        style += f";min-width:{fig.get_figwidth() * DPI * 0.9:.0f}px"
+    return f'<img src="{source}" alt="{html.escape(alt)}" style="{style}">', data
 
 
 def show(fig: Figure, alt: str) -> None:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from mxnet import autograd, nd
 
 from ..plumbing.errors import CourseError
-from . import BLUE, RED, figure, show
+from . import BLUE, NEVER_SHRUNK, RED, figure, show
 from .toy import Frame, explore, slider, toy
 
 MOST_NODES = 30
@@ -84,6 +84,7 @@ def _draw(root: Box, lit: Collection[Box] = ()) -> Figure:
     places, edges = _layout(root)
     xs, ys = np.transpose(list(places.values()))
     fig, ax = figure(size=(1.8 * (np.ptp(xs) + 1), 0.9 * (np.ptp(ys) + 1)))
+    fig.set_label(NEVER_SHRUNK)
     frames = {box: _draw_box(ax, box, at, box in lit) for box, at in places.items() if box.title}
     for start, end in edges:
         arrow = {"arrowstyle": "-|>" if end.title else "-", "color": "#555555"}

@@ -17,8 +17,15 @@ Frame = tuple[Figure, str]  # and what it shows, in words
 VIEW = "application/vnd.jupyter.widget-view+json"
 IN_PLACE_OF_CONTROLS = "[Run this cell in JupyterLab or Colab, and there are controls here.]"
 RUN_AGAIN = (
-    "After a restart, or a change to your code, run the cells above and then this one again."
+    "The controls need a running kernel. After a restart, or a change to your code, run the cells "
+    "above and then this one again."
 )
+
+# Controls outlive their kernel on the page, and in the saved notebook as "model not found".
+WITHOUT_A_KERNEL = """<style>
+.jp-OutputArea-child:has(+ * .mlp-run-again) .jp-OutputArea-output:not(:has(*)) { display: none; }
+.jp-OutputArea-child:has(+ * .mlp-run-again) .jupyter-widgets-disconnected { display: none; }
+</style>"""
 
 
 def toy(function: Callable[..., None]) -> Callable[..., None]:
@@ -37,14 +44,15 @@ def show_widget(widget: Any) -> None:
     """With a text that is the same in every run, for viewers that have no kernel."""
     view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
     display({"text/plain": IN_PLACE_OF_CONTROLS, VIEW: view}, raw=True)
-    display({"text/html": f"<small>{RUN_AGAIN}</small>", "text/plain": RUN_AGAIN}, raw=True)
+    note = f'<small class="mlp-run-again">{RUN_AGAIN}</small>{WITHOUT_A_KERNEL}'
+    display({"text/html": note, "text/plain": RUN_AGAIN}, raw=True)
 
 
 def explore(draw: Callable[..., Frame], *extras: Any, **controls: Any) -> None:
     """Draw again, from the controls' values, whenever one of them moves."""
     import ipywidgets
 
-    picture, caption = ipywidgets.HTML(), ipywidgets.HTML()
+    picture, caption = ipywidgets.HTML(layout={"overflow": "auto"}), ipywidgets.HTML()
 
     def redraw(_: object = None) -> None:
         try:

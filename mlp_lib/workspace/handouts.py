@@ -18,6 +18,7 @@ from ..plumbing.syllabus import lesson_paths
 
 MAX_MB = 1024  # unpacked
 MAX_FILES = 20_000
+NOTICE_ID = "work-elsewhere"  # of the cell in the index that says where newer work lies
 AGAIN = "Download it again."
 
 
@@ -64,10 +65,13 @@ class Handout:
             return [one for one in started if one.work.stat().st_uid == folder.stat().st_uid]
         return []
 
+    def notebooks_with_work(self) -> list[Path]:
+        """Return those in its lessons' folders that hold anything of the student's."""
+        return sorted(filter(holds_work, self.work.glob("[!.]*/*.ipynb")))
+
     def last_worked(self) -> float:
         """When a lesson that holds any work was last saved, or 0."""
-        paths = filter(holds_work, self.work.glob("[!.]*/*.ipynb"))
-        return max((path.stat().st_mtime for path in paths), default=0)
+        return max((path.stat().st_mtime for path in self.notebooks_with_work()), default=0)
 
 
 @contextlib.contextmanager
@@ -116,10 +120,15 @@ def _leaves_its_folder(name: str) -> bool:
 
 
 def holds_work(path: Path) -> bool:
+    return bool(own_cells(path))
+
+
+def own_cells(path: Path) -> set[str]:
+    """Return the digests of the cells that a student wrote. A damaged file counts as one such."""
     try:
         notebook = read_notebook(path)
     except (UnreadableNotebook, OSError):
-        return True
+        return {f"unreadable {path.name}"}
     known = notebook.stamp or stamp.shipped()
-    own = (cell for cell in notebook.cells if cell.source.strip() and not cell.is_setup)
-    return any(cell.digest not in known for cell in own)
+    cells = [cell for cell in notebook.cells if not cell.is_setup and cell.id != NOTICE_ID]
+    return {cell.digest for cell in cells if cell.source.strip() and cell.digest not in known}

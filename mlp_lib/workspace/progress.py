@@ -11,6 +11,9 @@ from ..checking import show
 from ..checking.verdict import State
 from ..grading.read.lesson import Lesson
 from . import self_check
+from .earlier_work import work_elsewhere
+from .handouts import Handout
+from .index_notice import notice_html
 from .self_check import Checked, Unreadable, automatic_points
 
 KEY = "✓ right, ✗ not right yet, ○ not started, ✎ written, for your instructor to grade."
@@ -32,8 +35,11 @@ def show_progress(folder: str | Path = ".") -> None:
     notes.append(f"From the notebooks as saved on {time.strftime('%d %B at %H:%M')}. {KEY}")
     page = f"<p><b>{total}</b></p><table style='margin-left:0'>{''.join(rows)}</table>"
     page += "".join(f"<p>{show.prose(note)}</p>" for note in notes)
+    home = Handout.at(folder.resolve().parent)
+    elsewhere = work_elsewhere(home) if home else []
+    page += notice_html(elsewhere)
     lines = [f"{name}: {_score(checked)}" for name, checked in sorted(best.items())]
-    bundle = {"text/html": page, "text/plain": "\n".join([*lines, total])}
+    bundle = {"text/html": page, "text/plain": "\n".join([*lines, total, *elsewhere])}
     if shown:
         shown.update(bundle, raw=True)
 

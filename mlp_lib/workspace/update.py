@@ -1,15 +1,20 @@
 """`mlp-course update`, and the same for `start` in a newer handout."""
 
-import shutil
+import contextlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+
+from filelock import FileLock
+from jupyter_core.paths import jupyter_runtime_dir
 
 from ..plumbing import surroundings
 from ..plumbing.editions import FOR_COLAB, wheels_in
 from ..plumbing.errors import CourseError
 from ..plumbing.files import write_atomically
-from ..plumbing.syllabus import LESSONS, lesson_paths
+from ..plumbing.syllabus import INDEX, LESSONS, lesson_paths
+from .earlier_work import copy_earlier_work, work_elsewhere
 from .handouts import Handout, holds_work, opened
+from .index_notice import set_notice
 from .installing import install, installed_edition
 from .refreshing import Changes, back_up, edition_in_folder, refresh
 
@@ -19,6 +24,16 @@ ELSEWHERE = (
 REOPEN = "Close any of them that is open, without saving, and open it again."
 
 
+@contextlib.contextmanager
+def _one_at_a_time() -> Iterator[None]:
+    """A second update or start waits for the first, since both may write the same files."""
+    folder = Path(jupyter_runtime_dir())
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(folder / "mlp-course-update.lock"):
+        yield
+
+
+@_one_at_a_time()
 def update(work: Path, source: Path) -> bool:
     """The lessons first, and the checker last: stopping anywhere leaves a course that runs."""
     if _is_instructors(work):
@@ -35,6 +50,7 @@ def update(work: Path, source: Path) -> bool:
         return _install(handout)
 
 
+@_one_at_a_time()
 def prepare(work: Path) -> None:
     """For `start`: the lessons of the handout that `work` lies in, or else the package's."""
     home = Handout.at(work.resolve().parent)
@@ -43,6 +59,8 @@ def prepare(work: Path) -> None:
         if work.resolve() == home.work:
             _look_beside(home, blanks)
         _report(work, refresh(work, blanks))
+        if work.resolve() == home.work:
+            _tell_of_work_elsewhere(home)
         _remove_older_wheels(home.folder)
         if installed_edition():  # as against an instructor's own installation, trying it out
             _install(home)
@@ -72,47 +90,17 @@ def _blanks_in_package(work: Path) -> dict[str, bytes]:
 
 def _look_beside(home: Handout, blanks: Mapping[str, bytes]) -> None:
     """A new handout is usually unzipped next to the last one, where the work is."""
-    others = home.neighbours()
-    for newer in (one for one in others if one.edition > home.edition):
-        print(f"There is a newer handout in {newer.folder}. Work done here does not reach it.")
-    if not _is_as_new(home, blanks):
-        return
-    older = [one for one in others if one.edition < home.edition and one.last_worked()]
-    if not older:
+    for folder in copy_earlier_work(home, blanks):
+        print(f"Your work was copied from {folder}. From now on, use this folder.")
+    if not home.notebooks_with_work():
         print(ELSEWHERE)
-        return
-    last = max(older, key=lambda one: (one.edition, one.last_worked()))
-    _copy_work(last, home)
-    print(f"Your work was copied from {last.work}. From now on, use this folder.")
-    for other in (one for one in older if one.last_worked() > last.last_worked()):
-        print(f"You saved something later in {other.work}, an older handout. It was not copied.")
 
 
-def _is_as_new(home: Handout, blanks: Mapping[str, bytes]) -> bool:
-    """Whether its `lessons` holds nothing but what was handed out."""
-    files = [path for path in home.work.rglob("*") if not path.is_dir() or path.is_symlink()]
-
-    def is_given(path: Path) -> bool:
-        blank = blanks.get(path.relative_to(home.work).as_posix())
-        if blank is None or path.is_symlink():
-            return False
-        return not holds_work(path) if path.suffix == ".ipynb" else path.read_bytes() == blank
-
-    return all(map(is_given, files))
-
-
-def _copy_work(old: Handout, new: Handout) -> None:
-    """All of it or none. What a start that was cut short left behind is only a copy."""
-    staging = new.folder / ".copying"
-    shutil.rmtree(staging, ignore_errors=True)
-    shutil.copytree(old.work, staging, symlinks=True)
-    if new.work.exists():
-        back_up(
-            staging,
-            {p.relative_to(new.work).as_posix(): p.read_bytes() for p in new.work.rglob("*.ipynb")},
-        )
-        shutil.rmtree(new.work)
-    staging.rename(new.work)
+def _tell_of_work_elsewhere(home: Handout) -> None:
+    sentences = work_elsewhere(home)
+    for sentence in sentences:
+        print(sentence.replace("`", ""), flush=True)
+    set_notice(home.work / INDEX, sentences)
 
 
 def _take_files(new: Handout, folder: Path, work: Path) -> None:

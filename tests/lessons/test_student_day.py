@@ -4,7 +4,7 @@ import json
 
 import pytest
 from kernels import kernel, shown
-from support import CORE, LESSONS, ROOT, blank, cell, solved
+from support import LESSONS, ROOT, add_cell, blank, cell, solved
 
 
 def code(notebook):
@@ -24,10 +24,19 @@ def lesson(tmp_path):
         yield started
 
 
-@pytest.mark.parametrize("name", [CORE, "01-arrays-and-gradients"])
-def test_run_all_on_an_untouched_lesson_names_what_to_finish(lesson, name):
-    needed = "relu" if name == CORE else "xor_weights"
-    assert first_error(lesson, code(blank(name))) == f"Finish {needed} first: this cell needs it."
+def test_run_all_on_an_untouched_lesson_names_the_first_blank(lesson):
+    outputs = (lesson.run(source) for source in code(blank("01-arrays-and-gradients")))
+    error, note = next(o for o in outputs if o and o[0].output_type == "error")
+    assert error.traceback == ["This cell needs xor_weights, which is still blank."]
+    assert "Finish standardize first." in shown([note])
+
+
+def test_a_name_from_further_down(lesson):
+    notebook = add_cell(solved(), "print(accuracies)", after="relu-check")
+    (lesson.folder / "mine.ipynb").write_text(json.dumps(notebook))
+    said = shown(lesson.run("print(accuracies)"))
+    assert "the cell that makes it is further down" in said
+    assert "Run All Above" not in said
 
 
 def test_resuming_says_to_run_the_cells_above(lesson):
@@ -60,8 +69,8 @@ def test_the_plot_after_an_interrupted_epoch(lesson):
     assert first_error(lesson, [s for s in sources[:training] if "check(" not in s]) is None
     (lesson.folder / "go").touch()
     stopped = lesson.run(sources[training], interrupt_when=(lesson.folder / "begun").exists)
-    assert stopped[-1].traceback[0].startswith("Interrupted, so this cell did not finish")
-    assert len(stopped[-1].traceback) <= 6
+    assert stopped[-2].traceback[0].startswith("Interrupted, so this cell did not finish")
+    assert len(stopped[-2].traceback) <= 6
     assert first_error(lesson, sources[training + 1 :]) == (
         "No epoch has finished, so there is nothing to plot. Train again."
     )

@@ -27,6 +27,7 @@ from support import (
     scores,
     solved,
     submit,
+    zipped,
 )
 
 pytestmark = pytest.mark.slow
@@ -35,6 +36,8 @@ PACKAGES = Path(__file__).with_name("colab-packages.txt")
 FILES = """
 import os, pathlib
 def upload():
+    if os.environ["UPLOAD"] == "fails":
+        raise RuntimeError("TypeError: Cannot read properties of undefined (reading '_uploadFiles')")
     chosen = [pathlib.Path(name) for name in [os.environ["UPLOAD"]] if name]
     return {path.name: path.read_bytes() for path in chosen}
 """
@@ -144,3 +147,20 @@ def test_the_other_lessons_from_an_upload(colab, handout, wheel, web, tmp_path):
         ] == []
         assert "not right yet" not in json.dumps(outputs)
         assert ("widget-view" in json.dumps(outputs)) == (lesson[:2] in ("01", "04", "05", "07"))
+
+
+@pytest.mark.parametrize("place", ["", "drive/MyDrive/Courses/MLP/mlp-course-handout"])
+def test_the_wheel_is_found_where_the_dialog_fails(colab, handout, wheel, web, place):
+    (web.folder / "course.whl").unlink(missing_ok=True)
+    folder = colab.parent / "content" / place
+    folder.mkdir(parents=True)
+    (folder / wheel.name).write_bytes(wheel.read_bytes()[:5000])
+    zipped(folder / "mlp_course-old.whl", {"mlp_course-0.2.0.post1.dist-info/WHEEL": ""})
+    text = said(execute(colab, set_up_only(handout), upload="fails"))
+    for words in ("is cut short", "from an earlier handout", "drag the handout's .whl file"):
+        assert words in text
+    assert "Traceback" not in text
+    shutil.copy(wheel, folder)
+    text = said(execute(colab, set_up_only(handout), upload="fails"))
+    assert "Ready." in text
+    assert "Choose the file" not in text

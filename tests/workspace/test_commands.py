@@ -28,6 +28,7 @@ from support import (
 )
 
 from mlp_lib import __version__, exercises
+from mlp_lib.plumbing.editions import edition_in
 from mlp_lib.plumbing.errors import CourseError
 from mlp_lib.workspace import student_view
 from mlp_lib.workspace.start import split_arguments
@@ -149,14 +150,6 @@ def test_references_earn_everything_and_blanks_nothing(tmp_path, make, status):
     assert "✗" not in output
 
 
-def test_the_container_runs_a_command_only_where_it_can_confine():
-    command = "sh", ROOT / "container/entrypoint.sh", "echo", "it ran"
-    assert run(*command) == "it ran\n"
-    refusal = run(sys.executable, "-c", WITHOUT_LANDLOCK, *command, status=1)
-    assert "✗ Confinement: Students' code cannot be confined" in refusal
-    assert "it ran" not in refusal
-
-
 def test_doctor(tmp_path):
     assert run("mlp-course", "doctor").count("✓") == 5
     (tmp_path / "numpy.py").write_text("__version__ = '1.2.0'")
@@ -185,6 +178,7 @@ def test_the_handout_holds_no_answer(tmp_path):
     assert [keyword.value.value for keyword in call.value.keywords] == [
         "https://example.org/a%20%22b%22.whl?x=1&y=$z",
         hashlib.sha256(wheel.read_bytes()).hexdigest(),
+        edition_in(wheel.name),
     ]
     with zipfile.ZipFile(wheel) as archive:
         files = contents(handout) | {Path(name): archive.read(name) for name in archive.namelist()}

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import nbformat
 import pytest
@@ -154,6 +156,47 @@ def test_starting_a_newer_one_beside_the_old(weeks, student, tmp_path, old, new)
     assert "There is a newer handout" in mlp(student, "start", "--copy-only")
 
 
+def test_work_in_an_old_folder_is_told_until_it_is_taken_over(weeks, student, tmp_path):
+    new = unzip(weeks[1], tmp_path / "new").rename(student.with_name("week 2"))
+    mlp(new, "start", "--copy-only")
+    work_in(new / ONE, standardize="def standardize(X): return 'gone on from there'")
+    (student / ONE).write_text((student / ONE).read_text())  # only opened and saved
+    assert "Newer work" not in mlp(new, "start", "--copy-only")
+
+    work_in(student / ONE, one_hot="def one_hot(labels, k): return 'by mistake'")
+    work_in(new / ONE, collapse="def collapse(*_): return 'later still'")
+    ours = (new / ONE).read_bytes()
+    assert f"lies in another folder: {student / ONE}" in mlp(new, "start", "--copy-only")
+    assert "Newer work" in read(new / "lessons/index.ipynb").cells[0].source
+    assert (new / ONE).read_bytes() == ours
+
+    (new / ONE).rename((new / ONE).with_stem("mine"))
+    shutil.copy(student / ONE, new / ONE)
+    assert "Newer work" not in mlp(new, "start", "--copy-only")
+    assert "Newer work" not in (new / "lessons/index.ipynb").read_text()
+
+
+def test_starting_a_lesson_afresh_does_not_bring_old_work_back(weeks, student, tmp_path):
+    new = unzip(weeks[1], tmp_path / "new").rename(student.with_name("week 2"))
+    mlp(new, "start", "--copy-only")
+    (new / ONE).rename((new / ONE).with_stem("first try"))
+    assert "Newer work" not in mlp(new, "start", "--copy-only")
+    assert "my answer" not in (new / ONE).read_text()
+
+
+def test_two_updates_at_once(weeks, student):
+    with ThreadPoolExecutor() as pool:
+        for running in [
+            pool.submit(run, "mlp-course", "update", weeks[1], cwd=student) for _ in "abc"
+        ]:
+            running.result()
+    assert_up_to_date(student)
+
+
+def test_the_index_speaks_only_of_the_handouts_lessons(student):
+    assert not re.search(r"\b0[2-9]\b", (student / "lessons/index.ipynb").read_text())
+
+
 def test_an_update_that_is_cut_short_anywhere_loses_nothing(weeks, student, tmp_path, monkeypatch):
     new, replace = unzip(weeks[1], tmp_path / "elsewhere/far"), os.replace
     for cut in range(100):
@@ -235,3 +278,19 @@ def test_the_new_checker_is_installed_and_knows_the_courses_exercise(weeks, stud
     assert entry["exercises"]["leaky_relu"] == {"points": 10, "out_of": 10, "mistakes": []}
     run(command, "start", "--copy-only", cwd=tmp_path)
     assert sorted(os.listdir(tmp_path / "lessons")) == [FIRST, CORE, "index.ipynb"]
+
+
+def test_a_text_with_no_heading_keeps_the_first_steps_and_an_own_lesson_its_number(
+    course, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(build, "installers", lambda _: {})
+    (course / "hand-in.md").write_text("Upload it under Week 9.")
+    notebook = source_of(course)
+    notebook.cells[0].source = "# My own lesson"
+    (course / "solutions/09-mine").mkdir()
+    regenerate(course, notebook, "09-mine")
+    mlp(course, "handout", tmp_path / NAME, "--lessons", "09")
+    mlp(tmp_path / NAME, "start", "--copy-only")
+    assert "[09 My own lesson]" in read(tmp_path / NAME / "lessons/index.ipynb").cells[0].source
+    last = read(tmp_path / NAME / "lessons/09-mine/09-mine.ipynb").cells[-1].source
+    assert "**Save**" in last and last.endswith("Upload it under Week 9.")

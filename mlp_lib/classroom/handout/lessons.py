@@ -18,13 +18,14 @@ from ...grading.read.lesson import Lesson
 from ...notebook.document import Notebook
 from ...notebook.reading import read_notebook
 from ...notebook.stamp import digest_of, exact_digest_of
+from ...plumbing.editions import edition_of
 from ...plumbing.errors import CourseError
 from ...plumbing.syllabus import INDEX, LESSONS, METADATA_KEY, SETUP_TAG, lesson_paths
 from ..new_course import generate_lesson
 from ..release import remembering
 from ..solution_checks import require_sound_exercises
 
-UNSTAMPED = 'set_up_colab(address="", sha256="")'
+UNSTAMPED = 'set_up_colab(address="", sha256="", edition=0)'
 SEVERAL_NOTEBOOKS = (
     "has several notebooks, and a handout takes lessons of one. Give students its folder in "
     "lessons/, or use `nbgrader release_assignment`."
@@ -130,17 +131,21 @@ def _stamped(notebook: NotebookNode, **facts: object) -> bytes:
 
 
 def for_colab(data: bytes, address: str, wheel: bytes) -> bytes:
-    notebook, sha256 = (
-        nbformat.reads(data.decode(), as_version=4),
-        hashlib.sha256(wheel).hexdigest(),
-    )
-    call = f"set_up_colab(\n    address={json.dumps(address)},\n    sha256={json.dumps(sha256)},\n)"
+    """Give a lesson this release's set-up cell, which names the handout's wheel."""
+    notebook = nbformat.reads(data.decode(), as_version=4)
+    facts = {
+        "address": address,
+        "sha256": hashlib.sha256(wheel).hexdigest(),
+        "edition": edition_of(notebook),
+    }
+    arguments = "".join(f"    {name}={json.dumps(value)},\n" for name, value in facts.items())
+    (shipped,) = _set_up_cells(nbformat.read(next(iter(lesson_paths().values())), as_version=4))
+    source = shipped.source.replace(UNSTAMPED, f"set_up_colab(\n{arguments})")
     if not _set_up_cells(notebook):  # a lesson of the instructor's own
-        shipped = nbformat.read(next(iter(lesson_paths().values())), as_version=4)
-        notebook.cells[:0] = _set_up_cells(shipped)
+        notebook.cells.insert(0, shipped)
         notebook = nbformat.v4.upgrade(notebook)
     for cell in _set_up_cells(notebook):
-        cell.source = cell.source.replace(UNSTAMPED, call)
+        cell.source = source
     return nbformat.writes(notebook).encode()
 
 

@@ -11,6 +11,11 @@ from ...plumbing.editions import LESSONS_IN_WHEEL
 from ..bundling import package_files, zipped
 
 BRIDGE = "mlp_course.pth"
+FOR_JUPYTER = {
+    "ipython_kernel_config.json": "etc/ipython/ipython_kernel_config.json",
+    "autosave.json": "share/jupyter/labextensions/mlp-course-autosave/package.json",
+    "autosave.js": "share/jupyter/labextensions/mlp-course-autosave/static/autosave.js",
+}
 WHEEL = b"Wheel-Version: 1.0\nGenerator: mlp-course\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
@@ -24,8 +29,8 @@ def build_wheel(
     # As pyproject.toml places them. The first is installed beside the package, and not in it.
     installed = importlib.metadata.distribution("mlp-course")
     files[BRIDGE] = installed.locate_file(BRIDGE).read_bytes()
-    kernel = "ipython_kernel_config.json"
-    files[f"{stem}.data/data/etc/ipython/{kernel}"] = package[f"mlp_lib/startup/{kernel}"]
+    for name, place in FOR_JUPYTER.items():
+        files[f"{stem}.data/data/{place}"] = package[f"mlp_lib/startup/{name}"]
     files |= {f"{stem}.dist-info/{name}": data for name, data in _about(installed, version).items()}
     record = f"{stem}.dist-info/RECORD"
     lines = [*(_record_line(name, data) for name, data in files.items()), f"{record},,"]

@@ -1,0 +1,124 @@
+"""Find a student's work in the other handouts beside this one: copy it, or say where it lies."""
+
+import contextlib
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from ..plumbing.files import write_atomically
+from .handouts import Handout, own_cells
+from .refreshing import BACKUPS, back_up
+
+# For each lesson, the fingerprints of other handouts' copies that this folder has gone on from.
+RECORD = f"{BACKUPS}/copied.json"
+LITTER = (".ipynb_checkpoints", "__pycache__", ".virtual_documents", ".DS_Store")
+
+
+def copy_earlier_work(home: Handout, blanks: Mapping[str, bytes]) -> list[Path]:
+    """Copy each lesson that holds work in an earlier handout, and none in this one.
+
+    Return the folders that were copied from. No file with work in it is replaced.
+    """
+    earlier = [one for one in home.neighbours() if one.edition <= home.edition]
+    earlier.sort(key=lambda one: (one.edition, one.last_worked()), reverse=True)
+    used = []
+    for other in earlier:
+        lessons = sorted(_lessons_with_work(other) - _lessons_with_work(home))
+        if lessons:
+            _copy(other, home, lessons, blanks)
+            _note_copied(home, other, lessons, earlier)
+            used.append(other.work)
+    return used
+
+
+def work_elsewhere(home: Handout) -> list[str]:
+    """Return a sentence for each notebook in another handout that has newer work than this one."""
+    record, sentences = _record(home), []
+    for other in home.neighbours():
+        advice = "To use it here, rename this folder's notebook, and put that one in its place."
+        if other.edition > home.edition:
+            sentences.append(f"There is a newer handout in `{other.folder}`. Work in that one.")
+            advice = "Start that handout to go on with it."
+        for theirs in other.notebooks_with_work():
+            name = theirs.relative_to(other.work).as_posix()
+            if _is_newer(theirs, home.work / name, record.get(name)):
+                sentences.append(
+                    f"Newer work on {theirs.stem} lies in another folder: `{theirs}`. {advice}"
+                )
+    return sentences
+
+
+def _is_newer(theirs: Path, ours: Path, copied: list[str] | None) -> bool:
+    """Running a notebook saves it too, so its time counts only where its text does not tell."""
+    if copied and _fingerprint(theirs) in copied:
+        return False
+    our_cells = own_cells(ours) if ours.exists() else set()
+    if own_cells(theirs) <= our_cells:
+        return False
+    return bool(copied) or not our_cells or theirs.stat().st_mtime > ours.stat().st_mtime
+
+
+def _lessons_with_work(handout: Handout) -> set[str]:
+    return {path.parent.name for path in handout.notebooks_with_work()}
+
+
+def _fingerprint(notebook: Path) -> str:
+    return hashlib.sha256(" ".join(sorted(own_cells(notebook))).encode()).hexdigest()[:16]
+
+
+def _record(handout: Handout) -> dict[str, list[str]]:
+    with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
+        stored = json.loads((handout.work / RECORD).read_bytes())
+        return {name: list(map(str, prints)) for name, prints in stored.items()}
+    return {}
+
+
+def _note_copied(home: Handout, source: Handout, lessons: list[str], others: list[Handout]) -> None:
+    """Note the source's notebooks, and those of the others that were no newer than these."""
+    record, inherited = _record(home), _record(source)
+    for path in source.notebooks_with_work():
+        if path.parent.name in lessons:
+            name = path.relative_to(source.work).as_posix()
+            copies = [other.work / name for other in others if (other.work / name).is_file()]
+            older = [one for one in copies if not _is_newer(one, path, inherited.get(name))]
+            record[name] = sorted({*map(_fingerprint, older), *inherited.get(name, [])})
+    write_atomically(home.work / RECORD, json.dumps(record, indent=1).encode())
+
+
+def _copy(source: Handout, home: Handout, lessons: list[str], blanks: Mapping[str, bytes]) -> None:
+    """The notebooks with work come last, so a copy that was cut short is simply made again."""
+    with_work = source.notebooks_with_work()
+    for path in sorted(_files(source, lessons), key=lambda path: path in with_work):
+        name = path.relative_to(source.work).as_posix()
+        target = home.work / name
+        if os.path.lexists(target):
+            is_in_lesson = name.partition("/")[0] in lessons
+            if not is_in_lesson or not _is_as_handed_out(target, blanks.get(name)):
+                continue
+            if target.suffix == ".ipynb":
+                back_up(home.work, {name: target.read_bytes()})
+        if path.is_dir():  # a link to a folder, such as one of data
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.symlink_to(path.resolve(), target_is_directory=True)
+        else:
+            write_atomically(target, path.read_bytes(), durable=True)
+
+
+def _files(source: Handout, lessons: list[str]) -> Iterator[Path]:
+    """Yield the files of these lessons, and those that belong to no lesson."""
+    other_lessons = _lessons_with_work(source).difference(lessons)
+    for path in source.work.rglob("*"):
+        parts = path.relative_to(source.work).parts
+        is_wanted = parts[0] not in other_lessons and not set(parts).intersection(LITTER)
+        if is_wanted and (path.is_file() or (path.is_symlink() and path.is_dir())):
+            yield path
+
+
+def _is_as_handed_out(path: Path, blank: bytes | None) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    if path.suffix == ".ipynb":
+        return not own_cells(path)
+    return path.read_bytes() == blank
