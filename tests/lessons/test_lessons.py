@@ -67,8 +67,9 @@ def test_a_broken_reference_fails_nbval(tmp_path):
     cell(notebook, "softmax").source = cell(solved(softmax="softmax/global-max"), "softmax").source
     nbformat.write(notebook, tmp_path / "broken.ipynb")
     output = run("pytest", "--nbval", "--nbval-current-env", "broken.ipynb", cwd=tmp_path, status=1)
-    assert "1 failed" in output
+    assert "2 failed" in output  # softmax's check, and the last cell, which points back to it
     assert "Rows far below the batch" in output
+    assert "not every check passes" in output
 
 
 @pytest.mark.slow
