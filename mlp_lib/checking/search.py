@@ -244,4 +244,6 @@ class Search:
         strings = sorted({value for value in values if isinstance(value, str)})
         functions = [*self._trier.job.replace, *filter(None, base.variant.code.functions)]
         problem = probe.difference.message if probe.difference else ""
-        return Context(probe.seen.error, functions, strings, probe.seen.operators, problem)
+        taken_out = self._report.code.names_read - base.variant.code.names_read
+        operators = probe.seen.operators
+        return Context(probe.seen.error, functions, strings, operators, problem, taken_out)

@@ -348,3 +348,11 @@ def test_an_answer_reaches_neither_the_exercises_nor_the_recorder(source, sandbo
     result = verdict_in_lesson(answer, sandbox, 0)
     assert result.points == 0
     assert result.findings[0].mistake in ("builtin", "course-code")
+
+
+def test_a_name_that_a_repair_took_out_is_not_called_unused(sandbox):
+    source = "def collapse(W1, b1, W2, b2):\n    W = W1 * W2\n    b = b1 * b2\n    return W, b"
+    result = verdict_in_lesson({"exercise": "collapse", "source": source}, sandbox, 0)
+    told = " ".join(finding.message for finding in result.findings)
+    assert "entry by entry" in told
+    assert "leaves out `b2`" not in told

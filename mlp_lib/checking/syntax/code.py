@@ -68,6 +68,10 @@ class Code:
         names = (getattr(node, name, None) for node in self.nodes for name in fields)
         return any(isinstance(name, str) and re.search(pattern, name) for name in names)
 
+    @property
+    def names_read(self) -> set[str]:
+        return {name for function in self.functions.values() for name in _names_read(function)}
+
     def never_reads(self, position: int) -> bool:
         if position >= len(self.parameters) or self.mentions(REFLECTION):
             return False

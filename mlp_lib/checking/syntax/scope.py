@@ -23,6 +23,7 @@ class Context:
     strings: Collection[str] = ()  # that the exercise passes as arguments
     operators: Collection[str] = ()  # of MXNet's, that ran in that case
     problem: str = ""  # what was wrong with its result, as targets.py words it
+    taken_out: Collection[str] = ()  # names that the student read, and that a change has removed
 
     def in_error(self, pattern: str) -> str:
         """Return the pattern's first group, if the error has it."""
@@ -83,8 +84,9 @@ class Scope:
 
     @functools.cached_property
     def unused(self) -> list[str]:
-        """The variables that nothing reads."""
-        return [name for name in self.variables if name not in self.names_read and name[0] != "_"]
+        """The variables that nothing reads, now or as the student wrote it."""
+        read = {*self.names_read, *self.context.taken_out}
+        return [name for name in self.variables if name not in read and name[0] != "_"]
 
     def is_outside(self, name: str) -> bool:
         """Whether a name is neither the function's own, nor Python's, nor a library's."""

@@ -58,7 +58,7 @@ MISTAKES = [
     ),
     mistake("not-normalised", ordinary & off_by_row(lambda got, want: (got - want)[:, 0])).say(
         "The gaps within each row are right, but the row as a whole is too high or too low: its "
-        "exponentials do not sum to 1. The term that you subtract is the wrong one."
+        "exponentials do not sum to 1. The term that sees to that is missing, or is wrong."
     ),
     slip("log-base", times(1 / np.log(2)) | times(1 / np.log(10))).say(
         "These are logs to base 2 or 10. Use natural logs."

@@ -130,7 +130,8 @@ MISTAKES = [
     ),
     partly("nothing-moves", stays).say(
         "No parameter moves. Its gradient must still be there when you take the step, and the new "
-        "array must end up in the `.value` of the very node that you were given."
+        "array must end up in the `.value` of the very node that you were given. And does your "
+        "loop run `steps` times, also when that is 1?"
     ),
     partly("some-stay", one_stays).say(
         "Some parameters move, and some do not. Each step has to update every one in `params`."
