@@ -29,6 +29,14 @@ def own_list_of_trusted_courses(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_token_of_the_developer(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+        patch.delenv("MLP_COURSE_TOKEN", raising=False)
+        yield
+
+
 @pytest.fixture(scope="session")
 def pristine_course(tmp_path_factory):
     root = tmp_path_factory.mktemp("pristine") / "course"

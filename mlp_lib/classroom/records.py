@@ -42,6 +42,7 @@ class Attempt:
     saved: str = ""  # the date of its newest file
     feedback_path: str = ""  # where the LMS takes its feedback, in a zip
     feedback_name: str = ""  # the name under which the student is shown that, if it is another
+    version: str = ""  # by which a web API tells it from another, without a download
 
     @property
     def key(self) -> str:
@@ -78,6 +79,36 @@ class SentGrades:
     replaced: str  # what the last export found there
     modified: str = ""  # and in the sheet's time of submission, since reopening blanks a grade
     graded: str | None = None  # and in the sheet's time of that grade; None if that is not known
+
+
+@dataclass(frozen=True)
+class Connection:
+    """The course in an LMS that this one is tied to. The token is never stored with it."""
+
+    lms: str
+    site: str
+    course: str
+    title: str
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """A lesson's assignment in the connected course."""
+
+    assignment: str
+    title: str = ""
+    due: str = ""  # in the LMS, when it was last read
+    deducts_lateness: bool = False  # the LMS does, by a policy of its own
+    was_imported: bool = False
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """The feedback that uploads have left for one student."""
+
+    page: str = ""  # its digest
+    attempt: int = 0  # the LMS's number for the one that has the page
+    hidden_feedback: str = ""  # as the LMS showed it just after, if all of that is the upload's
 
 
 # Where a zone comes from: the deadline, --zone for this lesson, or --zone for another one.
@@ -252,6 +283,7 @@ ChangeKind = Literal[
     "deadline",
     "slip days",
     "export",
+    "upload",
     "withdraw",
     "readmit",
 ]

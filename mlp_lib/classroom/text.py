@@ -57,7 +57,12 @@ def parse_number(text: str) -> float | None:
 
 def two_decimals(value: float) -> str:
     """With a half rounded up, as people do."""
-    return f"{value + 1e-9:.2f}".rstrip("0").rstrip(".")
+    return without_zeros(f"{value + 1e-9:.2f}")
+
+
+def without_zeros(number: str) -> str:
+    """Return "87.50" as "87.5", and "80.00" as "80"."""
+    return number.rstrip("0").rstrip(".") if "." in number else number
 
 
 def counted(number: int, noun: str) -> str:

@@ -202,3 +202,21 @@ def in_utc(time: str, zone: str) -> datetime | None:
             return None
         moment = moment.replace(tzinfo=ZoneInfo(zone))
     return moment.astimezone(UTC)
+
+
+def compare_clocks(new: str, old: str, zone: str) -> int:
+    """Return 1 if `new` is the later, -1 if `old` is, and 0 if they are equal or that is not known.
+
+    A sheet's clock, which is in `zone`, is compared with a web API's exact time to the minute.
+    """
+    if not (new[:1].isdigit() and old[:1].isdigit()):
+        return 0
+    first, second = datetime.fromisoformat(new), datetime.fromisoformat(old)
+    if bool(first.tzinfo) != bool(second.tzinfo):
+        moments = [in_utc(new, zone), in_utc(old, zone)]
+        if None in moments:
+            return 0
+        first, second = (moment.replace(second=0) for moment in moments if moment)
+    if first == second:
+        return 0
+    return 1 if first > second else -1

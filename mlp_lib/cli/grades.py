@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..plumbing.errors import CourseError
+from . import web
 from .common import (
     PATH,
     TIME,
@@ -91,7 +92,7 @@ def _match(text: str) -> tuple[str, str]:
 
 @click.command("import")
 @lesson_argument
-@click.argument("download", type=PATH)
+@click.argument("download", type=PATH, required=False)
 @click.option(
     "--roster", type=PATH, metavar="SHEET.csv", help="The LMS's sheet: ids, names and times."
 )
@@ -110,29 +111,35 @@ def _match(text: str) -> tuple[str, str]:
 @click.option(
     "--format", "lms", type=click.Choice(["canvas", "moodle", "blackboard", "brightspace", "plain"])
 )
-def import_download(
-    lesson: str, download: Path, matches: tuple[tuple[str, str], ...], **options: Any
+def import_lesson(
+    lesson: str, download: Path | None, matches: tuple[tuple[str, str], ...], **options: Any
 ) -> None:
-    """Take in the submissions downloaded from an LMS.
+    """Take in the submissions: from the connected LMS, or from a download.
 
     DOWNLOAD is a zip or a folder.
     """
-    from ..classroom.intake import importing
+    from ..classroom.intake.importing import ImportOptions, import_download
+    from ..classroom.intake.summary import NOT_MATCHED
 
+    settings = ImportOptions(matches=dict(matches), **options)
+    if not download and settings != ImportOptions(force=settings.force):
+        raise CourseError("Name the download too. Without one, import takes only --force.")
     with open_this_course() as course:
-        settings = importing.ImportOptions(matches=dict(matches), **options)
-        summary = importing.import_download(course, lesson, download, settings)
+        if download:
+            summary = import_download(course, lesson, download, settings)
+        else:
+            summary = web.import_lesson(course, lesson, settings.force)
     counts = ", ".join(f"{count} {what}" for what, count in summary.counts.items())
-    say(
-        [f"{lesson}, from a {summary.lms} download: {counts or 'nothing taken'}.", *summary.remarks]
-    )
+    say([f"{lesson}, from {summary.source}: {counts or 'nothing taken'}.", *summary.remarks])
     for title, notes in summary.notes.items():
         list_notes(title, notes)
-    if summary.notes[importing.NOT_MATCHED]:
+    if summary.notes[NOT_MATCHED]:
         print("To match one yourself, import again and add `--match STUDENT=ID-IN-THE-SHEET`.")
     if summary.counts["changed"]:
         print("The files that were replaced are in earlier/.")
     say(summary.to_decide)
+    if summary.stopped_by:
+        raise CourseError(summary.stopped_by)
     exit_unless(summary.is_complete)
 
 
@@ -261,6 +268,9 @@ def _student_and_points(words: list[str], everyone: bool) -> tuple[str | None, f
 
 @click.command()
 @lesson_argument
+@click.option("--upload", is_flag=True, help="Send grades and feedback to the connected LMS.")
+@click.option("--yes", is_flag=True, help="Upload without asking first.")
+@click.option("--dry-run", is_flag=True, help="Only show what an upload would change.")
 @click.option("--into", type=PATH, metavar="SHEET.csv", help="A fresh sheet from the LMS.")
 @click.option("--column", metavar="TITLE", help="Its column to fill.")
 @encoding_option
@@ -272,17 +282,27 @@ def _student_and_points(words: list[str], everyone: bool) -> tuple[str | None, f
 )
 def export(
     lesson: str,
+    upload: bool,
+    yes: bool,
+    dry_run: bool,
     into: Path | None,
     out: Path | None,
     feedback: Path | None,
     changed_only: bool,
     **of_sheet: Any,
 ) -> None:
-    """Write grades into the LMS's sheet, or as a plain CSV."""
+    """Send grades to the LMS, or write them into its sheet or a plain CSV."""
     from ..classroom.export.plain_csv import is_plain_export
     from ..classroom.grades.listing import decisions_needed
     from ..classroom.publishing import publish
 
+    if upload:
+        if into or out or feedback or changed_only or any(of_sheet.values()):
+            raise CourseError("--upload writes no file, so it takes only --yes or --dry-run.")
+        web.upload(lesson, is_confirmed=yes, is_dry_run=dry_run)
+        return
+    if yes or dry_run:
+        raise CourseError("--yes and --dry-run are for an upload: add --upload.")
     path = out or Path(f"{lesson}-grades.csv")
     if not into and any(of_sheet.values()):
         raise CourseError("--column, --encoding and --zone are for a sheet: add --into SHEET.csv.")
@@ -361,4 +381,4 @@ def _export_feedback(
         say([f"`nbgrader generate_feedback {name}` writes a page for each, to send another way."])
 
 
-COMMANDS = late, extend, import_download, mark, score, export
+COMMANDS = web.connect, late, extend, import_lesson, mark, score, export

@@ -15,7 +15,7 @@ from lms_files import EARLY, NB, POLICY, WORK, canvas_sheet, download, settle, t
 from support import CORE, contents, exported, gradebook, mlp, plain_export, solved, zipped
 
 from mlp_lib.classroom.intake import files as limits
-from mlp_lib.classroom.intake import importing
+from mlp_lib.classroom.intake import taking
 from mlp_lib.classroom.intake.enrolment import safe_id
 
 BRIGHTSPACE = {
@@ -370,7 +370,7 @@ def test_a_full_disk(stage, course, monkeypatch):
 
 
 def test_oversized_and_damaged_downloads(course, monkeypatch):
-    monkeypatch.setattr(importing, "MAX_TOTAL_GB", 1e-6)
+    monkeypatch.setattr(taking, "MAX_TOTAL_GB", 1e-6)
     assert "unpacks to over" in take(course, {"a.ipynb": "x" * 9999}, status=1)
     assert "not a zip" in mlp(course, "import", CORE, "gradebook.db", status=1)
     assert handed_in(course) == {}

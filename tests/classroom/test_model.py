@@ -199,6 +199,9 @@ class Term:
         text = json.dumps(solved(lesson.name, **answers) | {"version": submission.version})
         if submission.answers == BROKEN:
             text = f"{{{submission.version}"
+        self.take(lesson, submission, text)
+
+    def take(self, lesson, submission, text):
         files = moodle_files({submission.upload_name: text}, lesson.name)
         take(self.course, files, lesson.sheet(), lesson=lesson.name)
 
@@ -331,7 +334,7 @@ class Term:
     def in_exports(self, lesson):
         rows = plain_export(self.course, lesson.name)
         assert list(rows) == self.present
-        cells = filled(self.course, lesson.sheet(), lesson=lesson.name)
+        cells = self.send(lesson)
         for student, in_sheet in zip(STUDENTS, cells, strict=True):
             state, score = self.expected(lesson, student)
             if student in self.withdrawn:
@@ -344,6 +347,10 @@ class Term:
                     if score is None
                     else float(text) == pytest.approx(score * scale, abs=0.0051)
                 )
+
+    def send(self, lesson):
+        """Export to the LMS. Return each student's grade there, or nothing if it is not final."""
+        return filled(self.course, lesson.sheet(), lesson=lesson.name)
 
     def in_formgrader(self, lesson):
         directory = Course.load(self.course).directory
@@ -439,6 +446,47 @@ class Term:
             )
 
 
+class WebTerm(Term):
+    """The same term, with no files: through the web API of a stand-in Moodle."""
+
+    def __init__(self, week, autograde, rng):
+        self.week, week.site.groups = week, GROUPS
+        self.assignments = {CORE: week.site.add(CORE), WRITTEN: week.site.add(WRITTEN, groups=True)}
+        week.connect()
+        super().__init__(week.course, autograde, rng)
+
+    def take(self, lesson, submission, text):
+        student = next(s for s, one in lesson.submissions.items() if one is submission)
+        files, time = {f"{lesson.name}.ipynb": text}, submission.time.replace(tzinfo=OSLO)
+        self.assignments[lesson.name].hand_in(STUDENTS[student], files, time)
+        for one in lesson.distinct:
+            if one.is_moved:  # import fetches it again
+                shutil.rmtree(self.course / f"{one.folder}-{one.version}")
+                one.is_moved = False
+        self.week.run("import", lesson.name)
+
+    def send(self, lesson):
+        """Only final grades change there, each with its page, and a second upload sends nothing."""
+        assignment = self.assignments[lesson.name]
+        before = {n: (assignment.grade(n), assignment.pages(n)) for n in STUDENTS.values()}
+        notified = assignment.notified.copy()
+        self.week.run("export", lesson.name, "--upload", "--yes")
+        assert "Nothing to send" in self.week.run("export", lesson.name, "--upload")
+        cells = []
+        for student, number in STUDENTS.items():
+            now = assignment.grade(number), assignment.pages(number)
+            score = None if student in self.withdrawn else self.expected(lesson, student)[1]
+            assert assignment.notified[number] - notified[number] == (now != before[number])
+            if score is None:
+                assert now == before[number]
+            elif lesson.submissions[student].answers:
+                assert [f"{lesson.points(score)} points</b>" in page for page in now[1]] == [True]
+            cells.append("" if score is None else str(now[0]))
+        return cells
+
+    in_the_zip = send
+
+
 def utc(clock):
     return clock.replace(tzinfo=OSLO).astimezone(UTC).replace(tzinfo=None)
 
@@ -454,7 +502,16 @@ WEIGHTS = {
     "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, TERMS))]
 )
 def test_every_surface_agrees_with_the_model(seed, course, autograde, tmp_path):
-    term = Term(course, autograde, random.Random(seed))
+    live_through(Term(course, autograde, random.Random(seed)), tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(TERMS))
+def test_the_web_route_agrees_with_the_model(seed, moodle, autograde, tmp_path):
+    live_through(WebTerm(moodle, autograde, random.Random(100 + seed)), tmp_path)
+
+
+def live_through(term, tmp_path):
     for step in term.rng.choices(list(WEIGHTS), list(WEIGHTS.values()), k=STEPS):
         lesson = term.some([term.first, term.second])
         print(step, lesson.name)
@@ -462,7 +519,7 @@ def test_every_surface_agrees_with_the_model(seed, course, autograde, tmp_path):
         term.compare()
     for lesson in (term.first, term.second):
         term.in_exports(lesson)
-    mlp(tmp_path, "init", "next", "--from", course)
+    mlp(tmp_path, "init", "next", "--from", term.course)
     assert plain_export(tmp_path / "next") == {}
     assert (
         f"costs {term.first.per_day}%" in mlp(tmp_path / "next", "late", CORE)

@@ -139,6 +139,8 @@ def describe_deadline(snapshot: Snapshot) -> list[str]:
         f"{policy.grace_minutes:g} minutes of grace.",
         cost if policy.per_day else "It has no late policy: --per-day sets one.",
     ]
+    if timeline.lms_deducts_lateness:
+        lines.append("The LMS has a late policy of its own, so nothing is taken off here.")
     if policy.was_nbgraders:
         lines.append("Until then, what nbgrader took off before init stays off.")
     if policy.per_day and snapshot.slip_days:

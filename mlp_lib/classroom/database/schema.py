@@ -74,6 +74,7 @@ ATTEMPT = Layout(
         "saved": "saved",
         "reply_to": "feedback_path",
         "reply_as": "feedback_name",
+        "version": "version",
     },
 )
 UPLOADER = Layout(
@@ -103,6 +104,10 @@ LMS_STATUS = Layout(
         "due": "due",
         "locked": "is_locked",
         "late": "is_late",
+        "from_web": "is_from_web",
+        "version": "version",
+        "outdated": "is_grade_outdated",
+        "hidden_feedback": "hidden_feedback",
         "cell": "grade",
         "cell_since": "grade_since",
         "last_grade": "last_grade",
@@ -121,6 +126,22 @@ SENT_GRADES = Layout(
         "modified": "modified",
         "graded": "graded",
     },
+)
+CONNECTION = Layout(
+    records.Connection, {"lms": "lms", "site": "site", "course": "course", "title": "title"}
+)
+PAIRING = Layout(
+    records.Pairing,
+    {
+        "assignment": "assignment",
+        "title": "title",
+        "due": "due",
+        "deducts_lateness": "deducts_lateness",
+        "was_imported": "was_imported",
+    },
+)
+DELIVERY = Layout(
+    records.Delivery, {"page": "page", "attempt": "attempt", "hidden_feedback": "hidden_feedback"}
 )
 LMS_SETTINGS = Layout(
     records.LmsSettings,

@@ -13,6 +13,7 @@ from ..lms.base import Lms
 from ..lms.detect import lms_named
 from ..lms.sheet import NEVER, UNREADABLE, AttemptState, LmsStatus, wording_of
 from ..records import (
+    FROM_FOLDER,
     REASSIGNED,
     Attempt,
     AutogradeResult,
@@ -22,6 +23,7 @@ from ..records import (
     LmsSettings,
     Mark,
     NbgraderExtension,
+    Pairing,
     SentGrades,
     cell_key,
 )
@@ -43,6 +45,7 @@ class Timeline:
     lesson: LessonInfo
     policy: LatePolicy
     lms_settings: LmsSettings
+    pairing: Pairing | None
     roster: Roster
     attempts: dict[str, list[Attempt]]  # by submission, the latest last
     import_problems: dict[str, Hold]  # by submission, as is the next
@@ -54,8 +57,13 @@ class Timeline:
 
     @property
     def costs_points(self) -> bool:
-        """Whether late work loses points."""
-        return bool(self.lesson.due and self.policy.per_day)
+        """Whether late work loses points here."""
+        return bool(self.lesson.due and self.policy.per_day) and not self.lms_deducts_lateness
+
+    @property
+    def lms_deducts_lateness(self) -> bool:
+        """Whether the LMS has a late policy of its own, which then replaces the course's."""
+        return bool(self.pairing and self.pairing.deducts_lateness)
 
     @cached_property
     def latest_attempts(self) -> dict[str, Attempt]:
@@ -71,6 +79,12 @@ class Timeline:
         for attempt in self.attempts.get(submission, [])[:-1]:
             earlier = [] if attempt.source == REASSIGNED else [*earlier, attempt]
         return earlier
+
+    def last_imported(self, submission: str) -> Attempt | None:
+        """Return the latest attempt that came from an LMS, and not by hand."""
+        latest = self.latest_attempts.get(submission)
+        attempts = [*self.earlier_attempts_of(submission), latest] if latest else []
+        return next((one for one in reversed(attempts) if one.source != FROM_FOLDER), None)
 
     def was_handed_in(self, attempt: Attempt) -> bool:
         """A draft was not, unless the instructor accepted it."""
@@ -113,6 +127,8 @@ class Timeline:
         Where the course's date is no clue, the earliest is the one that wrongs nobody. If some
         students have none, it is the assignment that has none.
         """
+        if self.pairing and self.pairing.due and lms_named(self.lms_settings.lms).is_web:
+            return self.lms_time(self.pairing.due)
         shown = [status.due for status in self.lms_statuses.values()]
         dues = Counter(filter(None, map(self.lms_time, shown)))
         if self.lesson.due and self.lesson.due in dues:
@@ -265,6 +281,7 @@ def read_timeline(course: OpenCourse, lesson: str) -> Timeline:
         lesson=info,
         policy=course.late_policy(lesson),
         lms_settings=course.lms_settings(lesson),
+        pairing=database.pairings.get(TERM, lesson),
         roster=roster,
         attempts=attempts,
         import_problems=problems,

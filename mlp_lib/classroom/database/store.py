@@ -20,6 +20,7 @@ from .schema import Layout
 FILE_NAME = "mlp-course.db"
 TERM = ""  # in place of a lesson, for what is about the whole term
 SLIP_DAYS, DROP_LOWEST = "slip days", "drop lowest"  # the keys of `term_settings`
+CONNECTION = "lms"  # the one key of `connections`
 Value = TypeVar("Value")
 
 
@@ -121,6 +122,7 @@ class Database:
         self.enrolments = Table(self, "seats", schema.ENROLMENT)
         self.lms_statuses = Table(self, "standings", schema.LMS_STATUS)
         self.sent_grades = Table(self, "sent", schema.SENT_GRADES)
+        self.deliveries = Table(self, "deliveries", schema.DELIVERY)
         self.days_late: Table[int] = Table(self, "days_late")  # as later lessons last heard
         # By a key of their own.
         self.uploaders = Table(self, "senders", schema.UPLOADER)
@@ -131,6 +133,7 @@ class Database:
         # Under TERM, by lesson.
         self.late_policies = Table(self, "policies", schema.LATE_POLICY)
         self.lms_settings = Table(self, "lms", schema.LMS_SETTINGS)
+        self.pairings = Table(self, "pairings", schema.PAIRING)
         self.weights: Table[float] = Table(self, "weights")
         # Under TERM, by student.
         self.placeholders: Table[bool] = Table(self, "stand_ins")
@@ -139,6 +142,7 @@ class Database:
         self.sheets_read: Table[str] = Table(self, "inputs")  # its digest
         self.sheets_written: Table[bool] = Table(self, "outputs")
         # Under TERM, by name.
+        self.connections = Table(self, "connections", schema.CONNECTION)
         self.term_settings: Table[int] = Table(self, "allowances")
         self.wordings: Table[AttemptState] = Table(self, "wordings")  # of the LMS's statuses
 

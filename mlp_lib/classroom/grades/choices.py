@@ -28,6 +28,7 @@ ACCEPTING = {
     "slip": "Count their slip days as unspent",
     "changed": "Overwrite the LMS's grade",
     "missing": "Overwrite that 0",
+    "comment": "Look at it in the LMS, and send the grade alone",
     "locked": "Make it final here, and leave the LMS as it is",
 }
 
@@ -160,7 +161,7 @@ class _Chooser:
             return [self._explain_wording("submitted"), self._explain_wording("draft")]
         if self.reason in ("mark", "points"):
             return self._mark_again()
-        if self.reason == "reopened":
+        if "reopened" in self.codes:  # a worksheet hides the grade, and a web API does not
             return [self._look_up_grade()]
         if self.reason == "draft":
             return self._count_earlier_attempts()
@@ -215,8 +216,13 @@ class _Chooser:
         return [self._choice(action, decision, "--accept", "--reason", self.reason)]
 
     def _import_again(self) -> Choice:
-        action = "Ask for a new file" if self.reason == "flagged" else "Import a fresh download"
-        again = command("import", self.grade.lesson, "DOWNLOAD", "--roster", "SHEET.csv")
+        if self.snapshot.timeline.status_of(self.grade.student).is_from_web:
+            action, again = "Import again", command("import", self.grade.lesson)
+        else:
+            action = "Import a fresh download"
+            again = command("import", self.grade.lesson, "DOWNLOAD", "--roster", "SHEET.csv")
+        if self.reason == "flagged":
+            action = "Ask for a new file"
         return Choice(action, "graded afresh", again)
 
     def _keep_lms_grade(self) -> list[Choice]:

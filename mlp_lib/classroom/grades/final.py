@@ -10,7 +10,7 @@ from ..lms.sheet import LmsStatus, points_in
 from ..records import BEFORE_INIT, Decision
 from ..roster.roster import Person
 from ..text import two_decimals
-from .holds import attempt_hold, lms_grade_hold, ownership_hold
+from .holds import attempt_hold, hidden_feedback_hold, lms_grade_hold, ownership_hold
 from .in_force import is_excused, latest_total, settled_ids
 from .lateness import Lateness, lateness_of
 from .reasons import NOT_HANDED_IN, reason_of, reasons_of
@@ -160,6 +160,7 @@ def other_holds(snapshot: Snapshot, grade: FinalGrade, share: float | None) -> l
         attempt_hold(timeline, student),
         ownership_hold(timeline, student),
         lms_grade_hold(timeline, student, share),
+        hidden_feedback_hold(timeline, student, share),
     ]
     if problem := timeline.import_problems.get(grade.submission):
         holds.append(_on_these_files(problem, grade))

@@ -145,6 +145,8 @@ def _describe_change(change: Change, zone: str) -> str:
             return f'the time became "{data["text"]}"'
         case "extension":
             return f"nbgrader's extension became {timedelta(seconds=data['seconds'] or 0)}"
+        case "deadline" if not data["due"]:
+            return "no longer has a deadline"
         case "deadline":
             return (
                 f"due {_when(data['due'], zone)}, with {data['grace']:g} minutes of grace, at "
@@ -154,6 +156,8 @@ def _describe_change(change: Change, zone: str) -> str:
             return f"{counted(data['days'], 'slip day')} for the term"
         case "export":
             return f"{data['cell']} written in the LMS's sheet"
+        case "upload":
+            return f"{data['cell']} sent to the LMS, and read back"
         case "withdraw":
             return "withdrawn"
         case "readmit":

@@ -3,10 +3,12 @@
 from ...grading.hold import Hold
 from ..database.snapshot import Timeline
 from ..lms.detect import lms_named
-from ..lms.sheet import UNREADABLE, is_grade, is_same_grade, points_in, wording_of
+from ..lms.sheet import is_grade, is_same_grade, points_in, wording_of
 from ..records import FROM_FOLDER
-from ..text import two_decimals
-from ..times import show_clock
+from ..text import two_decimals, without_zeros
+from ..times import compare_clocks, show_clock
+
+WEB_STATE_HOLDS = {"draft": "web-draft", "reopened": "web-reopened", "none": "web-removed"}
 
 
 def about_student(timeline: Timeline, student: str) -> dict[str, str]:
@@ -17,13 +19,16 @@ def about_student(timeline: Timeline, student: str) -> dict[str, str]:
 def attempt_hold(timeline: Timeline, student: str) -> Hold | None:
     """Return a hold if the sheet does not show the graded attempt as the student's final one."""
     attempt, status = timeline.attempt_of(student), timeline.status_of(student)
+    if status.is_from_web:
+        return _web_attempt_hold(timeline, student)
     if attempt is None:
         if status.state == "submitted":
             about = {"participant": status.participant, "modified": status.modified}
             return Hold("not-imported", about)
         return None
     is_other_group = attempt.group and status.group and attempt.group != status.group
-    if is_other_group or not lms_named(attempt.source).has_times_in_sheet:
+    lms = lms_named(attempt.source)
+    if is_other_group or not (timeline.lms_of(student) if lms.is_web else lms).has_times_in_sheet:
         return None
     which = {
         "submission": attempt.submission,
@@ -36,11 +41,31 @@ def attempt_hold(timeline: Timeline, student: str) -> Hold | None:
         return Hold("removed", which)
     if not status.state and status.text:
         return Hold("status-unknown", which | {"wording": wording_of(status.text)})
-    clocks = attempt.lms_clock, status.modified
-    if all(clocks) and UNREADABLE not in clocks and attempt.lms_clock < status.modified:
+    if compare_clocks(status.modified, attempt.lms_clock, timeline.lms_settings.zone) > 0:
         times = {"graded": show_clock(attempt.lms_clock), "newest": show_clock(status.modified)}
         return Hold("newer-attempt", which, times)
     return None
+
+
+def _web_attempt_hold(timeline: Timeline, student: str) -> Hold | None:
+    """A web API says exactly which files it has. Work from outside the LMS is in no state there."""
+    attempt, status = timeline.attempt_of(student), timeline.status_of(student)
+    lms = {"lms": timeline.lms_of(student).title}
+    if attempt is None:
+        if status.state != "submitted":
+            return None
+        about = about_student(timeline, student) | {"version": status.version}
+        return Hold("web-newer", about, lms)
+    if attempt.group and status.group and attempt.group != status.group:
+        return None
+    imported = timeline.last_imported(attempt.submission)
+    which = {"submission": attempt.submission, "attempt": attempt.number, "version": status.version}
+    is_imported = imported is not None and imported.version == status.version
+    if status.version and not is_imported and (imported or status.state == "submitted"):
+        return Hold("web-newer", which, lms)
+    if attempt.source == FROM_FOLDER or status.state == "submitted":
+        return None
+    return Hold(WEB_STATE_HOLDS[status.state], which, lms)
 
 
 def ownership_hold(timeline: Timeline, student: str) -> Hold | None:
@@ -91,8 +116,21 @@ def lms_grade_hold(timeline: Timeline, student: str, share: float | None) -> Hol
     if _could_be_automatic_zero(timeline, student):
         lms = timeline.lms_of(student).title
         return Hold("automatic-zero", about, {"lms": lms})
+    theirs = without_zeros(theirs) if status.is_from_web else theirs
     grade = f"{theirs} of {status.maximum:g}" if status.maximum else theirs
     return Hold("grade-changed", about, {"grade": grade})
+
+
+def hidden_feedback_hold(timeline: Timeline, student: str, share: float | None) -> Hold | None:
+    """Return a hold if a grade would have to be saved beside feedback that cannot be read."""
+    status = timeline.status_of(student)
+    if not status.hidden_feedback or share is None or status.is_locked:
+        return None
+    ours = two_decimals(min(max(share, 0), 1) * (status.maximum or timeline.lesson.max_score))
+    if is_same_grade(ours, status.grade) and not status.is_grade_outdated:
+        return None
+    about = about_student(timeline, student) | {"saved": status.hidden_feedback}
+    return Hold("feedback-hidden", about, {"lms": timeline.lms_of(student).title})
 
 
 def _could_be_automatic_zero(timeline: Timeline, student: str) -> bool:

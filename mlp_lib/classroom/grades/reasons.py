@@ -21,12 +21,14 @@ HEADINGS = {
     "slip": "their slip days are not known",
     "changed": "the grade was changed in the LMS",
     "missing": "the LMS has a 0, which it may have given by itself",
+    "comment": "the LMS may have a comment that cannot be read",
     "locked": "the LMS takes no grade for them until that is changed there",
 }
 NOT_HANDED_IN = ("draft", "reopened", "removed")
 ABOUT_LATENESS = ("late", "time", "slip")  # a total by hand does not settle these
 ABOUT_THE_LMS_GRADE = ("changed", "missing")  # accepting these overwrites what the LMS has
-PERSONAL = (*ABOUT_LATENESS, *ABOUT_THE_LMS_GRADE, "locked")  # the rest hold a whole group
+# The rest hold a whole group.
+PERSONAL = (*ABOUT_LATENESS, *ABOUT_THE_LMS_GRADE, "comment", "locked")
 
 # Each code's reason and wording.
 CODES = {
@@ -81,6 +83,14 @@ CODES = {
         "a fresh download neither takes nor lists their files, they submitted the same files "
         "again.",
     ),
+    "web-draft": ("draft", "{lms} shows it as a draft."),
+    "web-reopened": ("reopened", "{lms} has reopened it, and nothing new is handed in yet."),
+    "web-removed": ("removed", "{lms} shows no submission."),
+    "web-newer": (
+        "newer",
+        "{lms} has work of theirs that is not imported. If importing again does not take it, it "
+        "has no notebook of this lesson.",
+    ),
     "changed-group": ("group", "This is the work of {old_group}, but they are now in {group}."),
     "group-differs": (
         "group",
@@ -134,6 +144,11 @@ CODES = {
         "missing",
         "{lms} has a 0, which no export wrote. Its policy for missing work gives an automatic 0 "
         "to work that is not in by the deadline.",
+    ),
+    "feedback-hidden": (
+        "comment",
+        "Someone has saved their grading in {lms}, which shows no comment or file until the grade "
+        "is released. Saving a new grade could change those.",
     ),
     "locked": (
         "locked",

@@ -150,6 +150,14 @@ class RosterDraft:
                 )
         return strangers
 
+    def leave_groups(self, students: list[str]) -> None:
+        """Take students out of any group. A sheet's blank cell does not say as much."""
+        for student in students:
+            if self.enrolments[student].group:
+                self.enrolments[student] = replace(
+                    self.enrolments[student], group="", submission="", other_submissions=[]
+                )
+
     def save(self) -> None:
         self._save_people()
         database = self.course.database
@@ -184,6 +192,7 @@ class RosterDraft:
         tables: list[tuple[Table[Any], str]] = [
             (database.lms_statuses, self.lesson),
             (database.sent_grades, self.lesson),
+            (database.deliveries, self.lesson),
             (database.withdrawn, TERM),
         ]
         for table, lesson in tables:

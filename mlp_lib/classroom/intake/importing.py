@@ -1,17 +1,15 @@
 """`mlp-course import`: from an LMS's download and roster to submitted/ and the database."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...grading.hold import Hold
 from ...plumbing.errors import CourseError
 from ..database.open_course import OpenCourse
 from ..database.snapshot import Snapshot
 from ..database.sync import sync
 from ..grades.listing import decisions_needed, unmatched_extension_lines
-from ..grades.reasons import describe_hold
 from ..lms.archive import Archive, open_archive
 from ..lms.detect import lms_named, read_download, read_groups, read_sheet
 from ..lms.download import Clues, Upload, latest_uploads
@@ -26,10 +24,11 @@ from . import owners
 from .attempt_times import set_lms_zone
 from .columns import ColumnFinder
 from .enrolment import RosterDraft
-from .files import MAX_MB, UploadedFiles, read_files
 from .roster_news import roster_news
 from .staging import IncomingAttempt, Staging, staging_folder
 from .statuses import record_sheet, sheet_identity
+from .summary import NOT_MATCHED, NOT_PLACED, PASSED_OVER, REFUSED, ImportSummary
+from .taking import Taking, refuse_if_too_large
 from .zones import (
     changed_zone_error,
     has_changed_zone,
@@ -38,13 +37,6 @@ from .zones import (
     unmarked_lateness,
 )
 
-MAX_TOTAL_GB = 4
-# The titles under which files and uploaders are listed.
-NOT_TAKEN = "Not taken (--force takes them)"
-NOT_MATCHED = "Not matched"
-NOT_PLACED = "Not placed"
-PASSED_OVER = "Passed over"
-REFUSED = "Refused"
 OLD_ROSTER = (
     "The roster is older than a sheet that was read before, so its statuses and grades were not "
     "taken. --force takes them."
@@ -60,20 +52,6 @@ class ImportOptions:
     lms: str | None = None
     matches: Mapping[str, str] = field(default_factory=dict)  # the id in the sheet, by submission
     force: bool = False
-
-
-@dataclass
-class ImportSummary:
-    lms: str = ""
-    counts: Counter[str] = field(default_factory=Counter)
-    remarks: list[str] = field(default_factory=list)
-    notes: dict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))  # by title
-    to_decide: list[str] = field(default_factory=list)
-
-    @property
-    def is_complete(self) -> bool:
-        """Whether there was anything to import, and nothing had to be refused."""
-        return bool(self.counts or self.notes[NOT_TAKEN]) and not self.notes[REFUSED]
 
 
 def import_download(
@@ -119,10 +97,10 @@ class _Import:
         ids = [key for row in [*self.rows, *self.group_rows] for key in (*row.ids, row.group)]
         clues = Clues(self.lesson, set(map(fold, [*self.draft.people, *ids])))
         self.lms, uploads = read_download(archive.entries, clues, options.lms)
-        self.summary.lms = self.lms.name
+        self.summary.source = f"a {self.lms.name} download"
         self.uploads = latest_uploads([one for one in uploads if not self._is_test_students(one)])
         self._note_unused_files(archive, uploads)
-        self._refuse_if_too_large()
+        refuse_if_too_large(self.uploads.values())
         if self.sheet:
             names = [files[0].name for files in self.uploads.values()]
             self.sheet = lms_named(self.sheet.lms).with_groups(self.sheet, names)
@@ -155,13 +133,6 @@ class _Import:
                 notes[PASSED_OVER][upload.file.name] = "another attempt counts"
             elif upload.uploader not in self.uploads:
                 notes[PASSED_OVER][upload.file.name] = "the attempt has no file"
-
-    def _refuse_if_too_large(self) -> None:
-        sizes = (sum(upload.file.size for upload in files) for files in self.uploads.values())
-        if sum(size for size in sizes if size <= MAX_MB * 2**20) > MAX_TOTAL_GB * 2**30:
-            raise CourseError(
-                f"The download unpacks to over {MAX_TOTAL_GB} GB. Import it in parts."
-            )
 
     # ---- 1. Who is who
 
@@ -286,52 +257,20 @@ class _Import:
             new_zone=self.zone,
             has_other_clocks=self.has_changed_zone or self._has_other_numbers(),
         )
-        notes = self.summary.notes
-        lessons: Counter[str] = Counter()  # how many are of each other lesson, or "" for this one
+        taking = Taking(staging, self.summary)
         for incoming in attempts:
-            files = read_files(incoming.uploads)
-            if files.notebooks:
-                lessons[staging.other_lesson(files.notebooks)] += 1
-            notes[NOT_PLACED].update(files.skipped)
-            notes[REFUSED].update(files.refused)
-            if not files.files and not files.problem:
-                continue
-            if objection := staging.objection(incoming, files):
-                notes[NOT_TAKEN][incoming.uploads[0].file.name] = objection
-            elif problem := files.problem or self._take(staging, incoming, files):
-                staging.refuse(incoming, problem)
-                notes[REFUSED][incoming.submission] = describe_hold(problem)
-        if 2 * lessons[""] < lessons.total() and not self.options.force:
-            other = max(filter(None, lessons), key=lessons.__getitem__)
-            raise CourseError(
-                f"Nothing was imported: {lessons[other]} of the {lessons.total()} submissions are "
-                f"of {other}, not {self.lesson}. Import it as that lesson, or add --force."
-            )
+            taking.take(incoming)
+        taking.refuse_another_lesson("Import it as that lesson")
         return staging
 
     def _has_other_numbers(self) -> bool:
         """Whether the last sheet numbered the participants differently from this one."""
-        timeline = self.before.timeline
-        return any(
-            timeline.status_of(self.students[row.key]).participant not in ("", row.participant)
-            for row in self.rows
-            if row.participant
-        )
-
-    def _take(
-        self, staging: Staging, incoming: IncomingAttempt, files: UploadedFiles
-    ) -> Hold | None:
-        """Return what went wrong, if anything did."""
-        try:
-            change, attempt = staging.take(incoming, files)
-        except OSError as error:
-            return Hold("not-written", details={"why": error.strerror or str(error)})
-        self.summary.counts[change] += 1
-        if attempt.is_late:
-            self.summary.counts["marked late"] += 1
-        if not attempt.time:
-            self.summary.counts["with no time"] += 1
-        return None
+        for row in self.rows:
+            known = self.before.timeline.status_of(self.students[row.key])
+            is_comparable = row.participant and known.participant and not known.is_from_web
+            if is_comparable and known.participant != row.participant:
+                return True
+        return False
 
     # ---- 3. The record
 

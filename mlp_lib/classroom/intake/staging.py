@@ -20,7 +20,7 @@ from ..lms.base import Lms
 from ..lms.download import Upload
 from ..lms.sheet import UNREADABLE, LmsStatus, wording_of
 from ..records import REASSIGNED, Attempt
-from ..times import now
+from ..times import compare_clocks, now
 from .attempt_times import with_clock
 from .files import UploadedFiles, other_lesson
 
@@ -94,6 +94,17 @@ class Staging:
     def other_lesson(self, notebooks: dict[str, bytes]) -> str:
         return other_lesson(notebooks, self.lesson, self._cell_ids)
 
+    def has_already(self, incoming: IncomingAttempt) -> bool:
+        """Whether a web API's attempt is in, so that it need not be downloaded."""
+        submission = incoming.submission
+        current, imported = self._current(submission), self.timeline.last_imported(submission)
+        if self.force or not current or not imported or submission in self.timeline.import_problems:
+            return False
+        was_draft_until_now = imported.status == "draft" and incoming.status.text != "draft"
+        is_same = (imported.version, imported.group) == (incoming.status.version, incoming.group)
+        has_files = submission in self.before.digests or self._was_repaired(current)
+        return is_same and has_files and not was_draft_until_now
+
     def objection(self, incoming: IncomingAttempt, files: UploadedFiles) -> str:
         """Say why an attempt should not displace what is in, as after a mix-up of downloads."""
         submission = incoming.submission
@@ -108,10 +119,11 @@ class Staging:
             return "it has no notebook, and the attempt that is already in has one"
         elif other:
             return f"it is of {other}"
-        clock = "" if self.has_other_clocks else current.lms_clock
-        order = _compare(incoming.upload_number, current.upload_number) or _compare(
-            incoming.clock, clock
-        )
+        if self.lms.is_web:  # which cannot be an old download
+            return ""
+        order = _compare(incoming.upload_number, current.upload_number)
+        if not order and not self.has_other_clocks:
+            order = self._compare_times(incoming, current)
         if order < 0:
             return "a later attempt is already in"
         # A time from the sheet says nothing of which download this is.
@@ -201,6 +213,9 @@ class Staging:
             database.attempts.put(self.lesson, {attempt.key: attempt for attempt in attempts})
             database.import_problems.put(self.lesson, solved | self.problems)
 
+    def _compare_times(self, incoming: IncomingAttempt, current: Attempt) -> int:
+        return compare_clocks(incoming.clock, current.lms_clock, current.zone or self.zone)
+
     def _current(self, submission: str) -> Attempt | None:
         return (
             None if submission in self.reassigned else self.timeline.latest_attempts.get(submission)
@@ -254,6 +269,8 @@ class Staging:
             return replace(self._as_next_attempt(attempt), time="", time_problem="")
         is_rezoned = self.has_new_zone and current.zone != self.zone and current.lms_clock
         is_overruled = is_rezoned or self.force or self.has_other_clocks or not current.time
+        if self.lms.is_web and self._compare_times(incoming, current) <= 0:
+            is_overruled = True  # its time is exact
         if not is_overruled and not self._was_handed_in_again(incoming, current, files):
             return attempt
         if not is_overruled and not current.time_problem:
@@ -269,7 +286,7 @@ class Staging:
     def _was_handed_in_again(
         self, incoming: IncomingAttempt, current: Attempt, files: UploadedFiles
     ) -> bool:
-        if _compare(incoming.clock, current.lms_clock) <= 0:
+        if self._compare_times(incoming, current) <= 0:
             return False
         if not self.lms.has_times_in_sheet:
             return True
@@ -304,7 +321,8 @@ def _described(attempt: Attempt, incoming: IncomingAttempt, saved: str) -> Attem
     )
     return replace(
         attempt,
-        group=incoming.group or attempt.group,
+        group=incoming.group if incoming.status.version else incoming.group or attempt.group,
+        version=incoming.status.version or attempt.version,
         status=incoming.status.text or attempt.status,
         is_late=attempt.is_late if is_late is None else is_late,
         upload_number=incoming.upload_number or attempt.upload_number,

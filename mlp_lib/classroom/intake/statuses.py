@@ -50,6 +50,8 @@ def record_sheet(
     statuses = {}
     for row in sheet.rows:
         before = known.get(students[row.key], LmsStatus())
+        if row.participant and before.is_from_web:  # whose times are not a worksheet's clocks
+            before = replace(before, participant="", modified="", extension="", due="", text="")
         if row.participant and before.participant not in ("", row.participant):
             before = LmsStatus()  # that was another assignment's
         status = replace(row.status, group=row.group)
@@ -69,7 +71,7 @@ def record_sheet(
         return False
     with database.transaction():
         _note_grades_put_back(course, lesson, known, statuses)
-        _note_arrivals(course, lesson, known, statuses)
+        note_arrivals(course, lesson, known, statuses)
         database.lms_statuses.replace_all(lesson, known | statuses)
         database.lms_settings.put(TERM, {lesson: replace(settings, lms=sheet.lms)})
     return True
@@ -156,7 +158,7 @@ def _note_grades_put_back(
             course.database.sent_grades.put(lesson, {student: only_the_last})
 
 
-def _note_arrivals(
+def note_arrivals(
     course: OpenCourse, lesson: str, known: dict[str, LmsStatus], statuses: dict[str, LmsStatus]
 ) -> None:
     """Once a grade has arrived, forget those sent before it: their return is someone's doing."""

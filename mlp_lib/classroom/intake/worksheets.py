@@ -1,11 +1,12 @@
 """Tell another assignment's sheet from this one's, by its participants' numbers."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from ...plumbing.errors import CourseError
 from ..lms.detect import lms_named
-from ..lms.sheet import Sheet, is_participant_key
+from ..lms.sheet import Sheet, participant_key
 from ..records import Uploader
 from ..roster.uploaders import UploaderMatches
 from .enrolment import RosterDraft
@@ -31,11 +32,14 @@ def refuse_another_assignments_sheet(
 
 
 def _imported_numbers(draft: RosterDraft, lesson: str) -> dict[str, str]:
-    """Return the student for each participant's key that a lesson's import has seen."""
+    """Return the student for each participant's key that a lesson's import has seen.
+
+    A web API's keys, such as "participant user 5", are no worksheet's numbers.
+    """
     return {
         enrolment.keys[0]: student
         for student, enrolment in draft.course.database.enrolments.all(lesson).items()
-        if enrolment.is_imported and is_participant_key(enrolment.keys[0])
+        if enrolment.is_imported and re.fullmatch(participant_key(r"\d+"), enrolment.keys[0])
     }
 
 

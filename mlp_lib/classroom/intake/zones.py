@@ -57,7 +57,8 @@ def refuse_contradicted_zone(timeline: Timeline, sheet: Sheet, remembered: str |
 
 def has_changed_zone(timeline: Timeline, sheet: Sheet) -> bool:
     """Whether most hand-ins have moved by the same amount since the last sheet."""
-    known = {status.participant: status for status in timeline.lms_statuses.values()}
+    statuses = timeline.lms_statuses.values()
+    known = {status.participant: status for status in statuses if not status.is_from_web}
     moves = set()
     for status in (row.status for row in sheet.rows if row.participant in known):
         old = _moment(known[status.participant].modified, "UTC")

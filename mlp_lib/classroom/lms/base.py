@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import timedelta
+from typing import get_args
 
 from ...plumbing.errors import CourseError
 from .archive import ArchiveFile
@@ -18,6 +19,7 @@ class Lms:
     name = ""  # as it is stored, and as `--format` takes it
     title = "the LMS"
 
+    is_web = False  # it is read through its web API, which is exact and never out of date
     # Its sheet belongs to one assignment: it has one grade column, and numbers its participants.
     has_assignment_sheets = False
     # The time and state of an attempt come from the sheet, and not from the download.
@@ -114,3 +116,13 @@ class Lms:
     def _other_changes(self, sheet: Sheet, zone: str) -> dict[int, dict[int, str]]:
         """Return the cells besides grades that an upload needs rewritten, as Table takes them."""
         return {}
+
+
+class WebLms(Lms):
+    """An LMS as its web API shows it. web/ has the requests."""
+
+    is_web = True
+    why_no_feedback = "it was not imported from a download. Send it with --upload"
+
+    def state_in(self, status: str) -> AttemptState:
+        return next((state for state in get_args(AttemptState) if state == status), "")

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ...plumbing.errors import CourseError
 from ..text import loosely, squeeze
 from .archive import ArchiveFile
-from .base import Lms
+from .base import Lms, WebLms
 from .download import Clues, Upload
 from .sheet import Column, Grid, RosterRow, Sheet, first_number, split_name
 from .table import Row, text_at
@@ -111,6 +111,12 @@ class Canvas(Lms):
                 f"{column.header} would arrive. Rename the assignment in Canvas, and take a fresh "
                 "sheet."
             )
+
+
+class CanvasWeb(WebLms):
+    name = "canvas-web"
+    title = Canvas.title
+    excused_cell = Canvas.excused_cell
 
 
 def feedback_path(name: str, user: str, attachment: int) -> str:

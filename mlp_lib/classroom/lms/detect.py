@@ -11,16 +11,16 @@ from .archive import ArchiveFile
 from .base import Lms
 from .blackboard import Blackboard
 from .brightspace import Brightspace
-from .canvas import Canvas
+from .canvas import Canvas, CanvasWeb
 from .download import Clues, Upload, is_notebook_or_zip
-from .moodle import Moodle
+from .moodle import Moodle, MoodleWeb
 from .plain import PlainFolders
 from .sheet import RosterRow, Sheet, grids_of
 
 # The strictest names come first, and likewise the strictest headers.
 BY_FILE_NAMES = Moodle(), Blackboard(), Brightspace(), Canvas(), PlainFolders()
 BY_HEADERS = Canvas(), Brightspace(), Moodle(), Blackboard()
-_BY_NAME = {lms.name: lms for lms in BY_FILE_NAMES}
+_BY_NAME = {lms.name: lms for lms in (*BY_FILE_NAMES, CanvasWeb(), MoodleWeb())}
 
 
 def lms_named(name: str) -> Lms:

@@ -11,7 +11,7 @@ from ...plumbing.errors import CourseError
 from ..text import squeeze
 from . import moodle_worksheet
 from .archive import ArchiveFile
-from .base import Lms
+from .base import Lms, WebLms
 from .download import Clues, Upload, path_within
 from .sheet import UNREADABLE, AttemptState, Column, Grid, RosterRow, Sheet, participant_key
 from .table import text_at
@@ -115,6 +115,12 @@ class Moodle(Lms):
             row.cells[0].start: {sheet.graded_column: _with_zone(row.status.graded, zone)}
             for row in dated
         }
+
+
+class MoodleWeb(WebLms):
+    name = "moodle-web"
+    title = Moodle.title
+    takes_extra_credit = Moodle.takes_extra_credit
 
 
 def feedback_path(name: str, number: str, lesson: str) -> str:

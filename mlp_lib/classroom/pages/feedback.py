@@ -192,6 +192,8 @@ class FeedbackWriter:
 
     def _cost(self, grade: FinalGrade, is_shared: bool) -> dict[str, str]:
         policy, late = self.timeline.policy, grade.lateness
+        if self.timeline.lms_deducts_lateness:
+            return {"Rate": "The LMS takes its own penalty off this score."} if late.days else {}
         if not policy.per_day:
             is_free = late.days and not late.share  # nbgrader may have taken some off, before init
             return {"Rate": "Lateness costs nothing in this lesson."} if is_free else {}

@@ -12,6 +12,7 @@ from ...grading.in_nbgrader.layout import lessons_matching, reported_by, student
 from ...grading.in_nbgrader.settings import Grader
 from ...plumbing.errors import CourseError
 from ...running.sandbox.client import Mode, Sandbox
+from .. import tokens
 from ..course import Course
 from ..database.open_course import OpenCourse
 from ..opening import open_course
@@ -29,6 +30,7 @@ class CourseAutograde(Autograde):
             raise CourseError(CONFIG_FAILED)
         stock_settings.refuse_unused(self.config, stock_settings.for_autograde(settings))
         if not settings.confine:
+            tokens.refuse_unconfined("Grader.confine is off")
             self.log.warning("Grader.confine is off: students' code runs with your rights.")
         return settings
 
@@ -54,6 +56,7 @@ class CourseAutograde(Autograde):
         return [
             root,
             root / "nbgrader_config.py",
+            tokens.token_file(),
             *(root / getattr(self.coursedir, f"{step}_directory") for step in steps),
         ]
 
@@ -74,6 +77,7 @@ class CourseAutograde(Autograde):
             require_python(lesson.notebook, lesson.name, name)
         run: GradingRun
         if is_stock:
+            tokens.refuse_unconfined(f"{name} is left to nbgrader")
             self.log.warning("%s is left to nbgrader: students' code runs with your rights.", name)
             run = StockRun(self, course, name)
         else:

@@ -1,0 +1,152 @@
+"""`mlp-course import` with no download: from the LMS's web API to submitted/ and the database."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ..database.open_course import OpenCourse
+from ..database.snapshot import Snapshot
+from ..database.store import TERM
+from ..database.sync import sync
+from ..grades.listing import decisions_needed, unmatched_extension_lines
+from ..lms.archive import Archive
+from ..lms.download import Upload
+from ..lms.sheet import LmsStatus
+from ..lms.web.api import AssignmentApi, ClassList, Progress, RemoteAttempt
+from ..lms.web.http import LmsError
+from ..publishing import publish
+from ..records import Uploader
+from ..roster.uploaders import UploaderMatches
+from . import owners
+from .enrolment import RosterDraft
+from .roster_news import roster_news
+from .staging import IncomingAttempt, Staging, staging_folder
+from .summary import NOT_PLACED, PASSED_OVER, REFUSED, ImportSummary
+from .taking import Taking, refuse_if_too_large
+from .web_statuses import deadline_remarks, record_class
+
+
+def import_from_web(
+    course: OpenCourse, lesson: str, api: AssignmentApi, force: bool, progress: Progress
+) -> ImportSummary:
+    """Take the roster and the attempts that are new. If it is cut short, keep what has come."""
+    before = sync(course, lesson)
+    listing = api.read_class(progress)
+    summary = ImportSummary(f'"{api.assignment.title}" in {api.lms.title}')
+    draft = RosterDraft(course, before.timeline)
+    students = _assign_owners(draft, listing, api.lms.name)
+    incoming = _incoming_attempts(draft, listing, summary)
+
+    with staging_folder(course.root) as folder:
+        staging = Staging(
+            course,
+            before,
+            api.lms,
+            folder,
+            reassigned=draft.reassigned,
+            force=force,
+            new_zone=None,
+            has_other_clocks=False,
+        )
+        _download(Taking(staging, summary), incoming, progress)
+        attempts = before.timeline.latest_attempts | staging.confirmed | staging.staged
+        owners.share_within_groups(draft, {one.submission for one in incoming}, attempts)
+        draft.save()
+        record_class(course, before.timeline, api, listing, students)
+        staging.commit()
+    pairing = course.database.pairings.all(TERM)[lesson]
+    course.database.pairings.put(TERM, {lesson: replace(pairing, was_imported=True)})
+
+    after = publish(course, lesson)
+    summary.remarks += _remarks(course, before, after.snapshot, api, listing, students)
+    summary.to_decide = decisions_needed(after.snapshot, after.grades)
+    return summary
+
+
+def _assign_owners(draft: RosterDraft, listing: ClassList, lms: str) -> dict[str, str]:
+    """Enrol everyone, and give each attempt a submission. Return the students, by row."""
+    rows = {participant.row.key: participant.row for participant in listing.participants}
+    attempts = [attempt for attempt in listing.attempts if attempt.files]
+    uploaders, matches = [], UploaderMatches()
+    for attempt in attempts:
+        key = attempt.uploader
+        if attempt.is_named_for_group:
+            matches.groups[key] = attempt.group
+            uploaders.append(Uploader(key, attempt.group, lms, is_lasting=False))
+        else:
+            matches.rows[key] = key
+            uploaders.append(Uploader(key, rows[key].name, lms, not rows[key].participant))
+    of_groups = [one.submission for key, one in draft.uploaders.items() if key in matches.groups]
+    students = draft.enrol(list(rows.values()), is_import=True, reserved=of_groups)
+    draft.leave_groups([students[key] for key, row in rows.items() if not row.group])
+    numbers = dict.fromkeys((uploader.key for uploader in uploaders), 0)
+    owners.choose_folders(draft, uploaders, matches, students, numbers)
+    owners.assign_owners(draft, uploaders, matches, students, overrule=True)
+    for attempt in attempts:
+        submission = draft.uploaders[attempt.uploader].submission
+        for student in (students[key] for key in attempt.members):
+            draft.enrolments[student] = replace(draft.enrolments[student], submission=submission)
+    owners.keep_work_of_old_group(draft)
+    return students
+
+
+def _incoming_attempts(
+    draft: RosterDraft, listing: ClassList, summary: ImportSummary
+) -> list[IncomingAttempt]:
+    names = {one.row.key: one.row.name or one.row.key for one in listing.participants}
+    incoming: dict[str, IncomingAttempt] = {}
+    for attempt in listing.attempts:
+        who = attempt.group or names[attempt.members[0]]
+        if not attempt.files:
+            summary.notes[PASSED_OVER][who] = "the attempt has no file"
+            continue
+        submission = draft.uploaders[attempt.uploader].submission
+        if submission in incoming:
+            summary.notes[NOT_PLACED][who] = f"another uploader is {submission} too"
+        elif uploads := _uploads(attempt, submission, summary):
+            status = LmsStatus(text=attempt.state, version=attempt.version)
+            incoming[submission] = IncomingAttempt(submission, uploads, attempt.group, status)
+    return list(incoming.values())
+
+
+def _uploads(attempt: RemoteAttempt, submission: str, summary: ImportSummary) -> list[Upload]:
+    """Return an attempt's files, checked as those of a download are."""
+    archive = Archive()
+    for file in attempt.files:
+        archive.admit(f"{submission}/{file.path}", file.size, "", False, file.read)
+    summary.notes[REFUSED].update(archive.refused)
+    return [
+        Upload(file, attempt.uploader, file.parts[1:], clock=attempt.time)
+        for file in archive.without_environments().entries
+        if len(file.parts) > 1
+    ]
+
+
+def _download(taking: Taking, attempts: list[IncomingAttempt], progress: Progress) -> None:
+    new = []
+    for incoming in attempts:
+        if taking.staging.has_already(incoming):
+            taking.skip_unchanged()
+        else:
+            new.append(incoming)
+    refuse_if_too_large(incoming.uploads for incoming in new)
+    try:
+        for incoming in progress(new, "Downloading"):
+            taking.take(incoming)
+    except LmsError as error:
+        taking.summary.stopped_by = f"{error} What has come is kept: import again for the rest."
+    taking.refuse_another_lesson("Pair it anew, with `mlp-course connect --pair LESSON=ID`")
+
+
+def _remarks(
+    course: OpenCourse,
+    before: Snapshot,
+    after: Snapshot,
+    api: AssignmentApi,
+    listing: ClassList,
+    students: Mapping[str, str],
+) -> list[str]:
+    remarks = [*listing.notes, *deadline_remarks(before.timeline, after.timeline, api.lms.title)]
+    if api.assignment.obstacle:
+        remarks.append(f"Its grades cannot be uploaded, since {api.assignment.obstacle}.")
+    remarks += unmatched_extension_lines(after)
+    return remarks + roster_news(course, before.roster, after, set(students.values()))

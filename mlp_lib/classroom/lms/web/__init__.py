@@ -1,0 +1,1 @@
+"""Moodle's and Canvas's web APIs, behind the interface in api.py."""

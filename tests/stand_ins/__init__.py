@@ -1,0 +1,1 @@
+"""Local servers that answer as Moodle's and Canvas's web APIs do, with their traps."""
