@@ -14,7 +14,7 @@ PYTHON ?= $(shell for v in $(PYTHONS); do \
 	for bin in $${PYENV_ROOT:-~/.pyenv}/versions/$$v.*/bin; do PATH=$$PATH:$$bin; done; \
 	$(UV) python find --system --no-project $$v 2>/dev/null && exit; done; echo $(firstword $(PYTHONS)))
 
-.PHONY: demo test test-all handout lint env lessons pins
+.PHONY: demo test test-slow test-all handout lint env lessons pins
 
 demo: env
 	PYTHONPATH=benchmarks $(BIN)/python scripts/demo.py build/demo
@@ -26,9 +26,13 @@ PYTEST := $(BIN)/pytest --nbval -n 2 --dist loadfile --no-loadscope-reorder
 test: env
 	$(PYTEST) -m "not slow" tests solutions/02-mlp-scratch
 
-# tests/platforms has the longest files. It goes first, so that the two workers end together.
-test-all: env
-	$(PYTEST) tests/platforms $(filter-out tests/platforms,$(TEST_FOLDERS)) tests/test_*.py solutions
+# The slow tests, and every solution notebook. tests/platforms has the longest files. It goes
+# first, so that the two workers end together.
+test-slow: env
+	$(PYTEST) -k "slow or ipynb" \
+		tests/platforms $(filter-out tests/platforms,$(TEST_FOLDERS)) tests/test_*.py solutions
+
+test-all: test test-slow
 
 # With WHEEL_URL=https://..., the lessons fetch the handout's wheel from there on Colab.
 handout: env

@@ -119,5 +119,17 @@ def checked_before(exercise: str) -> list[str]:
 
 def _readable(paths: Iterable[Path]) -> Iterator[Notebook]:
     for path in paths:
+        if notebook := _last_saved(path):
+            yield notebook
+
+
+def _last_saved(path: Path) -> Notebook | None:
+    """Read a notebook that Jupyter may be saving at this moment.
+
+    Jupyter copies the file to `.~NAME`, empties and rewrites the file, and deletes the copy. If
+    the file was incomplete and the copy is gone, then the save has ended in between.
+    """
+    for candidate in (path, path.with_name(f".~{path.name}"), path):
         with contextlib.suppress(OSError, UnreadableNotebook):
-            yield read_notebook(path)
+            return read_notebook(candidate)
+    return None

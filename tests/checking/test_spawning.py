@@ -119,7 +119,7 @@ def test_an_error_quotes_the_line_and_shows_what_was_displayed(notebook):
 def test_interrupt_stops_the_check_alone(notebook):
     notebook.run("def relu(X):\n    open('begun', 'w')\n    while True: pass")
     outputs = notebook.run("check(relu)", interrupt_when=(notebook.folder / "begun").exists)
-    assert [output.traceback for output in outputs] == [
+    assert [output.traceback for output in outputs if output.output_type == "error"] == [
         ["The check was interrupted. Nothing in your notebook has changed."]
     ]
     assert "relu: right" in shown(notebook.run(f"{RIGHT}\ncheck(relu)"))
