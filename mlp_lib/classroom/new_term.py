@@ -84,7 +84,7 @@ def _copy_settings(old: OpenCourse, new: OpenCourse) -> None:
         target.term_settings.put(TERM, source.term_settings.all(TERM))
         target.wordings.put(TERM, source.wordings.all(TERM))
         for lesson, settings in source.lms_settings.all(TERM).items():
-            target.lms_settings.put(TERM, {lesson: replace(settings, column="", lms="")})
+            target.lms_settings.put(TERM, {lesson: replace(settings, column="", lms="", due="")})
         for lesson in new.lessons():
             edits = source.edits.all(lesson).items()
             target.edits.put(

@@ -97,7 +97,6 @@ class Pairing:
 
     assignment: str
     title: str = ""
-    due: str = ""  # in the LMS, when it was last read
     deducts_lateness: bool = False  # the LMS does, by a policy of its own
     was_imported: bool = False
 
@@ -123,6 +122,7 @@ class LmsSettings:
     zone_source: ZoneSource = "deadline"
     column: str = ""  # the header of the one that was last filled
     lms: str = ""  # the name of the LMS whose sheet was last read
+    due: str = ""  # as a web API last gave it
 
 
 @dataclass(frozen=True)

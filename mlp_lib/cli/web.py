@@ -107,7 +107,9 @@ def _token(lms: str, site: str, username: str | None) -> str:
     if username and not kind.takes_password:
         raise CourseError(f"{kind.lms.title} takes no password here. {kind.about_tokens(site)}")
     text = "" if username else tokens.from_environment()
-    if not text and not username:
+    if text:
+        print(f"The token is that in {tokens.VARIABLE}.")
+    elif not username:
         print(kind.about_tokens(site))
         text = _ask("Token or link" if kind.takes_password else "Token", is_secret=True).strip()
     if not text and kind.takes_password:

@@ -1,4 +1,4 @@
-"""What only Canvas does: its own late policy, excuses, and one grade for a whole group."""
+"""What only Canvas does: its own late policy, excuses, and anonymous grading."""
 
 import pytest
 from stand_ins.canvas import TEST_STUDENT
@@ -70,47 +70,69 @@ def test_excuses(canvas):
     assert assignment.grade(2) == 100
 
 
-def test_one_grade_for_a_group(canvas):
-    canvas.site.students = list(range(1, 8))
-    canvas.site.groups = {
-        1: "Red",
-        2: "Red",
-        3: "Red",
-        4: "Blue",
-        5: "Blue",
-        6: "Green",
-        7: "Green",
-    }
-    assignment = canvas.begin(
-        {1: 95, 4: 95, 6: 95}, groups=True, grade_group_students_individually=False
-    )
+def test_the_status_missing_waives_nothing(canvas):
+    assignment = canvas.begin({})
+    canvas.run("late", CORE, "--per-day", 10)
+    assignment.hand_in(1, notebook(), LATE)
+    assignment.submissions[1].status = "missing"
+    canvas.finish()
+    assert assignment.grade(1) == 80
+
+
+def test_an_earlier_attempt_is_not_charged_with_a_later_ones_lateness(canvas):
+    canvas.site.late_policy = 10
+    assignment = canvas.begin({1: 100})
     canvas.grade()
-    canvas.score(3, "--excuse")
-    canvas.score(5, 10)
-    assignment.grade_by_hand(7, 30)
-    said = canvas.upload()
-    assert [assignment.grade(student) for student in range(1, 8)] == [
-        95,
-        95,
-        "EX",
-        None,
-        None,
-        None,
-        30,
-    ]
-    assert "grades differ" in said and "not all its members have a final grade" in said
-    assert assignment.pages(2)
-    canvas.assert_nothing_more_is_sent()
-    canvas.score(1, 20)
-    canvas.score(2, 20)
+    assignment.hand_in(1, notebook(75), LATE)
+    canvas.grade()
+    canvas.score(1, "--attempt", 1)
+    assert "is on time, but the late policy of Canvas takes them to be 25 hours" in canvas.upload()
+    assert assignment.grade(1) is None
+    assignment.submissions[1].status = "none"
     canvas.upload()
-    assert assignment.grade(2) == 100
+    assert assignment.grade(1) == 100
 
 
-def test_groups_that_may_not_be_listed(canvas):
-    canvas.begin({1: 95}, groups=True)
-    canvas.site.may_list_groups = False
-    assert "may not list this assignment's groups" in canvas.take(status=1)
+def test_decisions_outlast_anonymous_grading_that_is_turned_off(canvas):
+    assignment = canvas.begin({1: 75}, blind=True)
+    canvas.grade()
+    for student, points in {1: 18, 2: 10}.items():
+        number = assignment.submissions[student].id
+        canvas.run("score", CORE, f"participant-{number}-{CORE}", points)
+    assignment.settings |= {"anonymous_grading": False, "anonymize_students": False}
+    canvas.finish()
+    assert [assignment.grade(1), assignment.grade(2)] == [90, 50]
+    canvas.finish()
+    canvas.assert_nothing_more_is_sent()
+
+
+@pytest.mark.parametrize("other_cell", ["", "100.00"])
+def test_a_sheet_in_between_does_not_hide_that_a_grade_was_cleared(canvas, tmp_path, other_cell):
+    assignment = canvas.begin({1: 95, 2: 100})
+    canvas.finish()
+    assignment.grade_by_hand(1, None)
+    sheet = tmp_path / "sheet.csv"
+    sheet.write_text(
+        f"Student,ID,SIS User ID,SIS Login ID,Section,{CORE} (1)\n"
+        "Points Possible,,,,,100.00\n"
+        '"No1, Sample",1001,,s1,A,\n'
+        f'"No2, Sample",1002,,s2,A,{other_cell}\n'
+    )
+    canvas.run("export", CORE, "--into", sheet, status=None)
+    assert "was cleared" in canvas.upload()
+    assert [assignment.grade(1), assignment.grade(2)] == [None, 100]
+
+
+def test_a_file_with_no_size_holds_only_its_owner(canvas, monkeypatch):
+    assignment = canvas.begin({1: 95, 2: 100})
+    described, (unfinished,) = canvas.site.attachment, assignment.submissions[1].attempts[0][1]
+    monkeypatch.setattr(
+        canvas.site,
+        "attachment",
+        lambda file: described(file) | ({"size": None} if file == unfinished else {}),
+    )
+    said = canvas.take(status=1)
+    assert "1 new" in said and "gives no size" in said
 
 
 def test_a_later_attempt_with_no_notebook_holds(canvas):

@@ -81,6 +81,15 @@ def test_a_file_that_does_not_come_whole_holds_only_its_owner(week, response):
     assert "2 unchanged, 1 new" in week.take()
 
 
+def test_a_file_that_the_server_always_fails_on_does_not_stop_the_rest(week):
+    assignment = week.begin(WORK)
+    week.site.fail(week.site.is_download, Response(b"", 500), times=http.RETRIES + 1)
+    said = week.take(status=1)
+    assert "2 new" in said and "Not downloaded" in said
+    week.finish()
+    assert_finished(week, assignment)
+
+
 @pytest.mark.parametrize("after_acting", [False, True])
 @pytest.mark.parametrize("fault", ["down", "hung up"])
 def test_a_save_that_fails_is_never_repeated_blindly(week, fault, after_acting):

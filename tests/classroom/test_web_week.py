@@ -6,6 +6,8 @@ import pytest
 from support import CORE, exported, solved, submit
 from web_course import DUE, LATE, ON_TIME, notebook
 
+pytestmark = pytest.mark.slow
+
 LESSON_01 = "01-arrays-and-gradients"
 
 
@@ -78,6 +80,16 @@ def test_deadlines_come_from_the_lms(week):
     week.run("late", CORE, "--due", "2026-06-09 12:00", "--zone", "UTC")
     assert "is the one that counts" in week.upload()
     assert assignment.grade(1) == 100
+
+
+def test_the_due_date_follows_an_assignment_that_was_paired_anew(week):
+    first = week.begin({})
+    week.run("connect", "--pair", f"{LESSON_01}={first.id}")
+    week.site.add("Second try", LATE).hand_in(1, notebook(), LATE)
+    week.run("connect", "--pair", f"{CORE}={first.id + 1}")
+    week.run("late", CORE, "--per-day", 10)
+    assert "is the one that counts" not in week.grade()
+    assert exported(week.course)[week.site.student_id(1)] == ("graded", "20")
 
 
 def test_work_that_came_after_the_import_holds(week):
@@ -250,17 +262,16 @@ def test_a_file_name_cannot_leave_its_folder(week):
     assert not list(week.course.parent.rglob("x.ipynb"))
 
 
-@pytest.mark.slow
 def test_requests_grow_with_the_class(week):
     def requests_for(size):
         week.site.students = list(range(1, size + 1))
         week.site.requests.clear()
-        week.take(status=None)
+        week.take()
         week.run("score", CORE, "--all", 0, "--reason", "absent")
         week.upload()
         return len(week.site.requests)
 
-    assignment = week.begin({})
+    assignment = week.begin({1: 100})
     small, large = requests_for(20), requests_for(120)  # which is more than two of Canvas's pages
-    assert grades(assignment) == [0] * 120
+    assert grades(assignment) == [None] + [0] * 119
     assert large <= 6 * small

@@ -29,6 +29,7 @@ class Submission:
     is_grade_current: bool = True
     status: str | None = None
     seconds_late: int = 0  # with the status "late"
+    group: str | None = None  # when it was last handed in or graded
     comments: list = field(default_factory=list)
 
 
@@ -75,6 +76,7 @@ class Assignment:
         for member in self.team(student):
             submission = self.submissions[member]
             submission.attempts.append((time, stored))
+            submission.group = self.site.groups.get(student)
             submission.is_grade_current, submission.status = submission.entered is None, None
 
     def override_due(self, student, due):
@@ -85,7 +87,7 @@ class Assignment:
     def grade_by_hand(self, student, points, comment=None, files=None):
         submission = self.submissions[student]
         submission.entered, submission.grader, submission.is_excused = points, TEACHER, False
-        submission.is_grade_current = True
+        submission.is_grade_current, submission.group = True, self.site.groups.get(student)
         if comment or files:
             stored = [self.site.store(name, data) for name, data in (files or {}).items()]
             self.comment(student, comment, stored, len(submission.attempts))
@@ -151,6 +153,7 @@ class Canvas(Server):
         super().__init__()
         self.students = list(range(1, students + 1))
         self.groups, self.suspended = {}, set()
+        self.group_ids = {}  # by name. A group stays when its members leave.
         self.assignments, self.files = {}, {}
         self.token, self.late_policy, self.may_list_groups = TOKEN, None, True
         self.has_verifiers = True  # or else a download needs the token
@@ -183,6 +186,13 @@ class Canvas(Server):
     @staticmethod
     def is_download(request):
         return request.path.startswith("/files/")
+
+    def rename_group(self, old, new):
+        self.group_ids[new] = self.group_ids.pop(old)
+        self.groups = {s: new if name == old else name for s, name in self.groups.items()}
+        for assignment in self.assignments.values():
+            for submission in assignment.submissions.values():
+                submission.group = new if submission.group == old else submission.group
 
     def store(self, name, data):
         file = next(ids)
@@ -221,7 +231,8 @@ class Canvas(Server):
         return self._page(request, result) if isinstance(result, list) else result
 
     def _result(self, request, path):
-        groups = list(dict.fromkeys(self.groups.values()))
+        for name in self.groups.values():
+            self.group_ids.setdefault(name, next(ids))
         if path == "users/self":
             return {"id": TEACHER, "name": "Sample Teacher"}
         if path == "courses":
@@ -245,9 +256,15 @@ class Canvas(Server):
         if path == "group_categories/5/groups":
             if not self.may_list_groups:
                 return Response({"errors": [{"message": "user not authorized"}]}, 401)
-            return [{"id": index, "name": name} for index, name in enumerate(groups)]
+            return [{"id": key, "name": name} for name, key in self.group_ids.items()]
+        if path == "group_categories/5/users":
+            assert request.form["unassigned"] == "true"
+            return [_user(s) for s in self.students if s not in self.groups]
         if match := re.fullmatch(r"groups/(\d+)/users", path):
-            return [_user(s) for s, name in self.groups.items() if name == groups[int(match[1])]]
+            members = [
+                s for s, name in self.groups.items() if self.group_ids[name] == int(match[1])
+            ]
+            return list(map(_user, members))
         if match := re.fullmatch(r"files/(\d+)/create_success", path):
             return self.attachment(int(match[1]))
         match = re.fullmatch(
@@ -332,6 +349,7 @@ class Canvas(Server):
             "id": submission.id,
             "user_id": 1000 + student,
             "submission_history": history,
+            "group": {"id": self.group_ids.get(submission.group), "name": submission.group},
             "cached_due_date": _time(due and due.replace(second=0)),
             "late": assignment.seconds_late(student) > 0,
             "seconds_late": assignment.seconds_late(student),

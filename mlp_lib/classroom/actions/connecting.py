@@ -178,8 +178,7 @@ def _pair(course: OpenCourse, lesson: str, assignment: Assignment) -> None:
         for other, pairing in pairings.items():
             if other == lesson or pairing.assignment == assignment.id:
                 _unpair(course, other)
-        pairing = Pairing(assignment.id, assignment.title, due=old.due if old else "")
-        course.database.pairings.put(TERM, {lesson: pairing})
+        course.database.pairings.put(TERM, {lesson: Pairing(assignment.id, assignment.title)})
     take_due_date(course, sync(course, lesson).timeline, assignment.due)
     publish(course, lesson)
 

@@ -108,6 +108,7 @@ LMS_STATUS = Layout(
         "version": "version",
         "outdated": "is_grade_outdated",
         "hidden_feedback": "hidden_feedback",
+        "penalised_by": "penalised_by",
         "cell": "grade",
         "cell_since": "grade_since",
         "last_grade": "last_grade",
@@ -135,7 +136,6 @@ PAIRING = Layout(
     {
         "assignment": "assignment",
         "title": "title",
-        "due": "due",
         "deducts_lateness": "deducts_lateness",
         "was_imported": "was_imported",
     },
@@ -150,6 +150,7 @@ LMS_SETTINGS = Layout(
         "zone_source": "zone_source",
         "column": "column",
         "lms": "lms",
+        "due": "due",
     },
 )
 LATE_POLICY = Layout(

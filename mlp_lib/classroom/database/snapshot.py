@@ -127,8 +127,8 @@ class Timeline:
         Where the course's date is no clue, the earliest is the one that wrongs nobody. If some
         students have none, it is the assignment that has none.
         """
-        if self.pairing and self.pairing.due and lms_named(self.lms_settings.lms).is_web:
-            return self.lms_time(self.pairing.due)
+        if self.lms_settings.due and lms_named(self.lms_settings.lms).is_web:
+            return self.lms_time(self.lms_settings.due)
         shown = [status.due for status in self.lms_statuses.values()]
         dues = Counter(filter(None, map(self.lms_time, shown)))
         if self.lesson.due and self.lesson.due in dues:

@@ -16,7 +16,7 @@ from ..records import Change, Delivery, SentGrades
 from ..text import without_zeros
 from .upload_plan import Update, UploadPlan
 
-MAX_REFUSALS_IN_A_ROW = 5
+NOT_EXCUSED = "nothing was sent, since it would reach a member of their group who is to be excused"
 CHANGED_MEANWHILE = "nothing was sent, since their work or grade has just changed in the LMS"
 
 
@@ -36,20 +36,17 @@ def send(
     course: OpenCourse, plan: UploadPlan, api: AssignmentApi, progress: Progress
 ) -> UploadSummary:
     sender = _Sender(course, plan, api)
-    summary, refusals = sender.summary, 0
+    summary = sender.summary
     for batch in progress(plan.batches, "Sending"):
+        labels = [update.final.label for update in batch]
         try:
             sender.send(batch)
-            refusals = 0
+        except LmsRefusal as refusal:
+            summary.not_arrived |= dict.fromkeys(labels, str(refusal))
         except LmsError as error:
-            refusals += 1
-            is_fatal = not isinstance(error, LmsRefusal) or refusals == MAX_REFUSALS_IN_A_ROW
-            for update in batch:
-                why = "it could not be read back" if is_fatal else str(error)
-                summary.not_arrived[update.final.label] = why
-            if is_fatal:
-                summary.stopped_by = f"{error} Nothing is lost: upload again for the rest."
-                break
+            summary.not_arrived |= dict.fromkeys(labels, "it could not be read back")
+            summary.stopped_by = f"{error} Nothing is lost: upload again for the rest."
+            break
     publish(course, sender.lesson)
     return summary
 
@@ -68,10 +65,15 @@ class _Sender:
             self.summary.not_arrived |= {one.final.label: CHANGED_MEANWHILE for one in batch}
             return
         graded = next((update for update in batch if update.sends_grade), None)
+        if graded and not self._are_the_others_excused(batch):
+            self.summary.not_arrived |= {one.final.label: NOT_EXCUSED for one in batch}
+            return
         self._record_intent(batch if graded else [])
         problems = []
         for update, found in zip(batch, before, strict=True):
-            grade = update.grade if update is graded else ""  # one grade reaches the whole batch
+            # One grade reaches the whole batch, except for those who are excused so far.
+            is_passed_by = update.sends_grade and self._is_excused(found)
+            grade = update.grade if update is graded or is_passed_by else ""
             needs_page = update.page and update.page not in found.pages
             page = self._plan.page_for(update.final) if needs_page else None
             user = update.participant.user
@@ -79,6 +81,16 @@ class _Sender:
         for update, found, problem in zip(batch, before, problems, strict=True):
             if update.is_needed:
                 self._read_back(update, found, problem)
+
+    def _are_the_others_excused(self, batch: list[Update]) -> bool:
+        """Whether a group's grade will pass by each member who is not to get it."""
+        if batch[0].final.state == "excused":
+            return True
+        others = set(batch[0].participant.graded_with) - {one.participant.user for one in batch}
+        return all(self._is_excused(self._api.read_grading(user)) for user in others)
+
+    def _is_excused(self, grading: Grading) -> bool:
+        return bool(grading.grade) and grading.grade == self._api.lms.excused_cell
 
     def _record_intent(self, updates: list[Update]) -> None:
         sent = {}

@@ -9,7 +9,7 @@ from ..database.sync import sync
 from ..grades.final import FinalGrade
 from ..grades.listing import remark_on, unmatched_extension_lines
 from ..intake.enrolment import RosterDraft
-from ..intake.web_statuses import deadline_remarks, record_class
+from ..intake.web_statuses import deadline_remarks, earlier_imports, record_class
 from ..lms.sheet import is_same_grade
 from ..lms.web.api import AssignmentApi, Page, Participant, Progress
 from ..pages.feedback import FeedbackWriter
@@ -89,7 +89,7 @@ def plan_upload(
             f"Nothing was sent. Run `mlp-course import {lesson}` first, so that it is known which "
             f"attempt in {lms} each grade is for. Work that is already graded stays graded."
         )
-    listing = api.read_class(progress)
+    listing = api.read_class(earlier_imports(before), progress)
     draft = RosterDraft(course, before)
     students = draft.enrol([one.row for one in listing.participants], is_import=False)
     draft.save()
@@ -134,11 +134,12 @@ class _Planner:
             for one in participants.values()
             if one.grading.grade and one.grading.grade == self._api.lms.excused_cell
         }
+        listed = {one.user for one in participants.values()}
         # Excuses go first, so that a group's grade passes those students by.
         for users, batch in sorted(batches.items(), key=lambda item: not _is_excuse(item[1])):
             if _is_excuse(batch):
                 excused.add(users[0])
-            elif why := _why_not_as_one(batch, set(users) - excused):
+            elif why := _why_not_as_one(batch, set(users) - excused, listed):
                 plan.left |= {one.final.label: ONE_FOR_THE_GROUP.format(why=why) for one in batch}
                 continue
             plan.unchanged += sum(not update.is_needed for update in batch)
@@ -197,10 +198,12 @@ def _is_excuse(batch: list[Update]) -> bool:
     return batch[0].final.state == "excused"
 
 
-def _why_not_as_one(batch: list[Update], reached: set[str]) -> str:
+def _why_not_as_one(batch: list[Update], reached: set[str], listed: set[str]) -> str:
     """Say why one grade cannot go to all whom it would reach, if it has to be sent at all."""
     if not any(update.sends_grade for update in batch):
         return ""
+    if not reached <= listed:
+        return "one of its members is inactive, or in a section that you cannot see"
     if not reached <= {update.participant.user for update in batch}:
         return "not all its members have a final grade"
     if not all(is_same_grade(update.grade, batch[0].grade) for update in batch):

@@ -25,6 +25,7 @@ ACCEPTING = {
     "newer": "Count these files, at the time that they first came in",
     "late": "Take nothing off",
     "time": "Go by the times as they stand",
+    "penalty": "Let the LMS deduct by its own time",
     "slip": "Count their slip days as unspent",
     "changed": "Overwrite the LMS's grade",
     "missing": "Overwrite that 0",

@@ -45,6 +45,8 @@ def lateness_of(snapshot: Snapshot, student: str, decisions: list[Decision]) -> 
     """Return how late a student is, and what it costs once slip days are spent."""
     timeline, policy = snapshot.timeline, snapshot.timeline.policy
     lateness = _before_slip_days(timeline, student, decisions)
+    if timeline.lms_deducts_lateness and (hold := _lms_penalty_hold(timeline, student, lateness)):
+        return replace(lateness, holds=[hold])
     if not timeline.costs_points or not lateness.days:
         return lateness
     spent = min(lateness.days, slip_days_left(snapshot, student))
@@ -197,3 +199,23 @@ def _deadline_hold(
         if is_later and student in timeline.roster.could_be(extension.student):
             return Hold("extension-ambiguous", about | {"name": extension.student})
     return None
+
+
+def _lms_penalty_hold(timeline: Timeline, student: str, lateness: Lateness) -> Hold | None:
+    """Return a hold if the LMS would deduct by the time of other work than that which counts."""
+    status = timeline.status_of(student)
+    due = timeline.lms_time(status.due)
+    if not status.penalised_by or not due or not lateness.handed_in:
+        return None
+    theirs = max(timeline.lms_time(status.penalised_by) or due, due) - due
+    ours = max(lateness.handed_in, due) - due
+    if abs(theirs - ours) < timedelta(minutes=1):
+        return None
+    about = about_student(timeline, student) | {"theirs": _late_by(theirs), "ours": _late_by(ours)}
+    return Hold("lms-penalty-differs", about, {"lms": timeline.lms_of(student).title})
+
+
+def _late_by(delay: timedelta) -> str:
+    if not delay:
+        return "on time"
+    return f"{counted(math.ceil(delay / timedelta(hours=1)), 'hour')} late"

@@ -18,6 +18,7 @@ HEADINGS = {
     "group": "another submission could be theirs",
     "late": "late, at a cost that is not known",
     "time": "the time or the deadline is in doubt",
+    "penalty": "the LMS's late policy would go by another time",
     "slip": "their slip days are not known",
     "changed": "the grade was changed in the LMS",
     "missing": "the LMS has a 0, which it may have given by itself",
@@ -25,7 +26,7 @@ HEADINGS = {
     "locked": "the LMS takes no grade for them until that is changed there",
 }
 NOT_HANDED_IN = ("draft", "reopened", "removed")
-ABOUT_LATENESS = ("late", "time", "slip")  # a total by hand does not settle these
+ABOUT_LATENESS = ("late", "time", "penalty", "slip")  # a total by hand does not settle these
 ABOUT_THE_LMS_GRADE = ("changed", "missing")  # accepting these overwrites what the LMS has
 # The rest hold a whole group.
 PERSONAL = (*ABOUT_LATENESS, *ABOUT_THE_LMS_GRADE, "comment", "locked")
@@ -130,6 +131,11 @@ CODES = {
     "extension-ambiguous": (
         "time",
         'An extension was given to "{name}", which fits several students.',
+    ),
+    "lms-penalty-differs": (
+        "penalty",
+        "The work that counts is {ours}, but the late policy of {lms} takes them to be {theirs}. "
+        "Set their status there (None, or Late with the days), and upload again.",
     ),
     "slip-days-unknown": (
         "slip",

@@ -12,17 +12,20 @@ from ..lms.archive import Archive
 from ..lms.download import Upload
 from ..lms.sheet import LmsStatus
 from ..lms.web.api import AssignmentApi, ClassList, Progress, RemoteAttempt
-from ..lms.web.http import LmsError
+from ..lms.web.http import LmsError, LmsServerError
 from ..publishing import publish
 from ..records import Uploader
 from ..roster.uploaders import UploaderMatches
 from . import owners
 from .enrolment import RosterDraft
+from .group_folders import assign_group_folders
 from .roster_news import roster_news
 from .staging import IncomingAttempt, Staging, staging_folder
-from .summary import NOT_PLACED, PASSED_OVER, REFUSED, ImportSummary
+from .summary import NOT_DOWNLOADED, NOT_PLACED, PASSED_OVER, REFUSED, ImportSummary
 from .taking import Taking, refuse_if_too_large
-from .web_statuses import deadline_remarks, record_class
+from .web_statuses import deadline_remarks, earlier_imports, record_class
+
+MAX_FAILURES_IN_A_ROW = 3
 
 
 def import_from_web(
@@ -30,11 +33,16 @@ def import_from_web(
 ) -> ImportSummary:
     """Take the roster and the attempts that are new. If it is cut short, keep what has come."""
     before = sync(course, lesson)
-    listing = api.read_class(progress)
+    listing = api.read_class(earlier_imports(before.timeline), progress)
     summary = ImportSummary(f'"{api.assignment.title}" in {api.lms.title}')
     draft = RosterDraft(course, before.timeline)
-    students = _assign_owners(draft, listing, api.lms.name)
-    incoming = _incoming_attempts(draft, listing, summary)
+    students = _enrol(draft, listing)
+    attempts = [attempt for attempt in listing.attempts if attempt.files]
+    if listing.copies_group_work:
+        folders = assign_group_folders(draft, attempts, students)
+    else:
+        folders = _assign_folders(draft, listing, attempts, students, api.lms.name)
+    incoming = _incoming_attempts(listing, folders, summary)
 
     with staging_folder(course.root) as folder:
         staging = Staging(
@@ -48,8 +56,6 @@ def import_from_web(
             has_other_clocks=False,
         )
         _download(Taking(staging, summary), incoming, progress)
-        attempts = before.timeline.latest_attempts | staging.confirmed | staging.staged
-        owners.share_within_groups(draft, {one.submission for one in incoming}, attempts)
         draft.save()
         record_class(course, before.timeline, api, listing, students)
         staging.commit()
@@ -62,22 +68,34 @@ def import_from_web(
     return summary
 
 
-def _assign_owners(draft: RosterDraft, listing: ClassList, lms: str) -> dict[str, str]:
-    """Enrol everyone, and give each attempt a submission. Return the students, by row."""
+def _enrol(draft: RosterDraft, listing: ClassList) -> dict[str, str]:
+    """Enrol everyone, and return the students by the key of their row."""
+    rows = [participant.row for participant in listing.participants]
+    groups = {attempt.uploader for attempt in listing.attempts if attempt.group}
+    of_groups = [one.submission for key, one in draft.uploaders.items() if key in groups]
+    students = draft.enrol(rows, is_import=True, reserved=of_groups)
+    draft.leave_groups([students[row.key] for row in rows if not row.group])
+    return students
+
+
+def _assign_folders(
+    draft: RosterDraft,
+    listing: ClassList,
+    attempts: list[RemoteAttempt],
+    students: Mapping[str, str],
+    lms: str,
+) -> dict[str, str]:
+    """Give each attempt the submission that a download would. Return those, by uploader."""
     rows = {participant.row.key: participant.row for participant in listing.participants}
-    attempts = [attempt for attempt in listing.attempts if attempt.files]
     uploaders, matches = [], UploaderMatches()
     for attempt in attempts:
         key = attempt.uploader
-        if attempt.is_named_for_group:
+        if attempt.group:
             matches.groups[key] = attempt.group
             uploaders.append(Uploader(key, attempt.group, lms, is_lasting=False))
         else:
             matches.rows[key] = key
             uploaders.append(Uploader(key, rows[key].name, lms, not rows[key].participant))
-    of_groups = [one.submission for key, one in draft.uploaders.items() if key in matches.groups]
-    students = draft.enrol(list(rows.values()), is_import=True, reserved=of_groups)
-    draft.leave_groups([students[key] for key, row in rows.items() if not row.group])
     numbers = dict.fromkeys((uploader.key for uploader in uploaders), 0)
     owners.choose_folders(draft, uploaders, matches, students, numbers)
     owners.assign_owners(draft, uploaders, matches, students, overrule=True)
@@ -86,11 +104,11 @@ def _assign_owners(draft: RosterDraft, listing: ClassList, lms: str) -> dict[str
         for student in (students[key] for key in attempt.members):
             draft.enrolments[student] = replace(draft.enrolments[student], submission=submission)
     owners.keep_work_of_old_group(draft)
-    return students
+    return {one.uploader: draft.uploaders[one.uploader].submission for one in attempts}
 
 
 def _incoming_attempts(
-    draft: RosterDraft, listing: ClassList, summary: ImportSummary
+    listing: ClassList, folders: Mapping[str, str], summary: ImportSummary
 ) -> list[IncomingAttempt]:
     names = {one.row.key: one.row.name or one.row.key for one in listing.participants}
     incoming: dict[str, IncomingAttempt] = {}
@@ -99,7 +117,7 @@ def _incoming_attempts(
         if not attempt.files:
             summary.notes[PASSED_OVER][who] = "the attempt has no file"
             continue
-        submission = draft.uploaders[attempt.uploader].submission
+        submission = folders[attempt.uploader]
         if submission in incoming:
             summary.notes[NOT_PLACED][who] = f"another uploader is {submission} too"
         elif uploads := _uploads(attempt, submission, summary):
@@ -129,11 +147,17 @@ def _download(taking: Taking, attempts: list[IncomingAttempt], progress: Progres
         else:
             new.append(incoming)
     refuse_if_too_large(incoming.uploads for incoming in new)
-    try:
-        for incoming in progress(new, "Downloading"):
+    failures = 0  # in a row. One file that the server cannot send must not stop the rest.
+    for incoming in progress(new, "Downloading"):
+        try:
             taking.take(incoming)
-    except LmsError as error:
-        taking.summary.stopped_by = f"{error} What has come is kept: import again for the rest."
+            failures = 0
+        except LmsError as error:
+            failures += 1
+            taking.summary.notes[NOT_DOWNLOADED][incoming.submission] = str(error)
+            taking.summary.stopped_by = f"{error} What has come is kept: import again for the rest."
+            if not isinstance(error, LmsServerError) or failures == MAX_FAILURES_IN_A_ROW:
+                break
     taking.refuse_another_lesson("Pair it anew, with `mlp-course connect --pair LESSON=ID`")
 
 

@@ -97,8 +97,14 @@ def _groups_submissions(draft: RosterDraft, roster: Roster, uploading: set[str])
     Canvas names a group's files for one member, and not always for the same one.
     """
     found = {}
-    for members in roster.groups.values():
-        submissions = {draft.before.submission_of.get(member) for member in members} & set(members)
+    from_web = {
+        (attempt.group, submission)
+        for submission, attempt in draft.timeline.latest_attempts.items()
+        if attempt.version and submission in draft.placeholders
+    }
+    for group, members in roster.groups.items():
+        owned = {draft.before.submission_of.get(member) for member in members}
+        submissions = {one for one in owned if one in members or (group, one) in from_web}
         carriers = uploading.intersection(members)
         if len(submissions) == 1 and len(carriers) == 1 and not _is_numbered(draft, min(carriers)):
             found[min(carriers)] = str(submissions.pop())

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..database.open_course import OpenCourse
 from ..database.store import TERM
+from ..lms.detect import lms_named
 from ..lms.sheet import (
     NOT_ASSIGNED,
     UNREADABLE,
@@ -62,12 +63,8 @@ def record_sheet(
             status = _with_grade(status, before, row, column, students[row.key] in sent)
         sheets = [*(seen for seen in before.sheets if seen != identity), identity]
         statuses[students[row.key]] = replace(status, sheets=sheets)
-    if (
-        not force
-        and column
-        and column.header == settings.column
-        and _lost_every_grade(known, statuses)
-    ):
+    is_same_column = column and (column.header == settings.column or lms_named(settings.lms).is_web)
+    if not force and is_same_column and _lost_every_grade(known, statuses):
         return False
     with database.transaction():
         _note_grades_put_back(course, lesson, known, statuses)
@@ -121,6 +118,8 @@ def _with_grade(
     was_cleared = bool(
         not grade and status.graded and (has_lost_grade or (last_grade and is_touched))
     )
+    if before.is_from_web and not row.participant:  # such a sheet has no times to go by
+        was_cleared = not grade and (before.was_cleared or is_grade(before.grade))
     status = replace(status, grade=grade, last_grade="" if was_cleared else grade or last_grade)
     is_unchanged = is_same_grade(status.known_grade, before.known_grade)
     return replace(

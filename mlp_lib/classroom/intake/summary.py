@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 # The titles under which files and uploaders are listed.
 NOT_TAKEN = "Not taken (--force takes them)"
+NOT_DOWNLOADED = "Not downloaded"
 NOT_MATCHED = "Not matched"
 NOT_PLACED = "Not placed"
 PASSED_OVER = "Passed over"

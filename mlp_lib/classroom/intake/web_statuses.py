@@ -8,10 +8,18 @@ from ..database.open_course import OpenCourse
 from ..database.snapshot import Timeline
 from ..database.store import TERM
 from ..lms.sheet import NEVER, UNREADABLE, LmsStatus, is_grade, is_same_grade
-from ..lms.web.api import AssignmentApi, ClassList, Grading
+from ..lms.web.api import AssignmentApi, ClassList, EarlierImports, Grading
 from ..records import Change, Delivery, Pairing
 from ..times import now, show_time
 from .statuses import note_arrivals
+
+
+def earlier_imports(timeline: Timeline) -> EarlierImports:
+    attempts = [attempt for each in timeline.attempts.values() for attempt in each]
+    return EarlierImports(
+        participants={status.participant for status in timeline.lms_statuses.values()},
+        groups={one.version: one.group for one in attempts if one.version and one.group},
+    )
 
 
 def record_class(
@@ -30,7 +38,6 @@ def record_class(
         row, student = participant.row, students[participant.row.key]
         status = replace(
             row.status,
-            group=row.group,
             text=row.status.state,
             is_from_web=True,
             maximum=api.assignment.maximum or None,
@@ -57,7 +64,7 @@ def record_class(
     dates = [one.due for one in statuses.values() if one.due not in ("", NEVER, UNREADABLE)]
     if not due and _follows_the_lms(before):  # only sections or single students have a date
         due = min(dates, default="")
-    take_due_date(course, replace(before, pairing=pairing), due)
+    take_due_date(course, before, due)
 
 
 def with_grading(
@@ -82,7 +89,6 @@ def with_grading(
 
 def take_due_date(course: OpenCourse, before: Timeline, due: str) -> None:
     """Make the LMS's due date the lesson's, unless the instructor has set another one here."""
-    assert before.pairing
     lesson, policy = before.lesson.name, before.policy
     moment = datetime.fromisoformat(due) if due else None
     if _follows_the_lms(before) and moment != before.lesson.due:
@@ -91,13 +97,13 @@ def take_due_date(course: OpenCourse, before: Timeline, due: str) -> None:
         course.gradebook.db.commit()
         terms = {"per_day": policy.per_day, "grace": policy.grace_minutes, "cap": policy.cap}
         course.database.log(lesson, [Change("", "deadline", "the LMS", {"due": due, **terms})])
-    course.database.pairings.put(TERM, {lesson: replace(before.pairing, due=due)})
+    course.database.lms_settings.put(TERM, {lesson: replace(course.lms_settings(lesson), due=due)})
 
 
 def _follows_the_lms(timeline: Timeline) -> bool:
     """Whether the lesson has no due date, or the one that the LMS had when it was last read."""
     due = timeline.lesson.due
-    return due is None or bool(timeline.pairing and timeline.pairing.due == due.isoformat())
+    return due is None or timeline.lms_settings.due == due.isoformat()
 
 
 def deadline_remarks(before: Timeline, after: Timeline, lms: str) -> list[str]:

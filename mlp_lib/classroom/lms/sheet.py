@@ -35,11 +35,13 @@ class LmsStatus:
     due: str = ""  # or NEVER
     is_locked: bool = False
     is_late: bool = False
-    # These four come only from a web API, whose times are in UTC and not clocks.
+    # These five come only from a web API, whose times are in UTC and not clocks.
     is_from_web: bool = False
     version: str = ""  # of the work. It changes whenever its files or its time do.
     is_grade_outdated: bool = False  # the grade was given to an earlier attempt
     hidden_feedback: str = ""  # set if a teacher may have left some that cannot be read
+    # The time that the LMS's own late policy would go by, or NEVER. Empty if a teacher has set it.
+    penalised_by: str = ""
     # The rest is filled in when a sheet is recorded, partly from the sheets before it.
     grade: str = ""  # the text of the lesson's cell
     grade_since: str = ""  # when it was first seen to be so

@@ -66,11 +66,11 @@ class RemoteAttempt:
     uploader: str  # the key of a student's row, or one for the group
     members: list[str]  # the key of each row that it belongs to
     group: str
-    is_named_for_group: bool  # or else for its first member
     time: str
     state: str
     version: str  # changes whenever its files or its time do
     files: list[RemoteFile]
+    upload_number: int = 0  # that the same files would have in a download
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,16 @@ class ClassList:
     participants: list[Participant]
     attempts: list[RemoteAttempt]
     deducts_lateness: bool = False  # by a late policy of the LMS's own
+    copies_group_work: bool = False  # to each member, and has no submission of the group itself
     notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class EarlierImports:
+    """What the course has on record about an assignment, and the LMS may no longer show."""
+
+    participants: set[str]  # the numbers that students have had under blind marking
+    groups: dict[str, str]  # for which each version was handed in
 
 
 @dataclass(frozen=True)
@@ -106,7 +115,7 @@ class AssignmentApi(ABC):
     assignment: Assignment
 
     @abstractmethod
-    def read_class(self, progress: Progress) -> ClassList:
+    def read_class(self, earlier: EarlierImports, progress: Progress) -> ClassList:
         """Read the students, their attempts, deadlines and grades. No file is downloaded."""
 
     @abstractmethod

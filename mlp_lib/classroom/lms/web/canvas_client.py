@@ -48,7 +48,9 @@ class CanvasClient:
 
         Some sites refuse the token beside the secret in the file's address. Others need it.
         """
-        url, size = attachment.get("url") or "", attachment["size"]
+        url, size = attachment.get("url") or "", attachment.get("size")
+        if size is None:
+            raise ValueError("Canvas gives no size for it, so it may not have stored it yet")
         for headers in ({}, self._authorisation) if self.http.is_own(url) else ({},):
             try:
                 reply = self._send_as_is("GET", url, headers=headers, max_bytes=size + 1000)

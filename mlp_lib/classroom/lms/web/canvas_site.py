@@ -6,8 +6,9 @@ from urllib.parse import urlsplit
 
 from ..canvas import CanvasWeb
 from .api import Assignment, AssignmentApi, SiteApi
-from .canvas_assignment import CanvasAssignment, is_anonymous, time_of
+from .canvas_assignment import CanvasAssignment
 from .canvas_client import CanvasClient
+from .canvas_records import is_anonymous, time_of
 from .http import LmsRefusal
 
 OWN_DATES = {"override_assignment_dates": "false"}  # and not those of the teacher's section

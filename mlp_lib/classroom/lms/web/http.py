@@ -32,6 +32,10 @@ class LmsError(CourseError):
     """The LMS cannot be used just now, so the command stops."""
 
 
+class LmsServerError(LmsError):
+    """The server failed on one request, however often it was sent."""
+
+
 class LmsRefusal(LmsError):
     """The LMS turned down one request. Others may still work."""
 
@@ -123,7 +127,7 @@ class Http:
         if response.status_code == THROTTLED:
             raise self.throttled()
         if response.status_code in UNAVAILABLE:
-            raise LmsError(
+            raise LmsServerError(
                 f"{host} is not working just now (HTTP {response.status_code}). Try again later."
             )
         location = response.headers.get("Location")

@@ -11,6 +11,7 @@ from .api import (
     Assignment,
     AssignmentApi,
     ClassList,
+    EarlierImports,
     Grading,
     Page,
     Participant,
@@ -48,7 +49,7 @@ class MoodleAssignment(AssignmentApi):
         self._settings = settings
         self._grades = MoodleGrades(client, settings)
 
-    def read_class(self, progress: Progress) -> ClassList:
+    def read_class(self, earlier: EarlierImports, progress: Progress) -> ClassList:
         with self._client.http.reading():
             return self._read_class(progress)
 
@@ -82,6 +83,7 @@ class MoodleAssignment(AssignmentApi):
             has_work = submission is not None and state_of(submission) != "none"
             status = LmsStatus(
                 participant=row.participant,
+                group=row.group,
                 state=state_of(latest),
                 modified=time_of(submission["timemodified"]) if submission and has_work else "",
                 version=version_of_submission(submission) if submission and has_work else "",
@@ -223,7 +225,6 @@ class MoodleAssignment(AssignmentApi):
             key,
             [row.key for row in members],
             members[0].group,
-            bool(self._settings["teamsubmission"]),
             time_of(submission["timemodified"]),
             state_of(submission),
             version_of_submission(submission),

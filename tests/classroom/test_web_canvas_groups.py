@@ -1,0 +1,203 @@
+"""Canvas copies a group's work to each member, and can give one grade to all of them."""
+
+import zipfile
+
+import pytest
+from nbgrader.api import Gradebook
+from stand_ins.server import Response
+from support import CORE
+from web_course import DUE, LATE, ON_TIME, notebook
+
+pytestmark = pytest.mark.slow
+
+AS_ONE = {"groups": True, "grade_group_students_individually": False}
+
+
+@pytest.fixture(autouse=True)
+def two_groups(canvas):
+    canvas.site.groups = {1: "Red", 2: "Red", 3: "Blue", 4: "Blue"}
+
+
+def grades(assignment):
+    return [assignment.grade(student) for student in assignment.site.students]
+
+
+def mark_relu(course, points):
+    """Mark by hand, as Formgrader does, in the one submission that there is."""
+    with Gradebook(f"sqlite:///{course}/gradebook.db") as gradebook:
+        (submission,) = gradebook.assignment_submissions(CORE)
+        (grade,) = [one for one in submission.notebooks[0].grades if "relu" in one.name]
+        grade.manual_score = points
+        gradebook.db.commit()
+
+
+def download_from(canvas, folder, student):
+    path = folder / "submissions.zip"
+    (file,) = canvas.site.assignments[1].submissions[student].attempts[-1][1]
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr(f"red_{1000 + student}_{file}_{CORE}.ipynb", canvas.site.files[file][1])
+    canvas.run("import", CORE, path)
+
+
+@pytest.mark.parametrize("first_route", ["web", "zip"])
+@pytest.mark.parametrize("change", ["moves", "leaves", "drops out", "renames"])
+def test_a_group_keeps_its_marks(canvas, autograde, tmp_path, first_route, change):
+    assignment = canvas.begin({1: 75}, groups=True)
+    if first_route == "zip":
+        download_from(canvas, tmp_path, 1)
+        autograde(canvas.course)
+    else:
+        canvas.grade()
+    mark_relu(canvas.course, 3)
+    if change == "moves":
+        canvas.site.groups[1] = "Blue"
+        assignment.hand_in(3, notebook(100), ON_TIME)
+    elif change == "leaves":
+        del canvas.site.groups[1]
+        assignment.hand_in(1, notebook(100), ON_TIME)
+    elif change == "drops out":
+        canvas.site.suspended.add(1)
+    else:
+        canvas.site.rename_group("Red", "Crimson")
+    canvas.finish()
+    assert assignment.grade(2) == 90
+    assert assignment.grade(1) == {"drops out": None, "renames": 90}.get(change, 100)
+    canvas.finish()
+    canvas.assert_nothing_more_is_sent()
+
+
+def test_a_download_after_the_web_finds_the_groups_folder(canvas, tmp_path):
+    assignment = canvas.begin({1: 75}, groups=True)
+    canvas.grade()
+    mark_relu(canvas.course, 3)
+    download_from(canvas, tmp_path, 2)
+    canvas.finish()
+    assert grades(assignment) == [90, 90, None, None]
+
+
+@pytest.mark.parametrize("was_imported", [False, True])
+def test_one_who_moves_does_not_bring_the_old_groups_work_to_the_new_one(canvas, was_imported):
+    assignment = canvas.begin({1: 95}, groups=True)
+    if was_imported:
+        canvas.grade()
+    canvas.site.groups[1] = "Blue"
+    assert "the work of Red, but they are now in Blue" in canvas.finish()
+    assert grades(assignment) == [None, 95, None, None]
+    canvas.score(1, "--accept")
+    canvas.upload()
+    canvas.finish()  # Canvas now says that the copy of student 1 is Blue's
+    assert grades(assignment) == [95, 95, None, None]
+
+
+def test_one_who_moves_can_be_given_the_new_groups_work(canvas):
+    assignment = canvas.begin({1: 75, 3: 100}, groups=True)
+    canvas.site.groups[1] = "Blue"
+    assignment.hand_in(2, notebook(95), DUE)
+    canvas.finish()
+    assert grades(assignment) == [None, 95, 100, 100]
+    canvas.score(1, "--new-group")
+    canvas.finish()
+    assert grades(assignment) == [100, 95, 100, 100]
+
+
+def test_work_from_before_a_student_joined_holds_the_group(canvas):
+    del canvas.site.groups[2]
+    assignment = canvas.begin({1: 75, 2: 100}, groups=True)
+    canvas.site.groups[2] = "Red"
+    assert "Held (group)" in canvas.finish()
+    assert grades(assignment) == [None] * 4
+
+
+def test_one_who_joins_a_late_group_is_held_under_the_late_policy_of_canvas(canvas):
+    canvas.site.late_policy = 10
+    assignment = canvas.begin({}, groups=True)
+    assignment.hand_in(1, notebook(), LATE)
+    canvas.site.groups[3] = "Red"
+    assert "Held (penalty)" in canvas.finish()
+    assert grades(assignment) == [80, 80, None, None]
+    assignment.submissions[3].status, assignment.submissions[3].seconds_late = "late", 2 * 86400
+    canvas.upload()
+    assert assignment.grade(3) == 80
+
+
+@pytest.mark.parametrize("sender", ["is in a group", "is in none"])
+def test_one_grade_is_not_sent_to_a_group_that_has_just_changed(canvas, sender):
+    if sender == "is in none":
+        canvas.site.groups = {3: "Blue", 4: "Blue"}
+    assignment = canvas.begin({1: 95}, **AS_ONE)
+    canvas.grade()
+    assignment.grade_by_hand(3, 60)
+
+    def join(request, answer):
+        if request.path.endswith("/1001"):
+            canvas.site.groups |= {1: "Red", 3: "Red"}
+        return answer(request)
+
+    canvas.site.fault = join
+    assert "group has just changed" in canvas.upload(status=1)
+    assert grades(assignment) == [None, None, 60, None]
+
+
+def test_an_excuse_that_fails_stops_the_groups_grade(canvas):
+    assignment = canvas.begin({1: 95}, **AS_ONE)
+    canvas.grade()
+    canvas.score(2, "--excuse")
+    canvas.site.fail(canvas.site.is_save, Response({"errors": "no"}, 403))
+    assert "who is to be excused" in canvas.upload(status=1)
+    assert grades(assignment)[:2] == [None, None]
+    canvas.upload()
+    assert grades(assignment)[:2] == [95, "EX"]
+    canvas.score(2, "--undo")
+    for student in (1, 2):
+        canvas.score(student, 20)
+    canvas.upload()
+    assert grades(assignment)[:2] == [100, 100]
+
+
+def test_an_inactive_member_is_given_as_the_cause(canvas):
+    canvas.begin({1: 95}, **AS_ONE)
+    canvas.site.suspended.add(2)
+    assert "one of its members is inactive" in canvas.finish()
+
+
+def test_one_grade_for_a_group(canvas):
+    canvas.site.students = list(range(1, 8))
+    canvas.site.groups = {
+        1: "Red",
+        2: "Red",
+        3: "Red",
+        4: "Blue",
+        5: "Blue",
+        6: "Green",
+        7: "Green",
+    }
+    assignment = canvas.begin(
+        {1: 95, 4: 95, 6: 95}, groups=True, grade_group_students_individually=False
+    )
+    canvas.grade()
+    canvas.score(3, "--excuse")
+    canvas.score(5, 10)
+    assignment.grade_by_hand(7, 30)
+    said = canvas.upload()
+    assert [assignment.grade(student) for student in range(1, 8)] == [
+        95,
+        95,
+        "EX",
+        None,
+        None,
+        None,
+        30,
+    ]
+    assert "grades differ" in said and "not all its members have a final grade" in said
+    assert assignment.pages(2)
+    canvas.assert_nothing_more_is_sent()
+    canvas.score(1, 20)
+    canvas.score(2, 20)
+    canvas.upload()
+    assert assignment.grade(2) == 100
+
+
+def test_groups_that_may_not_be_listed(canvas):
+    canvas.begin({1: 95}, groups=True)
+    canvas.site.may_list_groups = False
+    assert "may not list this assignment's groups" in canvas.take(status=1)
