@@ -3,9 +3,11 @@
 import io
 import json
 import sys
+import zipfile
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from nbgrader.api import Gradebook
 from stand_ins.canvas import Canvas
 from stand_ins.moodle import Moodle
 from stand_ins.server import TOKEN
@@ -30,6 +32,24 @@ def typing(course, text, *words, status=0):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sys, "stdin", io.StringIO(text))
         return mlp(course, *words, status=status)
+
+
+def mark_relu(course, points):
+    """Mark by hand, as Formgrader does, in the one submission that there is."""
+    with Gradebook(f"sqlite:///{course}/gradebook.db") as gradebook:
+        (submission,) = gradebook.assignment_submissions(CORE)
+        (grade,) = [one for one in submission.notebooks[0].grades if "relu" in one.name]
+        grade.manual_score = points
+        gradebook.db.commit()
+
+
+def import_canvas_zip(week, folder, student, uploader=None):
+    """Import a student's latest attempt from a download, as Canvas names it."""
+    (file,) = week.site.assignments[1].submissions[student].attempts[-1][1]
+    name = f"{uploader or f'sample_{1000 + student}'}_{file}_{CORE}.ipynb"
+    with zipfile.ZipFile(folder / "submissions.zip", "w") as archive:
+        archive.writestr(name, week.site.files[file][1])
+    week.run("import", CORE, folder / "submissions.zip")
 
 
 class Week:

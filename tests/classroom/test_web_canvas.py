@@ -3,8 +3,8 @@
 import pytest
 from stand_ins.canvas import TEST_STUDENT
 from stand_ins.server import Response
-from support import CORE, exported
-from web_course import DUE, LATE, ON_TIME, notebook
+from support import CORE, exported, solved, submit
+from web_course import DUE, LATE, ON_TIME, import_canvas_zip, mark_relu, notebook
 
 pytestmark = pytest.mark.slow
 
@@ -91,6 +91,41 @@ def test_an_earlier_attempt_is_not_charged_with_a_later_ones_lateness(canvas):
     assignment.submissions[1].status = "none"
     canvas.upload()
     assert assignment.grade(1) == 100
+
+
+@pytest.mark.parametrize(
+    ("policy", "status", "expected"), [(10, None, None), (None, "none", 100), (None, "late", 90)]
+)
+def test_late_work_that_came_by_email(canvas, policy, status, expected):
+    canvas.site.late_policy = policy
+    assignment = canvas.begin({2: 100})
+    canvas.take()
+    canvas.run("late", CORE, "--per-day", 10)
+    submit(canvas.course, "1001", solved())
+    (canvas.course / "submitted/1001" / CORE / "timestamp.txt").write_text(LATE.isoformat())
+    assignment.submissions[1].status, assignment.submissions[1].seconds_late = status, 86400
+    assert ("Held (penalty)" in canvas.finish()) == bool(policy)
+    assert assignment.grade(1) == expected
+
+
+@pytest.mark.parametrize("hands_in_again", [False, True])
+@pytest.mark.parametrize("first_route", ["web", "zip"])
+def test_marks_on_anonymous_work_outlast_the_reveal(
+    canvas, autograde, tmp_path, first_route, hands_in_again
+):
+    assignment = canvas.begin({1: 75}, blind=True)
+    if first_route == "zip":
+        import_canvas_zip(canvas, tmp_path, 1, uploader="anon_ab1Cd")
+        autograde(canvas.course)
+    else:
+        canvas.grade()
+    mark_relu(canvas.course, 3)
+    canvas.take()
+    assignment.reveal()
+    if hands_in_again:
+        assignment.hand_in(1, notebook(75), DUE)
+    canvas.finish()
+    assert assignment.grade(1) == 90
 
 
 def test_decisions_outlast_anonymous_grading_that_is_turned_off(canvas):

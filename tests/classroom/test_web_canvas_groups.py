@@ -1,12 +1,9 @@
 """Canvas copies a group's work to each member, and can give one grade to all of them."""
 
-import zipfile
-
 import pytest
-from nbgrader.api import Gradebook
 from stand_ins.server import Response
 from support import CORE
-from web_course import DUE, LATE, ON_TIME, notebook
+from web_course import DUE, LATE, ON_TIME, import_canvas_zip, mark_relu, notebook
 
 pytestmark = pytest.mark.slow
 
@@ -22,29 +19,12 @@ def grades(assignment):
     return [assignment.grade(student) for student in assignment.site.students]
 
 
-def mark_relu(course, points):
-    """Mark by hand, as Formgrader does, in the one submission that there is."""
-    with Gradebook(f"sqlite:///{course}/gradebook.db") as gradebook:
-        (submission,) = gradebook.assignment_submissions(CORE)
-        (grade,) = [one for one in submission.notebooks[0].grades if "relu" in one.name]
-        grade.manual_score = points
-        gradebook.db.commit()
-
-
-def download_from(canvas, folder, student):
-    path = folder / "submissions.zip"
-    (file,) = canvas.site.assignments[1].submissions[student].attempts[-1][1]
-    with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr(f"red_{1000 + student}_{file}_{CORE}.ipynb", canvas.site.files[file][1])
-    canvas.run("import", CORE, path)
-
-
 @pytest.mark.parametrize("first_route", ["web", "zip"])
 @pytest.mark.parametrize("change", ["moves", "leaves", "drops out", "renames"])
 def test_a_group_keeps_its_marks(canvas, autograde, tmp_path, first_route, change):
     assignment = canvas.begin({1: 75}, groups=True)
     if first_route == "zip":
-        download_from(canvas, tmp_path, 1)
+        import_canvas_zip(canvas, tmp_path, 1)
         autograde(canvas.course)
     else:
         canvas.grade()
@@ -66,11 +46,66 @@ def test_a_group_keeps_its_marks(canvas, autograde, tmp_path, first_route, chang
     canvas.assert_nothing_more_is_sent()
 
 
+@pytest.mark.parametrize("change", ["renamed", "deleted"])
+@pytest.mark.parametrize(
+    ("decision", "expected"), [("total", 72), ("excuse", "EX"), ("extension", 75)]
+)
+def test_a_decision_on_a_group_outlasts_its_name(canvas, change, decision, expected):
+    assignment = canvas.begin({3: 100}, groups=True)
+    assignment.hand_in(1, notebook(75), LATE)
+    canvas.grade()
+    canvas.run("late", CORE, "--per-day", 10, "--zone", "UTC")
+    if decision == "extension":
+        canvas.run("extend", CORE, "Red", "--until", "2026-06-10 12:00")
+    else:
+        canvas.run("score", CORE, "Red", 18 if decision == "total" else "--excuse")
+    if change == "renamed":
+        canvas.site.rename_group("Red", "Crimson")
+    else:
+        del canvas.site.groups[1], canvas.site.groups[2], canvas.site.group_ids["Red"]
+    canvas.finish()
+    canvas.site.rename_group("Blue", "Red")
+    canvas.finish()
+    assert grades(assignment) == [expected, expected, 100, 100]
+
+
+def test_marks_outlast_the_assignments_groups(canvas):
+    assignment = canvas.begin({1: 75}, groups=True)
+    canvas.grade()
+    mark_relu(canvas.course, 3)
+    assignment.settings["group_category_id"] = None
+    canvas.finish()
+    assert grades(assignment) == [90, 90, None, None]
+
+
+def test_a_renamed_group_is_held_for_work_that_did_not_come(canvas):
+    assignment = canvas.begin({1: 75}, groups=True)
+    canvas.grade()
+    canvas.site.rename_group("Red", "Crimson")
+    assignment.hand_in(1, notebook(100), DUE)
+    canvas.site.fail(canvas.site.is_download, Response(b"", 500), times=100)
+    canvas.take(status=1)
+    assert "Held (newer)" in canvas.upload()
+    assert grades(assignment) == [None] * 4
+
+
+def test_a_status_counts_for_the_work_that_a_student_has_kept(canvas):
+    assignment = canvas.begin({3: 100}, groups=True)
+    assignment.hand_in(1, notebook(), LATE)
+    assignment.submissions[1].status = "none"
+    canvas.site.groups[1] = "Blue"
+    canvas.grade()
+    canvas.run("late", CORE, "--per-day", 10)
+    canvas.score(1, "--accept")
+    canvas.upload()
+    assert grades(assignment) == [100, 80, 100, 100]
+
+
 def test_a_download_after_the_web_finds_the_groups_folder(canvas, tmp_path):
     assignment = canvas.begin({1: 75}, groups=True)
     canvas.grade()
     mark_relu(canvas.course, 3)
-    download_from(canvas, tmp_path, 2)
+    import_canvas_zip(canvas, tmp_path, 2)
     canvas.finish()
     assert grades(assignment) == [90, 90, None, None]
 

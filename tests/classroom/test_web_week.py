@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import pytest
+from nbgrader.api import Gradebook
 from support import CORE, exported, solved, submit
 from web_course import DUE, LATE, ON_TIME, notebook
 
@@ -228,6 +229,39 @@ def test_blind_marking_stays_blind(week):
     week.finish()
     assert grades(assignment) == [100, 95, None, None]
     assert exported(week.course)[week.site.student_id(2)] == ("graded", "19")
+
+
+@pytest.mark.parametrize("decision", ["extension", "excuse"])
+def test_a_decision_by_name_holds_the_participants_whom_it_could_mean(week, decision):
+    student = week.site.student_id(1)
+    with Gradebook(f"sqlite:///{week.course}/gradebook.db") as gradebook:
+        gradebook.add_student(student)  # as an earlier lesson would have
+    assignment = week.begin({2: 100}, blind=True)
+    assignment.hand_in(1, notebook(), LATE)
+    week.run("late", CORE, "--per-day", 10, "--zone", "UTC")
+    week.grade()
+    if decision == "extension":
+        week.run("extend", CORE, student, "--until", "2026-06-10 12:00")
+    else:
+        week.score(1, "--excuse")
+    assert "Held (blind)" in week.upload()
+    assert grades(assignment)[:2] == [None, 100 if decision == "extension" else None]
+    assignment.reveal()
+    week.finish()
+    excused = "EX" if week.site.name == "canvas" else None
+    assert grades(assignment)[:2] == [100 if decision == "extension" else excused, 100]
+
+
+def test_an_absent_student_who_is_moved_into_a_group_with_work_is_held(week):
+    week.site.groups = {1: "Red", 2: "Red", 3: "Blue", 4: "Blue"}
+    assignment = week.begin({1: 95}, groups=True)
+    week.finish()
+    week.site.groups[3] = "Red"
+    assert "after its work was handed in" in week.finish()
+    assert grades(assignment) == [95, 95, None, None]
+    week.score(3, "--accept")
+    week.finish()
+    assert grades(assignment) == [95, 95, 95, None]
 
 
 def test_those_who_left_are_not_graded(week):

@@ -45,8 +45,8 @@ def with_brackets(node: Any, scope: Scope) -> Iterator[Any]:
 
 def square_brackets(node: Any, scope: Scope) -> Iterator[Any]:
     if isinstance(node, ast.Call) and node.args and "not callable" in scope.context.error:
-        index = node.args[0] if len(node.args) == 1 else ast.Tuple(node.args)
-        yield ast.Subscript(node.func, index)
+        index = node.args[0] if len(node.args) == 1 else ast.Tuple(node.args, ast.Load())
+        yield ast.Subscript(node.func, index, ast.Load())
 
 
 def round_brackets(node: Any, scope: Scope) -> Iterator[Any]:
@@ -311,7 +311,9 @@ def results_as(template: str) -> Rule:
     def rule(node: Any, _: Scope) -> Iterator[Any]:
         match node:
             case ast.Return(ast.Tuple(items) | ast.List(items)):
-                yield altered(node, value=ast.Tuple([fill(template, A=item) for item in items]))
+                yield altered(
+                    node, value=ast.Tuple([fill(template, A=item) for item in items], ast.Load())
+                )
             case ast.Return(ast.expr() as value):
                 yield altered(node, value=fill(template, A=value))
 

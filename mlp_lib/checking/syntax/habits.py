@@ -58,7 +58,7 @@ def _own_keyword(node: Any, scope: Scope) -> Iterator[Edit]:
 def _one_shape(node: Any, _: Scope) -> Iterator[ast.AST]:
     match node:
         case ast.Call(ast.Attribute(attr="zeros" | "ones" | "empty"), [_, _, *_] as sizes):
-            yield altered(node, args=[ast.Tuple(sizes)])
+            yield altered(node, args=[ast.Tuple(sizes, ast.Load())])
 
 
 def _arrays_for_where(node: Any, _: Scope) -> Iterator[ast.AST]:

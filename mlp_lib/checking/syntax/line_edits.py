@@ -119,7 +119,7 @@ def returning(node: Any, scope: Scope) -> Iterator[Edit]:
         value = (match("print(A)", last.value) or {}).get("A", last.value)
         yield edit(altered(node, body=[*node.body[:-1], ast.Return(value)]), function=node.name)
     values = [one.value for one in ast.walk(node) if isinstance(one, ast.Return)]
-    values += [ast.Name(name) for name in reversed(scope.variables)]
+    values += [ast.Name(name, ast.Load()) for name in reversed(scope.variables)]
     if 1 < len(scope.unused) <= 3:
         values += [fill(", ".join(order)) for order in itertools.permutations(scope.unused)]
     for value in values:
@@ -139,7 +139,7 @@ def result_kept(node: Any, scope: Scope) -> Iterator[Any]:
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call | ast.BinOp):
         for name in scope.variables:
             if name in _names(node):
-                yield fill("A = B", A=ast.Name(name), B=node.value)
+                yield fill("A = B", A=ast.Name(name, ast.Load()), B=node.value)
         match node.value:
             case ast.BinOp(ast.Name() | ast.Attribute() | ast.Subscript() as left, sign, right):
                 yield ast.AugAssign(left, sign, right)
@@ -218,4 +218,6 @@ def other_variable_assigned(node: Any, scope: Scope) -> Iterator[Edit]:
     if isinstance(node, ast.Assign) and getattr(node.targets[0], "id", "") in scope.unused:
         for name in scope.variables:
             if name in scope.names_read:
-                yield edit(altered(node, targets=[ast.Name(name)]), name=node.targets[0])
+                yield edit(
+                    altered(node, targets=[ast.Name(name, ast.Load())]), name=node.targets[0]
+                )

@@ -96,7 +96,7 @@ def misspelt_variable(node: Any, scope: Scope) -> Iterator[Edit]:
     """Replace a name that is not the function's own, but is spelt almost like one that is."""
     if isinstance(node, ast.Name) and scope.is_outside(node.id):
         for name in difflib.get_close_matches(node.id, scope.variables, 1, 0.65):
-            yield edit(ast.Name(name), scope.statement_of(node), name=node.id)
+            yield edit(ast.Name(name, ast.Load()), scope.statement_of(node), name=node.id)
 
 
 def misspelt_keyword(node: Any, scope: Scope) -> Iterator[Edit]:
@@ -115,7 +115,9 @@ def unused_variable(node: Any, scope: Scope) -> Iterator[Edit]:
     """Try the variables that nothing reads."""
     if isinstance(node, ast.Name) and not is_stored(node) and node.id in scope.variables:
         for other in nearest(node.id, scope.unused, MAX_OTHER_NAMES - 1):
-            yield edit(ast.Name(other), _shown_around(node, scope), name=node.id, unused=other)
+            yield edit(
+                ast.Name(other, ast.Load()), _shown_around(node, scope), name=node.id, unused=other
+            )
 
 
 def other_variable(node: Any, scope: Scope) -> Iterator[Edit]:
@@ -127,7 +129,7 @@ def other_variable(node: Any, scope: Scope) -> Iterator[Edit]:
     if len(scope.variables) <= FEW_VARIABLES or scope.context.error:
         others += nearest(node.id, scope.variables, FEW_VARIABLES)
     for other in dict.fromkeys(others):
-        yield edit(ast.Name(other), _shown_around(node, scope), name=node.id)
+        yield edit(ast.Name(other, ast.Load()), _shown_around(node, scope), name=node.id)
 
 
 def _set_last(scope: Scope, node: ast.AST) -> list[str]:
@@ -160,10 +162,10 @@ def loop_index_for_number(node: Any, scope: Scope) -> Iterator[Any]:
     if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant):
         for loop in scope.path_to(node):
             if isinstance(loop, ast.For) and isinstance(loop.target, ast.Name):
-                yield altered(node, slice=ast.Name(loop.target.id))
+                yield altered(node, slice=ast.Name(loop.target.id, ast.Load()))
                 for last in loop.body[-1:]:  # as in `previous = width`
                     if isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Name):
-                        yield ast.Name(last.targets[0].id)
+                        yield ast.Name(last.targets[0].id, ast.Load())
 
 
 def for_fixed_number(node: Any, scope: Scope) -> Iterator[Edit]:
@@ -196,7 +198,9 @@ def other_function(node: Any, _: Scope) -> Iterator[Edit]:
         for other in words if name in words else []:
             if other != name:
                 is_plain = isinstance(node.func, ast.Name)
-                function = ast.Name(other) if is_plain else altered(node.func, attr=other)
+                function = (
+                    ast.Name(other, ast.Load()) if is_plain else altered(node.func, attr=other)
+                )
                 yield edit(altered(node, func=function), name=name)
 
 

@@ -34,7 +34,7 @@ def fill(template: str, **found: Any) -> Any:
     def change(node: ast.AST, new: ast.AST) -> Any:
         match node:
             case ast.Name(name) if name in ALIASES:
-                return ast.Name(ALIASES[name])
+                return ast.Name(ALIASES[name], ast.Load())
             case ast.Name(name) if name in found and name != "R":
                 return found[name]
             case ast.Call(args=[*_, ast.Starred(ast.Name("R"))]) if isinstance(new, ast.Call):

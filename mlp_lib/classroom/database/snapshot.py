@@ -195,6 +195,18 @@ class Timeline:
         return replace(self, roster=replace(self.roster, enrolments=enrolments))
 
     @cached_property
+    def decisions_on_hidden_students(self) -> list[Decision]:
+        """The excuses, totals and extensions of named students who have no participant's number.
+
+        Under blind marking, each of those students is one of the participants.
+        """
+        found = []
+        for student, decisions in self._decisions_by_student.items():
+            if student not in self.roster.placeholders and not self.status_of(student).participant:
+                found += [one for one in decisions if one.kind in ("excuse", "total", "extension")]
+        return found
+
+    @cached_property
     def unmatched_extensions(self) -> list[Decision]:
         """The extensions that were given to a name which fits nobody, or several students."""
         return [

@@ -10,7 +10,13 @@ from ..lms.sheet import LmsStatus, points_in
 from ..records import BEFORE_INIT, Decision
 from ..roster.roster import Person
 from ..text import two_decimals
-from .holds import attempt_hold, hidden_feedback_hold, lms_grade_hold, ownership_hold
+from .holds import (
+    attempt_hold,
+    blind_marking_hold,
+    hidden_feedback_hold,
+    lms_grade_hold,
+    ownership_hold,
+)
 from .in_force import is_excused, latest_total, settled_ids
 from .lateness import Lateness, lateness_of
 from .reasons import NOT_HANDED_IN, reason_of, reasons_of
@@ -159,6 +165,7 @@ def other_holds(snapshot: Snapshot, grade: FinalGrade, share: float | None) -> l
     holds = [
         attempt_hold(timeline, student),
         ownership_hold(timeline, student),
+        blind_marking_hold(timeline, student, bool(grade.lateness.share)),
         lms_grade_hold(timeline, student, share),
         hidden_feedback_hold(timeline, student, share),
     ]

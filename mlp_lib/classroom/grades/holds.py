@@ -56,7 +56,7 @@ def _web_attempt_hold(timeline: Timeline, student: str) -> Hold | None:
             return None
         about = about_student(timeline, student) | {"version": status.version}
         return Hold("web-newer", about, lms)
-    if attempt.group and status.group and attempt.group != status.group:
+    if timeline.has_left_group(student):  # so their status is about the new group's work
         return None
     imported = timeline.last_imported(attempt.submission)
     which = {"submission": attempt.submission, "attempt": attempt.number, "version": status.version}
@@ -81,7 +81,12 @@ def ownership_hold(timeline: Timeline, student: str) -> Hold | None:
         about |= {"submission": submission, "digest": digest, "group": group}
         if new_work := timeline.new_groups_submission(student):
             about["new_work"] = new_work
+        if version := timeline.status_of(student).version:
+            about["version"] = version
         return Hold("changed-group", about, {"old_group": roster.group_of(student)})
+    if timeline.status_of(student).has_joined_later:
+        about = about_student(timeline, student) | {"submission": submission, "digest": digest}
+        return Hold("joined-later", about)
     others = set(roster.enrolments[student].other_submissions) & attempts.keys()
     if student in attempts and attempts[student].source == FROM_FOLDER:
         others.add(student)
@@ -91,6 +96,21 @@ def ownership_hold(timeline: Timeline, student: str) -> Hold | None:
             "group-differs", {"submission": submission, "digest": digest, "others": differing}
         )
     return None
+
+
+def blind_marking_hold(timeline: Timeline, student: str, lateness_counts: bool) -> Hold | None:
+    """Return a hold if a decision that names a student could be meant for this participant."""
+    if student not in timeline.roster.placeholders or not timeline.status_of(student).participant:
+        return None
+    names = {
+        decision.student
+        for decision in timeline.decisions_on_hidden_students
+        if decision.kind != "extension" or lateness_counts
+    }
+    if not names:
+        return None
+    about = about_student(timeline, student) | {"names": ", ".join(sorted(names))}
+    return Hold("decided-by-name", about)
 
 
 def lms_grade_hold(timeline: Timeline, student: str, share: float | None) -> Hold | None:

@@ -90,13 +90,22 @@ def days_to_cover(timeline: Timeline, student: str) -> int:
     return days
 
 
-def deadline_of(timeline: Timeline, student: str, decisions: list[Decision]) -> datetime | None:
-    """Return the lesson's deadline, or the student's override, or their latest extension."""
+def deadline_of(
+    timeline: Timeline, student: str, decisions: list[Decision], handed_in: datetime | None = None
+) -> datetime | None:
+    """Return the lesson's deadline, or the student's override, or their latest extension.
+
+    If a teacher has said in the LMS how late the work is, the deadline is that long before it came.
+    """
     status, due, usual = timeline.status_of(student), timeline.lesson.due, timeline.usual_lms_due
-    if due is None or (status.due == NEVER and usual):
+    if due is None:
         return None
     own_due, override = due, timeline.lms_time(status.due)
-    if override and override != usual:
+    if handed_in and status.seconds_late is not None:
+        own_due = handed_in - timedelta(seconds=status.seconds_late)
+    elif status.due == NEVER and usual:
+        return None
+    elif override and override != usual:
         is_brought_forward = usual is not None and override < usual
         own_due = override if is_brought_forward else max(override, due)
     deadlines = [own_due, timeline.lms_time(status.extension)]
@@ -110,11 +119,11 @@ def deadline_of(timeline: Timeline, student: str, decisions: list[Decision]) -> 
 
 
 def _before_slip_days(timeline: Timeline, student: str, decisions: list[Decision]) -> Lateness:
-    deadline = deadline_of(timeline, student, decisions)
     attempt = _attempt_that_counts(timeline, student, decisions)
+    handed_in = in_utc(attempt.time, attempt.zone) if attempt else None
+    deadline = deadline_of(timeline, student, decisions, handed_in)
     if attempt is None:
         return Lateness(deadline=deadline)
-    handed_in = in_utc(attempt.time, attempt.zone)
     clock = "" if handed_in else attempt.time
     if not handed_in and _was_imported_within_extension(timeline, attempt, deadline):
         return Lateness(None, deadline, 0, attempt.is_late, clock)

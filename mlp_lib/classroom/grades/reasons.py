@@ -16,6 +16,7 @@ HEADINGS = {
     "removed": "the submission was removed",
     "newer": "the LMS has newer work",
     "group": "another submission could be theirs",
+    "blind": "a decision by name could be meant for them",
     "late": "late, at a cost that is not known",
     "time": "the time or the deadline is in doubt",
     "penalty": "the LMS's late policy would go by another time",
@@ -93,6 +94,12 @@ CODES = {
         "has no notebook of this lesson.",
     ),
     "changed-group": ("group", "This is the work of {old_group}, but they are now in {group}."),
+    "joined-later": ("group", "They came into this group after its work was handed in."),
+    "decided-by-name": (
+        "blind",
+        "An excuse, total or extension was given here to {names}, who could be any participant. "
+        "Take it back with --undo and give it in the LMS, or import again once names are shown.",
+    ),
     "group-differs": (
         "group",
         "This is the work in submitted/{submission}, but that of {others} differs.",

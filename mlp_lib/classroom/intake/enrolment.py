@@ -14,10 +14,12 @@ from ...plumbing.errors import CourseError
 from ..database.open_course import OpenCourse
 from ..database.snapshot import Timeline
 from ..database.store import TERM, Table
+from ..grades.in_force import is_excused
 from ..lms.sheet import RosterRow, is_participant_key
 from ..records import Decision, Enrolment
 from ..roster.roster import Person, Roster
 from ..roster.rows import match_rows
+from ..times import now
 
 MAX_ID_LENGTH = 60
 
@@ -51,6 +53,7 @@ class RosterDraft:
         self.uploaders = course.database.uploaders.all(self.lesson)
         self.new_matches: list[Decision] = []
         self.revealed: dict[str, str] = {}  # the student behind a blind participant's placeholder
+        self._listed: set[str] = set()  # the students whom this command's sheets have shown
         self.reassigned: set[str] = set()  # submissions that hold someone else's files
 
     def roster(self, **changes: Any) -> Roster:
@@ -98,6 +101,7 @@ class RosterDraft:
 
     def _enrol_row(self, student: str, row: RosterRow, known: Enrolment, is_import: bool) -> None:
         """An import's roster knows best. A sheet for export only fills what is blank."""
+        self._listed.add(student)
         if is_import or not known.is_imported:
             old_keys = [k for k in known.keys if not (row.participant and is_participant_key(k))]
             keys = [*row.keys, *old_keys]
@@ -142,6 +146,7 @@ class RosterDraft:
                     f"{student} is in {' and '.join(sorted(names))}. Keep only this lesson's "
                     "groups in the file."
                 )
+            self._listed.add(student)
             enrolment, group = self.enrolments[student], min(names, default="")
             if enrolment.group != group:
                 submission = "" if enrolment.group else enrolment.submission
@@ -168,6 +173,7 @@ class RosterDraft:
             database.uploaders.replace_all(self.lesson, self.uploaders)
             database.put_decisions(self.lesson, self.new_matches)
             self._follow_revealed_students()
+            self._follow_changed_groups()
 
     def _save_people(self) -> None:
         added: list[dict[str, Any]] = []
@@ -185,6 +191,32 @@ class RosterDraft:
         if changed:
             db.execute(update(Student), changed)
         db.commit()
+
+    def _follow_changed_groups(self) -> None:
+        """A group's decisions pass to its new name or, if it has been dissolved, to each member."""
+        decisions = [one for one in self.timeline.decisions if one.is_for_group]
+        if not decisions:
+            return
+        before, after = defaultdict(list), defaultdict(list)
+        for student, enrolment in self.stored_enrolments.items():
+            student = self.revealed.get(student, student)
+            if student in self._listed:
+                before[enrolment.group].append(student)
+                after[self.enrolments[student].group].append(student)
+        removed: dict[str, Decision | None] = {}
+        added = []
+        for decision in decisions:
+            members = before[decision.student]
+            names = {self.enrolments[member].group for member in members}
+            if not members or decision.student in names:
+                continue
+            removed[decision.key] = None
+            new_name = max(names)
+            if new_name and after[new_name] == members:
+                added.append(replace(decision, student=new_name))
+            else:
+                added += [replace(decision, student=one, is_for_group=False) for one in members]
+        self.course.database.decisions.put(self.lesson, removed | {one.key: one for one in added})
 
     def _follow_revealed_students(self) -> None:
         """What was known of a blind participant passes to the student who they turn out to be."""
@@ -207,6 +239,13 @@ class RosterDraft:
             ):
                 moved = replace(decision, student=self.revealed[decision.student])
                 database.decisions.put(self.lesson, {decision.key: None, moved.key: moved})
+        for student in self.revealed.values():
+            # No total that was given to the participant was meant to end the student's excuse.
+            own = self.timeline.decisions_on(student)
+            excuses = [decision for decision in own if decision.kind == "excuse"]
+            if excuses and is_excused(self.timeline, student, own):
+                renewed = replace(excuses[-1], made=now())
+                database.decisions.put(self.lesson, {excuses[-1].key: None, renewed.key: renewed})
         changes = database.changes.all(self.lesson) if self.revealed else {}
         database.changes.put(
             self.lesson,

@@ -17,8 +17,8 @@ from ..publishing import publish
 from ..records import Uploader
 from ..roster.uploaders import UploaderMatches
 from . import owners
+from .copied_work import assign_copied_work
 from .enrolment import RosterDraft
-from .group_folders import assign_group_folders
 from .roster_news import roster_news
 from .staging import IncomingAttempt, Staging, staging_folder
 from .summary import NOT_DOWNLOADED, NOT_PLACED, PASSED_OVER, REFUSED, ImportSummary
@@ -37,11 +37,10 @@ def import_from_web(
     summary = ImportSummary(f'"{api.assignment.title}" in {api.lms.title}')
     draft = RosterDraft(course, before.timeline)
     students = _enrol(draft, listing)
-    attempts = [attempt for attempt in listing.attempts if attempt.files]
     if listing.copies_group_work:
-        folders = assign_group_folders(draft, attempts, students)
+        folders = assign_copied_work(draft, listing, students)
     else:
-        folders = _assign_folders(draft, listing, attempts, students, api.lms.name)
+        folders = _assign_folders(draft, listing, students, api.lms.name)
     incoming = _incoming_attempts(listing, folders, summary)
 
     with staging_folder(course.root) as folder:
@@ -74,19 +73,28 @@ def _enrol(draft: RosterDraft, listing: ClassList) -> dict[str, str]:
     groups = {attempt.uploader for attempt in listing.attempts if attempt.group}
     of_groups = [one.submission for key, one in draft.uploaders.items() if key in groups]
     students = draft.enrol(rows, is_import=True, reserved=of_groups)
-    draft.leave_groups([students[row.key] for row in rows if not row.group])
+    for row in rows:
+        student = students[row.key]
+        in_lms = draft.timeline.status_of(student).group or _group_of_work(draft, student)
+        if in_lms and not row.group:  # a group that only a file has given stays
+            draft.leave_groups([student])
     return students
+
+
+def _group_of_work(draft: RosterDraft, student: str) -> str:
+    attempt = draft.timeline.attempt_of(student)
+    return attempt.group if attempt and attempt.version else ""
 
 
 def _assign_folders(
     draft: RosterDraft,
     listing: ClassList,
-    attempts: list[RemoteAttempt],
     students: Mapping[str, str],
     lms: str,
 ) -> dict[str, str]:
     """Give each attempt the submission that a download would. Return those, by uploader."""
     rows = {participant.row.key: participant.row for participant in listing.participants}
+    attempts = [attempt for attempt in listing.attempts if attempt.files]
     uploaders, matches = [], UploaderMatches()
     for attempt in attempts:
         key = attempt.uploader
@@ -133,7 +141,9 @@ def _uploads(attempt: RemoteAttempt, submission: str, summary: ImportSummary) ->
         archive.admit(f"{submission}/{file.path}", file.size, "", False, file.read)
     summary.notes[REFUSED].update(archive.refused)
     return [
-        Upload(file, attempt.uploader, file.parts[1:], clock=attempt.time)
+        Upload(
+            file, attempt.uploader, file.parts[1:], number=attempt.upload_number, clock=attempt.time
+        )
         for file in archive.without_environments().entries
         if len(file.parts) > 1
     ]

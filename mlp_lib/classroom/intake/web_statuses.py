@@ -33,11 +33,13 @@ def record_class(
     database, lesson = course.database, before.lesson.name
     known = database.lms_statuses.all(lesson)
     deliveries, sent = database.deliveries.all(lesson), database.sent_grades.all(lesson)
+    known_versions = {status.version for status in known.values()} - {""}
     statuses = {}
     for participant in listing.participants:
         row, student = participant.row, students[participant.row.key]
         status = replace(
             row.status,
+            has_joined_later=_has_joined_later(row.status, known.get(student), known_versions),
             text=row.status.state,
             is_from_web=True,
             maximum=api.assignment.maximum or None,
@@ -65,6 +67,17 @@ def record_class(
     if not due and _follows_the_lms(before):  # only sections or single students have a date
         due = min(dates, default="")
     take_due_date(course, before, due)
+
+
+def _has_joined_later(
+    status: LmsStatus, before: LmsStatus | None, known_versions: set[str]
+) -> bool:
+    """Whether a student who had no work now shares some that was handed in without them."""
+    if before is None or not before.is_from_web:
+        return False
+    if before.version:
+        return before.has_joined_later and status.version == before.version
+    return status.version in known_versions
 
 
 def with_grading(

@@ -35,13 +35,14 @@ class LmsStatus:
     due: str = ""  # or NEVER
     is_locked: bool = False
     is_late: bool = False
-    # These five come only from a web API, whose times are in UTC and not clocks.
+    # These come only from a web API, whose times are in UTC and not clocks.
     is_from_web: bool = False
     version: str = ""  # of the work. It changes whenever its files or its time do.
     is_grade_outdated: bool = False  # the grade was given to an earlier attempt
     hidden_feedback: str = ""  # set if a teacher may have left some that cannot be read
-    # The time that the LMS's own late policy would go by, or NEVER. Empty if a teacher has set it.
-    penalised_by: str = ""
+    seconds_late: float | None = None  # if a teacher has set that in the LMS
+    penalised_by: str = ""  # or else the time that the LMS's own late policy goes by, or NEVER
+    has_joined_later: bool = False  # an earlier reading showed this work, and not as theirs
     # The rest is filled in when a sheet is recorded, partly from the sheets before it.
     grade: str = ""  # the text of the lesson's cell
     grade_since: str = ""  # when it was first seen to be so

@@ -3,7 +3,6 @@
 import functools
 from collections import Counter
 from dataclasses import replace
-from datetime import datetime, timedelta
 
 from ..canvas import NUMBERING, CanvasWeb
 from ..sheet import NEVER, LmsStatus, RosterRow, split_name
@@ -20,7 +19,6 @@ from .api import (
     RemoteFile,
 )
 from .canvas_client import CanvasClient
-from .canvas_groups import Work, work_of_groups
 from .canvas_records import (
     Record,
     attempt_to_grade,
@@ -31,6 +29,7 @@ from .canvas_records import (
     time_of,
     version_of_attempt,
 )
+from .canvas_work import Work, distinct_work
 from .http import LmsError, LmsRefusal
 
 STUDENTS = {
@@ -86,19 +85,14 @@ class CanvasAssignment(AssignmentApi):
         self._read_groups(progress)
         rows = self._rows(submissions, earlier)
         submissions = {user: submissions[user] for user in rows if user in submissions}
-        if self._category:
-            group_of = {user: row.group for user, row in rows.items()}
-            works = work_of_groups(submissions, group_of, self._group_names, earlier.groups)
-        else:
-            works = [
-                Work(one, [user]) for user, one in submissions.items() if one.get("submitted_at")
-            ]
+        group_of = {user: row.group for user, row in rows.items()}
+        works = distinct_work(submissions, group_of, self._group_names, earlier.groups)
         has_deadlines = any(one.get("cached_due_date") for one in listed)
         return ClassList(
             self._participants(rows, submissions, works),
             [self._attempt(work, [rows[user].key for user in work.users]) for work in works],
             deducts_lateness=has_deadlines and self._deducts_lateness(),
-            copies_group_work=bool(self._category),
+            copies_group_work=True,
         )
 
     def _read_groups(self, progress: Progress) -> None:
@@ -179,32 +173,26 @@ class CanvasAssignment(AssignmentApi):
         return participants
 
     def _with_times(self, status: LmsStatus, own: Record, work: Work | None) -> LmsStatus:
-        """Add a student's deadline, and the work that counts. That can be a groupmate's copy.
-
-        A status that a teacher has set becomes a deadline by which the work is just that late.
-        """
+        """Add a student's deadline, and the work that counts. That can be a groupmate's copy."""
         due, usual = time_of(own.get("cached_due_date")), self.assignment.due
         if due[:16] == usual[:16]:  # Canvas drops the seconds from a student's own date
             due = usual
-        if work is None:
-            return replace(status, state="none", due=due or NEVER)
-        handed_in = time_of(work.submission["submitted_at"])
+        status = replace(status, state="none", due=due or NEVER)
         own_time, set_by_hand = time_of(own.get("submitted_at")), own.get("late_policy_status")
-        status = replace(
-            status,
-            state="submitted",
-            modified=handed_in,
-            due=due or NEVER,
-            version=version_of_attempt(work.submission),
-        )
         if set_by_hand == "late":
-            late_by = timedelta(seconds=own.get("seconds_late") or 0)
-            return replace(status, due=(datetime.fromisoformat(handed_in) - late_by).isoformat())
+            status = replace(status, seconds_late=own.get("seconds_late") or 0)
+        elif set_by_hand in WAIVED:
+            status = replace(status, seconds_late=0)
+        else:
+            status = replace(status, penalised_by=own_time or NEVER)
+        if work is None:
+            return status
+        handed_in = time_of(work.submission["submitted_at"])
         is_own_copy = own_time[:16] == handed_in[:16]  # the copies' times can be a moment apart
-        is_let_off = not set_by_hand and "" < due < own_time and own.get("late") is False
-        if set_by_hand in WAIVED or (is_own_copy and is_let_off):
-            return replace(status, extension=handed_in)
-        return replace(status, penalised_by=own_time or NEVER)
+        if is_own_copy and not set_by_hand and "" < due < own_time and own.get("late") is False:
+            status = replace(status, extension=handed_in)  # Canvas's own word counts
+        version = version_of_attempt(work.submission)
+        return replace(status, state="submitted", modified=handed_in, version=version)
 
     def _attempt(self, work: Work, members: list[str]) -> RemoteAttempt:
         chosen = attempt_to_grade(work.submission)

@@ -1,4 +1,4 @@
-"""Give folders in submitted/ to groups' work, where the LMS keeps it as a copy for each member.
+"""Give each attempt its folder in submitted/, where the LMS copies group work to each member.
 
 Marks go with a folder, so a group keeps its own when members leave or join, or it is renamed.
 """
@@ -7,19 +7,21 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ..lms.web.api import RemoteAttempt
+from ..lms.web.api import ClassList, RemoteAttempt
 from ..roster.roster import Person
 from .enrolment import RosterDraft, safe_id, safe_name
 
 
-def assign_group_folders(
-    draft: RosterDraft, attempts: list[RemoteAttempt], students: Mapping[str, str]
+def assign_copied_work(
+    draft: RosterDraft, listing: ClassList, students: Mapping[str, str]
 ) -> dict[str, str]:
     """Give each attempt's members a submission, and return those by uploader.
 
     `students` is by the key of each row.
     """
-    folders = _existing_folders(draft, attempts, students)
+    attempts = [attempt for attempt in listing.attempts if attempt.files]
+    groups = {participant.row.group for participant in listing.participants}
+    folders = _existing_folders(draft, attempts, groups, students)
     in_use = {*draft.timeline.attempts, *draft.before.submissions}
     of_group = defaultdict(list)
     for attempt in attempts:
@@ -41,7 +43,7 @@ def assign_group_folders(
 
 
 def _existing_folders(
-    draft: RosterDraft, attempts: list[RemoteAttempt], students: Mapping[str, str]
+    draft: RosterDraft, attempts: list[RemoteAttempt], groups: set[str], students: Mapping[str, str]
 ) -> dict[str, str]:
     """Look for the folder with the same files, then for the group's, then for a member's."""
     timeline = draft.timeline
@@ -50,14 +52,17 @@ def _existing_folders(
     by_version = {one.version: one.submission for one in latest}
     by_number = {one.upload_number: one.submission for one in latest if one.upload_number}
     by_group = {one.group: one.submission for one in latest if one.group}
-    groups_folders = {by_group.get(group) for group in draft.roster().groups}
+    groups_folders = {by_group.get(group) for group in groups}
 
     candidates = [(one, by_version.get(one.version)) for one in attempts]
     candidates += [(one, by_number.get(one.upload_number)) for one in attempts]
     candidates += [(one, by_group.get(one.group)) for one in attempts]
+    owned = dict(draft.before.submission_of)
+    for placeholder, student in draft.revealed.items():
+        owned[student] = owned.get(placeholder) or owned.get(student, "")
     for attempt in attempts:
         for key in attempt.members:
-            folder = draft.before.submission_of.get(students[key])
+            folder = owned.get(students[key])
             if folder not in groups_folders:
                 candidates.append((attempt, folder))
     folders: dict[str, str] = {}

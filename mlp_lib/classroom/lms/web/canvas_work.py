@@ -1,4 +1,4 @@
-"""Tell whose work each submission to a Canvas group assignment is.
+"""Tell whose work each submission in Canvas is.
 
 Canvas copies a group's submission to whoever is a member at that moment. So a student who joins
 later has no copy, and one who leaves takes theirs along into the next group.
@@ -20,7 +20,7 @@ class Work:
     group: str = ""  # for which it was handed in, if that can be told
 
 
-def work_of_groups(
+def distinct_work(
     submissions: Mapping[str, Record],
     group_of: Mapping[str, str],
     names: Mapping[int, str],
