@@ -89,6 +89,7 @@ class Connection:
     site: str
     course: str
     title: str
+    account: str  # the name of the token's owner
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ def checked(token: str) -> str:
 
 
 def stored() -> dict[str, str]:
-    """Return the stored tokens, by site."""
+    """Return the stored tokens, by site and owner."""
     try:
         return dict(json.loads(token_file().read_bytes()))
     except FileNotFoundError:
@@ -45,14 +45,18 @@ def stored() -> dict[str, str]:
         ) from None
 
 
-def store(site: str, token: str, course: Path) -> None:
+def stored_for(site: str, owner: str) -> str:
+    return stored().get(f"{site} {owner}", "")
+
+
+def store(site: str, owner: str, token: str, course: Path) -> None:
     path = token_file()
     if path.resolve().is_relative_to(course.resolve()):
         raise CourseError(
             f"The token would be kept inside the course, in {path.parent}. Move the course to a "
             "folder of its own, or set XDG_CONFIG_HOME to one outside it."
         )
-    tokens = stored() | {site: token}
+    tokens = stored() | {f"{site} {owner}": token}
     path.parent.mkdir(parents=True, exist_ok=True)
     path.parent.chmod(0o700)
     write_atomically(path, json.dumps(tokens).encode(), mode=0o600)

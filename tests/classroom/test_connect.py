@@ -21,7 +21,7 @@ from mlp_lib.plumbing.errors import CourseError
 def test_the_token_is_kept_where_only_its_owner_can_read_it(week):
     assert "as Sample Teacher" in week.connect(typed=f'  "{TOKEN}" \r\n')
     path = tokens.token_file()
-    assert tokens.stored() == {week.site.url: TOKEN}
+    assert tokens.stored_for(week.site.url, "Sample Teacher") == TOKEN
     assert [stat.S_IMODE(one.stat().st_mode) for one in (path, path.parent)] == [0o600, 0o700]
     assert "removed" in mlp(week.course.parent, "connect", "--forget")
     assert not list(path.parent.iterdir())
@@ -210,3 +210,9 @@ def test_confined_code_cannot_read_the_token(canvas):
         "nbgrader", "autograde", CORE, cwd=canvas.course, env={tokens.VARIABLE: TOKEN}, status=None
     )
     assert "s1:" in canvas.printed  # the fixture looks for the token in all that was written
+
+
+def test_another_account_on_the_same_site_does_not_replace_the_token(week):
+    week.begin({1: 100})
+    tokens.store(week.site.url, "Sample Assistant", "another-token", week.course)
+    assert "1 new" in week.take()

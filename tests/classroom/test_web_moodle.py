@@ -85,6 +85,29 @@ def test_a_workflow(moodle):
     )
 
 
+def test_a_workflow_with_separate_groups_holds_only_for_a_teachers_save(moodle):
+    moodle.site.groups = {1: "Red", 2: "Red"}
+    assignment = moodle.begin({1: 95}, groups=True, markingworkflow=1)
+    assignment.hides_own_rows = True
+    assignment.grade_by_hand(2, None, "Hidden")
+    moodle.finish()
+    assert [assignment.grade(1), assignment.grade(2)] == [95, None]
+
+
+def test_an_old_grade_that_the_reveal_has_put_in_the_gradebook_is_replaced(moodle):
+    assignment = moodle.begin({1: 75}, blind=True)
+    assignment.takes_files = False
+    moodle.finish()
+    assignment.reopen(1)
+    assignment.hand_in(1, notebook(100), DUE)
+    moodle.finish()
+    assignment.reveal()
+    assignment.in_gradebook[1] = 75
+    assert "100 again" in moodle.upload()
+    assert not assignment.in_gradebook
+    moodle.assert_nothing_more_is_sent()
+
+
 def test_files_sent_in_bulk_under_a_workflow_are_not_replaced(moodle):
     """That leaves the grade's time as it was, and only marks the student as to be notified."""
     assignment = moodle.begin({1: 95}, markingworkflow=1)

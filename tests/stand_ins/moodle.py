@@ -57,6 +57,8 @@ class Assignment:
         self.grades = {}  # by student and attempt
         self.flags = defaultdict(lambda: {"mailed": 2, "extensionduedate": 0, "workflowstate": ""})
         self.due_dates, self.overridden = {}, {}  # by student
+        self.in_gradebook = {}  # where that differs from the grade, without an override
+        self.hides_own_rows = False  # as separate groups do
         self.notified = Counter()
 
     # ---- What people do in Moodle
@@ -273,7 +275,9 @@ class Moodle(Server):
         assignment = self.assignments[int(form["assignmentids[0]"])]
         listed = [self._submission(assignment, owner, -1) for owner in assignment.attempts]
         for student, number in (
-            assignment.own_rows.items() if assignment.settings["teamsubmission"] else []
+            assignment.own_rows.items()
+            if assignment.settings["teamsubmission"] and not assignment.hides_own_rows
+            else []
         ):
             own = {
                 "userid": 100 + student,
@@ -308,7 +312,9 @@ class Moodle(Server):
             is_overridden = student in assignment.overridden
             return own | {
                 "gradeisoverridden": is_overridden,
-                "graderaw": assignment.overridden.get(student),
+                "graderaw": assignment.overridden.get(
+                    student, assignment.in_gradebook.get(student)
+                ),
             }
 
         rows = [
@@ -333,6 +339,8 @@ class Moodle(Server):
             "gradingstatus": state,
             "graded": grade.points >= 0,
         }
+        if assignment.settings["teamsubmission"] and student in assignment.own_rows:
+            last["submission"] = {"attemptnumber": assignment.own_rows[student]}
         status = {"lastattempt": last, "warnings": []}
         is_in_gradebook = grade.points >= 0 and not assignment.is_blind
         if assignment.is_released(student) and (is_in_gradebook or grade.comment or grade.files):
@@ -369,6 +377,7 @@ class Moodle(Server):
             grade = assignment.grades.setdefault((member, number), Grade())
             if member not in assignment.overridden:
                 grade.points = points
+                assignment.in_gradebook.pop(member, None)
             grade.grader, grade.time = TEACHER, next(ticks)
             if assignment.is_released(member):
                 grade.comment = fields.get("assignfeedbackcomments_editor[text]", "")

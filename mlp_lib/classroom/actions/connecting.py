@@ -40,8 +40,9 @@ def connect(
     except CourseError as error:
         listed = "".join(f"\n  {key}  {title}" for key, title in courses.items())
         raise CourseError(f"{error} Your courses are:{listed or ' none.'}") from None
-    connection = Connection(lms, site, course_id, courses.get(course_id, f"course {course_id}"))
-    tokens.store(site, token, course.root)
+    title = courses.get(course_id, f"course {course_id}")
+    connection = Connection(lms, site, course_id, title, account)
+    tokens.store(site, account, token, course.root)
     with course.database.transaction():
         if old and (old.site, old.course) != (site, course_id):
             for lesson in course.database.pairings.all(TERM):
@@ -64,7 +65,7 @@ def site_of(course: OpenCourse) -> SiteApi:
     """Return the course's LMS, with the token from the environment, or else the stored one."""
     connection = connection_of(course)
     kind = SITES[connection.lms]
-    token = tokens.from_environment() or tokens.stored().get(connection.site)
+    token = tokens.from_environment() or tokens.stored_for(connection.site, connection.account)
     if not token:
         raise CourseError(
             f"No token for {connection.site} is stored. Run `mlp-course connect`, or set "

@@ -131,7 +131,8 @@ SENT_GRADES = Layout(
     },
 )
 CONNECTION = Layout(
-    records.Connection, {"lms": "lms", "site": "site", "course": "course", "title": "title"}
+    records.Connection,
+    {"lms": "lms", "site": "site", "course": "course", "title": "title", "account": "account"},
 )
 PAIRING = Layout(
     records.Pairing,

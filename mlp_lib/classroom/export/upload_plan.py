@@ -18,7 +18,10 @@ from ..publishing import LessonGrades, publish
 from ..records import Delivery
 from ..text import two_decimals, without_zeros
 
-PAGE_WAITS = "their feedback cannot be read until the grade is released. Upload again then"
+PAGE_WAITS = (
+    "their feedback cannot be read until the grade is released, so any earlier page stays. Upload "
+    "again then"
+)
 ONE_FOR_THE_GROUP = (
     "one grade would go to their whole group, and {why}. In the assignment's settings, choose to "
     "grade each student individually"
@@ -172,7 +175,8 @@ class _Planner:
         if grade.score is None:
             return Update(grade, participant, self._api.lms.excused_cell, sends_grade=True)
         new = found.grade if grade.is_from_lms and found.grade else self._in_lms_scale(grade)
-        sends_grade = found.is_outdated or not is_same_grade(new, found.grade)
+        needs_saving_again = found.is_outdated or participant.is_gradebook_behind
+        sends_grade = needs_saving_again or not is_same_grade(new, found.grade)
         update = Update(grade, participant, new, sends_grade)
         if not grade.submission or not self._api.assignment.takes_pages:
             return update

@@ -65,7 +65,7 @@ class MoodleAssignment(AssignmentApi):
         people, visible_groups = self._people()
         submissions = self._submissions()
         self._grades.read_all(submissions)
-        overrides = self._gradebook_overrides(visible_groups)
+        in_gradebook, overridden = self._gradebook(visible_groups)
         rows = self._rows(people)
         participants = []
         to_grade: dict[str, Record] = {}  # the submission of each uploader
@@ -78,8 +78,9 @@ class MoodleAssignment(AssignmentApi):
             else:
                 uploader, latest = row.key, submissions.get((user, 0))
             grading, submission = self._grades.of(user, latest)
-            if user in overrides:
-                grading = replace(grading, grade=overrides[user], is_outdated=False)
+            shown = in_gradebook.get(user, "")
+            if user in overridden:
+                grading = replace(grading, grade=shown, is_outdated=False)
             has_work = submission is not None and state_of(submission) != "none"
             status = LmsStatus(
                 participant=row.participant,
@@ -89,9 +90,17 @@ class MoodleAssignment(AssignmentApi):
                 version=version_of_submission(submission) if submission and has_work else "",
                 extension=time_of(self._grades.flags_of(user).get("extensionduedate")),
                 due=self._due_date_of(user),
-                is_locked=user in overrides,
+                is_locked=user in overridden,
             )
-            participants.append(Participant(str(user), replace(row, status=status), grading))
+            participant = Participant(
+                str(user),
+                replace(row, status=status),
+                grading,
+                is_gradebook_behind=self._grades.has_earlier_grade_in_gradebook(
+                    user, grading, shown
+                ),
+            )
+            participants.append(participant)
             if submission and has_work:
                 to_grade[uploader] = submission
                 members[uploader].append(row)
@@ -143,9 +152,9 @@ class MoodleAssignment(AssignmentApi):
             for submission in assignment["submissions"]
         }
 
-    def _gradebook_overrides(self, groups: list[int]) -> dict[int, str]:
-        """Return the grades that are locked or overridden in the gradebook, by user."""
-        overrides = {}
+    def _gradebook(self, groups: list[int]) -> tuple[dict[int, str], set[int]]:
+        """Return each user's grade in the gradebook, and those whose is locked or overridden."""
+        grades, overridden = {}, set()
         for group in groups:
             try:
                 report = self._client.read(
@@ -157,10 +166,11 @@ class MoodleAssignment(AssignmentApi):
                 continue
             for student in report["usergrades"]:
                 for item in filter(self._is_own_item, student["gradeitems"]):
+                    points = item.get("graderaw")
+                    grades[student["userid"]] = "" if points is None else grade_text(points)
                     if item.get("gradeisoverridden") or item.get("gradeislocked"):
-                        points = item.get("graderaw")
-                        overrides[student["userid"]] = "" if points is None else grade_text(points)
-        return overrides
+                        overridden.add(student["userid"])
+        return grades, overridden
 
     def _is_own_item(self, item: Record) -> bool:
         found = item["itemmodule"], item["iteminstance"], item["itemnumber"]

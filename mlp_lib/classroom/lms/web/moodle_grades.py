@@ -76,6 +76,16 @@ class MoodleGrades:
                     return grading, earlier["submission"]
         return grading, latest
 
+    def has_earlier_grade_in_gradebook(self, user: int, grading: Grading, shown: str) -> bool:
+        """Revealing identities sends every attempt's grade to the gradebook, in any order."""
+        if not self._settings["revealidentities"] or not grading.attempt or shown == grading.grade:
+            return False
+        state = self.flags_of(user).get("workflowstate")
+        if not shown or (self._settings["markingworkflow"] and state != "released"):
+            return False
+        earlier = _earlier_attempts(self._status(user))
+        return any(points_of(attempt.get("grade")) == shown for attempt in earlier)
+
     def read_afresh(self, user: int) -> Grading:
         status = self._status(user)
         self._read_new_grades()
@@ -95,6 +105,8 @@ class MoodleGrades:
         self, user: int, latest: Record | None, status: Record, workflow_state: str | None
     ) -> Grading:
         attempt = latest["attemptnumber"] if latest else 0
+        if own := status.get("lastattempt", {}).get("submission"):
+            self._listed_attempts[user] = own["attemptnumber"]  # group modes hide it from the list
         shown = status.get("feedback", {}).get("grade")
         grade = self._listed.get((user, attempt)) or shown
         points, is_outdated = points_of(grade), False
