@@ -23,6 +23,19 @@ def no_course_in_use():
 
 
 @pytest.fixture(scope="session", autouse=True)
+def state_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("state")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(folder))
+        yield folder
+
+
+@pytest.fixture(autouse=True)
+def no_handout_of_another_test(state_folder):
+    (state_folder / "mlp-course/handouts.json").unlink(missing_ok=True)
+
+
+@pytest.fixture(scope="session", autouse=True)
 def own_list_of_trusted_courses(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JUPYTER_DATA_DIR", str(tmp_path_factory.mktemp("jupyter")))

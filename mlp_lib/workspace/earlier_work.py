@@ -10,9 +10,15 @@ from pathlib import Path
 from ..plumbing.files import write_atomically
 from .handouts import Handout, own_cells
 from .refreshing import BACKUPS, back_up
+from .started_folders import started_folders
 
 # For each lesson, the fingerprints of other handouts' copies that this folder has gone on from.
 RECORD = f"{BACKUPS}/copied.json"
+REPLACE = "To use it here, rename this folder's notebook, and put that one in its place."
+COMBINE = (
+    "Each has something that the other lacks. Copy over the cells that you want, and then move "
+    "that notebook out of its folder."
+)
 LITTER = (".ipynb_checkpoints", "__pycache__", ".virtual_documents", ".DS_Store")
 
 
@@ -34,30 +40,55 @@ def copy_earlier_work(home: Handout, blanks: Mapping[str, bytes]) -> list[Path]:
 
 
 def work_elsewhere(home: Handout) -> list[str]:
-    """Return a sentence for each notebook in another handout that has newer work than this one."""
-    record, sentences = _record(home), []
-    for other in home.neighbours():
-        advice = "To use it here, rename this folder's notebook, and put that one in its place."
-        if other.edition > home.edition:
+    """Return a sentence for each notebook in another handout that has work which this one lacks."""
+    record, sentences, beside = _record(home), [], home.neighbours()
+    for other in [*beside, *_started_further_away(home, beside)]:
+        is_the_one_to_use = other in beside and other.edition > home.edition
+        if is_the_one_to_use:
             sentences.append(f"There is a newer handout in `{other.folder}`. Work in that one.")
-            advice = "Start that handout to go on with it."
         for theirs in other.notebooks_with_work():
             name = theirs.relative_to(other.work).as_posix()
-            if _is_newer(theirs, home.work / name, record.get(name)):
-                sentences.append(
-                    f"Newer work on {theirs.stem} lies in another folder: `{theirs}`. {advice}"
-                )
+            ours = home.work / name
+            if not _has_more(theirs, ours, record.get(name)):
+                continue
+            if is_the_one_to_use:
+                kind, advice = "Newer", "Start that handout to go on with it."
+            elif _cells_in(ours) <= own_cells(theirs):
+                kind, advice = "Newer", REPLACE
+            else:
+                kind, advice = "Other", COMBINE
+            sentences.append(
+                f"{kind} work on {theirs.stem} lies in another folder: `{theirs}`. {advice}"
+            )
     return sentences
+
+
+def _started_further_away(home: Handout, beside: list[Handout]) -> list[Handout]:
+    known = {one.folder.resolve() for one in (home, *beside)}
+    found = []
+    for folder in started_folders():
+        with contextlib.suppress(OSError):
+            if folder not in known and (handout := Handout.at(folder)):
+                found.append(handout)
+    return found
+
+
+def _cells_in(notebook: Path) -> set[str]:
+    return own_cells(notebook) if notebook.exists() else set()
+
+
+def _has_more(theirs: Path, ours: Path, copied: list[str] | None) -> bool:
+    """Whether their notebook has work that ours lacks, and has not gone on from."""
+    if copied and _fingerprint(theirs) in copied:
+        return False
+    return not own_cells(theirs) <= _cells_in(ours)
 
 
 def _is_newer(theirs: Path, ours: Path, copied: list[str] | None) -> bool:
     """Running a notebook saves it too, so its time counts only where its text does not tell."""
-    if copied and _fingerprint(theirs) in copied:
+    if not _has_more(theirs, ours, copied):
         return False
-    our_cells = own_cells(ours) if ours.exists() else set()
-    if own_cells(theirs) <= our_cells:
-        return False
-    return bool(copied) or not our_cells or theirs.stat().st_mtime > ours.stat().st_mtime
+    return bool(copied) or not _cells_in(ours) or theirs.stat().st_mtime > ours.stat().st_mtime
 
 
 def _lessons_with_work(handout: Handout) -> set[str]:

@@ -17,6 +17,7 @@ from .handouts import Handout, holds_work, opened
 from .index_notice import set_notice
 from .installing import install, installed_edition
 from .refreshing import Changes, back_up, edition_in_folder, refresh
+from .started_folders import note_start
 
 ELSEWHERE = (
     "If you have work in an earlier handout, put that folder beside this one, and start again."
@@ -57,6 +58,7 @@ def prepare(work: Path) -> None:
     if home and home.edition and not _is_instructors(work):
         blanks = home.blanks()
         if work.resolve() == home.work:
+            note_start(home.folder)
             _look_beside(home, blanks)
         _report(work, refresh(work, blanks))
         if work.resolve() == home.work:

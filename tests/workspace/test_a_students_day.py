@@ -90,6 +90,45 @@ def test_saving_by_hand_during_an_autosave_and_shutting_down_at_once(tmp_path):
         wait_until_saved(page, lesson_in(tmp_path, CORE), "the last words")
 
 
+def recovered(folder):
+    return "".join(path.read_text() for path in (folder / "lessons/recovered").glob("*.ipynb"))
+
+
+@pytest.mark.parametrize("answer", ["Overwrite", "Reload", "Cancel"])
+def test_a_notebook_that_has_changed_on_disk_loses_neither_version(tmp_path, answer):
+    path = lesson_in(tmp_path, CORE)
+    with started(tmp_path, tmp_path / "home") as page:
+        open_lesson(page, CORE)
+        type_answer(page, "relu", "def relu(X): return 'before'")
+        wait_until_saved(page, path, "'before'")
+        page.wait_for_timeout(3000)
+        work_in(path, softmax="def softmax(z): return 'in another tab'")
+        type_answer(page, "relu", "def relu(X): return 'in this tab'")
+        page.locator(".jp-Dialog").get_by_role("button", name=answer).click()
+        expect(page.get_by_text("Both versions are in the folder")).to_be_visible()
+        page.screenshot(path=tmp_path / "page.png")
+        assert "in another tab" in recovered(tmp_path) and "in this tab" in recovered(tmp_path)
+        page.wait_for_timeout(3000)
+        type_answer(page, "relu", "def relu(X): return 'afterwards'")
+        if answer == "Cancel":
+            (copy,) = (tmp_path / "lessons/recovered").glob("in tab*")
+            wait_until_saved(page, copy, "afterwards")
+        else:
+            wait_until_saved(page, path, "afterwards")
+
+
+def test_typing_is_saved_once_the_server_is_back(tmp_path):
+    with started(tmp_path, tmp_path / "home") as page:
+        open_lesson(page, CORE)
+        page.wait_for_timeout(3000)
+        page.route("**/api/contents/**", lambda route: route.abort())
+        type_answer(page, "relu", "def relu(X): return 'while it was away'")
+        page.wait_for_timeout(8000)
+        assert "while it was away" not in lesson_in(tmp_path, CORE).read_text()
+        page.unroute("**/api/contents/**")
+        wait_until_saved(page, lesson_in(tmp_path, CORE), "while it was away")
+
+
 def test_last_weeks_work_is_found_after_jupyterlab_was_opened(course, tmp_path, monkeypatch):
     monkeypatch.setattr(build, "installers", lambda _: {})
     old, new = tmp_path / "elsewhere/week 1", tmp_path / "Downloads/week 2"

@@ -161,26 +161,35 @@ def test_work_in_an_old_folder_is_told_until_it_is_taken_over(weeks, student, tm
     mlp(new, "start", "--copy-only")
     work_in(new / ONE, standardize="def standardize(X): return 'gone on from there'")
     (student / ONE).write_text((student / ONE).read_text())  # only opened and saved
-    assert "Newer work" not in mlp(new, "start", "--copy-only")
+    assert "another folder" not in mlp(new, "start", "--copy-only")
 
     work_in(student / ONE, one_hot="def one_hot(labels, k): return 'by mistake'")
     work_in(new / ONE, collapse="def collapse(*_): return 'later still'")
     ours = (new / ONE).read_bytes()
     assert f"lies in another folder: {student / ONE}" in mlp(new, "start", "--copy-only")
-    assert "Newer work" in read(new / "lessons/index.ipynb").cells[0].source
+    assert "Each has something" in read(new / "lessons/index.ipynb").cells[0].source
     assert (new / ONE).read_bytes() == ours
 
     (new / ONE).rename((new / ONE).with_stem("mine"))
     shutil.copy(student / ONE, new / ONE)
-    assert "Newer work" not in mlp(new, "start", "--copy-only")
-    assert "Newer work" not in (new / "lessons/index.ipynb").read_text()
+    assert "another folder" not in mlp(new, "start", "--copy-only")
+    assert "another folder" not in (new / "lessons/index.ipynb").read_text()
+
+
+def test_work_in_a_folder_far_away_is_told_and_stays_told(weeks, student, tmp_path):
+    mlp(student, "start", "--copy-only")
+    new = unzip(weeks[1], tmp_path / "far/away")
+    assert "Newer work on 01" in mlp(new, "start", "--copy-only")
+    work_in(new / ONE, standardize="# only a comment")
+    new = new.rename(student.with_name("week 2"))
+    assert "Other work on 01" in mlp(new, "start", "--copy-only")
 
 
 def test_starting_a_lesson_afresh_does_not_bring_old_work_back(weeks, student, tmp_path):
     new = unzip(weeks[1], tmp_path / "new").rename(student.with_name("week 2"))
     mlp(new, "start", "--copy-only")
     (new / ONE).rename((new / ONE).with_stem("first try"))
-    assert "Newer work" not in mlp(new, "start", "--copy-only")
+    assert "another folder" not in mlp(new, "start", "--copy-only")
     assert "my answer" not in (new / ONE).read_text()
 
 
