@@ -70,7 +70,9 @@ def test_moodles_password_and_sign_in_link(moodle):
     ]:
         tokens.forget()
         moodle.connect(*options, typed=typed)
-        assert tokens.token_file().read_text() == f'{{"{moodle.site.url}": "{TOKEN}"}}'
+        assert (
+            tokens.token_file().read_text() == f'{{"{moodle.site.url} Sample Teacher": "{TOKEN}"}}'
+        )
 
 
 def test_pairing_asks_where_it_is_unclear(week):
