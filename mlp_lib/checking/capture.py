@@ -1,6 +1,7 @@
 """Turn what a student's code prints or raises into short, plain text."""
 
 import contextlib
+import ctypes
 import functools
 import io
 import linecache
@@ -59,6 +60,12 @@ def describe(error: BaseException) -> tuple[str, str]:
     text = str(error).strip()
     if isinstance(error, MemoryError) or re.search("Failed to allocate|bad_alloc", text):
         raise MemoryError from error
+    if isinstance(error, ctypes.ArgumentError) and "RecursionError" in text:
+        # ctypes wraps it, if the stack happens to run out on the way into MXNet.
+        error = RecursionError("maximum recursion depth exceeded").with_traceback(
+            error.__traceback__
+        )
+        text = str(error)
     # MXNet puts its own C++ stack in the message.
     lines = [
         line for line in text.splitlines() if not re.match(r"Traceback|\s+(File|\[bt\])", line)

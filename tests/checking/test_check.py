@@ -163,3 +163,12 @@ def test_one_bad_entry_is_found(values, index):
         spoiled = values.copy()
         spoiled[index] = bad
         assert np.flatnonzero(near(values).compare(spoiled, "result").wrong).tolist() == [index]
+
+
+def test_endless_calls_are_named_when_ctypes_has_wrapped_the_error():
+    from ctypes import ArgumentError
+
+    from mlp_lib.checking.capture import describe
+
+    error = ArgumentError("argument 1: RecursionError: maximum recursion depth exceeded")
+    assert describe(error)[0].startswith("RecursionError")
