@@ -42,17 +42,20 @@ def copy_earlier_work(home: Handout, blanks: Mapping[str, bytes]) -> list[Path]:
 def work_elsewhere(home: Handout) -> list[str]:
     """Return a sentence for each notebook in another handout that has work which this one lacks."""
     record, sentences, beside = _record(home), [], home.neighbours()
-    for other in [*beside, *_started_further_away(home, beside)]:
+    others = [*beside, *_started_further_away(home, beside)]
+    for other in others:
         is_the_one_to_use = other in beside and other.edition > home.edition
         if is_the_one_to_use:
             sentences.append(f"There is a newer handout in `{other.folder}`. Work in that one.")
         for theirs in other.notebooks_with_work():
             name = theirs.relative_to(other.work).as_posix()
             ours = home.work / name
-            if not _has_more(theirs, ours, record.get(name)):
+            if not _has_more(theirs, ours, record.get(name)) or _is_outdated(theirs, name, others):
                 continue
             if is_the_one_to_use:
                 kind, advice = "Newer", "Start that handout to go on with it."
+            elif not ours.exists():
+                kind, advice = "Other", "To use it here, copy it into this folder."
             elif _cells_in(ours) <= own_cells(theirs):
                 kind, advice = "Newer", REPLACE
             else:
@@ -71,6 +74,16 @@ def _started_further_away(home: Handout, beside: list[Handout]) -> list[Handout]
             if folder not in known and (handout := Handout.at(folder)):
                 found.append(handout)
     return found
+
+
+def _is_outdated(notebook: Path, name: str, handouts: list[Handout]) -> bool:
+    """Whether the student has gone on from this notebook in one of these handouts."""
+    for handout in handouts:
+        copy = handout.work / name
+        has_changed = _cells_in(copy) and _cells_in(copy) != own_cells(notebook)
+        if has_changed and not _has_more(notebook, copy, _record(handout).get(name)):
+            return True
+    return False
 
 
 def _cells_in(notebook: Path) -> set[str]:

@@ -19,6 +19,7 @@ from ..plumbing.syllabus import lesson_paths
 MAX_MB = 1024  # unpacked
 MAX_FILES = 20_000
 NOTICE_ID = "work-elsewhere"  # of the cell in the index that says where newer work lies
+RECOVERED = "recovered"  # where startup/autosave.js keeps both versions after a conflict
 AGAIN = "Download it again."
 
 
@@ -67,7 +68,8 @@ class Handout:
 
     def notebooks_with_work(self) -> list[Path]:
         """Return those in its lessons' folders that hold anything of the student's."""
-        return sorted(filter(holds_work, self.work.glob("[!.]*/*.ipynb")))
+        notebooks = self.work.glob("[!.]*/*.ipynb")
+        return sorted(one for one in notebooks if one.parent.name != RECOVERED and holds_work(one))
 
     def last_worked(self) -> float:
         """When a lesson that holds any work was last saved, or 0."""

@@ -108,6 +108,18 @@ def test_late_work_that_came_by_email(canvas, policy, status, expected):
     assert assignment.grade(1) == expected
 
 
+def test_a_late_status_does_not_make_an_earlier_attempt_late(canvas):
+    assignment = canvas.begin({1: 95})
+    canvas.grade()
+    canvas.run("late", CORE, "--per-day", 10)
+    assignment.hand_in(1, notebook(), LATE)
+    assignment.submissions[1].status, assignment.submissions[1].seconds_late = "late", 86400
+    canvas.grade()
+    canvas.score(1, "--attempt", 1)
+    canvas.upload()
+    assert assignment.grade(1) == 95
+
+
 @pytest.mark.parametrize("hands_in_again", [False, True])
 @pytest.mark.parametrize("first_route", ["web", "zip"])
 def test_marks_on_anonymous_work_outlast_the_reveal(

@@ -135,6 +135,35 @@ def test_one_who_moves_can_be_given_the_new_groups_work(canvas):
     assert grades(assignment) == [100, 95, 100, 100]
 
 
+def test_grading_one_who_moved_does_not_make_their_old_copy_the_new_groups(canvas):
+    assignment = canvas.begin({1: 75}, groups=True)
+    canvas.site.groups[1] = "Blue"
+    assignment.hand_in(2, notebook(95), DUE)
+    canvas.grade()
+    canvas.score(1, "--accept")
+    canvas.upload()
+    canvas.finish()
+    assert grades(assignment) == [95, 95, None, None]
+
+
+def test_members_with_no_copy_get_no_grade_unasked(canvas):
+    assignment = canvas.begin({1: 75}, groups=True)
+    canvas.site.groups |= {1: "Blue", 2: "Blue"}
+    del canvas.site.group_ids["Red"]
+    assert "after its work was handed in" in canvas.finish()
+    assert grades(assignment) == [75, 75, None, None]
+
+
+def test_a_groups_excuse_does_not_pass_to_one_who_brings_their_own_work(canvas):
+    del canvas.site.groups[1]
+    assignment = canvas.begin({1: 95}, groups=True)
+    canvas.grade()
+    canvas.run("score", CORE, "Blue", "--excuse")
+    canvas.site.groups[1] = "Blue"
+    canvas.finish()
+    assert grades(assignment) == [95, None, "EX", "EX"]
+
+
 def test_work_from_before_a_student_joined_holds_the_group(canvas):
     del canvas.site.groups[2]
     assignment = canvas.begin({1: 75, 2: 100}, groups=True)
@@ -148,7 +177,9 @@ def test_one_who_joins_a_late_group_is_held_under_the_late_policy_of_canvas(canv
     assignment = canvas.begin({}, groups=True)
     assignment.hand_in(1, notebook(), LATE)
     canvas.site.groups[3] = "Red"
-    assert "Held (penalty)" in canvas.finish()
+    canvas.grade()
+    canvas.score(3, "--accept", "--reason", "group")
+    assert "Held (penalty)" in canvas.upload()
     assert grades(assignment) == [80, 80, None, None]
     assignment.submissions[3].status, assignment.submissions[3].seconds_late = "late", 2 * 86400
     canvas.upload()

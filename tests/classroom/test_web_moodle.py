@@ -94,15 +94,32 @@ def test_a_workflow_with_separate_groups_holds_only_for_a_teachers_save(moodle):
     assert [assignment.grade(1), assignment.grade(2)] == [95, None]
 
 
-def test_an_old_grade_that_the_reveal_has_put_in_the_gradebook_is_replaced(moodle):
+def test_a_groups_total_outlasts_a_leaver_and_a_new_name(moodle):
+    moodle.site.groups = {1: "Red", 2: "Red", 3: "Blue", 4: "Blue"}
+    assignment = moodle.begin({1: 75, 3: 100}, groups=True)
+    moodle.grade()
+    moodle.run("score", CORE, "Red", 18)
+    moodle.site.groups[2] = "Blue"
+    moodle.grade()
+    moodle.site.groups[1] = "Crimson"
+    assignment.attempts["Crimson"] = assignment.attempts.pop("Red")
+    moodle.finish()
+    assert assignment.grade(1) == 90
+
+
+@pytest.mark.parametrize("first_grade", [75, None])
+def test_an_old_grade_that_the_reveal_has_put_in_the_gradebook_is_replaced(moodle, first_grade):
     assignment = moodle.begin({1: 75}, blind=True)
     assignment.takes_files = False
-    moodle.finish()
+    if first_grade:
+        moodle.finish()
+    else:
+        assignment.grade_by_hand(1, None, "Please redo it")
     assignment.reopen(1)
     assignment.hand_in(1, notebook(100), DUE)
     moodle.finish()
     assignment.reveal()
-    assignment.in_gradebook[1] = 75
+    assignment.in_gradebook[1] = first_grade
     assert "100 again" in moodle.upload()
     assert not assignment.in_gradebook
     moodle.assert_nothing_more_is_sent()

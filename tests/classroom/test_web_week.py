@@ -193,7 +193,10 @@ def test_groups(week):
     assignment.hand_in(1, notebook(100), DUE)
     week.site.students.append(5)
     week.site.groups[5] = "Red"
-    week.finish()
+    week.grade()
+    if week.site.name == "canvas":  # which shows that the work was handed in without them
+        week.score(5, "--accept")
+    week.upload()
     assert grades(assignment) == [100, 100, 80, 100, 100]
     week.assert_nothing_more_is_sent()
 

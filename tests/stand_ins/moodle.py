@@ -313,7 +313,7 @@ class Moodle(Server):
             return own | {
                 "gradeisoverridden": is_overridden,
                 "graderaw": assignment.overridden.get(
-                    student, assignment.in_gradebook.get(student)
+                    student, assignment.in_gradebook.get(student, assignment.grade(student))
                 ),
             }
 

@@ -104,17 +104,21 @@ def test_a_notebook_that_has_changed_on_disk_loses_neither_version(tmp_path, ans
         page.wait_for_timeout(3000)
         work_in(path, softmax="def softmax(z): return 'in another tab'")
         type_answer(page, "relu", "def relu(X): return 'in this tab'")
-        page.locator(".jp-Dialog").get_by_role("button", name=answer).click()
+        button = page.locator(".jp-Dialog").get_by_role("button", name=answer)
+        button.wait_for()
+        work_in(path, SGD="def SGD(params, lr): return 'while the dialog waited'")
+        button.click()
         expect(page.get_by_text("Both versions are in the folder")).to_be_visible()
         page.screenshot(path=tmp_path / "page.png")
         assert "in another tab" in recovered(tmp_path) and "in this tab" in recovered(tmp_path)
         page.wait_for_timeout(3000)
         type_answer(page, "relu", "def relu(X): return 'afterwards'")
         if answer == "Cancel":
-            (copy,) = (tmp_path / "lessons/recovered").glob("in tab*")
+            (copy,) = (tmp_path / "lessons/recovered").glob("* in tab *")
             wait_until_saved(page, copy, "afterwards")
         else:
             wait_until_saved(page, path, "afterwards")
+        assert "while the dialog waited" in recovered(tmp_path) + path.read_text()
 
 
 def test_typing_is_saved_once_the_server_is_back(tmp_path):
@@ -123,10 +127,12 @@ def test_typing_is_saved_once_the_server_is_back(tmp_path):
         page.wait_for_timeout(3000)
         page.route("**/api/contents/**", lambda route: route.abort())
         type_answer(page, "relu", "def relu(X): return 'while it was away'")
-        page.wait_for_timeout(8000)
+        notice = page.get_by_text("Not saved: JupyterLab has stopped")
+        notice.wait_for()
         assert "while it was away" not in lesson_in(tmp_path, CORE).read_text()
         page.unroute("**/api/contents/**")
         wait_until_saved(page, lesson_in(tmp_path, CORE), "while it was away")
+        notice.wait_for(state="hidden")
 
 
 def test_last_weeks_work_is_found_after_jupyterlab_was_opened(course, tmp_path, monkeypatch):

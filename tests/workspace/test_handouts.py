@@ -185,6 +185,18 @@ def test_work_in_a_folder_far_away_is_told_and_stays_told(weeks, student, tmp_pa
     assert "Other work on 01" in mlp(new, "start", "--copy-only")
 
 
+def test_only_the_latest_work_far_away_is_told(weeks, student, tmp_path):
+    mlp(student, "start", "--copy-only")
+    second = unzip(weeks[1], tmp_path / "new").rename(student.with_name("week 2"))
+    mlp(second, "start", "--copy-only")
+    work_in(second / ONE, standardize="def standardize(X): return 'gone on from there'")
+    (second / "lessons/recovered").mkdir()
+    shutil.copy(student / ONE, second / "lessons/recovered/in tab.ipynb")
+    said = mlp(unzip(weeks[1], tmp_path / "far/away"), "start", "--copy-only")
+    assert str(second / ONE) in said
+    assert str(student / ONE) not in said and "in tab.ipynb" not in said
+
+
 def test_starting_a_lesson_afresh_does_not_bring_old_work_back(weeks, student, tmp_path):
     new = unzip(weeks[1], tmp_path / "new").rename(student.with_name("week 2"))
     mlp(new, "start", "--copy-only")

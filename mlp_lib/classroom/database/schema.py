@@ -111,6 +111,8 @@ LMS_STATUS = Layout(
         "seconds_late": "seconds_late",
         "penalised_by": "penalised_by",
         "has_joined_later": "has_joined_later",
+        "own_copy": "own_copy",
+        "own_copy_group": "own_copy_group",
         "cell": "grade",
         "cell_since": "grade_since",
         "last_grade": "last_grade",

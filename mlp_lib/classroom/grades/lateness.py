@@ -124,6 +124,11 @@ def _before_slip_days(timeline: Timeline, student: str, decisions: list[Decision
     deadline = deadline_of(timeline, student, decisions, handed_in)
     if attempt is None:
         return Lateness(deadline=deadline)
+    latest = timeline.attempt_of(student)
+    if deadline and latest and attempt.number != latest.number:
+        # Lateness that a teacher has set is the latest attempt's, and can only help an earlier one.
+        usual = deadline_of(timeline, student, decisions)
+        deadline = usual and max(deadline, usual)
     clock = "" if handed_in else attempt.time
     if not handed_in and _was_imported_within_extension(timeline, attempt, deadline):
         return Lateness(None, deadline, 0, attempt.is_late, clock)

@@ -17,6 +17,7 @@ from ..database.store import TERM, Table
 from ..grades.in_force import is_excused
 from ..lms.sheet import RosterRow, is_participant_key
 from ..records import Decision, Enrolment
+from ..roster.group_changes import GroupChanges
 from ..roster.roster import Person, Roster
 from ..roster.rows import match_rows
 from ..times import now
@@ -53,7 +54,7 @@ class RosterDraft:
         self.uploaders = course.database.uploaders.all(self.lesson)
         self.new_matches: list[Decision] = []
         self.revealed: dict[str, str] = {}  # the student behind a blind participant's placeholder
-        self._listed: set[str] = set()  # the students whom this command's sheets have shown
+        self._listed: dict[str, str] = {}  # each student's group, in this command's sheets
         self.reassigned: set[str] = set()  # submissions that hold someone else's files
 
     def roster(self, **changes: Any) -> Roster:
@@ -101,7 +102,7 @@ class RosterDraft:
 
     def _enrol_row(self, student: str, row: RosterRow, known: Enrolment, is_import: bool) -> None:
         """An import's roster knows best. A sheet for export only fills what is blank."""
-        self._listed.add(student)
+        self._listed[student] = row.group
         if is_import or not known.is_imported:
             old_keys = [k for k in known.keys if not (row.participant and is_participant_key(k))]
             keys = [*row.keys, *old_keys]
@@ -146,8 +147,8 @@ class RosterDraft:
                     f"{student} is in {' and '.join(sorted(names))}. Keep only this lesson's "
                     "groups in the file."
                 )
-            self._listed.add(student)
             enrolment, group = self.enrolments[student], min(names, default="")
+            self._listed[student] = group
             if enrolment.group != group:
                 submission = "" if enrolment.group else enrolment.submission
                 self.enrolments[student] = replace(
@@ -193,30 +194,13 @@ class RosterDraft:
         db.commit()
 
     def _follow_changed_groups(self) -> None:
-        """A group's decisions pass to its new name or, if it has been dissolved, to each member."""
         decisions = [one for one in self.timeline.decisions if one.is_for_group]
-        if not decisions:
-            return
-        before, after = defaultdict(list), defaultdict(list)
-        for student, enrolment in self.stored_enrolments.items():
-            student = self.revealed.get(student, student)
-            if student in self._listed:
-                before[enrolment.group].append(student)
-                after[self.enrolments[student].group].append(student)
-        removed: dict[str, Decision | None] = {}
-        added = []
-        for decision in decisions:
-            members = before[decision.student]
-            names = {self.enrolments[member].group for member in members}
-            if not members or decision.student in names:
-                continue
-            removed[decision.key] = None
-            new_name = max(names)
-            if new_name and after[new_name] == members:
-                added.append(replace(decision, student=new_name))
-            else:
-                added += [replace(decision, student=one, is_for_group=False) for one in members]
-        self.course.database.decisions.put(self.lesson, removed | {one.key: one for one in added})
+        if decisions:
+            before = {self.revealed.get(s, s): one for s, one in self.stored_enrolments.items()}
+            changes = GroupChanges(before, self.enrolments, self._listed)
+            kept = {new.key: new for old in decisions for new in changes.carry_over(old)}
+            gone: dict[str, Decision | None] = dict.fromkeys(one.key for one in decisions)
+            self.course.database.decisions.put(self.lesson, gone | kept)
 
     def _follow_revealed_students(self) -> None:
         """What was known of a blind participant passes to the student who they turn out to be."""

@@ -16,10 +16,10 @@ from .statuses import note_arrivals
 
 def earlier_imports(timeline: Timeline) -> EarlierImports:
     attempts = [attempt for each in timeline.attempts.values() for attempt in each]
-    return EarlierImports(
-        participants={status.participant for status in timeline.lms_statuses.values()},
-        groups={one.version: one.group for one in attempts if one.version and one.group},
-    )
+    statuses = timeline.lms_statuses.values()
+    groups = {one.version: one.group for one in attempts if one.version and one.group}
+    groups |= {one.own_copy: one.own_copy_group for one in statuses if one.own_copy_group}
+    return EarlierImports({status.participant for status in statuses}, groups)
 
 
 def record_class(
@@ -73,8 +73,8 @@ def _has_joined_later(
     status: LmsStatus, before: LmsStatus | None, known_versions: set[str]
 ) -> bool:
     """Whether a student who had no work now shares some that was handed in without them."""
-    if before is None or not before.is_from_web:
-        return False
+    if status.has_joined_later or before is None or not before.is_from_web:
+        return status.has_joined_later
     if before.version:
         return before.has_joined_later and status.version == before.version
     return status.version in known_versions

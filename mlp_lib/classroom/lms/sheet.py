@@ -42,7 +42,9 @@ class LmsStatus:
     hidden_feedback: str = ""  # set if a teacher may have left some that cannot be read
     seconds_late: float | None = None  # if a teacher has set that in the LMS
     penalised_by: str = ""  # or else the time that the LMS's own late policy goes by, or NEVER
-    has_joined_later: bool = False  # an earlier reading showed this work, and not as theirs
+    has_joined_later: bool = False  # than their group handed in
+    own_copy: str = ""  # its version, where the LMS copies a group's work to each member
+    own_copy_group: str = ""  # for which that was handed in
     # The rest is filled in when a sheet is recorded, partly from the sheets before it.
     grade: str = ""  # the text of the lesson's cell
     grade_since: str = ""  # when it was first seen to be so

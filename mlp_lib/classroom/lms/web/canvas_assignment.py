@@ -161,10 +161,16 @@ class CanvasAssignment(AssignmentApi):
                 participants.append(Participant(user, replace(row, status=status), Grading(0, "")))
                 continue
             work, present_group = work_of_user.get(user), row.group
+            status = LmsStatus(row.participant)
+            if work and submissions[user].get("submitted_at"):
+                own_copy = version_of_attempt(attempt_to_grade(submissions[user]))
+                status = replace(status, own_copy=own_copy, own_copy_group=work.group)
+            elif work:
+                status = replace(status, has_joined_later=True)
             if work and work.group not in ("", row.group):
                 row, present_group = replace(row, group=work.group), row.group or NO_GROUP
                 work = work_of_group.get(present_group, work)
-            status = LmsStatus(row.participant, present_group)
+            status = replace(status, group=present_group)
             row = replace(row, status=self._with_times(status, submissions[user], work))
             together: tuple[str, ...] = ()
             if self._is_graded_together and user in self._group_ids:

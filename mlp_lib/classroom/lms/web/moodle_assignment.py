@@ -92,15 +92,11 @@ class MoodleAssignment(AssignmentApi):
                 due=self._due_date_of(user),
                 is_locked=user in overridden,
             )
-            participant = Participant(
-                str(user),
-                replace(row, status=status),
-                grading,
-                is_gradebook_behind=self._grades.has_earlier_grade_in_gradebook(
-                    user, grading, shown
-                ),
+            is_behind = user in in_gradebook and self._grades.has_earlier_grade_in_gradebook(
+                user, grading, shown
             )
-            participants.append(participant)
+            row = replace(row, status=status)
+            participants.append(Participant(str(user), row, grading, is_gradebook_behind=is_behind))
             if submission and has_work:
                 to_grade[uploader] = submission
                 members[uploader].append(row)

@@ -77,14 +77,17 @@ class MoodleGrades:
         return grading, latest
 
     def has_earlier_grade_in_gradebook(self, user: int, grading: Grading, shown: str) -> bool:
-        """Revealing identities sends every attempt's grade to the gradebook, in any order."""
+        """Revealing identities sends every attempt's grade to the gradebook, in any order.
+
+        That goes for an empty one too.
+        """
         if not self._settings["revealidentities"] or not grading.attempt or shown == grading.grade:
             return False
         state = self.flags_of(user).get("workflowstate")
-        if not shown or (self._settings["markingworkflow"] and state != "released"):
+        if self._settings["markingworkflow"] and state != "released":
             return False
-        earlier = _earlier_attempts(self._status(user))
-        return any(points_of(attempt.get("grade")) == shown for attempt in earlier)
+        grades = [attempt.get("grade") for attempt in _earlier_attempts(self._status(user))]
+        return any(points_of(grade) == shown for grade in grades if grade)
 
     def read_afresh(self, user: int) -> Grading:
         status = self._status(user)

@@ -1,0 +1,56 @@
+"""Keep a decision on a group with the students whom it was meant for, when the groups change."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ..records import Decision, Enrolment
+
+
+class GroupChanges:
+    """The enrolments before and after a command, by student.
+
+    `listed` has the group that the LMS gave for each student whom it showed. One who has left a
+    group can stay enrolled in it, with its work.
+    """
+
+    def __init__(
+        self,
+        before: Mapping[str, Enrolment],
+        after: Mapping[str, Enrolment],
+        listed: Mapping[str, str],
+    ):
+        self._before, self._after, self._listed = before, after, listed
+        self._old_members: dict[str, list[str]] = defaultdict(list)
+        self._new_members: dict[str, list[str]] = defaultdict(list)
+        for student in before:
+            if student in listed and student in after:
+                self._old_members[before[student].group].append(student)
+                self._new_members[after[student].group].append(student)
+
+    def carry_over(self, decision: Decision) -> list[Decision]:
+        """Return what takes the place of a decision on a group."""
+        group = decision.student
+        members = self._old_members[group]
+        stayed = [student for student in members if self._after[student].group == group]
+        moved = [student for student in members if student not in stayed]
+        if not moved or any(self._listed[student] == group for student in stayed):
+            if members and self._has_newcomer_with_own_work(group):
+                return _for_each(stayed, decision)
+            return [decision]
+        new_name = self._after[moved[0]].group
+        if new_name and self._new_members[new_name] == moved:
+            return [replace(decision, student=new_name), *_for_each(stayed, decision)]
+        return _for_each(members, decision)
+
+    def _has_newcomer_with_own_work(self, group: str) -> bool:
+        groups_work = {self._before[student].submission for student in self._old_members[group]}
+        for student in self._new_members[group]:
+            work = self._before[student].submission
+            if work and work not in groups_work and work == self._after[student].submission:
+                return True
+        return False
+
+
+def _for_each(students: list[str], decision: Decision) -> list[Decision]:
+    return [replace(decision, student=student, is_for_group=False) for student in students]
