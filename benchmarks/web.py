@@ -24,7 +24,7 @@ STEPS = {"import": IMPORT, "import again": IMPORT, "upload": UPLOAD, "upload aga
 
 def run_week(name: str, size: int, folder: Path) -> None:
     os.environ.update(XDG_CONFIG_HOME=str(folder / "config"), MLP_COURSE_TOKEN=TOKEN)
-    course = new_course(folder)
+    course = new_course(folder / "course")
     baseline = min(measure(BASELINE, course).seconds for _ in range(3))
     with SITES[name](size) as site:
         assignment = site.add(LESSON, DUE)
