@@ -144,6 +144,35 @@ def test_grading_one_who_moved_does_not_make_their_old_copy_the_new_groups(canva
     canvas.upload()
     canvas.finish()
     assert grades(assignment) == [95, 95, None, None]
+    canvas.site.rename_group("Red", "Crimson")
+    canvas.finish()
+    assert grades(assignment) == [95, 95, None, None]
+
+
+@pytest.mark.parametrize("is_renamed", [False, True])
+@pytest.mark.parametrize("earlier_work", [{}, {3: 75}])
+def test_a_groups_extension_covers_a_newcomer(canvas, earlier_work, is_renamed):
+    del canvas.site.groups[3]
+    assignment = canvas.begin(earlier_work | {4: 95}, groups=True)
+    canvas.grade()
+    canvas.run("late", CORE, "--per-day", 10, "--zone", "UTC")
+    canvas.run("extend", CORE, "Red", "--until", "2026-06-10 12:00")
+    canvas.site.groups[3] = "Red"
+    if is_renamed:
+        canvas.site.rename_group("Red", "Crimson")
+    assignment.hand_in(1, notebook(), LATE)
+    canvas.finish()
+    assert grades(assignment) == [100, 100, 100, 95]
+
+
+def test_groups_that_swap_their_names_keep_their_work(canvas):
+    assignment = canvas.begin({1: 75, 3: 100}, groups=True)
+    canvas.grade()
+    canvas.run("score", CORE, "Red", 18)
+    for old, new in [("Red", "Spare"), ("Blue", "Red"), ("Spare", "Blue")]:
+        canvas.site.rename_group(old, new)
+    canvas.finish()
+    assert grades(assignment) == [90, 90, 100, 100]
 
 
 def test_members_with_no_copy_get_no_grade_unasked(canvas):

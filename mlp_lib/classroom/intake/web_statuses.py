@@ -15,10 +15,8 @@ from .statuses import note_arrivals
 
 
 def earlier_imports(timeline: Timeline) -> EarlierImports:
-    attempts = [attempt for each in timeline.attempts.values() for attempt in each]
     statuses = timeline.lms_statuses.values()
-    groups = {one.version: one.group for one in attempts if one.version and one.group}
-    groups |= {one.own_copy: one.own_copy_group for one in statuses if one.own_copy_group}
+    groups = {one.own_copy: one.own_copy_group for one in statuses if one.own_copy_group}
     return EarlierImports({status.participant for status in statuses}, groups)
 
 

@@ -44,7 +44,7 @@ class LmsStatus:
     penalised_by: str = ""  # or else the time that the LMS's own late policy goes by, or NEVER
     has_joined_later: bool = False  # than their group handed in
     own_copy: str = ""  # its version, where the LMS copies a group's work to each member
-    own_copy_group: str = ""  # for which that was handed in
+    own_copy_group: int = 0  # the id of the group for which that was handed in
     # The rest is filled in when a sheet is recorded, partly from the sheets before it.
     grade: str = ""  # the text of the lesson's cell
     grade_since: str = ""  # when it was first seen to be so

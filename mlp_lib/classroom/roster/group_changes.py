@@ -35,16 +35,27 @@ class GroupChanges:
         stayed = [student for student in members if self._after[student].group == group]
         moved = [student for student in members if student not in stayed]
         if not moved or any(self._listed[student] == group for student in stayed):
-            if members and self._has_newcomer_with_own_work(group):
+            if self._would_cover_other_work(decision, group):
                 return _for_each(stayed, decision)
             return [decision]
         new_name = self._after[moved[0]].group
-        if new_name and self._new_members[new_name] == moved:
+        if self._is_new_name(new_name, moved) and not self._would_cover_other_work(
+            decision, new_name
+        ):
             return [replace(decision, student=new_name), *_for_each(stayed, decision)]
         return _for_each(members, decision)
 
-    def _has_newcomer_with_own_work(self, group: str) -> bool:
-        groups_work = {self._before[student].submission for student in self._old_members[group]}
+    def _is_new_name(self, name: str, moved: list[str]) -> bool:
+        """Whether these students all went to one group, which has none of its earlier members."""
+        members = set(self._new_members[name])
+        return bool(name) and members >= set(moved) and members.isdisjoint(self._old_members[name])
+
+    def _would_cover_other_work(self, decision: Decision, group: str) -> bool:
+        """Whether a total or an excuse would pass to a newcomer who brings work of their own."""
+        members = self._old_members[decision.student]
+        if decision.kind == "extension" or not members:
+            return False
+        groups_work = {self._before[student].submission for student in members}
         for student in self._new_members[group]:
             work = self._before[student].submission
             if work and work not in groups_work and work == self._after[student].submission:

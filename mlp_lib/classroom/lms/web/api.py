@@ -90,7 +90,7 @@ class EarlierImports:
     """What the course has on record about an assignment, and the LMS may no longer show."""
 
     participants: set[str]  # the numbers that students have had under blind marking
-    groups: dict[str, str]  # for which each version was handed in
+    groups: dict[str, int]  # the id of the group for which each version was handed in
 
 
 @dataclass(frozen=True)

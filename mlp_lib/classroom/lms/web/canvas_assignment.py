@@ -154,6 +154,7 @@ class CanvasAssignment(AssignmentApi):
         """One who has left a group keeps its name in their row. Their status has the new one."""
         work_of_user = {user: work for work in works for user in work.users}
         work_of_group = {work.group: work for work in works if work.group}
+        ids = {name: key for key, name in self._group_names.items()}
         participants = []
         for user, row in rows.items():
             if user not in submissions:  # it is not assigned to them
@@ -164,7 +165,7 @@ class CanvasAssignment(AssignmentApi):
             status = LmsStatus(row.participant)
             if work and submissions[user].get("submitted_at"):
                 own_copy = version_of_attempt(attempt_to_grade(submissions[user]))
-                status = replace(status, own_copy=own_copy, own_copy_group=work.group)
+                status = replace(status, own_copy=own_copy, own_copy_group=ids.get(work.group, 0))
             elif work:
                 status = replace(status, has_joined_later=True)
             if work and work.group not in ("", row.group):

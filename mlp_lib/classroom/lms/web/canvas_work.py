@@ -24,12 +24,12 @@ def distinct_work(
     submissions: Mapping[str, Record],
     group_of: Mapping[str, str],
     names: Mapping[int, str],
-    imported_for: Mapping[str, str],
+    imported_for: Mapping[str, int],
 ) -> list[Work]:
     """Return each distinct submission. Someone who has left a group stays with its work.
 
     `submissions` and the present groups in `group_of` are by user. `names` has each group by its
-    id, and `imported_for` the group of each version that was imported before.
+    id, and `imported_for` the group's id for each version that was read before.
     """
     works, only_of_leavers = [], []
     by_group = defaultdict(list)
@@ -71,15 +71,16 @@ def _group_that_handed_in(
     copies: Mapping[str, Record],
     group_of: Mapping[str, str],
     names: Mapping[int, str],
-    imported_for: Mapping[str, str],
+    imported_for: Mapping[str, int],
 ) -> str:
-    """Go by an earlier import first: Canvas relabels a copy when its student is graded."""
+    """Go by an earlier reading first: Canvas relabels a copy when its student is graded."""
     imported, labelled = set(), set()
     for copy in copies.values():
-        imported.add(imported_for.get(version_of_attempt(attempt_to_grade(copy)), ""))
+        version = version_of_attempt(attempt_to_grade(copy))
+        imported.add(names.get(imported_for.get(version, 0), ""))
         labelled.add(names.get((copy.get("group") or {}).get("id", 0), ""))
     present = {group_of[user] for user in copies}
-    for groups in (imported.intersection(names.values()), labelled - {""}, present):
+    for groups in (imported - {""}, labelled - {""}, present):
         if len(groups) == 1:
             return groups.pop()
     return ""
