@@ -201,6 +201,44 @@ def test_groups(week):
     week.assert_nothing_more_is_sent()
 
 
+def test_a_groups_total_leaves_what_was_decided_for_one_member(week):
+    week.site.groups = dict.fromkeys(week.site.students, "Red")
+    assignment = week.begin({1: 75}, groups=True)
+    week.grade()
+    week.score(4, "--excuse")
+    week.upload()
+    assignment.grade_by_hand(2, 30)
+    assignment.grade_by_hand(3, 40)
+    week.take()
+    week.score(3, "--keep")
+    assert "a decision of their own" in week.run("score", CORE, "Red", 18)
+    assert "Held (changed)" in week.upload()
+    assert grades(assignment) == [90, 30, 40, "EX" if week.site.name == "canvas" else None]
+
+
+def test_a_groups_extension_does_not_shorten_a_members_own(week):
+    week.site.groups = {1: "Red", 2: "Red", 3: "Blue", 4: "Blue"}
+    assignment = week.begin({3: 100}, groups=True)
+    assignment.hand_in(1, notebook(), LATE)
+    week.grade()
+    week.run("late", CORE, "--per-day", 10, "--zone", "UTC")
+    week.run("extend", CORE, week.site.student_id(1), "--until", "2026-06-10 12:00")
+    week.run("extend", CORE, "Red", "--until", "2026-06-02 12:00")
+    week.upload()
+    assert grades(assignment)[:2] == [100, 90]
+
+
+def test_a_groups_excuse_is_not_for_one_who_joins_it_and_hands_in(week):
+    week.site.groups = {1: "Red", 2: "Blue", 3: "Blue", 4: "Green"}
+    assignment = week.begin({4: 100}, groups=True)
+    week.grade()
+    week.run("score", CORE, "Red", "--excuse")
+    week.site.groups[2] = "Red"
+    assignment.hand_in(2, notebook(95), DUE)
+    week.finish()
+    assert assignment.grade(2) == 95
+
+
 def test_a_student_who_changed_group_is_held(week):
     week.site.groups = {1: "Red", 2: "Red", 3: "Blue", 4: "Blue"}
     assignment = week.begin({1: 75, 3: 100}, groups=True)

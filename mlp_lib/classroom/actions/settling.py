@@ -128,17 +128,41 @@ class Settling:
         """Give a total. It settles the holds on the score, but none on lateness."""
         self._check_total(points)
         # What is done for many at once never overwrites the LMS unasked.
-        spared = () if self.name else tuple(set(ABOUT_THE_LMS_GRADE) - {self.reason})
+        is_for_one = self.name and len(self.chosen) == 1
+        spared = () if is_for_one else tuple(set(ABOUT_THE_LMS_GRADE) - {self.reason})
+        if self.name and not is_for_one:
+            for grade in filter(self._has_own_decision, self.chosen):
+                self.skipped[grade.label] = f"they have a decision of their own ({grade})"
         decisions = [
             deciding.give_total(self.snapshot, grade, points, self.made, spared)
             for grade in self._certain()
         ]
-        return self._record(self._as_one_for_group(decisions))
+        if not self.skipped:
+            decisions = self._as_one_for_group(decisions)
+        return self._record(decisions, "has only members with decisions of their own")
+
+    def _has_own_decision(self, grade: FinalGrade) -> bool:
+        """Whether a member has a kept grade, or a total or excuse that no other one got."""
+        if grade.total_kind == "keep":
+            return True
+        if grade.state != "excused" and grade.total_kind != "total":
+            return False
+        decisions = self.timeline.decisions_on(grade.student)
+        made = [one.made for one in decisions if one.kind in ("excuse", "total")]
+        if not made:  # they are excused in the LMS
+            return True
+        return not any(
+            decision.made == made[-1]
+            for member in self.chosen
+            if member.student != grade.student
+            for decision in self.timeline.decisions_on(member.student)
+        )
 
     def excuse(self) -> list[str]:
+        """Excuse those who are chosen. A group's excuse is not for anyone who joins it later."""
         grades = [grade for grade in self._certain() if grade.state != "excused"]
         decisions = [deciding.decision_on(self.snapshot, g, "excuse", self.made) for g in grades]
-        return self._record(self._as_one_for_group(decisions), "needs no excuse")
+        return self._record(decisions, "needs no excuse")
 
     def keep_lms_grade(self, typed: float | None) -> list[str]:
         """Take the LMS's grade: from its sheet, or as the instructor has read it there."""
@@ -323,7 +347,7 @@ class Settling:
         return ""
 
     def _as_one_for_group(self, decisions: list[Decision]) -> list[Decision]:
-        """What is decided for a group by its name is also for those who join it."""
+        """A total that is given to a group by its name is also for those who join it."""
         group = self.snapshot.roster.group_called(self.name) if self.name else ""
         if not group or len({decision.digest for decision in decisions}) != 1:
             return decisions

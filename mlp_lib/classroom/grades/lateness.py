@@ -109,9 +109,9 @@ def deadline_of(
         is_brought_forward = usual is not None and override < usual
         own_due = override if is_brought_forward else max(override, due)
     deadlines = [own_due, timeline.lms_time(status.extension)]
-    extensions = [one for one in decisions if one.kind == "extension"]
-    if extensions:
-        deadlines.append(datetime.fromisoformat(extensions[-1].value))
+    # A new extension replaces the student's own, or their group's, but not the other one.
+    extensions = {one.is_for_group: one.value for one in decisions if one.kind == "extension"}
+    deadlines += map(datetime.fromisoformat, extensions.values())
     in_nbgrader = timeline.nbgrader_extensions.get(timeline.roster.submission_of.get(student, ""))
     if in_nbgrader and in_nbgrader.granted:
         deadlines.append(due + timedelta(seconds=in_nbgrader.granted))
