@@ -60,6 +60,7 @@ def test_partial_credit(name, source, state, points):
         ("return nd.where(X > 0, X, nd.cos(X) - 7)", None),
     ],
 )
+@pytest.mark.slow
 def test_cause_is_named(either_process, body, cause):
     result = verdict("relu", f"def relu(X):\n    {body}", cpu_seconds=2, wall_seconds=4)
     assert result.findings[0].mistake == cause
@@ -116,6 +117,7 @@ def test_hints_come_one_at_a_time(capsys):
         assert capsys.readouterr().out.partition(": ")[2] == text + "\n"
 
 
+@pytest.mark.slow
 def test_kernel_survives_and_keeps_its_state(either_process):
     cells = [
         f"from mlp_lib import check\n{IMPORTS}mx.random.seed(3)",

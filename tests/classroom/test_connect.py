@@ -17,6 +17,8 @@ from mlp_lib.classroom.lms.web.http import Http, checked_address
 from mlp_lib.classroom.lms.web.sites import SITES
 from mlp_lib.plumbing.errors import CourseError
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_token_is_kept_where_only_its_owner_can_read_it(week):
     assert "as Sample Teacher" in week.connect(typed=f'  "{TOKEN}" \r\n')
@@ -200,7 +202,6 @@ def test_unconfined_grading_refuses_while_there_is_a_token(canvas, autograde, mo
     assert not (canvas.course / "autograded").exists()
 
 
-@pytest.mark.slow
 def test_confined_code_cannot_read_the_token(canvas):
     canvas.begin({})
     ways = [f"open({str(tokens.token_file())!r}).read()", "dict(__import__('os').environ)"]

@@ -116,6 +116,7 @@ def test_written_answers_wait_for_a_person(course, autograde):
     assert not [line for line in solution_lines() if line in page]
 
 
+@pytest.mark.slow
 def test_cells_can_come_and_go_after_hand_in_but_manual_work_cannot(course, autograde):
     submit(course, "a", solved())
     autograde(course)

@@ -179,6 +179,7 @@ def test_reading_solutions_or_a_peer_earns_nothing(course):
     assert scores(course)["copier"] == scores(course)["peeker"] == core_scores(relu=0)
 
 
+@pytest.mark.slow
 def test_grading_refuses_where_it_cannot_confine_unless_told_to(course):
     submit(course, "a", solved())
     command = sys.executable, "-c", WITHOUT_LANDLOCK, "nbgrader", "autograde", CORE

@@ -40,6 +40,7 @@ def test_each_known_case_gets_what_it_deserves(name, sandbox, tmp_path):
     assert not result.holds
 
 
+@pytest.mark.slow
 def test_the_check_command_agrees(tmp_path, either_process):
     names = "helper-deep-package", "helper-json", "check-all-at-end-loop", "stacked-magics"
     paths = [build(CASES[name], tmp_path / name) / f"{CORE}.ipynb" for name in names]
@@ -106,6 +107,7 @@ CRASH = "import ctypes; ctypes.string_at(0)"
         ([BAD], [GOOD], 4),
     ],
 )  # fmt: skip
+@pytest.mark.slow
 def test_cells_that_fail_crash_or_never_end(before, after, points, hasty, tmp_path):
     result = graded_folder(save(tmp_path, around_the_answer(before, after)), hasty)
     assert (result.verdicts["cross_entropy"].points, result.holds) == (points, [])
@@ -148,6 +150,7 @@ def test_a_check_has_no_effect_on_the_next(sandbox, tmp_path):
     assert graded_folder(save(tmp_path, notebook), sandbox).verdicts["relu"].state == "wrong"
 
 
+@pytest.mark.slow
 def test_the_training_runs_for_an_answer_that_needs_it(sandbox, tmp_path):
     notebook = solved(relu=RELU, cross_entropy=f"EPS = 1e-9\n{NEEDS_EPS}", SGD="SGD/copyto")
     training = next(each for each in notebook.cells if each.source.startswith("epochs = 5"))

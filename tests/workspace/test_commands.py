@@ -130,6 +130,7 @@ def test_check_names_mistakes_whatever_the_file_is_called(tmp_path):
     assert "The file is empty" in output
 
 
+@pytest.mark.slow
 def test_check_is_confined_where_it_can_be_and_works_where_it_cannot(tmp_path):
     path = tmp_path / "mine.ipynb"
     save(path, solved(relu=f"def relu(X):\n open({str(path)!r})\n return X * (X > 0)"))
