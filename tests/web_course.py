@@ -43,13 +43,13 @@ def mark_relu(course, points):
         gradebook.db.commit()
 
 
-def import_canvas_zip(week, folder, student, uploader=None):
+def import_canvas_zip(week, folder, student, *options, uploader=None):
     """Import a student's latest attempt from a download, as Canvas names it."""
     (file,) = week.site.assignments[1].submissions[student].attempts[-1][1]
     name = f"{uploader or f'sample_{1000 + student}'}_{file}_{CORE}.ipynb"
     with zipfile.ZipFile(folder / "submissions.zip", "w") as archive:
         archive.writestr(name, week.site.files[file][1])
-    week.run("import", CORE, folder / "submissions.zip")
+    week.run("import", CORE, folder / "submissions.zip", *options)
 
 
 class Week:

@@ -78,11 +78,12 @@ def _started_further_away(home: Handout, beside: list[Handout]) -> list[Handout]
 
 def _is_outdated(notebook: Path, name: str, handouts: list[Handout]) -> bool:
     """Whether the student has gone on from this notebook in one of these handouts."""
+    cells = own_cells(notebook)
     for handout in handouts:
-        copy = handout.work / name
-        has_changed = _cells_in(copy) and _cells_in(copy) != own_cells(notebook)
-        if has_changed and not _has_more(notebook, copy, _record(handout).get(name)):
-            return True
+        later = _cells_in(handout.work / name)
+        if later and later != cells:
+            if cells < later or _fingerprint(notebook) in _record(handout).get(name, []):
+                return True
     return False
 
 

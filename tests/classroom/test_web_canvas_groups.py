@@ -135,6 +135,22 @@ def test_one_who_moves_can_be_given_the_new_groups_work(canvas):
     assert grades(assignment) == [100, 95, 100, 100]
 
 
+def test_a_file_of_groups_does_not_give_one_who_moved_the_new_groups_grade(canvas, tmp_path):
+    assignment = canvas.begin({1: 75, 3: 100}, groups=True)
+    canvas.grade()
+    canvas.site.groups[1] = "Blue"
+    rows = [f"{1000 + student},{group}" for student, group in canvas.site.groups.items()]
+    (tmp_path / "groups.csv").write_text("\n".join(["canvas_user_id,group_name", *rows]))
+    import_canvas_zip(canvas, tmp_path, 3, "--groups", tmp_path / "groups.csv")
+    canvas.upload()
+    assert grades(assignment) == [None, 75, 100, 100]
+    assert "they handed in with Red" in canvas.run("score", CORE)
+    canvas.finish()
+    canvas.score(1, "--accept")
+    canvas.upload()
+    assert grades(assignment) == [75, 75, 100, 100]
+
+
 def test_grading_one_who_moved_does_not_make_their_old_copy_the_new_groups(canvas):
     assignment = canvas.begin({1: 75}, groups=True)
     canvas.site.groups[1] = "Blue"

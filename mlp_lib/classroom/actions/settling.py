@@ -20,6 +20,7 @@ from ..times import now, parse_typed, show_time
 from .students import students_called
 
 ABSENT = "absent"  # what --reason takes, besides the reason of a hold
+OWN_DECISION = "they have a decision of their own ({grade})"
 
 
 class Settling:
@@ -131,8 +132,9 @@ class Settling:
         is_for_one = self.name and len(self.chosen) == 1
         spared = () if is_for_one else tuple(set(ABOUT_THE_LMS_GRADE) - {self.reason})
         if self.name and not is_for_one:
-            for grade in filter(self._has_own_decision, self.chosen):
-                self.skipped[grade.label] = f"they have a decision of their own ({grade})"
+            for grade in self.chosen:
+                if self._has_own_decision(grade, self.chosen):
+                    self.skipped[grade.label] = OWN_DECISION.format(grade=grade)
         decisions = [
             deciding.give_total(self.snapshot, grade, points, self.made, spared)
             for grade in self._certain()
@@ -141,7 +143,7 @@ class Settling:
             decisions = self._as_one_for_group(decisions)
         return self._record(decisions, "has only members with decisions of their own")
 
-    def _has_own_decision(self, grade: FinalGrade) -> bool:
+    def _has_own_decision(self, grade: FinalGrade, members: list[FinalGrade]) -> bool:
         """Whether a member has a kept grade, or a total or excuse that no other one got."""
         if grade.total_kind == "keep":
             return True
@@ -153,7 +155,7 @@ class Settling:
             return True
         return not any(
             decision.made == made[-1]
-            for member in self.chosen
+            for member in members
             if member.student != grade.student
             for decision in self.timeline.decisions_on(member.student)
         )
@@ -204,7 +206,8 @@ class Settling:
         if typed is not None:
             self._check_total(typed)
         decisions = []
-        for grade in self._with_group():
+        members = self._with_group()
+        for grade in members:
             earlier = self.timeline.earlier_attempts_of(grade.submission)
             if number not in [attempt.number for attempt in earlier]:
                 known = ", ".join(str(attempt.number) for attempt in earlier) or "none"
@@ -214,18 +217,20 @@ class Settling:
             points = self._points_of_attempt(grade, number) if typed is None else typed
             decision = deciding.keep_attempt(self.snapshot, grade, number, points, self.made)
             decision = replace(decision, is_typed=typed is not None)
-            if why := self._why_member_is_spared(grade, decision):
+            if why := self._why_member_is_spared(grade, members, decision):
                 self.skipped[grade.label] = why
             else:
                 decisions.append(decision)
         return self._record(decisions, "has no member who would gain")
 
-    def _why_member_is_spared(self, grade: FinalGrade, decision: Decision) -> str:
+    def _why_member_is_spared(
+        self, grade: FinalGrade, members: list[FinalGrade], decision: Decision
+    ) -> str:
         """A group's earlier attempt counts for every member whom that does no harm."""
         if [one.student for one in self.chosen] == [grade.student]:
             return ""
-        if grade.state == "excused" or grade.total_kind in ("total", "keep"):
-            return f"they have a decision of their own ({grade})"
+        if grade.state == "excused" or self._has_own_decision(grade, members):
+            return OWN_DECISION.format(grade=grade)
         if deciding.grade_after(self.snapshot, grade, decision).so_far < grade.so_far:
             return f"the latest attempt gives them more ({grade})"
         return ""

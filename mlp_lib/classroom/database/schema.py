@@ -111,6 +111,7 @@ LMS_STATUS = Layout(
         "seconds_late": "seconds_late",
         "penalised_by": "penalised_by",
         "has_joined_later": "has_joined_later",
+        "left_group": "left_group",
         "own_copy": "own_copy",
         "own_copy_group": "own_copy_group",
         "cell": "grade",

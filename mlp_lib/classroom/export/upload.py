@@ -72,7 +72,7 @@ class _Sender:
         problems = []
         for update, found in zip(batch, before, strict=True):
             # One grade reaches the whole batch, except for those who are excused so far.
-            is_passed_by = update.sends_grade and self._is_excused(found)
+            is_passed_by = update.sends_grade and self._api.lms.is_excuse(found.grade)
             grade = update.grade if update is graded or is_passed_by else ""
             needs_page = update.page and update.page not in found.pages
             page = self._plan.page_for(update.final) if needs_page else None
@@ -87,10 +87,7 @@ class _Sender:
         if batch[0].final.state == "excused":
             return True
         others = set(batch[0].participant.graded_with) - {one.participant.user for one in batch}
-        return all(self._is_excused(self._api.read_grading(user)) for user in others)
-
-    def _is_excused(self, grading: Grading) -> bool:
-        return bool(grading.grade) and grading.grade == self._api.lms.excused_cell
+        return all(self._api.lms.is_excuse(self._api.read_grading(user).grade) for user in others)
 
     def _record_intent(self, updates: list[Update]) -> None:
         sent = {}

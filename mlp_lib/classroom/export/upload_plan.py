@@ -9,7 +9,7 @@ from ..database.sync import sync
 from ..grades.final import FinalGrade
 from ..grades.listing import remark_on, unmatched_extension_lines
 from ..intake.enrolment import RosterDraft
-from ..intake.web_statuses import deadline_remarks, earlier_imports, record_class
+from ..intake.web_statuses import deadline_remarks, earlier_readings, record_class
 from ..lms.sheet import is_same_grade
 from ..lms.web.api import AssignmentApi, Page, Participant, Progress
 from ..pages.feedback import FeedbackWriter
@@ -92,7 +92,7 @@ def plan_upload(
             f"Nothing was sent. Run `mlp-course import {lesson}` first, so that it is known which "
             f"attempt in {lms} each grade is for. Work that is already graded stays graded."
         )
-    listing = api.read_class(earlier_imports(before), progress)
+    listing = api.read_class(earlier_readings(before), progress)
     draft = RosterDraft(course, before)
     students = draft.enrol([one.row for one in listing.participants], is_import=False)
     draft.save()
@@ -132,11 +132,8 @@ class _Planner:
                 if grade.state == "excused":  # an excuse is one student's own
                     key = (participant.user,)
                 batches[key].append(self._update(grade, participant))
-        excused = {
-            one.user
-            for one in participants.values()
-            if one.grading.grade and one.grading.grade == self._api.lms.excused_cell
-        }
+        is_excuse = self._api.lms.is_excuse
+        excused = {one.user for one in participants.values() if is_excuse(one.grading.grade)}
         listed = {one.user for one in participants.values()}
         # Excuses go first, so that a group's grade passes those students by.
         for users, batch in sorted(batches.items(), key=lambda item: not _is_excuse(item[1])):
@@ -155,8 +152,7 @@ class _Planner:
         sent = self._timeline.sent_to(grade.student)
         is_ours = any(is_same_grade(status.grade, cell) for cell in sent)
         if grade.state == "excused" and self._api.lms.excused_cell:
-            is_excused_there = status.grade == self._api.lms.excused_cell
-            if is_excused_there or status.is_locked:
+            if self._api.lms.is_excuse(status.grade) or status.is_locked:
                 return "excused"
             if status.was_cleared or (status.grade and not is_ours):
                 return "excused here, but their grade was changed in the LMS"

@@ -84,9 +84,13 @@ def ownership_hold(timeline: Timeline, student: str) -> Hold | None:
         if version := timeline.status_of(student).version:
             about["version"] = version
         return Hold("changed-group", about, {"old_group": roster.group_of(student)})
-    if timeline.status_of(student).has_joined_later:
-        about = about_student(timeline, student) | {"submission": submission, "digest": digest}
+    status = timeline.status_of(student)
+    about = about_student(timeline, student) | {"submission": submission, "digest": digest}
+    if status.has_joined_later:
         return Hold("joined-later", about)
+    was_moved_here = any(one.kind == "move" for one in timeline.decisions_on(student))
+    if status.left_group and not was_moved_here:  # so a file of groups has moved them
+        return Hold("moved-by-file", about, {"old_group": status.left_group})
     others = set(roster.enrolments[student].other_submissions) & attempts.keys()
     if student in attempts and attempts[student].source == FROM_FOLDER:
         others.add(student)

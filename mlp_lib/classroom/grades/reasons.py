@@ -95,10 +95,15 @@ CODES = {
     ),
     "changed-group": ("group", "This is the work of {old_group}, but they are now in {group}."),
     "joined-later": ("group", "They came into this group after its work was handed in."),
+    "moved-by-file": (
+        "group",
+        "A file of groups gave them their new group's work, but they handed in with {old_group}.",
+    ),
     "decided-by-name": (
         "blind",
         "An excuse, total or extension was given here to {names}, who could be any participant. "
-        "Take it back with --undo and give it in the LMS, or import again once names are shown.",
+        "Import again once names are shown. Or give it in the LMS, and take it back here: with "
+        "`score --undo`, or for an extension with `extend --cancel`.",
     ),
     "group-differs": (
         "group",

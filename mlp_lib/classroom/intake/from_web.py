@@ -23,7 +23,7 @@ from .roster_news import roster_news
 from .staging import IncomingAttempt, Staging, staging_folder
 from .summary import NOT_DOWNLOADED, NOT_PLACED, PASSED_OVER, REFUSED, ImportSummary
 from .taking import Taking, refuse_if_too_large
-from .web_statuses import deadline_remarks, earlier_imports, record_class
+from .web_statuses import deadline_remarks, earlier_readings, record_class
 
 MAX_FAILURES_IN_A_ROW = 3
 
@@ -33,11 +33,11 @@ def import_from_web(
 ) -> ImportSummary:
     """Take the roster and the attempts that are new. If it is cut short, keep what has come."""
     before = sync(course, lesson)
-    listing = api.read_class(earlier_imports(before.timeline), progress)
+    listing = api.read_class(earlier_readings(before.timeline), progress)
     summary = ImportSummary(f'"{api.assignment.title}" in {api.lms.title}')
     draft = RosterDraft(course, before.timeline)
     students = _enrol(draft, listing)
-    if listing.copies_group_work:
+    if api.lms.copies_group_work:
         folders = assign_copied_work(draft, listing, students)
     else:
         folders = _assign_folders(draft, listing, students, api.lms.name)

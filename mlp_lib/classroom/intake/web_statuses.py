@@ -7,17 +7,18 @@ from datetime import datetime
 from ..database.open_course import OpenCourse
 from ..database.snapshot import Timeline
 from ..database.store import TERM
+from ..lms.base import Lms
 from ..lms.sheet import NEVER, UNREADABLE, LmsStatus, is_grade, is_same_grade
-from ..lms.web.api import AssignmentApi, ClassList, EarlierImports, Grading
+from ..lms.web.api import AssignmentApi, ClassList, EarlierReadings, Grading
 from ..records import Change, Delivery, Pairing
 from ..times import now, show_time
 from .statuses import note_arrivals
 
 
-def earlier_imports(timeline: Timeline) -> EarlierImports:
+def earlier_readings(timeline: Timeline) -> EarlierReadings:
     statuses = timeline.lms_statuses.values()
     groups = {one.own_copy: one.own_copy_group for one in statuses if one.own_copy_group}
-    return EarlierImports({status.participant for status in statuses}, groups)
+    return EarlierReadings({status.participant for status in statuses}, groups)
 
 
 def record_class(
@@ -37,7 +38,9 @@ def record_class(
         row, student = participant.row, students[participant.row.key]
         status = replace(
             row.status,
-            has_joined_later=_has_joined_later(row.status, known.get(student), known_versions),
+            has_joined_later=_has_joined_later(
+                api.lms, row.status, known.get(student), known_versions
+            ),
             text=row.status.state,
             is_from_web=True,
             maximum=api.assignment.maximum or None,
@@ -68,11 +71,13 @@ def record_class(
 
 
 def _has_joined_later(
-    status: LmsStatus, before: LmsStatus | None, known_versions: set[str]
+    lms: Lms, status: LmsStatus, before: LmsStatus | None, known_versions: set[str]
 ) -> bool:
     """Whether a student who had no work now shares some that was handed in without them."""
-    if status.has_joined_later or before is None or not before.is_from_web:
-        return status.has_joined_later
+    if lms.copies_group_work and status.version and not status.own_copy:
+        return True
+    if before is None or not before.is_from_web:
+        return False
     if before.version:
         return before.has_joined_later and status.version == before.version
     return status.version in known_versions

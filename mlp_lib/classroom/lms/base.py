@@ -28,6 +28,8 @@ class Lms:
     has_free_names = False
     # It may give 0 by itself to work that is missing at the deadline.
     gives_missing_work_zero = False
+    # Each member has a copy of a group's work, and the group itself has no submission.
+    copies_group_work = False
     takes_extra_credit = True
     excused_cell = ""  # what marks a student as excused, if an upload can
 
@@ -84,6 +86,9 @@ class Lms:
         return None
 
     # ---- Sending grades
+
+    def is_excuse(self, grade: str) -> bool:
+        return bool(grade) and grade == self.excused_cell
 
     def check_column(self, sheet: Sheet, column: Column) -> None:
         """Refuse a column from which the LMS would take no grades."""

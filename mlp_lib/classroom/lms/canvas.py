@@ -117,6 +117,7 @@ class CanvasWeb(WebLms):
     name = "canvas-web"
     title = Canvas.title
     excused_cell = Canvas.excused_cell
+    copies_group_work = True
 
 
 def feedback_path(name: str, user: str, attachment: int) -> str:

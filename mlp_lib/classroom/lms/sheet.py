@@ -43,6 +43,7 @@ class LmsStatus:
     seconds_late: float | None = None  # if a teacher has set that in the LMS
     penalised_by: str = ""  # or else the time that the LMS's own late policy goes by, or NEVER
     has_joined_later: bool = False  # than their group handed in
+    left_group: str = ""  # that they handed in with, if they are no longer in it
     own_copy: str = ""  # its version, where the LMS copies a group's work to each member
     own_copy_group: int = 0  # the id of the group for which that was handed in
     # The rest is filled in when a sheet is recorded, partly from the sheets before it.

@@ -81,12 +81,11 @@ class ClassList:
     participants: list[Participant]
     attempts: list[RemoteAttempt]
     deducts_lateness: bool = False  # by a late policy of the LMS's own
-    copies_group_work: bool = False  # to each member, and has no submission of the group itself
     notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class EarlierImports:
+class EarlierReadings:
     """What the course has on record about an assignment, and the LMS may no longer show."""
 
     participants: set[str]  # the numbers that students have had under blind marking
@@ -116,7 +115,7 @@ class AssignmentApi(ABC):
     assignment: Assignment
 
     @abstractmethod
-    def read_class(self, earlier: EarlierImports, progress: Progress) -> ClassList:
+    def read_class(self, earlier: EarlierReadings, progress: Progress) -> ClassList:
         """Read the students, their attempts, deadlines and grades. No file is downloaded."""
 
     @abstractmethod

@@ -10,7 +10,7 @@ from .api import (
     Assignment,
     AssignmentApi,
     ClassList,
-    EarlierImports,
+    EarlierReadings,
     Grading,
     Page,
     Participant,
@@ -73,11 +73,11 @@ class CanvasAssignment(AssignmentApi):
 
     # ---- Reading the class
 
-    def read_class(self, earlier: EarlierImports, progress: Progress) -> ClassList:
+    def read_class(self, earlier: EarlierReadings, progress: Progress) -> ClassList:
         with self._client.http.reading():
             return self._read_class(earlier, progress)
 
-    def _read_class(self, earlier: EarlierImports, progress: Progress) -> ClassList:
+    def _read_class(self, earlier: EarlierReadings, progress: Progress) -> ClassList:
         listed = self._client.get_all(self._submissions, SUBMISSIONS)
         if any("user_id" not in submission for submission in listed):
             raise LmsError(NO_USER_IDS)
@@ -92,7 +92,6 @@ class CanvasAssignment(AssignmentApi):
             self._participants(rows, submissions, works),
             [self._attempt(work, [rows[user].key for user in work.users]) for work in works],
             deducts_lateness=has_deadlines and self._deducts_lateness(),
-            copies_group_work=True,
         )
 
     def _read_groups(self, progress: Progress) -> None:
@@ -117,7 +116,7 @@ class CanvasAssignment(AssignmentApi):
         return [str(user["id"]) for user in self._client.get_all(path, query)]
 
     def _rows(
-        self, submissions: dict[str, Record], earlier: EarlierImports
+        self, submissions: dict[str, Record], earlier: EarlierReadings
     ) -> dict[str, RosterRow]:
         """Return each student's row, by user, with the ids that the gradebook's export has.
 
@@ -151,33 +150,39 @@ class CanvasAssignment(AssignmentApi):
     def _participants(
         self, rows: dict[str, RosterRow], submissions: dict[str, Record], works: list[Work]
     ) -> list[Participant]:
-        """One who has left a group keeps its name in their row. Their status has the new one."""
         work_of_user = {user: work for work in works for user in work.users}
         work_of_group = {work.group: work for work in works if work.group}
-        ids = {name: key for key, name in self._group_names.items()}
+        group_ids = {name: key for key, name in self._group_names.items()}
         participants = []
         for user, row in rows.items():
             if user not in submissions:  # it is not assigned to them
                 status = LmsStatus(row.participant, row.group, state="none", is_locked=True)
                 participants.append(Participant(user, replace(row, status=status), Grading(0, "")))
                 continue
-            work, present_group = work_of_user.get(user), row.group
-            status = LmsStatus(row.participant)
-            if work and submissions[user].get("submitted_at"):
-                own_copy = version_of_attempt(attempt_to_grade(submissions[user]))
-                status = replace(status, own_copy=own_copy, own_copy_group=ids.get(work.group, 0))
-            elif work:
-                status = replace(status, has_joined_later=True)
+
+            own, work = submissions[user], work_of_user.get(user)
+            status = LmsStatus(row.participant, row.group)
+            if work and own.get("submitted_at"):
+                version = version_of_attempt(attempt_to_grade(own))
+                group_id = group_ids.get(work.group, 0)
+                status = replace(status, own_copy=version, own_copy_group=group_id)
+
             if work and work.group not in ("", row.group):
-                row, present_group = replace(row, group=work.group), row.group or NO_GROUP
-                work = work_of_group.get(present_group, work)
-            status = replace(status, group=present_group)
-            row = replace(row, status=self._with_times(status, submissions[user], work))
-            together: tuple[str, ...] = ()
-            if self._is_graded_together and user in self._group_ids:
-                together = tuple(self._members[self._group_ids[user]])
-            participants.append(Participant(user, row, grading_of(submissions[user]), together))
+                # They have left the group that their work is from. Their row keeps that group,
+                # and their status is about the present one.
+                status = replace(status, group=row.group or NO_GROUP, left_group=work.group)
+                row = replace(row, group=work.group)
+                work = work_of_group.get(status.group, work)
+
+            row = replace(row, status=self._with_times(status, own, work))
+            participants.append(Participant(user, row, grading_of(own), self._graded_with(user)))
         return participants
+
+    def _graded_with(self, user: str) -> tuple[str, ...]:
+        """Return the members of a student's group, if one grade reaches them all."""
+        if self._is_graded_together and user in self._group_ids:
+            return tuple(self._members[self._group_ids[user]])
+        return ()
 
     def _with_times(self, status: LmsStatus, own: Record, work: Work | None) -> LmsStatus:
         """Add a student's deadline, and the work that counts. That can be a groupmate's copy."""

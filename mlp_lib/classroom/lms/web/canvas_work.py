@@ -24,18 +24,18 @@ def distinct_work(
     submissions: Mapping[str, Record],
     group_of: Mapping[str, str],
     names: Mapping[int, str],
-    imported_for: Mapping[str, int],
+    known_groups: Mapping[str, int],
 ) -> list[Work]:
     """Return each distinct submission. Someone who has left a group stays with its work.
 
     `submissions` and the present groups in `group_of` are by user. `names` has each group by its
-    id, and `imported_for` the group's id for each version that was read before.
+    id, and `known_groups` the group's id for each version that was read before.
     """
     works, only_of_leavers = [], []
     by_group = defaultdict(list)
     for users in _users_with_the_same_files(submissions, group_of):
         copies = {user: submissions[user] for user in users}
-        group = _group_that_handed_in(copies, group_of, names, imported_for)
+        group = _group_that_handed_in(copies, group_of, names, known_groups)
         stayed = [user for user in users if group_of[user] == group]
         newest = max((copies[user] for user in stayed or users), key=_time)
         work = Work(newest, users, group)
@@ -71,16 +71,16 @@ def _group_that_handed_in(
     copies: Mapping[str, Record],
     group_of: Mapping[str, str],
     names: Mapping[int, str],
-    imported_for: Mapping[str, int],
+    known_groups: Mapping[str, int],
 ) -> str:
     """Go by an earlier reading first: Canvas relabels a copy when its student is graded."""
-    imported, labelled = set(), set()
+    known, labelled = set(), set()
     for copy in copies.values():
         version = version_of_attempt(attempt_to_grade(copy))
-        imported.add(names.get(imported_for.get(version, 0), ""))
+        known.add(names.get(known_groups.get(version, 0), ""))
         labelled.add(names.get((copy.get("group") or {}).get("id", 0), ""))
     present = {group_of[user] for user in copies}
-    for groups in (imported - {""}, labelled - {""}, present):
+    for groups in (known - {""}, labelled - {""}, present):
         if len(groups) == 1:
             return groups.pop()
     return ""

@@ -11,7 +11,7 @@ from .api import (
     Assignment,
     AssignmentApi,
     ClassList,
-    EarlierImports,
+    EarlierReadings,
     Grading,
     Page,
     Participant,
@@ -49,7 +49,7 @@ class MoodleAssignment(AssignmentApi):
         self._settings = settings
         self._grades = MoodleGrades(client, settings)
 
-    def read_class(self, earlier: EarlierImports, progress: Progress) -> ClassList:
+    def read_class(self, earlier: EarlierReadings, progress: Progress) -> ClassList:
         with self._client.http.reading():
             return self._read_class(progress)
 
