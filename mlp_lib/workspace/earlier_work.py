@@ -81,9 +81,10 @@ def _is_outdated(notebook: Path, name: str, handouts: list[Handout]) -> bool:
     cells = own_cells(notebook)
     for handout in handouts:
         later = _cells_in(handout.work / name)
-        if later and later != cells:
-            if cells < later or _fingerprint(notebook) in _record(handout).get(name, []):
-                return True
+        if not later or later == cells:
+            continue
+        if cells < later or _fingerprint(notebook) in _record(handout).get(name, []):
+            return True
     return False
 
 
