@@ -312,3 +312,13 @@ def test_groups_that_may_not_be_listed(canvas):
     canvas.begin({1: 95}, groups=True)
     canvas.site.may_list_groups = False
     assert "may not list this assignment's groups" in canvas.take(status=1)
+
+
+def test_an_excuse_is_not_outdated_by_the_groups_next_attempt(canvas):
+    assignment = canvas.begin({1: 75}, **AS_ONE)
+    canvas.finish()
+    canvas.score(2, "--excuse")
+    canvas.upload()
+    assignment.hand_in(1, notebook(100), DUE)
+    canvas.finish()
+    assert grades(assignment)[:2] == [100, "EX"]

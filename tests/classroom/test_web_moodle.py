@@ -250,3 +250,33 @@ def test_from_the_web_to_a_worksheet(moodle):
     newer = row(4, clock(ON_TIME + timedelta(minutes=1)))
     sheet = worksheet(row(1, clock(ON_TIME)), row(2, clock(ON_TIME)), draft, newer)
     assert filled(moodle.course, sheet) == ["100", "95", "", ""]
+
+
+@pytest.mark.parametrize(
+    ("by_hand", "decisions", "expected"),
+    [
+        (None, [["--new-group"]], 75),
+        (None, [["--accept"]], 100),
+        (None, [["--keep"]], 100),
+        (90, [["--new-group"]], 90),
+        (90, [["--new-group"], ["--accept"]], 75),
+    ],
+)
+def test_one_who_moves_to_a_group_on_an_earlier_attempt(moodle, by_hand, decisions, expected):
+    """Moodle then shows their first attempt's grade, and the gradebook keeps their second's."""
+    moodle.site.groups = {1: "Red", 2: "Red", 3: "Blue", 4: "Blue"}
+    assignment = moodle.begin({1: 75, 3: 75}, groups=True)
+    moodle.finish()
+    assignment.reopen(1)
+    assignment.hand_in(1, notebook(100), DUE)
+    moodle.finish()
+    if by_hand:
+        assignment.grade_by_hand(2, by_hand)
+    assignment.in_gradebook[2] = assignment.grade(2)
+    moodle.site.groups[2] = "Blue"
+    assert ("The LMS has 90 of 100" in moodle.finish()) == bool(by_hand)
+    for words in decisions:
+        moodle.score(2, *words)
+    moodle.upload()
+    assert assignment.in_gradebook.get(2, assignment.grade(2)) == expected
+    moodle.assert_nothing_more_is_sent()

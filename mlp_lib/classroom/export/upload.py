@@ -112,6 +112,8 @@ class _Sender:
         if not has_grade:
             found = without_zeros(after.grade) or "none"
             problems.append(f"{without_zeros(update.grade)} was sent, and the LMS shows {found}.")
+            if after.hidden_feedback:
+                problems.append("It may only be hidden: upload again once it is released.")
         if update.page and not has_page:
             problems.append(f"The page is not there. {why_no_page}".strip())
         if problems:

@@ -116,7 +116,7 @@ def excused_with_work_lines(snapshot: Snapshot, grades: list[FinalGrade]) -> lis
                 f"  {grade.label}: {command('score', grade.lesson, grade.student, '--undo')}"
             )
     if lines:
-        lines.insert(0, "Excused, but they have handed in since. To grade that work:")
+        lines.insert(0, "Excused, but there is new work that would count for them. To grade it:")
     return lines
 
 
@@ -133,9 +133,16 @@ def held_summary(lesson: str, grades: list[FinalGrade]) -> str:
 
 def unmatched_extension_lines(snapshot: Snapshot) -> list[str]:
     """Warn of each extension that applies to nobody."""
+    placeholders, statuses = snapshot.roster.placeholders, snapshot.timeline.lms_statuses
+    is_blind = bool(statuses) and all(
+        student in placeholders and status.participant for student, status in statuses.items()
+    )
     lines = []
     for name in dict.fromkeys(one.student for one in snapshot.timeline.unmatched_extensions):
         fits = "several students" if snapshot.roster.could_be(name) else "no student"
+        if fits == "no student" and is_blind:
+            lines.append(f'The extension for "{name}" can count only once names are shown.')
+            continue
         cancel = command("extend", snapshot.lesson.name, name, "--cancel")
         lines.append(
             f'The extension for "{name}" fits {fits}. Give it again by id, and run: {cancel}'

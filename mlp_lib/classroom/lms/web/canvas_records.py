@@ -49,7 +49,8 @@ def grading_of(submission: Record) -> Grading:
         grade = ""
     else:
         grade = grade_text(points)
-    is_outdated = bool(grade) and submission.get("grade_matches_current_submission") is False
+    has_points = bool(grade) and not submission.get("excused")
+    is_outdated = has_points and submission.get("grade_matches_current_submission") is False
     work = version_of_attempt(submission) if submission.get("submitted_at") else ""
     return Grading(submission.get("attempt") or 0, work, grade, is_outdated)
 

@@ -79,8 +79,13 @@ class MoodleAssignment(AssignmentApi):
                 uploader, latest = row.key, submissions.get((user, 0))
             grading, submission = self._grades.of(user, latest)
             shown = in_gradebook.get(user, "")
+            is_behind = False
             if user in overridden:
                 grading = replace(grading, grade=shown, is_outdated=False)
+            elif user in in_gradebook:
+                is_behind = self._grades.has_earlier_grade_in_gradebook(user, grading, shown)
+                if not is_behind:
+                    grading = self._grades.as_in_gradebook(user, grading, shown)
             has_work = submission is not None and state_of(submission) != "none"
             status = LmsStatus(
                 participant=row.participant,
@@ -91,9 +96,6 @@ class MoodleAssignment(AssignmentApi):
                 extension=time_of(self._grades.flags_of(user).get("extensionduedate")),
                 due=self._due_date_of(user),
                 is_locked=user in overridden,
-            )
-            is_behind = user in in_gradebook and self._grades.has_earlier_grade_in_gradebook(
-                user, grading, shown
             )
             row = replace(row, status=status)
             participants.append(Participant(str(user), row, grading, is_gradebook_behind=is_behind))

@@ -7,6 +7,7 @@ import json
 from dataclasses import replace
 from urllib.parse import urlencode
 
+from ..sheet import is_same_grade
 from .api import Grading, Page, digest_of, page_digest_in
 from .http import LmsRefusal
 from .moodle_client import MoodleClient
@@ -27,6 +28,8 @@ class MoodleGrades:
         self._newest = 0  # the time of the last change to any of those
         self._listed_attempts: dict[int, int] = {}  # the attempt whose grade Moodle would list
         self._last_read: dict[int, tuple[Record, Grading]] = {}  # with the status that it is from
+        # Where the gradebook has another grade than the attempt: that grade, and the attempt's.
+        self._in_gradebook: dict[int, tuple[str, str]] = {}
 
     # ---- Reading
 
@@ -83,11 +86,25 @@ class MoodleGrades:
         """
         if not self._settings["revealidentities"] or not grading.attempt or shown == grading.grade:
             return False
-        state = self.flags_of(user).get("workflowstate")
-        if self._settings["markingworkflow"] and state != "released":
+        if not self._is_released(user):
             return False
         grades = [attempt.get("grade") for attempt in _earlier_attempts(self._status(user))]
         return any(points_of(grade) == shown for grade in grades if grade)
+
+    def as_in_gradebook(self, user: int, grading: Grading, shown: str) -> Grading:
+        """Take the gradebook's grade where it differs from the attempt's. It needs saving again.
+
+        A student who changes group is on the new group's attempt, and Moodle shows them any grade
+        that they once had under that number. The gradebook keeps the last one that was saved.
+        """
+        if not shown or is_same_grade(shown, grading.grade) or not self._is_released(user):
+            return grading
+        self._in_gradebook[user] = shown, grading.grade
+        return replace(grading, grade=shown, is_outdated=True)
+
+    def _is_released(self, user: int) -> bool:
+        state = self.flags_of(user).get("workflowstate")
+        return not self._settings["markingworkflow"] or state == "released"
 
     def read_afresh(self, user: int) -> Grading:
         status = self._status(user)
@@ -95,6 +112,10 @@ class MoodleGrades:
         last = status["lastattempt"]
         latest = last.get("teamsubmission" if self._settings["teamsubmission"] else "submission")
         grading = self._grading(user, latest, status, last["gradingstatus"])
+        if user in self._in_gradebook:
+            shown, of_attempt = self._in_gradebook[user]
+            if grading.grade == of_attempt:
+                grading = replace(grading, grade=shown, is_outdated=True)
         digests = [page_digest_in(file["filename"]) for file in _feedback_files(status)]
         grading = replace(grading, pages=tuple(filter(None, digests)))
         self._last_read[user] = status, grading
@@ -163,6 +184,7 @@ class MoodleGrades:
         )
         if warnings:
             raise LmsRefusal("Moodle's grading form did not take it. Is a rubric in use?")
+        self._in_gradebook.pop(user, None)
         return why_no_page
 
     def _draft_with(self, page: Page, status: Record) -> int:
