@@ -56,7 +56,7 @@ def work_elsewhere(home: Handout) -> list[str]:
                 kind, advice = "Newer", "Start that handout to go on with it."
             elif not ours.exists():
                 kind, advice = "Other", "To use it here, copy it into this folder."
-            elif _cells_in(ours) <= own_cells(theirs):
+            elif _has_gone_on(theirs, ours, [*record.get(name, []), *_record(other).get(name, [])]):
                 kind, advice = "Newer", REPLACE
             else:
                 kind, advice = "Other", COMBINE
@@ -86,6 +86,11 @@ def _is_outdated(notebook: Path, name: str, handouts: list[Handout]) -> bool:
         if cells < later or _fingerprint(notebook) in _record(handout).get(name, []):
             return True
     return False
+
+
+def _has_gone_on(theirs: Path, ours: Path, copied: list[str]) -> bool:
+    """Whether their notebook has all our work, or ours is still as it was when one was copied."""
+    return _cells_in(ours) <= own_cells(theirs) or _fingerprint(ours) in copied
 
 
 def _cells_in(notebook: Path) -> set[str]:

@@ -135,6 +135,41 @@ def test_typing_is_saved_once_the_server_is_back(tmp_path):
         notice.wait_for(state="hidden")
 
 
+def test_renaming_in_a_stale_tab_keeps_the_newer_version(tmp_path):
+    path = lesson_in(tmp_path, CORE)
+    with started(tmp_path, tmp_path / "home") as page:
+        open_lesson(page, CORE)
+        page.wait_for_timeout(3000)
+        work_in(path, softmax="def softmax(z): return 'in another tab'")
+        choose(page, "File", "Rename Notebook…")
+        page.locator(".jp-Dialog input").fill("mine.ipynb")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("Both versions are in the folder")).to_be_visible()
+        wait_for_kernel(page, "mine")
+        type_answer(page, "relu", "def relu(X): return 'after the rename'")
+        wait_until_saved(page, path.with_name("mine.ipynb"), "after the rename")
+        assert "in another tab" in recovered(tmp_path)
+        assert page.get_by_text("If you cancel").count() == 0
+
+
+def test_typing_outlasts_a_folder_that_is_moved_and_a_page_that_is_closed(tmp_path):
+    work, elsewhere = tmp_path / "lessons", tmp_path / "elsewhere"
+    with started(tmp_path, tmp_path / "home") as page:
+        open_lesson(page, CORE)
+        page.wait_for_timeout(3000)
+        type_answer(page, "relu", "def relu(X): return 'while it was gone'")
+        work.rename(elsewhere)
+        page.get_by_text("this file's folder has been moved").wait_for()
+        page.screenshot(path=tmp_path / "page.png")
+        address = page.url
+        page.on("dialog", lambda leaving: leaving.accept())
+        page.goto("about:blank")
+        elsewhere.rename(work)
+        page.goto(address)
+        page.get_by_text("Typing that could not be saved last time").wait_for()
+        assert "while it was gone" in recovered(tmp_path)
+
+
 def test_last_weeks_work_is_found_after_jupyterlab_was_opened(course, tmp_path, monkeypatch):
     monkeypatch.setattr(build, "installers", lambda _: {})
     old, new = tmp_path / "elsewhere/week 1", tmp_path / "Downloads/week 2"

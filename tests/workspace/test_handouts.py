@@ -156,6 +156,13 @@ def test_starting_a_newer_one_beside_the_old(weeks, student, tmp_path, old, new)
     assert "There is a newer handout" in mlp(student, "start", "--copy-only")
 
 
+def test_an_answer_that_was_changed_only_in_the_old_folder_is_newer(weeks, student, tmp_path):
+    new = unzip(weeks[1], tmp_path / "new").rename(student.with_name("week 2"))
+    mlp(new, "start", "--copy-only")
+    work_in(student / ONE, standardize="def standardize(X): return 'written anew'")
+    assert "Newer work on" in mlp(new, "start", "--copy-only")
+
+
 def test_work_in_an_old_folder_is_told_until_it_is_taken_over(weeks, student, tmp_path):
     new = unzip(weeks[1], tmp_path / "new").rename(student.with_name("week 2"))
     mlp(new, "start", "--copy-only")
