@@ -22,6 +22,9 @@ RUN_THAT_CELL = (
     "If that cell is above this one, choose Run → Run All Above Selected Cell (on Colab, Runtime → "
     "Run before). If it is further down, move this cell below it."
 )
+RESTORE_NAME = (
+    "Fix {name} first. Its cell has to define exactly that name, and must run without an error."
+)
 UNEXPECTED_RESULT = "This cell's result is not what the lesson expects."
 MAX_LINES = 5  # of a stack
 
@@ -49,7 +52,7 @@ def _in_a_few_lines(
     """Return None where the whole traceback is of more use, as in a student's own cell."""
     if isinstance(error, NameError) and (text := _skipped_cell(error, cell)):
         return text
-    if isinstance(error, NotImplementedError) and (name := _blank_answer(frames[-1])):
+    if isinstance(error, NotImplementedError) and (name := _blank_answer(error, frames[-1])):
         vars(error)[next_step.EXERCISE] = name
         return f"This cell needs {name}, which is still blank."
     if "mlp_lib.checking.capture" not in sys.modules:
@@ -79,11 +82,14 @@ def _own(frames: traceback.StackSummary) -> list[str]:
     return [f"  {frame.line}" for frame in frames if not is_library(frame.filename)][-MAX_LINES:]
 
 
-def _blank_answer(frame: traceback.FrameSummary) -> str | None:
+def _blank_answer(error: BaseException, last: traceback.FrameSummary) -> str | None:
+    """Return the exercise whose blank raised this error. That can be in a method of a class."""
     exercises = sys.modules.get("mlp_lib.exercises")
-    is_blank = frame.line == "raise NotImplementedError()"
-    if exercises and is_blank and frame.name in exercises.by_name():
-        return frame.name
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    name = frame.f_code.co_qualname.partition(".")[0]
+    is_blank = last.line == "raise NotImplementedError()"
+    if exercises and is_blank and name in exercises.by_name():
+        return name
     return None
 
 
@@ -98,6 +104,9 @@ def _skipped_cell(error: NameError, cell: RunningCell) -> str | None:
     if is_made_in(cell.code_below):
         vars(error)[next_step.STEP] = MOVE_DOWN
         return f"{problem}: the cell that makes it is further down."
+    if cell.is_placed and cell.source.strip() == f"check({error.name})":
+        vars(error)[next_step.STEP] = RESTORE_NAME.format(name=error.name)
+        return f"NameError: no cell defines {error.name}."
     return None
 
 

@@ -42,7 +42,8 @@ def run_reference(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
     renew_shared_cells(notebook)
     settings = {"record_timing": False, "coalesce_streams": True, "store_widget_state": False}
-    NotebookClient(notebook, timeout=600, **settings).execute()
+    with tempfile.TemporaryDirectory() as folder:  # for the files that it writes
+        NotebookClient(notebook, timeout=600, **settings).execute(cwd=folder)
     notebook.metadata.language_info = {"name": "python"}  # no patch version to churn
     for output in (output for cell in notebook.cells for output in cell.get("outputs", [])):
         output.get("metadata", {}).pop(METADATA_KEY, None)  # nor a digest of the checker

@@ -83,7 +83,8 @@ def replacements(node, variables):
 
 def nodes_of(tree):
     """Return those that are inside a function."""
-    functions = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
+    members = [one for node in tree.body if isinstance(node, ast.ClassDef) for one in node.body]
+    functions = [node for node in (*tree.body, *members) if isinstance(node, ast.FunctionDef)]
     return [node for function in functions for line in function.body for node in ast.walk(line)]
 
 

@@ -5,7 +5,7 @@ generator and the lesson's names, and raises an error if the answer breaks the c
 """
 
 import numpy as np
-from mxnet import autograd, nd
+from mxnet import autograd, gluon, nd
 
 
 def floats(rng, *shape, scale=1.0):
@@ -412,3 +412,82 @@ def minimise(answer, rng, names):
     want = [(start**2).sum() * (1 - 2 * lr) ** (2 * step) for step in range(steps)]
     np.testing.assert_allclose(np.array(losses, float), want, 1e-3, 1e-6)
     all_same([param.value for param in params], start * (1 - 2 * lr) ** steps)
+
+
+def to_gluon(answer, rng, _):
+    widths = sizes(rng, rng.integers(2, 6))
+    params, X = network(rng, widths), floats(rng, 3, widths[0])
+    given = as_mxnet(params)
+    net, want = answer(given), X
+    for k in range(0, len(params), 2):
+        want = (np.maximum(want, 0) if k else want) @ params[k] + params[k + 1]
+    assert isinstance(net, gluon.nn.Sequential | gluon.nn.HybridSequential)
+    same(net(nd.array(X)), want)
+    all_same([one.data() for one in net.collect_params().values()], [one.T for one in params])
+    all_same(given, params)
+
+
+def Residual(answer, rng, _):
+    width, hidden = (int(size) for size in rng.choice(range(1, 7), 2, replace=False))
+    W1, b1, W2, b2 = weights = network(rng, [width, hidden, width])
+    X, block = floats(rng, 3, width), answer(width, hidden)
+    block.initialize(force_reinit=True)
+    block(nd.array(X))
+    by_shape = {array.T.shape: array.T for array in weights}
+    for parameter in block.collect_params().values():
+        parameter.set_data(nd.array(by_shape.pop(parameter.shape)))
+    assert not by_shape
+    same(call(block, X), X + np.maximum(X @ W1 + b1, 0) @ W2 + b2)
+    head = floats(rng, 3, width)
+    same(slopes(block, head, X), head + ((head @ W2.T) * (X @ W1 + b1 > 0)) @ W1.T)
+
+
+def adam(answer, rng, _):
+    shape, size = any_shape(rng), rng.choice([1e-4, 1, 100])
+    value, grad, m, root = floats(rng, *shape), *(floats(rng, *shape, scale=size) for _ in "gmv")
+    t, lr, eps = int(rng.choice([1, 2, 40])), float(rng.choice([0, 0.3])), rng.choice([1e-8, 0.1])
+    beta1, beta2 = float(rng.choice([0, 0.5, 0.9])), float(rng.choice([0.3, 0.999]))
+    arrays = attached(value, grad), nd.array(m), nd.array(root**2)
+    answer(*arrays, t, lr, beta1, beta2, float(eps))
+    m, v = beta1 * m + (1 - beta1) * grad, beta2 * root**2 + (1 - beta2) * grad**2
+    same(arrays[1], m, atol=1e-4 * size)
+    same(arrays[2], v, atol=0)
+    root = np.sqrt(1 - beta2**t)
+    moves = [lr * m / (1 - beta1**t) / (np.sqrt(v) / root + e) for e in (eps, eps / root)]
+    assert any(np.allclose(value - arrays[0].asnumpy(), move, 1e-3, 1e-5) for move in moves)
+
+
+def train_epoch(answer, rng, _):
+    W, b = floats(rng, 2, 3), floats(rng, 2)
+    batches = [(floats(rng, n, 3), floats(rng, n, 2)) for n in sizes(rng, rng.integers(1, 4))]
+    net = gluon.nn.Dense(2, in_units=3)
+    net.initialize()
+    net.weight.set_data(nd.array(W))
+    net.bias.set_data(nd.array(b))
+    trainer = gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.2})
+    given = [(nd.array(X), nd.array(y)) for X, y in batches]
+    result, losses = answer(net, gluon.loss.L2Loss(), trainer, given), []
+    for X, y in batches:
+        error = X @ W.T + b - y
+        losses += list((error**2).mean(axis=1) / 2)
+        W, b = W - 0.1 * error.T @ X / len(X), b - 0.1 * error.mean(axis=0)
+    all_same([net.weight.data(), net.bias.data()], [W, b])
+    assert isinstance(result, float | np.floating) and abs(result - np.mean(losses)) < 1e-3
+
+
+def to_state_dict(answer, rng, _):
+    widths, net, want = sizes(rng, rng.integers(2, 8)), gluon.nn.Sequential(), {}
+    for k, (inputs, outputs) in enumerate(zip(widths, widths[1:], strict=False)):
+        style = rng.choice(["inside", "apart"]) if k < len(widths) - 2 else "none"
+        layer = gluon.nn.Dense(outputs, "relu" if style == "inside" else None, in_units=inputs)
+        layer.initialize()
+        layer.bias.set_data(nd.array(floats(rng, outputs)))
+        net.add(layer)
+        if style == "apart":
+            net.add(gluon.nn.Activation("relu"))
+        want[f"{2 * k}.weight"], want[f"{2 * k}.bias"] = layer.weight.data(), layer.bias.data()
+    state = answer(net)
+    assert state.keys() == want.keys()
+    for name, array in want.items():
+        assert isinstance(state[name], np.ndarray) and state[name].dtype == np.float32
+        same(array, state[name], atol=0)

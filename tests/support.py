@@ -44,7 +44,7 @@ BIN = Path(sys.executable).parent
 CORE = "02-mlp-scratch"
 CORE_EXERCISES = ["relu", "softmax", "cross_entropy", "SGD"]
 LESSONS = sorted(path.name for path in ROOT.glob("solutions/[!.]*/"))
-IMPORTS = "import mxnet as mx\nimport numpy as np\nfrom mxnet import autograd, nd\nctx = mx.cpu()\n"
+IMPORTS = "import mxnet as mx\nimport numpy as np\nfrom mxnet import autograd, gluon, nd\nctx = mx.cpu()\n"
 ANSWERS = {
     answer["id"]: answer
     for path in sorted(ROOT.glob("tests/answers/*.json"))

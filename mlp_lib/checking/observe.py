@@ -127,7 +127,7 @@ def _make_calls(
         if may_catch_errors:
             tracer = obstacles.obstacle_tracer(caught)
         else:
-            tracer = _out_of_steps(job.max_lines, getattr(function, "__globals__", {}))
+            tracer = _out_of_steps(job.max_lines, sources.globals_of(function))
         _observe_call(functools.partial(_run, called, tracer), call, args, seen)
         seen.obstacle = seen.obstacle or "".join(caught)
         send({"observation": vars(seen)})
@@ -140,11 +140,8 @@ def _make_calls(
 
 
 def _through(driver: Function, function: Function) -> Function:
-    answer, names = (
-        functools.partial(operators.as_answer, function),
-        getattr(function, "__globals__", {}),
-    )
-    return functools.partial(operators.as_stand_in, driver, answer, names)
+    answer = functools.partial(operators.as_answer, function)
+    return functools.partial(operators.as_stand_in, driver, answer, sources.globals_of(function))
 
 
 def _argument(value: Any) -> Any:
@@ -251,6 +248,8 @@ def _fill_gradients(parameters: list[tuple[nd.NDArray, np.ndarray]]) -> None:
 
 
 def _plain(value: Any, depth: int = 0) -> Any:
+    if type(value) is Other:  # a case's driver has described it
+        return value
     if isinstance(value, mx.np.ndarray):
         return Other("an mx.np array")
     if isinstance(value, nd.NDArray):

@@ -42,7 +42,8 @@ PROBE_LINES, PROBE_LINES_IF_ENDLESS, LINES = 2000, 200, 100_000
 # Taking out a line that was refused a file or a module would repair no mistake.
 CODE_ERRORS = re.compile(
     "(MXNet|Attribute|Type|Value|Index|Key|Name|UnboundLocal|NotImplemented|ZeroDivision|Axis"
-    "|Assertion|Overflow|UFuncType|_UFuncNoLoop|Recursion|Runtime|FloatingPoint)Error"
+    "|Assertion|Overflow|UFuncType|_UFuncNoLoop|Recursion|Runtime|FloatingPoint"
+    "|DeferredInitialization)Error|UserWarning"
 )
 
 

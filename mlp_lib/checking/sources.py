@@ -39,17 +39,40 @@ def names_reached(function: Any, namespace: dict[str, Any]) -> set[str]:
 
 
 def own_functions(
-    function: Any, namespace: dict[str, Any], siblings: Collection[str]
+    answer: Any, namespace: dict[str, Any], siblings: Collection[str]
 ) -> dict[str, FunctionType]:
-    names = sorted(names_reached(function, namespace).difference(siblings))
-    helpers = {
-        name: namespace[name] for name in names if namespace.get(name, function) is not function
-    }
-    return {
-        name: one
-        for name, one in {ANSWER: function, **helpers}.items()
-        if type(one) is FunctionType and one.__globals__ is namespace and not one.__closure__
-    }
+    """Return the answer, under the key ANSWER, and the notebook's helpers that it uses.
+
+    Of an answer that is a class, `forward` stands for the whole. Its other methods are helpers.
+    """
+    found = {}
+    if inspect.isclass(answer):
+        found = _methods_of(answer)
+        if found:
+            main = "forward" if "forward" in found else list(found)[-1]
+            found = {ANSWER: found.pop(main), **found}
+    elif _is_plain_function(answer):
+        found[ANSWER] = answer
+    for name in sorted(names_reached(answer, namespace).difference(siblings)):
+        helper = namespace.get(name)
+        if helper is not answer and _is_plain_function(helper):
+            found.setdefault(name, namespace[name])
+    return {name: one for name, one in found.items() if one.__globals__ is namespace}
+
+
+def globals_of(answer: Any) -> dict[str, Any]:
+    """Return the names that a function sees, or that the methods of a class see."""
+    if inspect.isclass(answer):
+        answer = next(iter(_methods_of(answer).values()), None)
+    return getattr(answer, "__globals__", {})
+
+
+def _methods_of(kind: type) -> dict[str, FunctionType]:
+    return {name: one for name, one in vars(kind).items() if type(one) is FunctionType}
+
+
+def _is_plain_function(value: Any) -> bool:
+    return type(value) is FunctionType and not value.__closure__
 
 
 def source_of(function: FunctionType) -> str:
@@ -71,7 +94,7 @@ def changed(functions: Mapping[str, FunctionType], sources: Mapping[str, str]) -
             function = functions[name]
             function.__globals__.update(helpers)
             with contextlib.suppress(Exception):  # then it fails as the answer does
-                new = _defined(source, f"<variant of {name}>", function.__globals__)
+                new = _defined(source, f"<variant of {name}>", function)
                 function.__code__, function.__defaults__ = new.__code__, new.__defaults__
         yield
     finally:
@@ -79,10 +102,17 @@ def changed(functions: Mapping[str, FunctionType], sources: Mapping[str, str]) -
             functions[name].__code__, functions[name].__defaults__ = code, defaults
 
 
-def _defined(source: str, file: str, namespace: dict[str, Any]) -> FunctionType:
+def _defined(source: str, file: str, original: FunctionType) -> FunctionType:
+    """Compile new source for a function. A method that calls `super()` needs a class round it."""
+    needs_class = "__class__" in original.__code__.co_freevars
+    if needs_class:
+        source = "class Variant:\n" + textwrap.indent(source, " ")
     linecache.cache[file] = (0, None, source.splitlines(), file)
-    made: dict[str, FunctionType] = {}
-    exec(compile(source, file, "exec", __future__.annotations.compiler_flag), namespace, made)
+    made: dict[str, Any] = {}
+    code = compile(source, file, "exec", __future__.annotations.compiler_flag)
+    exec(code, original.__globals__, made)
+    if needs_class:
+        made = _methods_of(made["Variant"])
     return made.popitem()[1]
 
 

@@ -98,8 +98,8 @@ class Alignment:
 
 
 def first_function(cell: Cell) -> str:
-    """Return the name of the first function that a cell defines, if any."""
-    found = re.search(r"(?m)^def (\w+)", cell.source)
+    """Return the name of the first function or class that a cell defines, if any."""
+    found = re.search(r"(?m)^(?:def|class) (\w+)", cell.source)
     return found[1] if found and cell.kind == "code" else ""
 
 

@@ -8,7 +8,7 @@ import hashlib
 import json
 from pathlib import Path
 
-from ..plumbing.syllabus import INDEX, LESSONS, lesson_paths
+from ..plumbing.syllabus import INDEX, LESSONS, PYTORCH_NOTEBOOK, lesson_paths
 
 # The notes that an update adds to a student's notebook. They are stamped too.
 NOTE = "**Your instructor has changed "
@@ -47,7 +47,7 @@ def of_first_release() -> frozenset[str]:
 
 
 def shipped_sources(kinds: tuple[str, ...] = ("code", "markdown")) -> list[str]:
-    paths = [*lesson_paths().values(), *LESSONS.glob(INDEX)]
+    paths = [*lesson_paths().values(), *LESSONS.glob(INDEX), *LESSONS.glob(PYTORCH_NOTEBOOK)]
     notebooks = [json.loads(path.read_bytes()) for path in paths]
     cells = [cell for notebook in notebooks for cell in notebook["cells"]]
     return ["".join(cell["source"]) for cell in cells if cell["cell_type"] in kinds]

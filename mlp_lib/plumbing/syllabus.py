@@ -5,6 +5,10 @@ from pathlib import Path
 
 SETUP_TAG = "colab-setup"  # of the cell that sets a lesson up on Colab
 INDEX = "index.ipynb"
+# Lesson 08 writes this file, and an ungraded notebook in a folder beside the lessons reads it.
+LAST_LESSON = "08-to-a-framework"
+EXPORTED_NETWORK = "my-network.npz"
+PYTORCH_NOTEBOOK = "pytorch/train-on.ipynb"
 METADATA_KEY = "mlp_course"  # under which a notebook, a cell or an output keeps what is ours
 
 PACKAGE = Path(__file__).resolve().parents[1]

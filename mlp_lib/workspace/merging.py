@@ -75,7 +75,8 @@ class _Merge:
     def _is_answered_elsewhere(self, stub: Cell) -> bool:
         """A blank that came back would take the place of their function."""
         name = first_function(stub) if stub.is_answer else ""
-        return bool(name) and any(f"def {name}(" in cell.source for cell in self.theirs.cells)
+        header = re.compile(rf"(def|class) {name}\(")
+        return bool(name) and any(header.search(cell.source) for cell in self.theirs.cells)
 
     def _joined(self, theirs: Cell, new: Cell) -> Iterator[Json]:
         kept = theirs.fields | {"metadata": theirs.metadata | new.metadata, "id": new.id}

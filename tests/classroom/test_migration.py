@@ -93,8 +93,9 @@ def test_the_term_goes_on(old):
     assert "matched brightspace-11 to twin2" in settle(old, "twin2", lesson=WRITTEN)
 
 
-def test_it_takes_a_new_lesson_and_returns_feedback(old, autograde, tmp_path):
-    lesson, before = "07-your-own-autograd", contents(old / "solutions")
+@pytest.mark.parametrize("lesson", ["07-your-own-autograd", "08-to-a-framework"])
+def test_it_takes_a_new_lesson_and_returns_feedback(old, autograde, tmp_path, lesson):
+    before = contents(old / "solutions")
     shutil.copytree(ROOT / "solutions" / lesson, tmp_path / "new" / lesson)
     assert f"Lessons added: {lesson}." in mlp(old, "init", ".", "--solutions", tmp_path / "new")
     assert before.items() <= contents(old / "solutions").items()

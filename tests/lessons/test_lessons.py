@@ -37,9 +37,11 @@ def test_each_exercise_has_a_blank_with_a_contract_and_a_check(lesson):
     code = [c for c in notebook.cells if c.cell_type == "code"]
     assert {grade_id(c) for c in code if "NotImplementedError" in c.source} == set(own)
     for name, exercise in own.items():
-        function = ast.parse(cell(notebook, name).source).body[0]
-        assert (function.name, len(function.body)) == (name, 2)
-        assert ast.get_docstring(function)
+        answer = ast.parse(cell(notebook, name).source).body[0]
+        assert answer.name == name and ast.get_docstring(answer)
+        for function in answer.body[1:] if isinstance(answer, ast.ClassDef) else [answer]:
+            assert ast.unparse(function.body[-1]) == "raise NotImplementedError()"
+            assert len(function.body) <= 2
         assert cell(notebook, f"{name}-check").source == f"check({name})"
         assert cell(notebook, f"{name}-check").metadata.nbgrader.points == exercise.points
 

@@ -39,6 +39,21 @@ def test_a_name_from_further_down(lesson):
     assert "Run All Above" not in said
 
 
+def test_an_answer_under_another_name(lesson):
+    notebook = solved(relu="def ReLU(X):\n    return X")
+    (lesson.folder / "mine.ipynb").write_text(json.dumps(notebook))
+    lesson.run("from mlp_lib import check")
+    said = shown(lesson.run("check(relu)"))
+    assert "no cell defines relu" in said and "Fix relu first" in said
+
+
+def test_a_blank_method_is_named_for_its_class(lesson):
+    lesson.run("from mlp_lib import check\nfrom mxnet import gluon")
+    lesson.run(cell(blank("08-to-a-framework"), "Residual").source)
+    assert "not started" in shown(lesson.run("check(Residual)"))
+    assert "This cell needs Residual, which is still blank" in shown(lesson.run("Residual(3, 4)"))
+
+
 def test_resuming_says_to_run_the_cells_above(lesson):
     for source, name in [("check(relu)", "check"), ("net(some_images)", "net")]:
         outputs = lesson.run(source)

@@ -94,6 +94,21 @@ def test_lesson_07(notebook):
     assert text.count("right, 5 of 5 points") == 5 and "there are controls here" in text
 
 
+def test_lesson_08(notebook):
+    lesson = json.loads(next(TESTS.parent.glob("solutions/08*/*.ipynb")).read_bytes())
+    sources = ["".join(c["source"]) for c in lesson["cells"] if c["cell_type"] == "code"]
+    text = afresh(notebook, "\n".join(sources))
+    assert text.count("right, 5 of 5 points") == 5 and "Saved my-network.npz" in text
+
+
+@pytest.mark.parametrize("name", ["unregistered", "no-super", "two-sizes", "forward-blank"])
+def test_a_wrong_answer_that_is_a_class(notebook, name):
+    answers = json.loads((TESTS / "answers/08-to-a-framework.json").read_bytes())
+    answer = next(one for one in answers if one["id"] == f"Residual/{name}")
+    text = afresh(notebook, f"from mxnet import gluon\n{answer['source']}\ncheck(Residual)")
+    assert f"{answer['points']:g} of 5 points" in text
+
+
 def test_hint(notebook):
     assert "Hint 1 of" in afresh(notebook, "def softmax(z): ...\nhint(softmax)")
 

@@ -212,6 +212,7 @@ UNTOUCHED = {
     "05-going-deeper": "init_params",
     "06-generalisation": "l2_penalty",
     "07-your-own-autograd": "backward_order",
+    "08-to-a-framework": "to_gluon",
 }
 WRONG = [
     (FIRST, {"xor_weights": ZEROS}, "Fix xor_weights first"),
@@ -227,6 +228,7 @@ WRONG = [
         "Fix dropout",
     ),
     ("07-your-own-autograd", {"unbroadcast": "def unbroadcast(g, s): return g"}, "Fix unbroadcast"),
+    ("08-to-a-framework", {"Residual": "Residual/unregistered"}, "Fix Residual first"),
 ]
 
 

@@ -117,7 +117,13 @@ class Code:
 
     @property
     def _lines(self) -> list[ast.stmt]:
-        return self.functions[ANSWER].body if self.functions else []
+        """The lines of the answer's own body or, in a class, of all its methods."""
+        lines = []
+        for name, function in self.functions.items():
+            is_method = [one.arg for one in function.args.args[:1]] == ["self"]
+            if name == ANSWER or is_method:
+                lines += function.body
+        return lines
 
 
 def _names_read(function: ast.FunctionDef) -> set[str]:

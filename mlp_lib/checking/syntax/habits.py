@@ -9,7 +9,7 @@ import numpy as np
 
 from . import name_edits
 from .patterns import NAMES_OF_ND, altered, dotted_name, fill, text
-from .repairs import Edit, certain, edit
+from .repairs import Edit, after_error, certain, edit
 from .scope import Scope
 from .words import OTHER_KEYWORDS, OTHER_LIBRARIES, OTHER_WORDS, functions, in_mxnet, methods
 
@@ -132,7 +132,9 @@ HABITS = [
     certain(
         "calls-attribute",
         "{code} calls something that is not a function. In MXNet it takes no round brackets.",
-        *(f"A.{name}() -> A.{name}" for name in ("grad", "T", "shape", "ndim")),
+        # For Gluon's parameters, `grad` is a method, and so is `data`.
+        after_error("'NDArray' object is not callable", "A.grad() -> A.grad"),
+        *(f"A.{name}() -> A.{name}" for name in ("T", "shape", "ndim")),
         *(f"A.{name}(B) -> A.shape[B]" for name in ("size", "shape")),
         "A.size() -> A.shape",
     ),
@@ -154,7 +156,7 @@ HABITS = [
         "A.requires_grad = True -> A.attach_grad()",
         "A.requires_grad_(True) -> A.attach_grad()",
         "A.data -= B -> A[:] = A - B",
-        "A.data -> A[:]",
+        after_error("'NDArray' object has no attribute 'data'", "A.data -> A[:]"),
         "A.max(*R).values -> A.max(*R)",
         "nd.random.rand(*R) -> nd.random.uniform(shape=(lambda *sizes: sizes)(*R))",
         "nd.random.random(A) -> nd.random.uniform(shape=A)",

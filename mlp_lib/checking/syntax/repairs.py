@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -66,6 +67,16 @@ def long_shot(name: str, advice: str, *rules: Rule | str) -> Repair:
 def omission(name: str, advice: str, *rules: Rule | str) -> Repair:
     """Describe a change that adds a step."""
     return replace(long_shot(name, advice, *rules), adds_a_step=True)
+
+
+def after_error(pattern: str, written: str) -> Rule:
+    """Return a rule that applies only where the answer's error matches the pattern."""
+    plain = _rule(written)
+
+    def rule(node: Any, scope: Scope) -> Iterable[Any]:
+        return plain(node, scope) if re.search(pattern, scope.context.error) else []
+
+    return rule
 
 
 @dataclass(frozen=True)
@@ -228,6 +239,8 @@ def _rule(written: str) -> Rule:
         if found is None:
             return []
         new = fill(template, **found)
+        if isinstance(node, ast.stmt) and isinstance(new, ast.expr):
+            new = ast.Expr(new)
         if not hasattr(new, "typed"):
             new.typed = node.typed  # so that a second change can be made in it
         return [Edit(new, None, found)]

@@ -15,7 +15,7 @@ from ...grading.read.folder import listed
 from ...plumbing.editions import FOR_COLAB, edition_in, wheels_in
 from ...plumbing.errors import CourseError
 from ...plumbing.files import write_atomically
-from ...plumbing.syllabus import INDEX
+from ...plumbing.syllabus import INDEX, PYTORCH_NOTEBOOK
 from ..bundling import zipped
 from ..outputs import refuse_to_overwrite
 from ..release import hand_in_text
@@ -80,8 +80,8 @@ def build_handout(
     files = _start_files(wheel_name, Path(directory.root)) | installers(folder)
     for name, data in blank_files.items():
         if name != INDEX:
-            is_notebook = name.endswith(".ipynb")
-            data = lessons.for_colab(data, address, wheel) if is_notebook else data
+            if name.endswith(".ipynb") and name != PYTORCH_NOTEBOOK:
+                data = lessons.for_colab(data, address, wheel)
             files[f"{FOR_COLAB}/{name}"] = data
     _write(files | {wheel_name: wheel}, folder, archive)
     own_files = list(own_exercises.files_for(exercises))

@@ -20,7 +20,15 @@ from ...notebook.reading import read_notebook
 from ...notebook.stamp import digest_of, exact_digest_of
 from ...plumbing.editions import edition_of
 from ...plumbing.errors import CourseError
-from ...plumbing.syllabus import INDEX, LESSONS, METADATA_KEY, SETUP_TAG, lesson_paths
+from ...plumbing.syllabus import (
+    INDEX,
+    LAST_LESSON,
+    LESSONS,
+    METADATA_KEY,
+    PYTORCH_NOTEBOOK,
+    SETUP_TAG,
+    lesson_paths,
+)
 from ..new_course import generate_lesson
 from ..release import remembering
 from ..solution_checks import require_sound_exercises
@@ -116,6 +124,9 @@ def files_of(blanks: list[Blank], index: NotebookNode, edition: int) -> dict[str
         digests = {name: hashlib.sha256(data).hexdigest() for name, data in one.files.items()}
         files |= {f"{one.folder}/{name}": data for name, data in one.files.items()}
         files[one.path] = _stamped(one.notebook, edition=edition, files=digests)
+        if one.folder == LAST_LESSON and (LESSONS / PYTORCH_NOTEBOOK).is_file():
+            onward = nbformat.read(LESSONS / PYTORCH_NOTEBOOK, as_version=4)
+            files[PYTORCH_NOTEBOOK] = _stamped(onward, edition=edition)
     return files
 
 

@@ -68,13 +68,20 @@ def _anonymous_code(source: str, names: NeutralNames) -> str:
 
 def _needed_statements(statements: list[ast.stmt]) -> list[ast.stmt]:
     """A cell's functions and what they use, without the try-outs or a signature beside them."""
-    functions = [one for one in statements if isinstance(one, ast.FunctionDef)]
+    functions = [one for one in statements if _is_answer_or_helper(one)]
     if not functions:
         return statements
     used: set[str] = set()
     for function in functions:
         used.update(node.id for node in ast.walk(function) if isinstance(node, ast.Name))
     return [one for one in statements if one in functions or used & _defined_by(one)]
+
+
+def _is_answer_or_helper(statement: ast.stmt) -> bool:
+    """A class with a base, such as a Gluon block, can be the answer itself."""
+    if isinstance(statement, ast.ClassDef):
+        return bool(statement.bases)
+    return isinstance(statement, ast.FunctionDef)
 
 
 def _defined_by(statement: ast.stmt) -> set[str]:

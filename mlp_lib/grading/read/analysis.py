@@ -102,7 +102,7 @@ def analyse(node: ast.stmt, source: str) -> Statement:
         is_magic=is_magic,
         is_constant=_is_constant(node),
         is_compound=hasattr(node, "body") and not isinstance(node, DEFINITIONS),
-        is_stub=isinstance(node, ast.FunctionDef) and all(map(_is_placeholder, node.body)),
+        is_stub=_is_stub(node),
         is_loop=any(isinstance(n, ast.For | ast.While) for n in at_once),
     )
 
@@ -218,8 +218,18 @@ def _roots(nodes: Iterable[ast.AST]) -> Names:
     return frozenset(names)
 
 
+def _is_stub(node: ast.stmt) -> bool:
+    """Whether this is a function with nothing filled in, or a class of such methods."""
+    if isinstance(node, ast.ClassDef):
+        members = [line for line in node.body if not _is_placeholder(line)]
+        return bool(members) and all(map(_is_stub, members))
+    return isinstance(node, ast.FunctionDef) and all(map(_is_placeholder, node.body))
+
+
 def _is_placeholder(node: ast.stmt) -> bool:
     match node:
+        case ast.Expr(ast.Call(ast.Attribute(ast.Call(ast.Name("super")), "__init__"), [], [])):
+            return True
         case ast.Pass() | ast.Expr(ast.Constant()):
             return True
         case ast.Raise(ast.Call(ast.Name(name)) | ast.Name(name)):

@@ -101,7 +101,7 @@ def _next_statement(pieces: list[str], start: int) -> tuple[list[Statement], int
 
 
 def _broken(source: str, error: BaseException) -> Statement:
-    header = re.match(r"\s*(?:def +(\w+)|(\w+) *=)", source)
+    header = re.match(r"\s*(?:(?:def|class) +(\w+)|(\w+) *=)", source)
     names = frozenset(filter(None, header.groups())) if header else frozenset()
     message = f"{type(error).__name__}: {getattr(error, 'msg', 'too complex to parse')}"
     if line := getattr(error, "text", None):

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from ...notebook.cell import Cell
 from ...plumbing.errors import CourseError
+from ...plumbing.syllabus import EXPORTED_NETWORK
 
 MAX_SUPPORT_MB = 32
 SECRETS = re.compile(rb"BEGIN (SOLUTION|HIDDEN TESTS|MARK SCHEME)")
@@ -86,6 +87,8 @@ def why_withheld(name: str, data: bytes, mentions: Mentions) -> str:
     """Say why a file beside a solution notebook must not go to students, if it must not."""
     if ".ipynb" in name or SECRETS.search(data):
         return "it may hold solutions or hidden tests"
+    if name == EXPORTED_NETWORK:
+        return "the solution notebook wrote it, and each student writes their own"
     if is_named(name, mentions.visible):
         return ""
     advice = "To hand it out, write its name anywhere in the lesson's text or code"

@@ -1,0 +1,180 @@
+"""The small mistakes that are made with Gluon. See checking/syntax/repairs.py for the form."""
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ...checking.syntax.patterns import altered, called_name, fill
+from ...checking.syntax.repairs import Edit, after_error, certain, edit, repair
+from ...checking.syntax.scope import Scope
+from . import DENSE_SIZES_ERROR, SEQUENTIAL_ERROR
+
+# What Gluon's errors say.
+ARRAY_OF_PARAMETER = "'Parameter' object has no attribute '(asnumpy|T)'"
+NOT_INITIALISED = "^AssertionError.*has not been initialized"
+NOT_SET_UP = "'Residual' object has no attribute '(_children|_params|_reg_params)'"
+NOT_RECORDED = "not in a computational graph"
+STALE = "has not been updated by backward"
+
+AS_SEQUENTIAL = "(lambda made: made.add({}) or made)(gluon.nn.Sequential())"
+
+
+def _swap_sizes(node: Any, _: Scope) -> Iterator[ast.AST]:
+    if called_name(node) == "Dense" and node.args:
+        for inputs in (one for one in node.keywords if one.arg == "in_units"):
+            others = [one for one in node.keywords if one is not inputs]
+            keywords = [altered(inputs, value=node.args[0]), *others]
+            yield altered(node, args=[inputs.value, *node.args[1:]], keywords=keywords)
+
+
+def _is_init(node: Any) -> bool:
+    return isinstance(node, ast.FunctionDef) and node.name == "__init__"
+
+
+def _set_up_block(node: Any, scope: Scope) -> Iterator[ast.AST]:
+    if _is_init(node) and re.search(NOT_SET_UP, scope.context.error):
+        yield altered(node, body=[ast.Expr(fill("gluon.Block.__init__(self)")), *node.body])
+
+
+def _store_in_self(node: Any, scope: Scope) -> Iterator[ast.AST]:
+    """In `__init__`, keep a layer that is only in a local variable."""
+    if _is_init(scope.function) and "'Residual' object has no attribute" in scope.context.error:
+        match node:
+            case ast.Assign([ast.Name(name) as local], ast.Call()):
+                yield altered(node, targets=[local, fill(f"self.{name}")])
+
+
+def _read_from_self(node: Any, scope: Scope) -> Iterator[ast.AST]:
+    """In `forward`, call a layer through `self`."""
+    is_unknown = (
+        isinstance(node, ast.Name) and scope.is_called(node) and not _is_init(scope.function)
+    )
+    if is_unknown and node.id == scope.context.in_error(r"name '(\w+)' is not defined"):
+        yield fill(f"self.{node.id}")
+
+
+def _record(node: Any, scope: Scope) -> Iterator[ast.AST]:
+    """Record a line that calls the network or the loss, or that reduces the loss."""
+    if not isinstance(node, ast.Assign) or not re.search(NOT_RECORDED, scope.context.error):
+        return
+    calls = {called_name(one) for one in ast.walk(node)}
+    is_recorded = any(isinstance(one, ast.With) for one in scope.path_to(node))
+    if calls & {*scope.parameters, "mean", "sum"} and "asscalar" not in calls and not is_recorded:
+        yield altered(fill("with autograd.record(): pass"), body=[node])
+
+
+def _go_backward(node: Any, scope: Scope) -> Iterator[Edit]:
+    is_step = isinstance(node, ast.Expr) and called_name(node.value) == "step"
+    if is_step and re.search(STALE, scope.context.error):
+        for name in scope.variables:
+            yield edit([ast.Expr(fill(f"{name}.backward()")), node])
+
+
+GLUON_REPAIRS = [
+    certain(
+        "pytorch-layer",
+        "{code} is PyTorch's layer. Gluon has `Dense(outputs, in_units=inputs)`, and "
+        "`Activation('relu')`.",
+        "A.Linear(B, C) -> A.Dense(C, in_units=B)",
+        "A.ReLU() -> A.Activation('relu')",
+    ),
+    certain(
+        "two-sizes",
+        "{code} gives two sizes in a row. Only the number of outputs comes first; the number of "
+        "inputs goes by name, as `in_units=`.",
+        after_error(DENSE_SIZES_ERROR, "A.Dense(B, C, *R) -> A.Dense(C, *R, in_units=B)"),
+    ),
+    certain(
+        "append-for-add",
+        "{code} treats a `Sequential` as a list. It takes a new layer with `add`.",
+        after_error("Sequential' object has no attribute 'append'", "A.append(B) -> A.add(B)"),
+    ),
+    certain(
+        "replaces-parameter",
+        "{code} would replace the parameter itself. Put the values into it, with `set_data`.",
+        after_error("Changing attribute type", "A.weight = B -> A.weight.set_data(B)"),
+        after_error("Changing attribute type", "A.bias = B -> A.bias.set_data(B)"),
+    ),
+    certain(
+        "assigns-to-data",
+        "{code} is PyTorch's way. In Gluon it replaces a method: use `set_data`.",
+        "A.weight.data = B -> A.weight.set_data(B)",
+        "A.bias.data = B -> A.bias.set_data(B)",
+    ),
+    repair(
+        "sizes-swapped",
+        "{code} has its sizes the wrong way round. The number of outputs comes first.",
+        _swap_sizes,
+    ),
+    certain(
+        "parameter-as-array",
+        "In {code}, a Gluon parameter is not itself an array. Its `data()` gives you that.",
+        after_error(ARRAY_OF_PARAMETER, "A.asnumpy() -> A.data().asnumpy()"),
+        after_error(ARRAY_OF_PARAMETER, "A.T -> A.data().T"),
+    ),
+    certain(
+        "not-called",
+        "In {code}, `data` is a method. It needs round brackets to call it.",
+        after_error("'function' object has no attribute", "A.data.asnumpy() -> A.data().asnumpy()"),
+    ),
+    certain(
+        "layers-in-constructor",
+        "{code} is PyTorch's way. Gluon's `Sequential` starts empty, and takes layers with `add`.",
+        after_error(SEQUENTIAL_ERROR, f"A.Sequential(*R) -> {AS_SEQUENTIAL.format('*R')}"),
+    ),
+]
+
+NETWORK_REPAIRS = [
+    certain(
+        "not-initialised",
+        "{code} comes before the parameter has an array. Call `initialize()` first.",
+        after_error(
+            NOT_INITIALISED, "A.weight.set_data(B) -> (A.initialize(), A.weight.set_data(B))"
+        ),
+    ),
+    certain(
+        "size-unknown",
+        "{code} needs the layer's array, which it has only once it knows its number of inputs. "
+        "Give it `in_units`.",
+        after_error("^DeferredInitializationError", "A.data()[:] = B -> A.set_data(B)"),
+    ),
+    repair(
+        "list-of-layers",
+        "In {code}, put the layers in a `Sequential`.",
+        f"return A -> return {AS_SEQUENTIAL.format('*A')}",
+    ),
+]
+
+BLOCK_REPAIRS = [
+    certain("no-super", "`__init__` has to start with `super().__init__()`.", _set_up_block),
+    certain(
+        "no-self",
+        "{code} keeps the layer in a variable that ends with `__init__`. Store it in `self`.",
+        _store_in_self,
+    ),
+    certain(
+        "no-self", "{code} lacks its `self.`, through which methods share a layer.", _read_from_self
+    ),
+]
+
+LOOP_REPAIRS = [
+    certain("not-recorded", "{code} has to be inside `with autograd.record():`.", _record),
+    certain(
+        "outside-record",
+        "In {code}, the sum or mean is taken outside `autograd.record()`, so it is not recorded.",
+        after_error(NOT_RECORDED, "A.sum().backward() -> A.backward()"),
+        after_error(NOT_RECORDED, "A.mean().backward() -> A.backward(A.ones_like() / len(A))"),
+    ),
+    repair("no-backward", "{code} needs a backward pass before it.", _go_backward),
+    certain(
+        "zero-grad",
+        "{code} is PyTorch's. MXNet overwrites the gradients at each backward pass, so delete it.",
+        after_error("has no attribute 'zero_grad'", "A.zero_grad() -> None"),
+    ),
+    certain(
+        "step-without-size",
+        "{code} is PyTorch's. Gluon's `step` needs the number to divide the gradients by.",
+        after_error("argument: 'batch_size'", "A.step() -> A.step(1)"),
+    ),
+]
