@@ -10,13 +10,14 @@ from typing import Any
 from IPython import get_ipython
 from IPython.display import display
 
-from . import advice, exercises, next_step, own_exercises
+from . import exercises, own_exercises
 from .checking import Exercise, show
 from .checking.assess import DEFAULT_SEED, assess
 from .checking.limits import Limits
 from .checking.sources import names_reached
 from .checking.verdict import Verdict
 from .grading.read import saved_checks
+from .kernel import advice, next_step
 from .notebook.saved import checked_before, points_for
 from .plumbing import surroundings
 from .plumbing.errors import CourseError

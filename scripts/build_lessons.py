@@ -14,7 +14,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell
 from nbgrader.coursedir import CourseDirectory
 
 from mlp_lib.classroom.new_course import generate_lesson
-from mlp_lib.plots.toy import VIEW
+from mlp_lib.plots.widgets import VIEW
 from mlp_lib.plumbing.syllabus import METADATA_KEY, SETUP_TAG
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -31,7 +31,7 @@ from mlp_lib.grading.read.lesson import Lesson
 from mlp_lib.grading.read.student_copy import StudentCopy
 from mlp_lib.grading.read.submission import candidates
 from mlp_lib.grading.run.time_budget import TimeBudget
-from mlp_lib.grading.score.first_attempt import FirstAttempts
+from mlp_lib.grading.score.first_pass import FirstPass
 from mlp_lib.grading.score.grade import grade_best
 from mlp_lib.grading.score.judging import Judging
 from mlp_lib.notebook.reading import parse_notebook
@@ -349,7 +349,7 @@ def verdict_in_lesson(answer, runner, seed):
     copy = StudentCopy(released(exercise.lesson), parse_notebook(json.dumps(notebook).encode()))
     judging = Judging(seed, False, runner.limits.cpu_seconds, list(copy.lesson.exercises))
     with TimeBudget(runner) as budget:
-        return FirstAttempts(copy.definitions, Files(), budget, judging).thorough(exercise).verdict
+        return FirstPass(copy.definitions, Files(), budget, judging).thorough(exercise).verdict
 
 
 def environment_with(requirement, folder):

@@ -64,7 +64,7 @@ def _repeats(trial: Trial, mistake: Mistake | None, earlier: Trial, named: Mista
     if named and (fits(named, trial) or (mistake and mistake.name == named.name)):
         return True
     # What fails for a reason that is not known may fail a later part for the same one.
-    is_alike = trial.difference.fault is earlier.difference.fault is not Fault.DEATH
+    is_alike = trial.difference.fault is earlier.difference.fault is not Fault.EXIT
     return is_alike and (mistake in (None, *BROAD_MISTAKES) or named in (None, *BROAD_MISTAKES))
 
 
@@ -75,7 +75,7 @@ def _error_of(trial: Trial) -> tuple[str, str]:
 def _finding(trial: Trial, mistake: Mistake | None, exit_reason: ExitReason | None) -> Finding:
     difference, seen = trial.difference, trial.seen
     error = "\n".join(filter(None, [seen.error, seen.error_trace]))
-    name = exit_reason.cause if exit_reason and difference.fault is Fault.DEATH else None
+    name = exit_reason.cause if exit_reason and difference.fault is Fault.EXIT else None
     message, detail = difference.message, error
     if mistake:
         name, message, detail = mistake.name, mistake.told(trial), error or difference.message

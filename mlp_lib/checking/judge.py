@@ -137,7 +137,7 @@ def _failures(
             part = last_part if difference.slip else case.part
             failures.setdefault(part, []).append(Trial(case, seen, difference, outcomes, code))
     if len(observed) < len(cases):
-        case, fatal = cases[len(observed)], Difference(Fault.DEATH, exit_reason.message)
+        case, fatal = cases[len(observed)], Difference(Fault.EXIT, exit_reason.message)
         failures.setdefault(case.part, []).append(Trial(case, Observation(), fatal, outcomes, code))
     return failures
 

@@ -11,7 +11,7 @@ from .diagnose import is_explained, is_particular, severity_of
 from .exercise import Exercise
 from .mistakes import Severity
 from .syntax.quoting import quote_with_place
-from .syntax.repairs import Change, Variant
+from .syntax.repairs import AppliedRepair, Variant
 from .verdict import Finding, Verdict
 
 HIDDEN_BY_IT = "There is a second mistake behind that one."
@@ -138,7 +138,9 @@ def _findings(exercise: Exercise, verdict: Verdict, best: Repaired) -> list[Find
     return [*findings, *others]
 
 
-def _with_advice(exercise: Exercise, finding: Finding, change: Change, advice: str) -> Finding:
+def _with_advice(
+    exercise: Exercise, finding: Finding, change: AppliedRepair, advice: str
+) -> Finding:
     """Put the advice after what the answer's own result showed, or in place of its error."""
     if not is_explained(finding):
         detail = finding.detail or finding.message

@@ -23,7 +23,7 @@ class Fault(Enum):
     PROPERTY = auto()
     GRADIENT = auto()
     SIDE_EFFECT = auto()
-    DEATH = auto()  # the process did not survive the call
+    EXIT = auto()  # the process did not survive the call
 
 
 @dataclass(frozen=True)

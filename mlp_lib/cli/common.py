@@ -27,7 +27,7 @@ note_option = click.option(
 )
 
 
-class Number(click.ParamType):
+class BoundedNumber(click.ParamType):
     """A number from 0 to a limit, which may have a decimal comma or a percent sign."""
 
     name = "number"

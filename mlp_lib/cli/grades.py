@@ -12,7 +12,7 @@ from . import web
 from .common import (
     PATH,
     TIME,
-    Number,
+    BoundedNumber,
     exit_unless,
     lesson_argument,
     list_notes,
@@ -38,12 +38,14 @@ lms_zone_option = click.option("--zone", help="Of the LMS's times. Default: the 
 @click.option("--zone", help="Such as Europe/Oslo.")
 @click.option(
     "--per-day",
-    type=Number(100),
+    type=BoundedNumber(100),
     metavar="PERCENT",
     help="Of the points earned, for each started day.",
 )
-@click.option("--grace", "grace_minutes", type=Number(10**6), metavar="MINUTES")
-@click.option("--cap", type=Number(100), metavar="PERCENT", help="The most that can be lost.")
+@click.option("--grace", "grace_minutes", type=BoundedNumber(10**6), metavar="MINUTES")
+@click.option(
+    "--cap", type=BoundedNumber(100), metavar="PERCENT", help="The most that can be lost."
+)
 def late(lesson: str, due: str | None, **policy: Any) -> None:
     """Set or show a lesson's deadline and late policy."""
     from ..classroom.actions.deadlines import describe_deadline, set_deadline

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from mxnet import nd
 
 from . import BLUE, ORANGE, figure, show
-from .toy import Frame, explore, slider, toy
+from .widgets import Frame, explore, slider, widget_function
 
 BENDS = {"relu": nd.relu, "tanh": nd.tanh, "sigmoid": nd.sigmoid}
 STEEPNESS = {"relu": 1, "tanh": 0.5, "sigmoid": 1}  # at the start, for each unit
@@ -57,7 +57,7 @@ def _draw(ax: Axes, shares: np.ndarray, bias: float, bend: str) -> str:
     return title
 
 
-@toy
+@widget_function
 def curve_fitting(gradient_at: GradientAt) -> None:
     import ipywidgets
 

@@ -12,7 +12,7 @@ from mxnet import autograd, nd
 
 from ..plumbing.errors import CourseError
 from . import BLUE, NEVER_SHRUNK, RED, figure, show
-from .toy import Frame, explore, slider, toy
+from .widgets import Frame, explore, slider, widget_function
 
 MOST_NODES = 30
 INPUT, TARGET = 2, 5
@@ -179,7 +179,7 @@ def _frame(v: Texts, d: Texts, right: Texts, step: int) -> Frame:
     return _draw(boxes["L"], [boxes[name] for name in now]), text
 
 
-@toy
+@widget_function
 def backward_pass(
     dense_backward: Any = _dense_backward, relu_backward: Any = _relu_backward
 ) -> None:

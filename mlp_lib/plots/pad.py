@@ -10,7 +10,7 @@ from mxnet import nd
 
 from . import BLUE, figure, show
 from .handwriting import Strokes, as_mnist
-from .toy import failure, show_widget, toy
+from .widgets import failure, show_widget, widget_function
 
 Net = Callable[[nd.NDArray], nd.NDArray]
 # For those who cannot draw, and for the still picture. In hundredths of the pad.
@@ -78,7 +78,7 @@ def _show_example(net: Net) -> None:
     show(fig, f"A small 3 in a corner of the pad, scaled and centred. {read['text']}")
 
 
-@toy
+@widget_function
 def drawing_pad(net: Net) -> None:
     _show_example(net)
     try:

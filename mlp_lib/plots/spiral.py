@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from mxnet import nd
 
 from . import BLUE, ORANGE, figure, show
-from .toy import Frame, explore, slider, toy
+from .widgets import Frame, explore, slider, widget_function
 
 TICKS = np.linspace(-2.3, 2.3, 70)
 
@@ -28,7 +28,7 @@ def _draw(ax: Axes, points: np.ndarray, targets: np.ndarray, scores: np.ndarray,
     return f"After {step} steps, about {right:.0%} of the points are on their own side."
 
 
-@toy
+@widget_function
 def boundary(points: nd.NDArray, targets: nd.NDArray, scores: Mapping[int, nd.NDArray]) -> None:
     """`scores` holds those on `plane()`, by the number of steps taken."""
     import ipywidgets

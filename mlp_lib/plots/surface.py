@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from mxnet import autograd, nd
 
 from . import BLUE, RED, figure, show
-from .toy import Frame, explore, slider, toy
+from .widgets import Frame, explore, slider, widget_function
 
 START, STEPS = (-9, 2), 50
 FAR = 1e3
@@ -54,7 +54,7 @@ def _draw(ax: Axes, points: np.ndarray, lr: float, mu: float) -> str:
     return f"At rate {lr:g} and momentum {mu:g}, the loss {end}."
 
 
-@toy
+@widget_function
 def descent(momentum: Callable[..., Any]) -> None:
     def frame(lr: float, mu: float) -> Frame:
         fig, (left, right) = figure(2, (9, 3), width_ratios=[2, 1])

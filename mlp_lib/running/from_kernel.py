@@ -12,7 +12,7 @@ from ..checking.transcript import Transcript
 from . import choosing
 from .child import Channel
 from .runner import Session
-from .serialise import Scope
+from .serialise import NotebookGlobals
 
 
 class KernelJobs:
@@ -25,7 +25,7 @@ class KernelJobs:
         stand_ins: Mapping[str, Callable[..., Any]],
         limits: Limits,
     ):
-        self._work = functools.partial(_take_jobs, function, Scope(namespace), stand_ins)
+        self._work = functools.partial(_take_jobs, function, NotebookGlobals(namespace), stand_ins)
         self._limits = limits
         self._session: Session | None = None
 
@@ -48,7 +48,7 @@ class KernelJobs:
 
 def _take_jobs(
     function: Callable[..., Any],
-    scope: Scope,
+    scope: NotebookGlobals,
     stand_ins: Mapping[str, Callable[..., Any]],
     first: Job,
     takes_more: bool,

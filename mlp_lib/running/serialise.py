@@ -34,7 +34,7 @@ LOCKS = {type(threading.Lock()): threading.Lock, type(threading.RLock()): thread
 CACHED_FUNCTION = type(functools.cache(len))
 
 
-class Scope:
+class NotebookGlobals:
     """A notebook's globals. Unpacked, they are the very dict that its copied functions use."""
 
     def __init__(self, names: dict[str, Any]):
@@ -80,7 +80,9 @@ def pack(work: Work) -> bytes:
             packer.dump(work)
             packer.dump((packer.modules_named(), _extras(nd.NDArray)))
             scopes = packer.open_scopes.values()
-            packer.dump([(Scope(names), _pack_each(_own(names), modules)) for names in scopes])
+            packer.dump(
+                [(NotebookGlobals(names), _pack_each(_own(names), modules)) for names in scopes]
+            )
         except Exception as error:  # pickling runs the notebook's own classes
             raise CannotSerialise(error) from None
         # So that an error can quote the student's line.

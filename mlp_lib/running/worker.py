@@ -34,7 +34,7 @@ def main() -> None:
         ctypes.windll.kernel32.SetErrorMode(NO_CRASH_DIALOGS)
     sys.dont_write_bytecode = True  # a student's module can change twice within a second
     operators.install()
-    new = Snapshot()
+    new = SharedState()
     gc.freeze()  # so that a collection looks only at what the work made
     while new.still_holds():
         channel.send({"ready": os.getpid()})
@@ -72,7 +72,7 @@ def _visiting(
     traces.forget_own_modules(sys.modules.keys() - known)
 
 
-class Snapshot:
+class SharedState:
     """All that an answer is likely to change beyond its own objects."""
 
     def __init__(self) -> None:

@@ -15,7 +15,7 @@ from ..grading.read.definitions import Definitions, Line
 from ..grading.read.folder import FileRules, Folder
 from ..grading.read.statements import statements_of
 from ..grading.run.time_budget import PastLimit, TimeBudget
-from ..grading.score.first_attempt import FirstAttempts
+from ..grading.score.first_pass import FirstPass
 from ..grading.score.judging import Judging
 from ..notebook.saved import checked_before
 from ..running.spawned import SpawnRunner
@@ -29,7 +29,7 @@ def replay(exercise: Exercise, cells: Sequence[str], limits: Limits) -> Verdict:
     order = [*checked_before(exercise.name), exercise.name]
     judging = Judging(DEFAULT_SEED, with_margin=False, cpu_seconds=limits.cpu_seconds, order=order)
     with TimeBudget(SpawnRunner(limits)) as budget:
-        attempts = FirstAttempts(Definitions(lines, [exercise.name]), files, budget, judging)
+        attempts = FirstPass(Definitions(lines, [exercise.name]), files, budget, judging)
         try:
             return attempts.thorough(exercise).verdict
         except PastLimit:

@@ -117,7 +117,7 @@ def test_a_missing_library_comes_with_its_install_line():
     "statement, absent",
     [
         ("from mlp_lib import *; from mlp_lib import plots", "nbgrader"),
-        ("import mlp_lib.advice", "numpy"),
+        ("import mlp_lib.kernel.advice", "numpy"),
         (
             "from mlp_lib.cli.commands import mlp_course; mlp_course(['--help'], standalone_mode=False)",
             "mxnet",

@@ -58,19 +58,19 @@ def answers():
 @pytest.fixture(scope="module")
 def notebook(tmp_path_factory):
     """Gives the outputs of a cell, by its name in CELLS."""
-    folder = tmp_path_factory.mktemp("toys")
+    folder = tmp_path_factory.mktemp("widgets")
     start = "from mlp_lib import load_mnist, plots\nfrom mxnet import autograd, nd\n" + answers()
     cells = list(map(nbformat.v4.new_code_cell, [start, *CELLS.values()]))
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), folder / "toys.ipynb")
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), folder / "widgets.ipynb")
     options = {"viewport": {"width": 1300, "height": 9500}, "has_touch": True}
     with (
         lab(["jupyter", "lab", "--allow-root"], folder, folder / "home") as at,
         browser_page(**options) as page,
     ):
         log_in(page, at)
-        page.goto(f"{at}/lab/tree/toys.ipynb")
-        wait_for_kernel(page, "toys")
+        page.goto(f"{at}/lab/tree/widgets.ipynb")
+        wait_for_kernel(page, "widgets")
         run_all(page)
         expect(page.locator(".jp-Cell [role=status]")).to_have_count(len(CELLS), timeout=90_000)
         yield (
@@ -173,7 +173,7 @@ def test_after_a_restart_the_pad_keeps_no_old_reading(notebook):
     choose(pad.page, "Kernel", "Restart Kernel…")
     pad.page.locator(".jp-Dialog").get_by_role("button", name="Confirm").click()
     pad.page.locator(".jp-Dialog").wait_for(state="detached")
-    wait_for_kernel(pad.page, "toys")
+    wait_for_kernel(pad.page, "widgets")
     pad.get_by_text("An example").click()
     says(pad, "No answer from your network")
     expect(pad).to_contain_text("After a restart")
@@ -183,8 +183,8 @@ def test_in_grading_they_call_nothing(capsys):
     def never(*_):
         raise AssertionError
 
-    for toy in (plots.drawing_pad, plots.curve_fitting, plots.backward_pass, plots.descent):
-        toy(never)
+    for widget in (plots.drawing_pad, plots.curve_fitting, plots.backward_pass, plots.descent):
+        widget(never)
     assert capsys.readouterr().out == ""
 
 

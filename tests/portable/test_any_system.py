@@ -24,7 +24,7 @@ import numpy as np
 from mxnet import autograd, nd
 ctx = mx.cpu()
 """
-TOYS = {
+WIDGETS = {
     "backward_pass()": "",
     "descent(step)": "def step(p, v, lr, mu): p -= lr * p.grad",
     "curve_fitting(flat)": "def flat(f, x): return 0 * x",
@@ -78,10 +78,10 @@ def test_the_check_command_runs_a_notebook_in_order(tmp_path):
     assert entry["exercises"]["relu"]["points"] == 5
 
 
-@pytest.mark.parametrize("call", TOYS)
-def test_the_things_to_touch(notebook, call):
+@pytest.mark.parametrize("call", WIDGETS)
+def test_the_widgets(notebook, call):
     picture, controls, _ = notebook.run(
-        f"{IMPORTS}\nfrom mlp_lib import plots\n{TOYS[call]}\nplots.{call}"
+        f"{IMPORTS}\nfrom mlp_lib import plots\n{WIDGETS[call]}\nplots.{call}"
     )
     assert "image/png" in picture.data
     assert "application/vnd.jupyter.widget-view+json" in controls.data

@@ -9,7 +9,7 @@ from typing import Any
 
 from .name_edits import is_library
 from .patterns import altered, called_name, fill, with_child
-from .repairs import Edit, Rule, edit
+from .repairs import Replacement, Rule, edit
 from .scope import Scope, is_stored
 from .words import methods
 
@@ -94,7 +94,7 @@ def as_float64(node: Any, _: Scope) -> Iterator[Any]:
         yield altered(node, keywords=[ast.keyword("dtype", ast.Constant("float64"))])
 
 
-def other_arithmetic(node: Any, _: Scope) -> Iterator[Edit]:
+def other_arithmetic(node: Any, _: Scope) -> Iterator[Replacement]:
     if isinstance(node, ast.BinOp | ast.AugAssign):
         old = type(node.op)
         for group in ARITHMETIC:
@@ -150,7 +150,7 @@ def regrouped(node: Any, _: Scope) -> Iterator[Any]:
             yield altered(call, args=[altered(node, right=first), *others])
 
 
-def regrouped_update(node: Any, _: Scope) -> Iterator[Edit]:
+def regrouped_update(node: Any, _: Scope) -> Iterator[Replacement]:
     """Read `a *= b - c` as `a = a * b - c`, still in place."""
     if isinstance(node, ast.AugAssign) and isinstance(node.value, ast.BinOp):
         value = altered(node.value, left=ast.BinOp(node.target, node.op, node.value.left))
@@ -188,7 +188,7 @@ def _with_operand(call: Any, new: ast.AST) -> Any:
     return altered(call, func=altered(call.func, value=new))
 
 
-def calls_swapped(node: Any, _: Scope) -> Iterator[Edit]:
+def calls_swapped(node: Any, _: Scope) -> Iterator[Replacement]:
     """Turn `f(g(x))` into `g(f(x))`."""
     inner = _operand(node)
     if innermost := _operand(inner):
@@ -196,7 +196,7 @@ def calls_swapped(node: Any, _: Scope) -> Iterator[Edit]:
         yield edit(new, first=called_name(inner), second=called_name(node))
 
 
-def sides_swapped(node: Any, _: Scope) -> Iterator[Edit]:
+def sides_swapped(node: Any, _: Scope) -> Iterator[Replacement]:
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub | ast.Div | ast.Pow):
         yield edit(altered(node, left=node.right, right=node.left), sign=SIGNS[type(node.op)])
 
@@ -249,7 +249,7 @@ def _whole_number(node: Any) -> int | None:
     return None
 
 
-def other_whole_number(node: Any, scope: Scope) -> Iterator[Edit]:
+def other_whole_number(node: Any, scope: Scope) -> Iterator[Replacement]:
     number, parent = _whole_number(node), scope.parent(node)
     if number is not None and _whole_number(parent) is None:
         shown = scope.parent(parent) if isinstance(parent, ast.Slice | ast.keyword) else parent
@@ -257,7 +257,7 @@ def other_whole_number(node: Any, scope: Scope) -> Iterator[Edit]:
             yield edit(fill(str(other)), shown, number=node)
 
 
-def bound_by_one(node: Any, scope: Scope) -> Iterator[Edit]:
+def bound_by_one(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Move the end of a range or a slice."""
     parent = scope.parent(node)
     is_bound = called_name(parent) in ("range", "arange") and node in getattr(parent, "args", [])
@@ -271,7 +271,7 @@ def bound_by_one(node: Any, scope: Scope) -> Iterator[Edit]:
             yield edit(fill(f"A {shift}", A=node), shown, does=does, when=when)
 
 
-def value_by_one(node: Any, scope: Scope) -> Iterator[Edit]:
+def value_by_one(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Move an index, a result, or one side of a comparison."""
     parent = scope.parent(node)
     is_index = isinstance(parent, ast.Subscript) and node is parent.slice
@@ -281,14 +281,14 @@ def value_by_one(node: Any, scope: Scope) -> Iterator[Edit]:
             yield edit(fill(template, A=node), parent, value=node)
 
 
-def other_size_of_number(node: Any, scope: Scope) -> Iterator[Edit]:
+def other_size_of_number(node: Any, scope: Scope) -> Iterator[Replacement]:
     if isinstance(node, ast.Constant) and type(node.value) is float and node.value:
         for other in dict.fromkeys([1 / node.value, 1e-8, 0, 1, 0.5, 2]):
             if other != node.value:
                 yield edit(ast.Constant(other), scope.parent(node), number=node)
 
 
-def negated_number(node: Any, scope: Scope) -> Iterator[Edit]:
+def negated_number(node: Any, scope: Scope) -> Iterator[Replacement]:
     if isinstance(node, ast.Constant) and isinstance(scope.parent(node), ast.List | ast.Assign):
         yield edit(fill("-A", A=node), scope.parent(node), number=node)
 
@@ -300,7 +300,7 @@ def other_start(node: Any, _: Scope) -> Iterator[Any]:
             yield altered(node, value=fill(value))
 
 
-def other_truth(node: Any, scope: Scope) -> Iterator[Edit]:
+def other_truth(node: Any, scope: Scope) -> Iterator[Replacement]:
     if isinstance(node, ast.Constant) and type(node.value) is bool:
         yield edit(ast.Constant(not node.value), scope.parent(node), value=node)
 
@@ -323,7 +323,7 @@ def results_as(template: str) -> Rule:
 def wrapped(*templates: str, parents: tuple[type, ...] = (ast.BinOp,)) -> Rule:
     """Wrap a value that is assigned or returned, or that stands in one of these `parents`."""
 
-    def rule(node: Any, scope: Scope) -> Iterator[Edit]:
+    def rule(node: Any, scope: Scope) -> Iterator[Replacement]:
         kinds = ast.Name | ast.Call | ast.BinOp | ast.Subscript | ast.Attribute | ast.Compare
         if not isinstance(node, kinds) or is_stored(node) or scope.is_called(node):
             return
@@ -335,7 +335,7 @@ def wrapped(*templates: str, parents: tuple[type, ...] = (ast.BinOp,)) -> Rule:
     return rule
 
 
-def shape_as_argument(node: Any, scope: Scope) -> Iterator[Edit]:
+def shape_as_argument(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Pass an array's shape in place of the array, as the last argument or by keyword."""
     parent = scope.parent(node)
     is_last = node in getattr(parent, "args", [])[-1:] if isinstance(parent, ast.Call) else False
@@ -343,7 +343,7 @@ def shape_as_argument(node: Any, scope: Scope) -> Iterator[Edit]:
         yield edit(fill("A.shape", A=node), parent, value=node)
 
 
-def as_elsewhere(node: Any, scope: Scope) -> Iterator[Edit]:
+def as_elsewhere(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Put `x - c` in place of `x`, where the function has `x - c` in another place."""
     if not isinstance(node, ast.Name) or is_stored(node) or node.id not in scope.variables:
         return
@@ -380,7 +380,7 @@ def _if_result(words: str, rule: Rule, node: Any, scope: Scope) -> Any:
     return rule(node, scope) if re.search(words, scope.context.problem) else ()
 
 
-def with_unused(node: Any, scope: Scope) -> Iterator[Edit]:
+def with_unused(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Add, or multiply by, a variable that nothing reads."""
     is_result = isinstance(scope.parent(node), ast.Assign | ast.AugAssign | ast.Return)
     is_term = isinstance(node, ast.Call | ast.BinOp | ast.Attribute) and not scope.is_called(node)
@@ -402,7 +402,7 @@ def copied(node: Any, _: Scope) -> Iterator[Any]:
         yield altered(node, value=fill("A.copy()", A=node.value))
 
 
-def whole_index(node: Any, scope: Scope) -> Iterator[Edit]:
+def whole_index(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Turn an index into an int."""
     above = (
         scope.path_to(node)[1:3] if isinstance(node, ast.Name | ast.Call | ast.Subscript) else []
@@ -414,7 +414,7 @@ def whole_index(node: Any, scope: Scope) -> Iterator[Edit]:
             yield edit(fill("A.asnumpy().astype(int)", A=node), one, index=node)
 
 
-def without_operand(node: Any, _: Scope) -> Iterator[Edit]:
+def without_operand(node: Any, _: Scope) -> Iterator[Replacement]:
     if isinstance(node, ast.BinOp):
         yield edit(node.left, part=node.right)
         yield edit(node.right, part=node.left)
@@ -424,12 +424,12 @@ def without_operand(node: Any, _: Scope) -> Iterator[Edit]:
             yield edit(rest[0] if len(rest) == 1 else altered(node, values=rest), part=part)
 
 
-def without_call(node: Any, _: Scope) -> Iterator[Edit]:
+def without_call(node: Any, _: Scope) -> Iterator[Replacement]:
     if operand := _operand(node):
         yield edit(operand, name=called_name(node))
 
 
-def without_index(node: Any, _: Scope) -> Iterator[Edit]:
+def without_index(node: Any, _: Scope) -> Iterator[Replacement]:
     if isinstance(node, ast.Subscript) and not is_stored(node):
         yield edit(node.value, whole=node.value)
 
@@ -440,7 +440,7 @@ def other_slice(node: Any, _: Scope) -> Iterator[Any]:
             yield fill(template, A=node.value)
 
 
-def every_second(node: Any, _: Scope) -> Iterator[Edit]:
+def every_second(node: Any, _: Scope) -> Iterator[Replacement]:
     if isinstance(node, ast.For) and isinstance(node.iter, ast.Name):
         yield edit(altered(node, iter=fill("A[::2]", A=node.iter)))
 

@@ -9,14 +9,14 @@ import numpy as np
 
 from . import name_edits
 from .patterns import NAMES_OF_ND, altered, dotted_name, fill, text
-from .repairs import Edit, after_error, certain, edit
+from .repairs import Replacement, after_error, certain, edit
 from .scope import Scope
 from .words import OTHER_KEYWORDS, OTHER_LIBRARIES, OTHER_WORDS, functions, in_mxnet, methods
 
 THROUGH_NUMPY = "_repair_through_numpy"  # see ../sources.py
 
 
-def _own_word(node: Any, scope: Scope) -> Iterator[Edit]:
+def _own_word(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Call MXNet's operation in place of one that it lacks."""
     if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Attribute):
         return
@@ -47,7 +47,7 @@ def _own_word(node: Any, scope: Scope) -> Iterator[Edit]:
         yield edit(fill(f"A.{word}(*R)", A=args[0], R=(args[1:], node.keywords)), why=why)
 
 
-def _own_keyword(node: Any, scope: Scope) -> Iterator[Edit]:
+def _own_keyword(node: Any, scope: Scope) -> Iterator[Replacement]:
     if isinstance(node, ast.keyword) and node.arg in OTHER_KEYWORDS:
         call, ours = scope.parent(node), OTHER_KEYWORDS[node.arg]
         is_numpys = dotted_name(getattr(call, "func", node)).startswith("np.")

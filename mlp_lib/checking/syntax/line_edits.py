@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .patterns import altered, fill, match
-from .repairs import Edit, Rule, edit
+from .repairs import Replacement, Rule, edit
 from .scope import Scope
 
 LOOPS = (ast.For, ast.While)
@@ -24,7 +24,7 @@ def _blocks(node: Any) -> Iterator[tuple[str, list[ast.stmt]]]:
 def moved_below_block(kind: type) -> Rule:
     """Unindent the last lines of a block, if the very last is of this kind."""
 
-    def rule(node: Any, _: Scope) -> Iterator[Edit]:
+    def rule(node: Any, _: Scope) -> Iterator[Replacement]:
         if not isinstance(node, BLOCKS):
             return
         for name, block in _blocks(node):
@@ -38,7 +38,7 @@ def moved_below_block(kind: type) -> Rule:
     return rule
 
 
-def moved_above_block(node: Any, _: Scope) -> Iterator[Edit]:
+def moved_above_block(node: Any, _: Scope) -> Iterator[Replacement]:
     """Take a line out of a loop or a `with`, and put it just before."""
     if isinstance(node, (*LOOPS, ast.With)) and len(node.body) > 1:
         for line in node.body:
@@ -46,7 +46,7 @@ def moved_above_block(node: Any, _: Scope) -> Iterator[Edit]:
             yield edit([line, altered(node, body=rest)], line, block=node)
 
 
-def moved_into_block_above(node: Any, _: Scope) -> Iterator[Edit]:
+def moved_into_block_above(node: Any, _: Scope) -> Iterator[Replacement]:
     """Indent the lines that follow a block."""
     for name, block in _blocks(node):
         for i, above in enumerate(block):
@@ -58,7 +58,7 @@ def moved_into_block_above(node: Any, _: Scope) -> Iterator[Edit]:
                 yield edit(altered(node, **{name: lines}), block[i + 1], block=above)
 
 
-def moved_into_block_below(node: Any, _: Scope) -> Iterator[Edit]:
+def moved_into_block_below(node: Any, _: Scope) -> Iterator[Replacement]:
     """Move a line to the start of a later loop or `with`."""
     for name, block in _blocks(node):
         for (i, line), (j, below) in itertools.combinations(enumerate(block), 2):
@@ -68,7 +68,7 @@ def moved_into_block_below(node: Any, _: Scope) -> Iterator[Edit]:
                 yield edit(altered(node, **{name: lines}), line, block=below)
 
 
-def given_own_loop(node: Any, _: Scope) -> Iterator[Edit]:
+def given_own_loop(node: Any, _: Scope) -> Iterator[Replacement]:
     """Repeat an earlier `for` around a line that uses its variable after it has ended."""
     for name, block in _blocks(node):
         for loop, line in itertools.combinations(block, 2):
@@ -83,7 +83,7 @@ def _names(node: ast.AST) -> set[str]:
     return {one.id for one in ast.walk(node) if isinstance(one, ast.Name)}
 
 
-def moved_earlier(node: Any, _: Scope) -> Iterator[Edit]:
+def moved_earlier(node: Any, _: Scope) -> Iterator[Replacement]:
     """Change the order of a block's lines, by moving one of them up or down."""
     for name, block in _blocks(node):
         movable = [i for i, line in enumerate(block) if not isinstance(line, ast.Return)]
@@ -110,7 +110,7 @@ def _is_plain(line: ast.Assign) -> bool:
     return isinstance(line.value, ast.Constant | ast.Name)
 
 
-def returning(node: Any, scope: Scope) -> Iterator[Edit]:
+def returning(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Add the `return` that a function lacks."""
     if not isinstance(node, ast.FunctionDef) or isinstance(node.body[-1], ast.Return):
         return
@@ -154,7 +154,7 @@ def _is_worked_out(node: ast.AST) -> bool:
     return any(isinstance(one, ast.Name) for one in ast.walk(node))
 
 
-def added_up(node: Any, _: Scope) -> Iterator[Edit]:
+def added_up(node: Any, _: Scope) -> Iterator[Replacement]:
     """Add to a variable in place of setting it."""
     if isinstance(node, ast.Assign) and _is_worked_out(node.value):
         target = node.targets[0]
@@ -177,7 +177,7 @@ def written_back(node: Any, scope: Scope) -> Iterator[Any]:
                 yield fill(f"{', '.join(f'{name}[:]' for name in names)} = A", A=node.value)
 
 
-def helper_called(node: Any, scope: Scope) -> Iterator[Edit]:
+def helper_called(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Call an inner function that only calls itself."""
     if node is not scope.function:
         return
@@ -203,7 +203,7 @@ def without_condition(node: Any, _: Scope) -> Iterator[Any]:
         yield node.body
 
 
-def condition_reversed(node: Any, _: Scope) -> Iterator[Edit]:
+def condition_reversed(node: Any, _: Scope) -> Iterator[Replacement]:
     if isinstance(node, ast.If | ast.While | ast.IfExp):
         yield edit(altered(node, test=ast.UnaryOp(ast.Not(), node.test)), node.test)
 
@@ -213,7 +213,7 @@ def as_loop(node: Any, _: Scope) -> Iterator[Any]:
         yield ast.While(node.test, node.body, [])
 
 
-def other_variable_assigned(node: Any, scope: Scope) -> Iterator[Edit]:
+def other_variable_assigned(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Store a result that nothing reads under one of the names that it was made from."""
     if isinstance(node, ast.Assign) and getattr(node.targets[0], "id", "") in scope.unused:
         for name in scope.variables:

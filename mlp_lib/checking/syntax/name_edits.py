@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .patterns import NAMES_OF_ND, altered, called_name, dotted_name, fill, rebuilt
-from .repairs import Edit, edit
+from .repairs import Replacement, edit
 from .scope import LIBRARIES, PYTHON_NAMES, Scope, is_stored, nearest
 from .words import KEYWORDS, NUMPY, OTHER_KEYWORDS, UNKNOWN_KEYWORD, functions, methods
 
@@ -28,7 +28,7 @@ MAX_OTHER_NAMES = 4
 FEW_VARIABLES = 8
 
 
-def undefined_name(node: Any, scope: Scope) -> Iterator[Edit]:
+def undefined_name(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Replace the name that a NameError is about, wherever it stands."""
     name = scope.context.in_error(UNDEFINED) if node is scope.function else ""
     uses = [one for one in scope.nodes if getattr(one, "id", None) == name]
@@ -45,7 +45,7 @@ def undefined_name(node: Any, scope: Scope) -> Iterator[Edit]:
         yield edit(_renamed(node, name, other), scope.statement_of(uses[0]), name=name)
 
 
-def own_for_global(node: Any, scope: Scope) -> Iterator[Edit]:
+def own_for_global(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Use one of the function's own variables in place of one of the notebook's."""
     if node is not scope.function:
         return
@@ -69,7 +69,7 @@ def _renamed(node: ast.AST, name: str, code: str) -> ast.AST:
     return rebuilt(node, change)
 
 
-def misspelt_attribute(node: Any, scope: Scope) -> Iterator[Edit]:
+def misspelt_attribute(node: Any, scope: Scope) -> Iterator[Replacement]:
     if isinstance(node, ast.Attribute) and node.attr == scope.context.in_error(UNKNOWN_ATTRIBUTE):
         known = _attributes_of(scope.context.in_error(r"^AttributeError: (?:module )?'([\w.]+)'"))
         for name in difflib.get_close_matches(node.attr, known, 2, 0.7):
@@ -84,7 +84,7 @@ def _attributes_of(owner: str) -> list[str]:
     return dir(getattr(builtins, owner) if is_known else sys.modules.get(owner))
 
 
-def other_attribute(node: Any, scope: Scope) -> Iterator[Edit]:
+def other_attribute(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Read something that an array has, or the array itself, in place of what it lacks."""
     if isinstance(node, ast.Attribute) and node.attr == scope.context.in_error(UNKNOWN_ATTRIBUTE):
         yield edit(node.value, name=node.attr)
@@ -92,14 +92,14 @@ def other_attribute(node: Any, scope: Scope) -> Iterator[Edit]:
             yield edit(altered(node, attr=name), name=node.attr)
 
 
-def misspelt_variable(node: Any, scope: Scope) -> Iterator[Edit]:
+def misspelt_variable(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Replace a name that is not the function's own, but is spelt almost like one that is."""
     if isinstance(node, ast.Name) and scope.is_outside(node.id):
         for name in difflib.get_close_matches(node.id, scope.variables, 1, 0.65):
             yield edit(ast.Name(name, ast.Load()), scope.statement_of(node), name=node.id)
 
 
-def misspelt_keyword(node: Any, scope: Scope) -> Iterator[Edit]:
+def misspelt_keyword(node: Any, scope: Scope) -> Iterator[Replacement]:
     name = scope.context.in_error(UNKNOWN_KEYWORD) if isinstance(node, ast.Call) else ""
     for wrong in node.keywords if name else []:
         if wrong.arg == name:
@@ -111,7 +111,7 @@ def misspelt_keyword(node: Any, scope: Scope) -> Iterator[Edit]:
                 yield edit(altered(node, keywords=rest), name=name)
 
 
-def unused_variable(node: Any, scope: Scope) -> Iterator[Edit]:
+def unused_variable(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Try the variables that nothing reads."""
     if isinstance(node, ast.Name) and not is_stored(node) and node.id in scope.variables:
         for other in nearest(node.id, scope.unused, MAX_OTHER_NAMES - 1):
@@ -120,7 +120,7 @@ def unused_variable(node: Any, scope: Scope) -> Iterator[Edit]:
             )
 
 
-def other_variable(node: Any, scope: Scope) -> Iterator[Edit]:
+def other_variable(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Try the variables that are spelt alike, and those that were set last."""
     if not isinstance(node, ast.Name) or is_stored(node) or node.id not in scope.variables:
         return
@@ -147,7 +147,7 @@ def _shown_around(node: ast.AST, scope: Scope) -> ast.AST:
     return node
 
 
-def variables_swapped(node: Any, scope: Scope) -> Iterator[Edit]:
+def variables_swapped(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Exchange two of the function's arguments throughout one line."""
     if isinstance(node, ast.Assign | ast.AugAssign | ast.Return):
         used = {one.id for one in ast.walk(node) if isinstance(one, ast.Name)}
@@ -168,7 +168,7 @@ def loop_index_for_number(node: Any, scope: Scope) -> Iterator[Any]:
                         yield ast.Name(last.targets[0].id, ast.Load())
 
 
-def for_fixed_number(node: Any, scope: Scope) -> Iterator[Edit]:
+def for_fixed_number(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Use an argument, or a size, in place of a number."""
     if not isinstance(node, ast.Constant) or type(node.value) not in (int, float):
         return
@@ -185,14 +185,14 @@ def for_index_of(node: Any, scope: Scope) -> Iterator[Any]:
         yield from map(ast.Name, scope.variables)
 
 
-def other_string(node: Any, scope: Scope) -> Iterator[Edit]:
+def other_string(node: Any, scope: Scope) -> Iterator[Replacement]:
     strings = scope.context.strings
     if isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value not in strings:
         for other in nearest(node.value, strings, len(strings)):
             yield edit(ast.Constant(other), scope.parent(node), string=node)
 
 
-def other_function(node: Any, _: Scope) -> Iterator[Edit]:
+def other_function(node: Any, _: Scope) -> Iterator[Replacement]:
     name = called_name(node)
     for words in map(str.split, ALIKE if name else []):
         for other in words if name in words else []:
@@ -204,7 +204,7 @@ def other_function(node: Any, _: Scope) -> Iterator[Edit]:
                 yield edit(altered(node, func=function), name=name)
 
 
-def mxnet_for_numpy(node: Any, _: Scope) -> Iterator[Edit]:
+def mxnet_for_numpy(node: Any, _: Scope) -> Iterator[Replacement]:
     match node:
         case ast.Call(ast.Attribute(owner, name)) if dotted_name(owner) in NUMPY:
             library = "Python's" if dotted_name(owner) in ("math", "random") else "NumPy's"
@@ -212,7 +212,7 @@ def mxnet_for_numpy(node: Any, _: Scope) -> Iterator[Edit]:
                 yield edit(altered(node, func=fill(f"nd.{name}")), node.func, whose=library)
 
 
-def mxnet_for_python(node: Any, _: Scope) -> Iterator[Edit]:
+def mxnet_for_python(node: Any, _: Scope) -> Iterator[Replacement]:
     match node:
         case ast.Call(ast.Name("max" | "min" as name), [_, _]):
             yield edit(altered(node, func=fill(f"nd.{name}imum")), name=name)

@@ -17,7 +17,7 @@ FEW_PLACES = 3
 
 
 @dataclass(frozen=True)
-class Edit:
+class Replacement:
     """What could stand in a node's place: another node, or a list of statements."""
 
     new: Any
@@ -25,8 +25,8 @@ class Edit:
     words: Mapping[str, Any] = field(default_factory=dict)  # for the advice: text, or code
 
 
-def edit(new: Any, quoted: ast.AST | None = None, **words: Any) -> Edit:
-    return Edit(new, quoted, words)
+def edit(new: Any, quoted: ast.AST | None = None, **words: Any) -> Replacement:
+    return Replacement(new, quoted, words)
 
 
 # Yields an Edit, or just its `new`, for each way to change a node.
@@ -80,7 +80,7 @@ def after_error(pattern: str, written: str) -> Rule:
 
 
 @dataclass(frozen=True)
-class Change:
+class AppliedRepair:
     """One repair, as it was made in one answer."""
 
     repair: Repair
@@ -109,7 +109,7 @@ class Variant:
     """An answer with some changes made."""
 
     code: Code
-    changes: tuple[Change, ...] = ()
+    changes: tuple[AppliedRepair, ...] = ()
     sources: Mapping[str, str] = field(default_factory=dict)  # of the functions that differ
     size: int = 0  # how many nodes the answer had as it was written
 
@@ -119,9 +119,9 @@ class Variant:
         return cls(code, size=len(code.nodes))
 
     @property
-    def mistakes(self) -> list[Change]:
+    def mistakes(self) -> list[AppliedRepair]:
         """Its changes, with the same repair in two places as one."""
-        first: dict[tuple[Any, ...], Change] = {}
+        first: dict[tuple[Any, ...], AppliedRepair] = {}
         for change in self.changes:
             known = first.get(change.kind)
             first[change.kind] = replace(known, places=known.places + 1) if known else change
@@ -144,12 +144,12 @@ class _Place:
     node: ast.AST
     repair: Repair
     rule: Rule
-    edits: list[Edit]
+    edits: list[Replacement]
 
-    def change(self, option: int = 0, places: int = 1) -> Change:
+    def change(self, option: int = 0, places: int = 1) -> AppliedRepair:
         chosen = self.edits[option]
         quoted = chosen.quoted if hasattr(chosen.quoted, "typed") else None
-        return Change(self.repair, quoted or self.node, chosen.words, places)
+        return AppliedRepair(self.repair, quoted or self.node, chosen.words, places)
 
 
 class Variants:
@@ -191,7 +191,7 @@ class Variants:
                     places.append(_Place(name, node, one, rule, edits))
         return places
 
-    def _made(self, places: Sequence[_Place], option: int, changes: list[Change]) -> Variant:
+    def _made(self, places: Sequence[_Place], option: int, changes: list[AppliedRepair]) -> Variant:
         functions, sources = dict(self._base.code.functions), dict(self._base.sources)
         for name in dict.fromkeys(place.function for place in places):
             here = [place for place in places if place.function == name]
@@ -226,15 +226,15 @@ def _changed(scope: Scope, places: list[_Place], option: int) -> ast.FunctionDef
     return rebuilt(scope.function, change, around | by_node.keys())
 
 
-def _as_edit(new: Any) -> Edit:
-    return new if isinstance(new, Edit) else Edit(new)
+def _as_edit(new: Any) -> Replacement:
+    return new if isinstance(new, Replacement) else Replacement(new)
 
 
 def _rule(written: str) -> Rule:
     pattern, template = written.split(" -> ")
     kind = type(parse(pattern))
 
-    def rule(node: Any, _: Scope) -> list[Edit]:
+    def rule(node: Any, _: Scope) -> list[Replacement]:
         found = match(pattern, node) if type(node) is kind else None
         if found is None:
             return []
@@ -243,6 +243,6 @@ def _rule(written: str) -> Rule:
             new = ast.Expr(new)
         if not hasattr(new, "typed"):
             new.typed = node.typed  # so that a second change can be made in it
-        return [Edit(new, None, found)]
+        return [Replacement(new, None, found)]
 
     return rule

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from ..text import fold, parse_number
-from .table import Row, Table, check_size, readings_of, text_at
+from .table import CsvTable, Row, check_size, readings_of, text_at
 
 MAX_ROWS_ABOVE_HEADER = 20
 EXCUSED = ("ex", "excused", "exempt")
@@ -163,7 +163,7 @@ def is_same_grade(one: str, other: str) -> bool:
 class Grid:
     """A table, supposing that one of its rows is the header. Titles are given in lower case."""
 
-    def __init__(self, table: Table, header: Row, rows: list[Row]):
+    def __init__(self, table: CsvTable, header: Row, rows: list[Row]):
         self.table = table
         self.rows = rows
         self.headers = [cell.text for cell in header]

@@ -26,7 +26,7 @@ Row = list[Field]
 
 
 @dataclass(frozen=True)
-class Table:
+class CsvTable:
     bom: bytes
     text: str
     encoding: str
@@ -82,7 +82,7 @@ def text_at(row: Row, column: int | None) -> str:
     return row[column].text if column is not None and column < len(row) else ""
 
 
-def readings_of(path: Path, encoding: str | None) -> list[Table]:
+def readings_of(path: Path, encoding: str | None) -> list[CsvTable]:
     """The file under each separator. Only its header can tell which is right."""
     check_encoding(encoding)
     if path.stat().st_size > MAX_SHEET_MB * 2**20:
@@ -105,4 +105,4 @@ def readings_of(path: Path, encoding: str | None) -> list[Table]:
             f"{path} is not Unicode, so {found} was assumed. If names look wrong, run this again "
             "with --encoding, such as --encoding windows-1250."
         )
-    return [Table(bom, text, found, mark, notes) for mark in SEPARATORS]
+    return [CsvTable(bom, text, found, mark, notes) for mark in SEPARATORS]

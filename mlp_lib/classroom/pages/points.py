@@ -11,7 +11,7 @@ from ..text import two_decimals
 
 
 @dataclass(frozen=True)
-class Line:
+class PointsLine:
     label: str
     points: float
     out_of: float | None = None
@@ -27,7 +27,7 @@ class CellPoints:
     auto: float | None
     manual: float | None
     extra: float | None
-    rubric: list[Line]  # empty unless a marker's edit accounts for the mark
+    rubric: list[PointsLine]  # empty unless a marker's edit accounts for the mark
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Section:
     cell: GradedCell
     answers: list[GradedCell]
     points: float | None
-    lines: list[Line]
+    lines: list[PointsLine]
     comments: list[str] = field(default_factory=list)
 
 
@@ -81,19 +81,21 @@ def sections_of(
     return sections
 
 
-def total_lines(grade: FinalGrade, sections: list[Section]) -> list[Line]:
+def total_lines(grade: FinalGrade, sections: list[Section]) -> list[PointsLine]:
     """Return the lines that lead from the cells to the grade."""
-    lines = [Line(s.cell.title, s.points, s.cell.points) for s in sections if s.points is not None]
+    lines = [
+        PointsLine(s.cell.title, s.points, s.cell.points) for s in sections if s.points is not None
+    ]
     if grade.total is None:
         lines += _remainder(lines, "Rounding", grade.earned)
     else:
         label = f"Your instructor set the total to {two_decimals(grade.total)}"
         if grade.total_kind == "attempt":
             label = f"Changed to match your earlier attempt: {two_decimals(grade.total)}"
-        lines += _remainder(lines, label, grade.total) or [Line(label, 0)]
+        lines += _remainder(lines, label, grade.total) or [PointsLine(label, 0)]
     if grade.penalty:
         label = f"Late: {two_decimals(100 * grade.lateness.share)}% of {two_decimals(grade.earned)}"
-        lines.append(Line(label, -grade.penalty_as_shown))
+        lines.append(PointsLine(label, -grade.penalty_as_shown))
     return [replace(line, points=_shown(line.points)) for line in lines]
 
 
@@ -101,43 +103,44 @@ def _shown(points: float) -> float:
     return float(two_decimals(points))
 
 
-def _remainder(lines: list[Line], label: str, total: float) -> list[Line]:
+def _remainder(lines: list[PointsLine], label: str, total: float) -> list[PointsLine]:
     """Return the line, if any is needed, that brings these to the total."""
     rest = _shown(_shown(total) - sum(_shown(line.points) for line in lines))
-    return [Line(label, rest)] if rest else []
+    return [PointsLine(label, rest)] if rest else []
 
 
-def _cell_lines(cell: GradedCell, explained: CellPoints) -> list[Line]:
+def _cell_lines(cell: GradedCell, explained: CellPoints) -> list[PointsLine]:
     if explained.points is None:
         return []
     if explained.rubric:
         lines = list(explained.rubric)
     elif explained.auto is None:
-        lines = [Line("Given by your instructor", explained.manual or 0, cell.points)]
+        lines = [PointsLine("Given by your instructor", explained.manual or 0, cell.points)]
     else:
         lines = _automatic_lines(cell, explained.auto)
         if explained.manual is not None:
             lines += _remainder(lines, "Changed by your instructor", explained.manual)
     if explained.extra:
-        lines.append(Line("Extra credit", explained.extra))
+        lines.append(PointsLine("Extra credit", explained.extra))
     return lines + _remainder(lines, "Rounding", explained.points)
 
 
-def _automatic_lines(cell: GradedCell, auto: float) -> list[Line]:
+def _automatic_lines(cell: GradedCell, auto: float) -> list[PointsLine]:
     if cell.is_answer:
-        return [Line("No answer was found", auto, cell.points)]
+        return [PointsLine("No answer was found", auto, cell.points)]
     verdict = cell.verdicts[0] if len(cell.verdicts) == 1 else None
     if not verdict or (verdict.points, verdict.max_points) != (auto, cell.points):
-        return [Line("The tests gave", auto, cell.points)]
+        return [PointsLine("The tests gave", auto, cell.points)]
     if verdict.state == "not started":
-        return [Line("The checker found no attempt", 0, cell.points)]
+        return [PointsLine("The checker found no attempt", 0, cell.points)]
     lines = [
-        Line(f"Checker: {p.name}", p.points if p.earned else 0, p.points) for p in verdict.parts
+        PointsLine(f"Checker: {p.name}", p.points if p.earned else 0, p.points)
+        for p in verdict.parts
     ]
     return lines + _remainder(lines, "Rounding", auto)
 
 
-def _rubric_lines(edits: Edits, edit: Edit, maximum: float, manual: float) -> list[Line]:
+def _rubric_lines(edits: Edits, edit: Edit, maximum: float, manual: float) -> list[PointsLine]:
     """An item that was added for other answers is left out, unless this one has it too."""
     required = edits.required_items(edit.question)
     lines = []
@@ -145,12 +148,14 @@ def _rubric_lines(edits: Edits, edit: Edit, maximum: float, manual: float) -> li
         if name in edit.ticks or name in required:
             points = (item.points or 0) if name in edit.ticks else 0
             lines.append(
-                Line(item.text, points, item.points if name in required else None, is_item=True)
+                PointsLine(
+                    item.text, points, item.points if name in required else None, is_item=True
+                )
             )
     if not lines:
         return []
     if edit.points:
-        lines.append(Line("From your marker, beyond the rubric", edit.points))
+        lines.append(PointsLine("From your marker, beyond the rubric", edit.points))
     is_cut = abs(sum(line.points for line in lines) - (edit.total or 0)) > 1e-6
     label = f"Kept within 0 to {two_decimals(maximum)}" if is_cut else "Rounding"
     lines += _remainder(lines, label, edit.total or 0)

@@ -20,7 +20,7 @@ WEIGHT_OF_REST_IF_WRONG = 0.5
 
 
 @dataclass
-class Part:
+class CellText:
     """A cell's code, or its prose. Copying the one says nothing of the other."""
 
     submission: str
@@ -113,7 +113,7 @@ class RareRuns:
             count = 2
         return math.log2(self.class_size / count)
 
-    def _bits_of_match(self, one: Part, other: Part, runs: list[Run]) -> float:
+    def _bits_of_match(self, one: CellText, other: CellText, runs: list[Run]) -> float:
         # Those who work alone share a few rare runs too, but differ in most of them.
         likeness = len(runs) / max(len(one.rare_runs), len(other.rare_runs))
         bits_of_runs = [self._bits(run) for run in runs]
@@ -135,7 +135,7 @@ class RareRuns:
 
 def _parts_of(
     submissions: Mapping[str, Sequence[ComparedCell]], handed_out: HandedOut
-) -> list[Part]:
+) -> list[CellText]:
     parts = []
     known: dict[ComparedCell, list[list[Run]]] = {}  # many in a class write the very same cell
     for submission, cells in submissions.items():
@@ -144,9 +144,9 @@ def _parts_of(
                 known[cell] = [_own_runs(tokens, handed_out) for tokens in handed_out.split(cell)]
             code, prose = known[cell]
             if code:
-                parts.append(Part(submission, cell, is_prose=False, runs=code))
+                parts.append(CellText(submission, cell, is_prose=False, runs=code))
             if prose:
-                parts.append(Part(submission, cell, is_prose=True, runs=prose))
+                parts.append(CellText(submission, cell, is_prose=True, runs=prose))
     return parts
 
 
@@ -162,7 +162,7 @@ def _pairs_among(holders: dict[str, int]) -> list[tuple[int, int]]:
     return list(itertools.combinations(holders.values(), 2))
 
 
-def _longest_passage(part: Part, shared: set[Run]) -> list[Run]:
+def _longest_passage(part: CellText, shared: set[Run]) -> list[Run]:
     """The longest unbroken stretch of shared runs in a part."""
     stretches = itertools.groupby(part.runs, lambda run: run in shared)
     return max((list(runs) for is_shared, runs in stretches if is_shared), key=len)

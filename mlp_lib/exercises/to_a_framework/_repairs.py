@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...checking.syntax.patterns import altered, called_name, fill
-from ...checking.syntax.repairs import Edit, after_error, certain, edit, repair
+from ...checking.syntax.repairs import Replacement, after_error, certain, edit, repair
 from ...checking.syntax.scope import Scope
 from . import DENSE_SIZES_ERROR, SEQUENTIAL_ERROR
 
@@ -64,7 +64,7 @@ def _record(node: Any, scope: Scope) -> Iterator[ast.AST]:
         yield altered(fill("with autograd.record(): pass"), body=[node])
 
 
-def _go_backward(node: Any, scope: Scope) -> Iterator[Edit]:
+def _go_backward(node: Any, scope: Scope) -> Iterator[Replacement]:
     is_step = isinstance(node, ast.Expr) and called_name(node.value) == "step"
     if is_step and re.search(STALE, scope.context.error):
         for name in scope.variables:

@@ -19,7 +19,7 @@ MAX_SHOWN = 6
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class SampleNetwork:
     """The network of a case."""
 
     arrays: list[np.ndarray]  # each layer's weight and bias, as Gluon keeps them
@@ -52,7 +52,7 @@ class Network:
         return [f"{number}.{kind}" for number in numbers for kind in ("weight", "bias")]
 
 
-def entries(answer: Callable[..., Any], _: Mapping[str, Any], net: Network) -> Any:
+def entries(answer: Callable[..., Any], _: Mapping[str, Any], net: SampleNetwork) -> Any:
     """Return the key and the value of each entry, and the value's class if that is not NumPy's."""
     state = answer(net.in_gluon())
     if not isinstance(state, Mapping):
@@ -84,7 +84,7 @@ def quoted(names: list[str]) -> str:
 class StateDict:
     """What `entries` should return. Under wrong names, the arrays are judged by their order."""
 
-    net: Network
+    net: SampleNetwork
     part: str
 
     def compare(self, got: Any, label: str) -> Difference | None:
@@ -121,7 +121,7 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
         arrays = []
         for inputs, outputs in pairwise(sizes):
             arrays += [sample(rng, outputs, inputs), sample(rng, outputs)]
-        net = Network(arrays, relu_layers)
+        net = SampleNetwork(arrays, relu_layers)
         return Case(part, about, {"net": net}, StateDict(net, part), through=entries)
 
     for part in (NAMES, VALUES):
@@ -135,7 +135,7 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     yield case(HARD, "twelve layers", [2] * 13)
 
 
-def keys_are(formula: Callable[[Network], list[str]]) -> Symptom:
+def keys_are(formula: Callable[[SampleNetwork], list[str]]) -> Symptom:
     return flawed & when(lambda result, net: sorted(keys_in(result)) == sorted(formula(net)))
 
 

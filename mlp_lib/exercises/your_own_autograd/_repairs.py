@@ -5,21 +5,21 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...checking.syntax.patterns import altered, dotted_name, fill
-from ...checking.syntax.repairs import Edit, certain, edit, repair
+from ...checking.syntax.repairs import Replacement, certain, edit, repair
 from ...checking.syntax.scope import Scope, nearest
 
 ATTRIBUTES = ("value", "grad", "parents", "op")
 NOT_OF_A_NODE = r"'Node' object has no attribute '(\w+)'"
 
 
-def _other_attribute(node: Any, scope: Scope) -> Iterator[Edit]:
+def _other_attribute(node: Any, scope: Scope) -> Iterator[Replacement]:
     if isinstance(node, ast.Attribute) and node.attr == scope.context.in_error(NOT_OF_A_NODE):
         yield edit(altered(node, value=fill("A.value", A=node.value)), name=node.attr)
         for name in nearest(node.attr, ATTRIBUTES, len(ATTRIBUTES)):
             yield edit(altered(node, attr=name), name=node.attr)
 
 
-def _array_of_node(node: Any, scope: Scope) -> Iterator[Edit]:
+def _array_of_node(node: Any, scope: Scope) -> Iterator[Replacement]:
     parent = scope.parent(node)
     is_used = isinstance(parent, ast.Call | ast.BinOp | ast.AugAssign | ast.Assign | ast.ListComp)
     if scope.context.error and is_used and not scope.is_called(node):
@@ -31,7 +31,7 @@ def _array_of_node(node: Any, scope: Scope) -> Iterator[Edit]:
             yield edit(fill("A.grad", A=node), shown, value=node)
 
 
-def _array_itself(node: Any, scope: Scope) -> Iterator[Edit]:
+def _array_itself(node: Any, scope: Scope) -> Iterator[Replacement]:
     is_array = "'NDArray' object has no attribute 'value'" in scope.context.error
     if is_array and isinstance(node, ast.Attribute) and node.attr == "value":
         yield edit(node.value, array=node.value)

@@ -1,4 +1,4 @@
-"""What the first attempt runs: the imports, definitions and constants that an answer names.
+"""What the first pass runs: the imports, definitions and constants that an answer names.
 
 It goes by names alone, from whichever cell, and the last definition wins. That is quick, and it
 rescues a notebook that does not run from the top. Whatever it misses, the run in order finds.

@@ -147,6 +147,6 @@ class StudentCopy:
         return changed[-1] if changed else None
 
     def home_of(self, name: str) -> int | None:
-        """Return the cell in which the first attempt finds an answer."""
+        """Return the cell in which the first pass finds an answer."""
         line = self.definitions.answer(name) or self.definitions.broken_answer(name)
         return line.cell if line else None

@@ -16,7 +16,7 @@ from ...checking.calls import Job
 from ...checking.observe import drain_errors, observe
 from ...running.child import Channel, exiting_on_error
 from . import shell
-from .first_attempt import LAZY_TYPE_HINTS, find_modules_anywhere
+from .first_pass import LAZY_TYPE_HINTS, find_modules_anywhere
 from .steps import Step
 
 Shares = Mapping[str, float]  # of each exercise's points, for a cell that uses what `check` returns

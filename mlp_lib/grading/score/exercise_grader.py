@@ -1,4 +1,4 @@
-"""Grade a submission's exercises: a first attempt at each, and more for any that fall short."""
+"""Grade a submission's exercises: a first pass at each, and more for any that fall short."""
 
 import contextlib
 from collections.abc import Iterator
@@ -14,9 +14,9 @@ from ..read.analysis import Statement
 from ..read.machine_use import changed_by_shell, machine_uses
 from ..read.submission import Submission
 from ..run.time_budget import PastLimit, TimeBudget
-from .first_attempt import FirstAttempts, could_explain
+from .first_pass import FirstPass, could_explain
 from .in_order import RunsInOrder
-from .judging import Attempt, Judging
+from .judging import JudgedRun, Judging
 
 MAX_LUCK = 0.2  # of an exercise's points
 CHECKS_SEED = "Graded under the seed of `check`, which gave more than the course's seed."
@@ -29,8 +29,8 @@ class ExerciseGrader:
         self._order = list(self._copy.lesson.exercises)
         judging = Judging(seed, with_margin, budget.runner.limits.cpu_seconds, self._order)
         files = self._files.adding(self._copy.written_files())
-        self._first_attempts = FirstAttempts(self._copy.definitions, files, budget, judging)
-        self.best: dict[str, Attempt] = {}  # by exercise, as are the next three
+        self._first_pass = FirstPass(self._copy.definitions, files, budget, judging)
+        self.best: dict[str, JudgedRun] = {}  # by exercise, as are the next three
         self._obstacles: dict[str, list[str]] = {}
         self._gave_up: dict[str, str] = {}  # why
         self._depends_on_seed: set[str] = set()
@@ -39,24 +39,24 @@ class ExerciseGrader:
     def verdicts(self) -> dict[str, Verdict]:
         return {name: attempt.verdict for name, attempt in self.best.items()}
 
-    def make_first_attempt(self, exercise: Exercise) -> None:
+    def make_first_pass(self, exercise: Exercise) -> None:
         """Full marks here are final."""
-        self.best[exercise.name] = Attempt(no_points(exercise))
+        self.best[exercise.name] = JudgedRun(no_points(exercise))
         with self._within_limits(exercise):
-            self.best[exercise.name] = self._first_attempts.quick(exercise)
+            self.best[exercise.name] = self._first_pass.quick(exercise)
 
     def improve(self, exercise: Exercise) -> None:
-        """Run the notebook in order, and judge the first attempt in full if the two differ."""
+        """Run the notebook in order, and judge the first pass in full if the two differ."""
         name, first = exercise.name, self.best[exercise.name]
         if first.verdict.state == "right":
             return
         shares = {other: verdict.share for other, verdict in self.verdicts.items()}
-        runs = RunsInOrder(exercise, self._copy, self._files, self._first_attempts, shares)
+        runs = RunsInOrder(exercise, self._copy, self._files, self._first_pass, shares)
         attempts = self._attempts_in_order(exercise, runs)
         if attempts and attempts[-1].verdict.state == "right":
             self.best[name] = attempts[-1]
             return
-        attempts = self._with_first_attempt(exercise, attempts)
+        attempts = self._with_first_pass(exercise, attempts)
         best = self.best[name] = max(attempts, key=lambda one: one.merit)
         self._obstacles[name] = self._obstacles_to(name, runs, attempts)
         if any(one.is_search_unfinished for one in attempts):
@@ -64,9 +64,9 @@ class ExerciseGrader:
         if best.is_too_slow:
             self._gave_up.setdefault(name, "passed the time limit, but has no endless loop")
 
-    def _attempts_in_order(self, exercise: Exercise, runs: RunsInOrder) -> list[Attempt]:
+    def _attempts_in_order(self, exercise: Exercise, runs: RunsInOrder) -> list[JudgedRun]:
         """Return them up to the first with full marks, or as far as the limits allow."""
-        attempts: list[Attempt] = []
+        attempts: list[JudgedRun] = []
         if cells := reach.cells_for(self._copy, exercise.name, self._files):
             with self._within_limits(exercise):
                 for attempt in runs.attempts(cells):
@@ -75,21 +75,21 @@ class ExerciseGrader:
                         break
         return attempts
 
-    def _with_first_attempt(self, exercise: Exercise, in_order: list[Attempt]) -> list[Attempt]:
-        """Add the first attempt. It is judged in full, unless a run in order has done that."""
+    def _with_first_pass(self, exercise: Exercise, in_order: list[JudgedRun]) -> list[JudgedRun]:
+        """Add the first pass. It is judged in full, unless a run in order has done that."""
         first = self.best[exercise.name]
         for attempt in in_order:
             if first.signature and attempt.signature == first.signature:
-                # The first attempt's note says which statement failed, which helps in either case.
+                # The first pass's note says which statement failed, which helps in either case.
                 note = attempt.verdict.note or first.verdict.note
                 noted = replace(attempt, verdict=replace(attempt.verdict, note=note))
                 return [noted, *in_order, replace(noted, obstacles=first.obstacles)]
         if first.is_provisional:
             with self._within_limits(exercise):
-                first = self._first_attempts.thorough(exercise)
+                first = self._first_pass.thorough(exercise)
         return [*in_order, first]
 
-    def _obstacles_to(self, name: str, runs: RunsInOrder, attempts: list[Attempt]) -> list[str]:
+    def _obstacles_to(self, name: str, runs: RunsInOrder, attempts: list[JudgedRun]) -> list[str]:
         """Return what was missing or refused here, and could explain the best attempt's loss."""
         best = self.best[name]
         found = [text for statement, text in runs.obstacles if could_explain(statement, best)]
@@ -108,7 +108,7 @@ class ExerciseGrader:
         is_noisy = self._with_margin and exercise.draw_cases_with_margin
         if not is_noisy or verdict.state != "wrong" or verdict.has_error or name in self._gave_up:
             return
-        first = self._first_attempts
+        first = self._first_pass
         as_check = Judging(DEFAULT_SEED, False, first.budget.runner.limits.cpu_seconds, self._order)
         with self._within_limits(exercise):
             shown = replace(first, judging=as_check).thorough(exercise)
@@ -121,7 +121,7 @@ class ExerciseGrader:
     def _machine_uses(self, name: str) -> Iterator[tuple[Statement, str]]:
         lines = self._copy.definitions.needed_for([name])
         own = [line.statement for line in lines if line.cell is not None]
-        files = self._first_attempts.files
+        files = self._first_pass.files
         yield from machine_uses(own, files)
         notebook = [statement for code in self._copy.code for statement in code.own]
         yield from changed_by_shell(own, notebook, files)

@@ -91,7 +91,7 @@ class _Grading:
 
     def stages(self) -> Iterator[Callable[[], None]]:
         grader = self.exercises
-        for stage in (grader.make_first_attempt, grader.improve, grader.allow_for_bad_luck):
+        for stage in (grader.make_first_pass, grader.improve, grader.allow_for_bad_luck):
             yield from (partial(stage, exercise) for exercise in self.lesson.exercises.values())
         own = [cell for cell in self.lesson.cells if cell.is_test and not cell.is_only_a_check]
         for hidden in (False, True):

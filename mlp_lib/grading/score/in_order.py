@@ -15,8 +15,8 @@ from ..read.student_copy import StudentCopy
 from ..run.in_order import InOrderTask, Shares
 from ..run.steps import Step
 from ..run.time_budget import PastLimit, StepReport
-from .first_attempt import FirstAttempts
-from .judging import Attempt
+from .first_pass import FirstPass
+from .judging import JudgedRun
 
 MAX_CHECKPOINTS_TRIED = 20
 
@@ -38,16 +38,16 @@ class RunsInOrder:
     exercise: Exercise
     copy: StudentCopy
     files: Files
-    first_attempts: FirstAttempts
+    first_pass: FirstPass
     shares: Shares
     # What kept a statement that the answer may need from running, with that statement.
     obstacles: list[tuple[Statement, str]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._budget, self._judging = self.first_attempts.budget, self.first_attempts.judging
+        self._budget, self._judging = self.first_pass.budget, self.first_pass.judging
         self._reports: dict[int, StepReport] = {}
 
-    def attempts(self, cells: list[CodeCell]) -> Iterator[Attempt]:
+    def attempts(self, cells: list[CodeCell]) -> Iterator[JudgedRun]:
         """Yield attempts until the caller has one with full marks. Raises PastLimit."""
         steps = steps_of(cells, [self.exercise.name])
         self._skip_known_loops(steps)
@@ -78,7 +78,7 @@ class RunsInOrder:
                 if reason:
                     self._budget.stop_before(step, statement.number, reason)
 
-    def _at_each_checkpoint(self, steps: list[Step]) -> Iterator[Attempt]:
+    def _at_each_checkpoint(self, steps: list[Step]) -> Iterator[JudgedRun]:
         at_the_end, transcript = self._attempt(steps, None)
         self._reports = self._budget.reports(steps, transcript)
         yield from at_the_end
@@ -90,7 +90,7 @@ class RunsInOrder:
 
     def _attempt(
         self, steps: list[Step], checkpoint: int | None
-    ) -> tuple[list[Attempt], Transcript]:
+    ) -> tuple[list[JudgedRun], Transcript]:
         """There is no attempt if there is no such function at that checkpoint."""
         exercise, owner = self.exercise, object()
         transcripts: list[Transcript] = []
@@ -142,7 +142,7 @@ class RunsInOrder:
         is_used = changed & effects.behind(self.exercise.name)
         return bool(is_used) or any(s.reflects or s.is_star_import for s in statements)
 
-    def _statement_by_statement(self, steps: list[Step]) -> Attempt:
+    def _statement_by_statement(self, steps: list[Step]) -> JudgedRun:
         """The rescue for a cell that fails here halfway, or that has a broken line."""
         statements = [
             statement
@@ -151,7 +151,7 @@ class RunsInOrder:
             if not (statement.error or statement.checks or statement.source.startswith("%%"))
         ]
         time_factor = max([step.time_factor for step in steps], default=1)
-        return self.first_attempts.on_statements(self.exercise, statements, True, time_factor)
+        return self.first_pass.on_statements(self.exercise, statements, True, time_factor)
 
 
 def _statements(step: Step) -> list[Statement]:

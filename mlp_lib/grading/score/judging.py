@@ -13,7 +13,7 @@ SEARCH_TIME_FACTOR = 3  # the search for a small mistake has this many times an 
 
 
 @dataclass(frozen=True)
-class Attempt:
+class JudgedRun:
     """What came of one way to run an answer."""
 
     verdict: Verdict
@@ -47,7 +47,7 @@ class Judging:
         self._slow_fingerprints: set[str] = set()  # of answers that have had their one run
         self._searched: dict[str, Assessment] = {}
 
-    def judge(self, exercise: Exercise, run: Run, is_thorough: bool = True) -> Attempt | None:
+    def judge(self, exercise: Exercise, run: Run, is_thorough: bool = True) -> JudgedRun | None:
         """Return None if this very answer is slow, and has been judged before.
 
         Unless `is_thorough`, one run is made, and only a verdict of right is sure.
@@ -80,7 +80,7 @@ class Judging:
             if key not in self._searched:
                 self._searched[key] = assessor.search(found, self._search_seconds)
             found = self._searched[key]
-        return Attempt(
+        return JudgedRun(
             found.verdict,
             signature=_signature(helped),
             obstacles=_obstacles(found),

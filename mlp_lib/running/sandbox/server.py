@@ -63,7 +63,7 @@ def _load_what_notebooks_use() -> None:
     exercises.by_name()
     operators.install()
     for name in (
-        "mlp_lib.grading.run.first_attempt",
+        "mlp_lib.grading.run.first_pass",
         "mlp_lib.student",
         "mlp_lib.plots",
         "matplotlib.pyplot",

@@ -12,14 +12,14 @@ from ...checking.verdict import Finding
 from ...running.files import Files
 from ..read.analysis import Statement
 from ..read.definitions import Definitions
-from ..run.first_attempt import FirstAttemptTask
+from ..run.first_pass import FirstPassTask
 from ..run.steps import Step
 from ..run.time_budget import StepReport, TimeBudget
-from .judging import Attempt, Judging
+from .judging import JudgedRun, Judging
 
 
 @dataclass
-class FirstAttempts:
+class FirstPass:
     """Those of one submission."""
 
     definitions: Definitions
@@ -27,15 +27,15 @@ class FirstAttempts:
     budget: TimeBudget
     judging: Judging
 
-    def quick(self, exercise: Exercise) -> Attempt:
+    def quick(self, exercise: Exercise) -> JudgedRun:
         """Make one run, in a process that the submission's other answers share."""
         return self._attempt(exercise, is_thorough=exercise.time_factor > 1)
 
-    def thorough(self, exercise: Exercise) -> Attempt:
+    def thorough(self, exercise: Exercise) -> JudgedRun:
         """Judge it as `check` would, in a process of its own."""
         return self._attempt(exercise, is_thorough=True)
 
-    def _attempt(self, exercise: Exercise, is_thorough: bool) -> Attempt:
+    def _attempt(self, exercise: Exercise, is_thorough: bool) -> JudgedRun:
         if self.definitions.answer(exercise.name):
             lines = self.definitions.needed_for([exercise.name])
             statements = [line.statement for line in lines]
@@ -43,8 +43,8 @@ class FirstAttempts:
         if broken := self.definitions.broken_answer(exercise.name):
             message = f"`{exercise.name}` is not valid Python, so it was never defined."
             finding = Finding("syntax-error", message, broken.statement.error)
-            return Attempt(no_points(exercise, finding))
-        return Attempt(no_points(exercise))
+            return JudgedRun(no_points(exercise, finding))
+        return JudgedRun(no_points(exercise))
 
     def on_statements(
         self,
@@ -52,7 +52,7 @@ class FirstAttempts:
         statements: Sequence[Statement],
         is_thorough: bool,
         time_factor: int = 1,
-    ) -> Attempt:
+    ) -> JudgedRun:
         """Run these statements, each whatever became of the others, and judge the answer."""
         time_factor = max(time_factor, exercise.time_factor)
         steps = [Step(statement.source, time_factor) for statement in statements]
@@ -60,15 +60,15 @@ class FirstAttempts:
         transcripts: list[Transcript] = []
 
         def run(job: Job) -> Transcript:
-            def task(live: list[Step]) -> FirstAttemptTask:
-                return FirstAttemptTask(live, exercise.name, job)
+            def task(live: list[Step]) -> FirstPassTask:
+                return FirstPassTask(live, exercise.name, job)
 
             transcripts.append(
                 self.budget.run(task, steps, self.files, exercise.time_factor, owner)
             )
             return transcripts[-1]
 
-        attempt = self.judging.judge(exercise, run, is_thorough) or Attempt(no_points(exercise))
+        attempt = self.judging.judge(exercise, run, is_thorough) or JudgedRun(no_points(exercise))
         if attempt.verdict.state == "right":
             return attempt
         reports = sorted(self.budget.reports(steps, transcripts[0]).items())
@@ -84,7 +84,7 @@ class FirstAttempts:
         return replace(attempt, obstacles=[*obstacles, *attempt.obstacles])
 
 
-def could_explain(failed: Statement, attempt: Attempt) -> bool:
+def could_explain(failed: Statement, attempt: JudgedRun) -> bool:
     """A failed `import *` could hold any name, but then the answer has raised an error."""
     verdict = attempt.verdict
     return not failed.is_star_import or verdict.has_error or verdict.state == "not started"
@@ -92,10 +92,10 @@ def could_explain(failed: Statement, attempt: Attempt) -> bool:
 
 def _with_failures(
     exercise: Exercise,
-    attempt: Attempt,
+    attempt: JudgedRun,
     outcomes: list[tuple[Statement, StepReport]],
     is_undefined: bool,
-) -> Attempt:
+) -> JudgedRun:
     """Tell the student of the statements that failed before their answer was called."""
     verdict = attempt.verdict
     imports_checker = any(re.match(f"(from|import) {CLOSED}", s.source) for s, _ in outcomes)
@@ -105,11 +105,11 @@ def _with_failures(
         if report.error
     ]
     if verdict.has_error and imports_checker:
-        return Attempt(no_points(exercise, OWN_CODE))
+        return JudgedRun(no_points(exercise, OWN_CODE))
     if is_undefined:
         message = f"`{exercise.name}` was never defined as a function."
         finding = Finding("not-defined", message, "\n".join(failures[:3]), raised=True)
-        return Attempt(no_points(exercise, finding))
+        return JudgedRun(no_points(exercise, finding))
     if failures:
         note = f"A statement that the answer needs failed. {failures[0].splitlines()[0]}"
         return replace(attempt, verdict=replace(verdict, note=note))

@@ -9,8 +9,8 @@ import traceback
 from types import TracebackType
 from typing import Any
 
+from ..notebook.saved import RunningCell
 from . import next_step
-from .notebook.saved import RunningCell
 
 RUN_ABOVE = (
     "Python forgets everything when its kernel starts, and a cell that was stopped does not "
@@ -65,7 +65,7 @@ def _in_a_few_lines(
 
 
 def _message_of(error: BaseException) -> str:
-    from .checking.capture import describe
+    from ..checking.capture import describe
 
     if isinstance(error, AssertionError) and not error.args:
         return UNEXPECTED_RESULT
@@ -77,7 +77,7 @@ def _message_of(error: BaseException) -> str:
 
 def _own(frames: traceback.StackSummary) -> list[str]:
     """Return where the notebook's own code stood, without the depths of MXNet below it."""
-    from .checking.capture import is_library
+    from ..checking.capture import is_library
 
     return [f"  {frame.line}" for frame in frames if not is_library(frame.filename)][-MAX_LINES:]
 

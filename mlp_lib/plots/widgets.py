@@ -28,7 +28,7 @@ WITHOUT_A_KERNEL = """<style>
 </style>"""
 
 
-def toy(function: Callable[..., None]) -> Callable[..., None]:
+def widget_function(function: Callable[..., None]) -> Callable[..., None]:
     """Where nobody is looking, as in grading, it does nothing at all."""
 
     @functools.wraps(function)

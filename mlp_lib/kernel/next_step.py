@@ -11,7 +11,7 @@ from typing import Any
 from IPython import get_ipython
 from IPython.display import display
 
-from .notebook.saved import RunningCell, checked_before
+from ..notebook.saved import RunningCell, checked_before
 
 # advice.py notes these on an error: what to do about it, and the blank exercise that raised it.
 STEP, EXERCISE = "mlp_course_step", "mlp_course_exercise"

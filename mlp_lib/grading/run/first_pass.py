@@ -26,7 +26,7 @@ LAZY_TYPE_HINTS = __future__.annotations.compiler_flag  # so that none can fail
 
 
 @dataclass(frozen=True)
-class FirstAttemptTask:
+class FirstPassTask:
     """Its process takes further tasks of this kind, each in a new namespace, while it is sound."""
 
     steps: list[Step]
@@ -37,7 +37,7 @@ class FirstAttemptTask:
         has_own_modules = find_modules_anywhere()
         known_modules = set(sys.modules) if has_own_modules else set()
         state = traces.process_state()
-        task: FirstAttemptTask | None = self
+        task: FirstPassTask | None = self
         while task:
             task._observe(channel.send)
             if has_own_modules:
