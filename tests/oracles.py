@@ -439,7 +439,7 @@ def Residual(answer, rng, _):
     assert not by_shape
     same(call(block, X), X + np.maximum(X @ W1 + b1, 0) @ W2 + b2)
     head = floats(rng, 3, width)
-    same(slopes(block, head, X), head + ((head @ W2.T) * (X @ W1 + b1 > 0)) @ W1.T)
+    same(slopes(block, head, X)[0], head + ((head @ W2.T) * (X @ W1 + b1 > 0)) @ W1.T)
 
 
 def adam(answer, rng, _):

@@ -21,6 +21,7 @@ from support import (
     mlp,
     plain_export,
     run,
+    scores,
     solved,
     submit,
 )
@@ -100,7 +101,8 @@ def test_it_takes_a_new_lesson_and_returns_feedback(old, autograde, tmp_path, le
     assert f"Lessons added: {lesson}." in mlp(old, "init", ".", "--solutions", tmp_path / "new")
     assert before.items() <= contents(old / "solutions").items()
     submit(old, "s1@example.org", solved(lesson), lesson=lesson)
-    assert "25 of 25" in autograde(old, lesson)
+    autograde(old, lesson)
+    assert sum(filter(None, scores(old, lesson)["s1@example.org"].values())) == 25
     mlp(old, "export", CORE, "--feedback", "back.zip")
     with zipfile.ZipFile(old / "back.zip") as returned:
         assert b"15.3 of 20 points" in returned.read(
