@@ -14,7 +14,14 @@ ROWS_AT_ONCE = 2048
 
 @dataclass(frozen=True)
 class Images:
-    """`pixels` is (rows, height, width), from 0 to 255; `labels` is (rows,)."""
+    """Images and their labels. Indexing takes the same rows of both.
+
+    `pixels` has the shape (rows, height, width), from 0 to 255, and `labels` the shape (rows,).
+
+    >>> train_images, _ = load_mnist()
+    >>> train_images[:3].labels.tolist()
+    [5, 0, 4]
+    """
 
     pixels: np.ndarray
     labels: np.ndarray
@@ -26,13 +33,23 @@ class Images:
         return Images(self.pixels[rows], self.labels[rows])
 
     def arrays(self) -> tuple[mx.nd.NDArray, mx.nd.NDArray]:
-        """The images as float32 rows from 0 to 1, and their labels."""
+        """Return the images as float32 rows from 0 to 1, and their labels, as NDArrays.
+
+        >>> X, y = load_mnist()[0][:100].arrays()
+        >>> X.shape, y.shape
+        ((100, 784), (100,))
+        """
         rows = self.pixels.reshape(len(self), -1) / np.float32(255)
         return mx.nd.array(rows), mx.nd.array(self.labels)
 
 
 def load_mnist(folder: str | Path = MNIST_FOLDER) -> tuple[Images, Images]:
-    """The training and the test images: of MNIST, or of another folder of IDX files."""
+    """Return the training and the test images: of MNIST, or of another folder of IDX files.
+
+    >>> train_images, test_images = load_mnist()
+    >>> len(train_images), len(test_images)
+    (60000, 10000)
+    """
     folder = Path(folder).expanduser()
     return _own_mnist() if folder == MNIST_FOLDER else _read(folder)
 
@@ -43,7 +60,7 @@ def _own_mnist() -> tuple[Images, Images]:
 
 
 def forget_mnist() -> None:
-    """The next `load_mnist` reads the files again."""
+    """Make the next `load_mnist` read the files again."""
     _own_mnist.cache_clear()
 
 
@@ -55,10 +72,14 @@ def _read(folder: Path) -> tuple[Images, Images]:
 
 
 class ImageIter(mx.io.DataIter):
-    """Batches of shape (rows, 1, height, width), with every image exactly once in a pass.
+    """An iterator over batches of shape (rows, 1, height, width), with each image once in a pass.
 
-    The last batch is short rather than padded. With `shuffle`, each `reset` draws a new order,
-    and `seed` alone decides them all.
+    The last batch is short rather than padded. Call `reset` before each further pass. With
+    `shuffle`, that draws a new order, and `seed` alone decides all the orders.
+
+    >>> batches = ImageIter(load_mnist()[0][:250], batch_size=100)
+    >>> [batch.data[0].shape for batch in batches]
+    [(100, 1, 28, 28), (100, 1, 28, 28), (50, 1, 28, 28)]
     """
 
     def __init__(self, images: Images, batch_size: int, shuffle: bool = False, seed: int = 0):
@@ -90,7 +111,10 @@ class ImageIter(mx.io.DataIter):
         return True
 
     def _load_ahead(self) -> None:
-        """Each copy into MXNet waits for all its queued work, so make one for many batches."""
+        """Copy the next few batches into MXNet at once.
+
+        Each copy waits for all of MXNet's queued work, so one for each batch would be slow.
+        """
         size = self.batch_size * max(1, ROWS_AT_ONCE // self.batch_size)
         ahead = self.images[self._order[self._start : self._start + size]]
         self._loaded = range(self._start, self._start + len(ahead))
@@ -100,6 +124,8 @@ class ImageIter(mx.io.DataIter):
     def _batch_of(self, loaded: mx.nd.NDArray) -> list[mx.nd.NDArray]:
         first = self._start - self._loaded.start
         return [loaded[first : min(first + self.batch_size, len(self._loaded))]]
+
+    # MXNet's DataIter makes each batch from these four.
 
     def getindex(self) -> np.ndarray:
         return self._order[self._start : self._start + self.batch_size]

@@ -12,7 +12,15 @@ EVALUATION_BATCH = 1000
 
 
 def predict(data_iterator: mx.io.DataIter, net: Net) -> tuple[np.ndarray, np.ndarray]:
-    """The net's outputs and the true labels. For an ImageIter, in the order of its images."""
+    """Return the net's outputs and the true labels, as NumPy arrays.
+
+    `net` is given the images as rows. For an ImageIter, the results are in the order of its images.
+
+    >>> batches = ImageIter(load_mnist()[1], batch_size=100)
+    >>> outputs, labels = predict(batches, lambda X: nd.zeros((len(X), 10)))
+    >>> outputs.shape, labels.shape
+    ((10000, 10), (10000,))
+    """
     if isinstance(data_iterator, ImageIter):
         # A copy: large batches are faster, and the training order is left alone.
         data_iterator = ImageIter(data_iterator.images, EVALUATION_BATCH)
@@ -26,13 +34,24 @@ def predict(data_iterator: mx.io.DataIter, net: Net) -> tuple[np.ndarray, np.nda
 
 
 def evaluate_accuracy(data_iterator: mx.io.DataIter, net: Net) -> float:
-    """The share of rows whose largest output is the true class. A row with a NaN is wrong."""
+    """Return the share of rows whose largest output is the true class. A row with a NaN is wrong.
+
+    >>> def always_one(X):
+    ...     return nd.one_hot(nd.ones(len(X)), 10)
+    >>> evaluate_accuracy(ImageIter(load_mnist()[1], batch_size=100), always_one)
+    0.1135
+    """
     outputs, labels = predict(data_iterator, net)
     return float(np.mean((outputs.argmax(axis=1) == labels) & ~np.isnan(outputs).any(axis=1)))
 
 
 def confusion_matrix(outputs: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Counts, with a row for each true class and a column for each predicted one."""
+    """Return the counts, with a row for each true class and a column for each predicted one.
+
+    >>> outputs = np.array([[0.9, 0.1], [0.8, 0.2], [0.3, 0.7]])
+    >>> confusion_matrix(outputs, np.array([0, 1, 1])).tolist()
+    [[1, 0], [1, 1]]
+    """
     classes = outputs.shape[1]
     counts = np.zeros((classes, classes), dtype=int)
     np.add.at(counts, (labels, outputs.argmax(axis=1)), 1)

@@ -13,7 +13,11 @@ SECONDS_BETWEEN_UPDATES = 0.25
 
 
 def progress(items: Collection[Item], label: str = "") -> Iterator[Item]:
-    """Yield the items, while a bar shows how far along they are."""
+    """Yield the items, while a bar in the notebook shows how far along they are.
+
+    >>> sum(progress(range(5), "Adding up"))
+    10
+    """
     if not hasattr(get_ipython(), "kernel"):
         yield from items
         return
@@ -31,5 +35,5 @@ def progress(items: Collection[Item], label: str = "") -> Iterator[Item]:
 
 
 def _bundle(markup: str) -> dict[str, str]:
-    """nbgrader's AUTOTEST fails on an output that has no text."""
+    """Return an output with this HTML. It has a text too, or nbgrader's AUTOTEST would fail."""
     return {"text/html": markup, "text/plain": ""}

@@ -38,9 +38,10 @@ if hasattr(get_ipython(), "kernel"):
 
 
 class Score(float):
-    """A cell's last value, which stock nbgrader reads as partial credit.
+    """The points of an answer that is not right yet.
 
-    So it has to take a row below the verdict. People are shown what to do next in it.
+    Stock nbgrader reads a cell's last value as partial credit, so this has to be shown below the
+    verdict. In the browser it appears as advice, and not as a number.
     """
 
     exercise = ""
@@ -50,19 +51,30 @@ class Score(float):
 
 
 class FullScore(float):
+    """The points of a right answer. It shows nothing, which nbgrader takes for full marks."""
+
     def _ipython_display_(self) -> None:
-        """No row: to nbgrader, a cell with no value has full marks."""
+        """Display nothing."""
 
 
 class Interrupted(KeyboardInterrupt):
+    """An interrupted check, which IPython shows as one line and not as a traceback."""
+
     def _render_traceback_(self) -> list[str]:
         return ["The check was interrupted. Nothing in your notebook has changed."]
 
 
 def check(function: Callable[..., Any], out_of: float | None = None) -> float:
-    """Test your function against its contract, show what is wrong, and return the points.
+    """Test your answer against its contract, show what is wrong, and return the points.
 
     They are shown out of what the cell is worth. `out_of` rescales what is returned as well.
+
+    >>> def relu(X):
+    ...     return nd.abs(X)
+    >>> points = check(relu)  # doctest: +ELLIPSIS
+    ✗ relu: ...
+    >>> points < 5
+    True
     """
     caller = sys._getframe(1)
     exercise = _exercise_for(function, caller)
@@ -93,7 +105,11 @@ def check(function: Callable[..., Any], out_of: float | None = None) -> float:
 
 
 def hint(function: Callable[..., Any] | str) -> None:
-    """Show the next hint for this exercise. After the last, they start again."""
+    """Show the next hint for this exercise. After the last, they start again.
+
+    >>> hint("relu")  # doctest: +ELLIPSIS
+    Hint ...
+    """
     exercise = _exercise_for(function, sys._getframe(1))
     hints = exercise.hints or ["This exercise has no hints."]
     index = _hints_given[exercise.name] % len(hints)
@@ -109,13 +125,14 @@ def verdict_on(
     seed: int = DEFAULT_SEED,
     limits: Limits = NOTEBOOK_LIMITS,
 ) -> Verdict:
+    """Judge an answer from this kernel in another process, and show nothing."""
     stand_ins = exercises.stand_ins_for(exercise.name)
     with KernelJobs(function, namespace, stand_ins, limits.longer(exercise.time_factor)) as jobs:
         return assess(exercise, checked_before(exercise.name), jobs.run, seed)
 
 
 def _exercise_for(function: Any, caller: FrameType) -> Exercise:
-    """In an instructor's course, with its own exercises as they are saved now."""
+    """Return the exercise that is meant. An instructor's own are read as they are saved now."""
     if os.environ.get("NBGRADER_EXECUTION") != "autograde":  # where the files are a student's
         own_exercises.use(surroundings.trusted_course(print))
     try:
@@ -132,7 +149,11 @@ def _exercise_for(function: Any, caller: FrameType) -> Exercise:
 def _in_notebook(
     exercise: Exercise, function: Callable[..., Any], namespace: dict[str, Any]
 ) -> Verdict:
-    """Where the answer is copied rather than forked, an error may be the copy's fault."""
+    """Judge an answer in the way that suits this machine.
+
+    On Windows and macOS the answer is copied to another process, and an error may be the copy's
+    fault. It is then judged from the kernel's history too, and the better verdict counts.
+    """
     shell = get_ipython()
     if choosing.can_fork() or shell is None:
         return verdict_on(exercise, function, namespace)
@@ -153,6 +174,7 @@ def _in_notebook(
 def _record(
     verdict: Verdict, function: Callable[..., Any], namespace: dict[str, Any]
 ) -> dict[str, Any]:
+    """Return what the output keeps about this check, for the grader to compare with."""
     shell = get_ipython()
     used = {name: namespace[name] for name in names_reached(function, namespace) & namespace.keys()}
     history = shell.history_manager.input_hist_raw if shell else []

@@ -6,7 +6,7 @@ import importlib
 import io
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from cycler import cycler
@@ -31,28 +31,43 @@ LINES = cycler(color=[BLUE, RED, GREEN, PINK], linestyle=["-", "--", "-.", ":"])
 DPI = 90
 # The label of a figure with small numbers. In a narrow window it scrolls, so they can be read.
 NEVER_SHRUNK = "never shrunk"
-# These have modules of their own, which load on first use.
-_HOMES = {
-    "curve_fitting": "curve",
-    "drawing_pad": "pad",
-    "backward_pass": "graphs",
-    "graph": "graphs",
-    "descent": "surface",
-    "boundary": "spiral",
-    "plane": "spiral",
-}
 
+if TYPE_CHECKING:
+    from .curve import curve_fitting as curve_fitting
+    from .graphs import backward_pass as backward_pass
+    from .graphs import graph as graph
+    from .pad import drawing_pad as drawing_pad
+    from .spiral import boundary as boundary
+    from .spiral import plane as plane
+    from .surface import descent as descent
+else:
+    # Each of these is imported when it is first used.
+    _MODULES = {
+        "curve_fitting": "curve",
+        "drawing_pad": "pad",
+        "backward_pass": "graphs",
+        "graph": "graphs",
+        "descent": "surface",
+        "boundary": "spiral",
+        "plane": "spiral",
+    }
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'mlp_lib.plots' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'mlp_lib.plots' has no attribute {name!r}")
+        return getattr(importlib.import_module(f".{_MODULES[name]}", __name__), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_MODULES})
 
 
 def figure(
     columns: int = 1, size: tuple[float, float] = (9, 3.4), **options: Any
 ) -> tuple[Figure, Any]:
-    """A figure in the course's style, and its axes: one, or an array of `columns`."""
+    """Return a figure in the course's style, and its axes: one, or an array of `columns`.
+
+    >>> fig, (left, right) = plots.figure(2)
+    """
     fig = Figure(figsize=size, layout="constrained", facecolor="white")
     axes = fig.subplots(1, columns, **options)
     for ax in fig.axes:
@@ -62,7 +77,7 @@ def figure(
 
 
 def as_html(fig: Figure, alt: str) -> tuple[str, str]:
-    """An <img>, and the PNG in it."""
+    """Return a figure as an <img> tag, and the PNG in that, in base64."""
     png = io.BytesIO()
     fig.savefig(png, format="png", dpi=DPI, metadata={"Software": None})
     data = base64.b64encode(png.getvalue()).decode()
@@ -74,7 +89,12 @@ def as_html(fig: Figure, alt: str) -> tuple[str, str]:
 
 
 def show(fig: Figure, alt: str) -> None:
-    """Display a figure. `alt` says what it shows, for those who cannot see it."""
+    """Display a figure. `alt` says what it shows, for those who cannot see it.
+
+    >>> fig, ax = plots.figure()
+    >>> lines = ax.plot([3, 2, 1])
+    >>> plots.show(fig, "A line that falls from 3 to 1.")
+    """
     # JupyterLab shows alt text only in HTML. The PNG is for viewers that show no HTML.
     tag, data = as_html(fig, alt)
     bundle = {"text/html": tag, "image/png": data, "text/plain": "[a picture]"}
@@ -82,7 +102,10 @@ def show(fig: Figure, alt: str) -> None:
 
 
 def digits(images: Images, captions: Sequence[str] | None = None, title: str = "") -> None:
-    """A row of images, each over its caption: by default, its label."""
+    """Show a row of images, each over its caption: by default, its label.
+
+    >>> plots.digits(load_mnist()[0][:10])
+    """
     captions = captions or [str(label) for label in images.labels]
     fig, ax = figure(size=(9, 1.9 if title else 1.4))
     width = images.pixels.shape[2]
@@ -95,7 +118,10 @@ def digits(images: Images, captions: Sequence[str] | None = None, title: str = "
 
 
 def networks(layers: Mapping[str, Sequence[int]]) -> None:
-    """Fully connected networks side by side, from a title to the sizes of its layers."""
+    """Draw fully connected networks side by side. `layers` maps each title to its layers' sizes.
+
+    >>> plots.networks({"Linear": [784, 10], "One hidden layer": [784, 256, 10]})
+    """
     fig, _ = figure(len(layers), (9, 3), width_ratios=[len(sizes) for sizes in layers.values()])
     for ax, (title, sizes) in zip(fig.axes, layers.items(), strict=True):
         _draw_network(ax, sizes)
@@ -121,7 +147,10 @@ def _draw_network(ax: Axes, sizes: Sequence[int]) -> None:
 
 
 def learning_curves(losses: Sequence[float], accuracies: Mapping[str, Sequence[float]]) -> None:
-    """The training loss, and each named accuracy, after every epoch."""
+    """Plot the training loss, and each named accuracy, after every epoch.
+
+    >>> plots.learning_curves([0.9, 0.4], {"training": [0.8, 0.9], "test": [0.8, 0.88]})
+    """
     done = min(map(len, [losses, *accuracies.values()]))  # training may have been interrupted
     if not done:
         raise CourseError("No epoch has finished, so there is nothing to plot. Train again.")
@@ -140,7 +169,10 @@ def learning_curves(losses: Sequence[float], accuracies: Mapping[str, Sequence[f
 
 
 def confusion(outputs: np.ndarray, labels: np.ndarray) -> None:
-    """Only the errors are shaded: the diagonal would drown them."""
+    """Plot the confusion matrix. Only the errors are shaded, since the diagonal would drown them.
+
+    >>> plots.confusion(np.array([[0.9, 0.1], [0.8, 0.2]]), np.array([0, 1]))
+    """
     counts = confusion_matrix(outputs, labels)
     errors = counts - np.diag(np.diag(counts))
     fig, ax = figure(size=(5.4, 4.8))
@@ -157,7 +189,10 @@ def confusion(outputs: np.ndarray, labels: np.ndarray) -> None:
 
 
 def confident_errors(images: Images, probabilities: np.ndarray, count: int = 10) -> None:
-    """The wrongly classified images that the network was surest of."""
+    """Show the wrongly classified images that the network was surest of.
+
+    >>> plots.confident_errors(load_mnist()[1][:20], np.full((20, 10), 0.1))
+    """
     guesses, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
     wrong = np.flatnonzero(guesses != images.labels)
     rows = wrong[np.argsort(-confidence[wrong])[:count]]
@@ -169,7 +204,10 @@ def confident_errors(images: Images, probabilities: np.ndarray, count: int = 10)
 
 
 def first_layer(W: Any, rows: int = 3, columns: int = 12) -> None:
-    """The units with the largest weights, each with its 784 weights laid out as an image."""
+    """Show the hidden units with the largest weights, each with its 784 weights as an image.
+
+    >>> plots.first_layer(nd.random.normal(shape=(784, 256)))
+    """
     weights = np.nan_to_num(W.asnumpy().T)
     chosen = weights[np.argsort(-np.linalg.norm(weights, axis=1))[: rows * columns]]
     tiles = np.full((rows * columns, 29, 29), np.nan)

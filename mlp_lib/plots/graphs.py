@@ -27,6 +27,8 @@ Texts = dict[str, str]
 
 @dataclass(eq=False)
 class Box:
+    """A node as it is drawn. One with no title is invisible, and only guides an arrow."""
+
     title: str
     value: str
     grad: str
@@ -41,7 +43,7 @@ def _text(array: Any) -> str:
 
 
 def _columns(root: Box) -> list[list[Box]]:
-    """From the root leftward. Each box stands left of all that use it."""
+    """Group the boxes into columns, from the root leftward. Each is left of all that use it."""
     depths, pending = {root: 0}, [root]
     for box in pending:
         for parent in (one for one in box.parents if depths.get(one, 0) <= depths[box]):
@@ -51,25 +53,30 @@ def _columns(root: Box) -> list[list[Box]]:
 
 
 def _layout(root: Box) -> tuple[dict[Box, tuple[int, float]], list[tuple[Box, Box]]]:
-    """Places, and edges. One that skips a column goes through an empty box there."""
+    """Return each box's (column, row), and the arrows between boxes.
+
+    An arrow that skips a column goes through an invisible box there.
+    """
     columns, places, edges = _columns(root), {}, []
-    wishes = defaultdict[Box, list[float]](list, {root: [0]})
+    wanted_rows = defaultdict[Box, list[float]](list, {root: [0]})  # beside each box that uses it
     for depth, column in enumerate(columns):
-        floor = -np.inf
-        for box in sorted(column, key=lambda box: np.mean(wishes[box])):
-            row = max(float(np.mean(wishes[box])), floor)
-            places[box], floor = (-depth, row), row + 1
+        first_free_row = -np.inf
+        for box in sorted(column, key=lambda box: np.mean(wanted_rows[box])):
+            row = max(float(np.mean(wanted_rows[box])), first_free_row)
+            places[box] = -depth, row
+            first_free_row = row + 1
             parents = list(dict.fromkeys(box.parents))
             for index, parent in enumerate(parents):
                 if parent not in columns[depth + 1]:
-                    columns[depth + 1].append(parent := Box("", "", "", [parent]))
-                wishes[parent].append(row + index - (len(parents) - 1) / 2)
+                    parent = Box("", "", "", [parent])
+                    columns[depth + 1].append(parent)
+                wanted_rows[parent].append(row + index - (len(parents) - 1) / 2)
                 edges.append((parent, box))
     return places, edges
 
 
 def _draw_box(ax: Axes, box: Box, place: tuple[int, float], is_lit: bool) -> Any:
-    """Returns its frame, which is of one size for all."""
+    """Draw a box, and return its frame for arrows to end at. All frames are of one size."""
     edge = {"ec": RED, "lw": 2.5} if is_lit else {"ec": "#888888"}
     frame = {"boxstyle": "round", "fc": "white"} | edge
     blank = ax.text(*place, " " * 26 + "\n\n", ha="center", va="center", bbox=frame)
@@ -101,7 +108,11 @@ def _described(root: Box) -> str:
 
 
 def graph(root: Any) -> None:
-    """Of a node with `name`, `op`, `parents`, `value` and `grad`."""
+    """Draw the graph behind a node, which has `name`, `op`, `parents`, `value` and `grad`.
+
+    >>> from types import SimpleNamespace
+    >>> plots.graph(SimpleNamespace(name="a", op="", parents=(), value=2, grad=1))
+    """
     boxes: dict[int, Box] = {}
 
     def box_of(node: Any) -> Box:
@@ -118,7 +129,7 @@ def graph(root: Any) -> None:
 
 
 def _by_autograd(step: Callable[..., nd.NDArray], *arrays: nd.NDArray) -> list[nd.NDArray]:
-    """The last array is the gradient that arrives."""
+    """Return the gradient of each of a step's inputs. The last array is that of its output."""
     inputs = [array.copy() for array in arrays[:-1]]
     for array in inputs:
         array.attach_grad()
@@ -137,45 +148,52 @@ def _relu_backward(Z: nd.NDArray, dH: nd.NDArray) -> nd.NDArray:
 
 
 def _one_unit(dense_backward: Any, relu_backward: Any, w: float, b: float) -> tuple[Texts, Texts]:
-    """Each node's value, and its gradient."""
-    values = {"x": INPUT, "w": w, "b": b, "m": INPUT * w, "z": (z := INPUT * w + b)}
-    values |= {"h": (h := max(z, 0)), "L": (h - TARGET) ** 2}
-    slopes = {"L": 1, "h": (dh := 2 * (h - TARGET))}
-    slopes["z"] = slopes["m"] = relu_backward(nd.array([[z]]), nd.array([[dh]]))
-    back = dense_backward(nd.array([[INPUT]]), nd.array([[w]]), slopes["z"])
-    slopes |= dict(zip("xwb", back, strict=True))
-    v, d = ({name: _text(one) for name, one in each.items()} for each in (values, slopes))
-    return v, d
+    """Return each node's value, and its gradient by these two functions, as texts."""
+    z = INPUT * w + b
+    h = max(z, 0)
+    values = {"x": INPUT, "w": w, "b": b, "m": INPUT * w, "z": z, "h": h, "L": (h - TARGET) ** 2}
+    dh = 2 * (h - TARGET)
+    dz = relu_backward(nd.array([[z]]), nd.array([[dh]]))
+    dx, dw, db = dense_backward(nd.array([[INPUT]]), nd.array([[w]]), dz)
+    gradients = {"L": 1, "h": dh, "z": dz, "m": dz, "x": dx, "w": dw, "b": db}
+    return _texts(values), _texts(gradients)
 
 
-def _story(v: Texts, d: Texts) -> Texts:
-    """What happens at each step, by the nodes that get their gradient in it."""
-    z = float(v["z"])
+def _texts(numbers: dict[str, Any]) -> Texts:
+    return {name: _text(number) for name, number in numbers.items()}
+
+
+def _story(value: Texts, grad: Texts) -> Texts:
+    """Return a sentence for each step. Its key is the letters of the nodes that it reaches."""
+    state, slope = ("on", 1) if float(value["z"]) > 0 else ("off", 0)
     return {
-        "": f"Forward, from left to right: the loss comes to {v['L']}. Now move Step.",
+        "": f"Forward, from left to right: the loss comes to {value['L']}. Now move Step.",
         "L": "The loss grows exactly as fast as itself, so its gradient is 1.",
         "h": "A square's slope is twice what is squared: "
-        f"h gets 2 × ({v['h']} − {TARGET}) = {d['h']}.",
-        "z": f"z is {v['z']}, so relu is {'on' if z > 0 else 'off'}, with a slope of {int(z > 0)}: "
-        f"z gets {d['h']} × {int(z > 0)} = {d['z']}.",
+        f"h gets 2 × ({value['h']} − {TARGET}) = {grad['h']}.",
+        "z": f"z is {value['z']}, so relu is {state}, with a slope of {slope}: "
+        f"z gets {grad['h']} × {slope} = {grad['z']}.",
         "mb": "A sum hands its gradient to both parts as it is: "
-        f"m gets {d['m']}, and b gets {d['b']}.",
-        "xw": f"In a product, each factor's slope is the other factor: w gets {d['m']} × {INPUT} = "
-        f"{d['w']}, and x gets {d['m']} × {v['w']} = {d['x']}.",
+        f"m gets {grad['m']}, and b gets {grad['b']}.",
+        "xw": "In a product, each factor's slope is the other factor: "
+        f"w gets {grad['m']} × {INPUT} = {grad['w']}, "
+        f"and x gets {grad['m']} × {value['w']} = {grad['x']}.",
     }
 
 
-def _frame(v: Texts, d: Texts, right: Texts, step: int) -> Frame:
-    story = _story(v, right)
+def _frame(values: Texts, gradients: Texts, right: Texts, step: int) -> Frame:
+    """Draw one step with the student's `gradients`, and name the first that is not `right`."""
+    story = _story(values, right)
     known, now = "".join(list(story)[: step + 1]), list(story)[step]
     boxes: dict[str, Box] = {}
     for name, (title, parents) in UNIT.items():
-        slope = d[name] if name in known else "?"
-        boxes[name] = Box(title, v[name], slope, [boxes[parent] for parent in parents])
+        gradient = gradients[name] if name in known else "?"
+        boxes[name] = Box(title, values[name], gradient, [boxes[parent] for parent in parents])
     text = story[now]
-    if wrong := next((name for name in known if d[name] != right[name]), None):
+    wrong = next((name for name in known if gradients[name] != right[name]), None)
+    if wrong:
         function = "relu_backward" if wrong == "z" else "dense_backward"
-        text = f"{wrong} should get {right[wrong]}, but your {function} gave {d[wrong]}."
+        text = f"{wrong} should get {right[wrong]}, but your {function} gave {gradients[wrong]}."
     return _draw(boxes["L"], [boxes[name] for name in now]), text
 
 
@@ -183,7 +201,12 @@ def _frame(v: Texts, d: Texts, right: Texts, step: int) -> Frame:
 def backward_pass(
     dense_backward: Any = _dense_backward, relu_backward: Any = _relu_backward
 ) -> None:
-    """One unit's, step by step. With no functions, MXNet's autograd does the work."""
+    """Show a widget that steps through one unit's backward pass, with the student's functions.
+
+    With none, MXNet's autograd does the work.
+
+    >>> plots.backward_pass()
+    """
 
     def frame(step: int, w: float, b: float) -> Frame:
         _, right = _one_unit(_dense_backward, _relu_backward, w, b)

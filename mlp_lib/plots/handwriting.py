@@ -12,9 +12,10 @@ DOT = 0.03  # of the pad's width: a drawing smaller than this is no digit
 
 
 def as_mnist(strokes: Strokes) -> np.ndarray:
-    """MNIST's digits fit a box of 20 pixels, and have their centre of mass in the middle of 28.
+    """Return a drawing as an image of 28 by 28, scaled and centred as MNIST's digits are.
 
-    The strokes are scaled before they are inked, so a small digit gets no thicker a pen.
+    Those fit a box of 20 pixels, and have their centre of mass in the middle. The strokes are
+    scaled before they are inked, so a small digit gets no thicker a pen.
     """
     lines = [np.array(stroke, float).reshape(-1, 2) for stroke in strokes if len(stroke)]
     if not lines or (extent := np.ptp(np.vstack(lines), axis=0).max()) < DOT:
@@ -33,7 +34,7 @@ def _pixels() -> np.ndarray:
 
 
 def _inked(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """By each pixel's distance from the nearest piece of line."""
+    """Return each pixel's darkness, from its distance to the nearest piece of line."""
     pieces, offsets = ends - starts, _pixels()[:, None] - starts
     along = (offsets * pieces).sum(axis=2) / ((pieces**2).sum(axis=1) + 1e-9)
     distances = np.linalg.norm(offsets - along.clip(0, 1)[:, :, None] * pieces, axis=2).min(axis=1)

@@ -24,10 +24,12 @@ NO_PAD = "The pad needs a package. Run `%pip install anywidget`, and then restar
 
 
 def _strokes(text: str) -> Strokes:
+    """Read one of EXAMPLES: strokes between semicolons, and points between spaces."""
     return [[[int(n) / 100 for n in p.split(",")] for p in s.split()] for s in text.split(";")]
 
 
 def _in_words(chances: np.ndarray) -> str:
+    """Say which digit ten probabilities point to, or what is wrong with them."""
     if not np.isfinite(chances).all():
         return "Your network gives NaN. Restart the kernel, and train again."
     if chances.min() < 0 or abs(chances.sum() - 1) > 0.01:
@@ -40,6 +42,7 @@ def _in_words(chances: np.ndarray) -> str:
 
 
 def reading(net: Net, strokes: Strokes) -> dict[str, Any]:
+    """Return what the pad shows for a drawing: its pixels, the probabilities and a sentence."""
     image, chances, text = as_mnist(strokes), np.zeros(10), "Draw a digit in the square."
     if image.any():
         chances = net(nd.array(image.reshape(1, -1))).asnumpy().reshape(10)
@@ -49,6 +52,7 @@ def reading(net: Net, strokes: Strokes) -> dict[str, Any]:
 
 @functools.cache
 def _pad_class() -> Any:
+    """Return the pad's class. It is made on first use, since anywidget may be missing."""
     import anywidget
     import traitlets
 
@@ -80,6 +84,10 @@ def _show_example(net: Net) -> None:
 
 @widget_function
 def drawing_pad(net: Net) -> None:
+    """Show a pad on which to draw a digit. `net` maps a row of 784 pixels to ten probabilities.
+
+    >>> plots.drawing_pad(lambda X: nd.softmax(nd.zeros((len(X), 10))))
+    """
     _show_example(net)
     try:
         pad = _pad_class()(reading=reading(net, []))

@@ -13,11 +13,16 @@ TICKS = np.linspace(-2.3, 2.3, 70)
 
 
 def plane() -> nd.NDArray:
-    """The points at which `boundary` wants the network's scores."""
+    """Return the grid of points at which `boundary` wants the network's scores.
+
+    >>> plots.plane().shape
+    (4900, 2)
+    """
     return nd.array(np.dstack(np.meshgrid(TICKS, TICKS)).reshape(-1, 2))
 
 
 def _draw(ax: Axes, points: np.ndarray, targets: np.ndarray, scores: np.ndarray, step: int) -> str:
+    """Shade each side of the boundary, plot the points, and return a description."""
     grid = np.nan_to_num(scores).reshape(len(TICKS), -1)
     ax.contourf(TICKS, TICKS, np.tanh(grid), [-2, 0, 2], colors=[BLUE, ORANGE], alpha=0.25)
     for side, colour, marker in ((-1, BLUE, "o"), (1, ORANGE, "s")):
@@ -30,7 +35,13 @@ def _draw(ax: Axes, points: np.ndarray, targets: np.ndarray, scores: np.ndarray,
 
 @widget_function
 def boundary(points: nd.NDArray, targets: nd.NDArray, scores: Mapping[int, nd.NDArray]) -> None:
-    """`scores` holds those on `plane()`, by the number of steps taken."""
+    """Show a widget that plays back how a boundary between two classes was learned.
+
+    `targets` are -1 or 1. `scores` maps a number of steps to the network's scores on `plane()`.
+
+    >>> points, targets = nd.array([[-1, 0], [1, 0]]), nd.array([-1, 1])
+    >>> plots.boundary(points, targets, {0: plots.plane()[:, 1], 10: plots.plane()[:, 0]})
+    """
     import ipywidgets
 
     data, steps = (points.asnumpy(), targets.asnumpy().ravel()), sorted(scores)
@@ -48,6 +59,6 @@ def boundary(points: nd.NDArray, targets: nd.NDArray, scores: Mapping[int, nd.ND
     show(
         fig, f"The boundary between two spiral arms bends until it follows them. {' '.join(texts)}"
     )
-    moment, player = slider("Snapshot", 0, 0, last), ipywidgets.Play(max=last, interval=250)
-    ipywidgets.jslink((player, "value"), (moment, "value"))
-    explore(frame, player, index=moment)
+    snapshot, player = slider("Snapshot", 0, 0, last), ipywidgets.Play(max=last, interval=250)
+    ipywidgets.jslink((player, "value"), (snapshot, "value"))
+    explore(frame, player, index=snapshot)

@@ -15,11 +15,15 @@ FAR = 1e3
 
 
 def _loss(along: Any, across: Any) -> Any:
-    """Fifty times as curved across as along. Plain descent is stable for rates below 0.4."""
+    """Return the loss, which is fifty times as curved across the valley as along it.
+
+    Plain gradient descent is stable for rates below 0.4.
+    """
     return 0.05 * along**2 + 2.5 * across**2
 
 
 def trail(momentum: Callable[..., Any], lr: float, mu: float) -> np.ndarray:
+    """Return the points that the student's `momentum` visits, until it flies off or ends."""
     point, velocity = nd.array(START), nd.zeros(2)
     point.attach_grad()
     points = [point.asnumpy()]
@@ -33,6 +37,7 @@ def trail(momentum: Callable[..., Any], lr: float, mu: float) -> np.ndarray:
 
 
 def _draw(ax: Axes, points: np.ndarray, lr: float, mu: float) -> str:
+    """Plot a path over the contours of the loss, and return a description."""
     along, across = np.meshgrid(np.linspace(-10, 6, 80), np.linspace(-3, 3, 60))
     ax.contour(
         along,
@@ -56,6 +61,11 @@ def _draw(ax: Axes, points: np.ndarray, lr: float, mu: float) -> str:
 
 @widget_function
 def descent(momentum: Callable[..., Any]) -> None:
+    """Show a widget in which the student's `momentum` descends a narrow valley.
+
+    >>> plots.descent(momentum)
+    """
+
     def frame(lr: float, mu: float) -> Frame:
         fig, (left, right) = figure(2, (9, 3), width_ratios=[2, 1])
         points = trail(momentum, lr, mu)

@@ -1,10 +1,10 @@
-"""What the things to touch share. Each leaves a still picture, and then adds its controls."""
+"""What the widgets share. Each leaves a still picture, and then adds its controls."""
 
 import functools
 import html
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ParamSpec
 
 import numpy as np
 from IPython import get_ipython
@@ -13,7 +13,8 @@ from matplotlib.figure import Figure
 
 from . import as_html
 
-Frame = tuple[Figure, str]  # and what it shows, in words
+Arguments = ParamSpec("Arguments")
+Frame = tuple[Figure, str]  # a picture, and what it shows in words
 VIEW = "application/vnd.jupyter.widget-view+json"
 IN_PLACE_OF_CONTROLS = "[Run this cell in JupyterLab or Colab, and there are controls here.]"
 RUN_AGAIN = (
@@ -28,11 +29,11 @@ WITHOUT_A_KERNEL = """<style>
 </style>"""
 
 
-def widget_function(function: Callable[..., None]) -> Callable[..., None]:
-    """Where nobody is looking, as in grading, it does nothing at all."""
+def widget_function(function: Callable[Arguments, None]) -> Callable[Arguments, None]:
+    """Decorate a function that shows a widget, so that it does nothing where nobody looks."""
 
     @functools.wraps(function)
-    def where_seen(*args: Any, **kwargs: Any) -> None:
+    def where_seen(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
         if hasattr(get_ipython(), "kernel") and not os.environ.get("NBGRADER_EXECUTION"):
             with np.errstate(all="ignore"):
                 function(*args, **kwargs)
@@ -41,7 +42,7 @@ def widget_function(function: Callable[..., None]) -> Callable[..., None]:
 
 
 def show_widget(widget: Any) -> None:
-    """With a text that is the same in every run, for viewers that have no kernel."""
+    """Display a widget, with a fixed text for viewers that have no kernel."""
     view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
     display({"text/plain": IN_PLACE_OF_CONTROLS, VIEW: view}, raw=True)
     note = f'<small class="mlp-run-again">{RUN_AGAIN}</small>{WITHOUT_A_KERNEL}'
@@ -49,7 +50,10 @@ def show_widget(widget: Any) -> None:
 
 
 def explore(draw: Callable[..., Frame], *extras: Any, **controls: Any) -> None:
-    """Draw again, from the controls' values, whenever one of them moves."""
+    """Show controls and a picture, which is drawn again whenever one of them moves.
+
+    `draw` gets each control's value by its name. `extras` are shown beside the controls.
+    """
     import ipywidgets
 
     picture, caption = ipywidgets.HTML(layout={"overflow": "auto"}), ipywidgets.HTML()
@@ -74,6 +78,7 @@ def explore(draw: Callable[..., Frame], *extras: Any, **controls: Any) -> None:
 
 
 def failure(error: Exception) -> str:
+    """Return the sentence that a widget shows when the student's code raises an error."""
     first_line = str(error).strip().partition("\n")[0][:200]
     return f"Your code raised {type(error).__name__}: {first_line}. Does its check pass?"
 
