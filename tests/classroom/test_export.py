@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from lms_files import canvas_sheet, fill, filled, settle, take
 from support import CORE, blank, exported, gradebook, mlp, run, solved, submit
 
-from mlp_lib.classroom.lms.table import Table
+from mlp_lib.classroom.lms.table import CsvTable
 
 # In each sheet, {a} is the cell of the student with 19 of 20, and {b} that of a true 0.
 CANVAS = (
@@ -234,7 +234,7 @@ CELLS = st.text('ab,;"\n\r é', max_size=5).map(lambda text: f"x{text}x")
 def test_tables_read_as_the_csv_module_writes(rows, separator, quote_all):
     text = io.StringIO()
     csv.writer(text, delimiter=separator, quoting=int(quote_all)).writerows(rows)
-    table = Table(b"", text.getvalue(), "utf-8", separator)
+    table = CsvTable(b"", text.getvalue(), "utf-8", separator)
     parsed = list(table.rows())
     assert [[cell.text for cell in row] for row in parsed] == rows
     rows[-1] += [""] * (3 - len(rows[-1]))

@@ -11,7 +11,7 @@ from .sheet import NOT_ASSIGNED, AttemptState, Column, Grid, RosterRow, Sheet
 
 
 class Lms:
-    """What import and export need from an LMS. This class itself stands for none at all.
+    """What import and export need from an LMS. An instance of this base class means "no LMS".
 
     Import takes `Upload`s and a `Sheet` from it, and export gives it a grade for each row.
     """
@@ -24,7 +24,7 @@ class Lms:
     has_assignment_sheets = False
     # The time and state of an attempt come from the sheet, and not from the download.
     has_times_in_sheet = False
-    # An uploader's name is free text, in which a student's id or name may stand.
+    # An uploader's name is free text, which may contain a student's id or name.
     has_free_names = False
     # It may give 0 by itself to work that is missing at the deadline.
     gives_missing_work_zero = False
@@ -33,7 +33,7 @@ class Lms:
     takes_extra_credit = True
     excused_cell = ""  # what marks a student as excused, if an upload can
 
-    # Advice for the instructor.
+    # Advice for the instructor, shown where the situation in its name arises.
     without_roster = ""
     without_groups = ""
     about_anonymous = ""
@@ -57,6 +57,7 @@ class Lms:
         return False
 
     def is_test_student(self, name: str) -> bool:
+        """Whether this is the name of the dummy student with whom teachers try out a course."""
         return False
 
     def is_anonymous(self, uploader: str) -> bool:
@@ -66,11 +67,11 @@ class Lms:
     # ---- Reading sheets
 
     def read_sheet(self, grid: Grid) -> Sheet | None:
-        """Return None if the grid is not this LMS's grade sheet."""
+        """Read the grid as this LMS's grade sheet, or return None if it is not one."""
         return None
 
     def read_groups(self, grid: Grid) -> list[RosterRow] | None:
-        """Return None if the grid is not this LMS's file of groups."""
+        """Return the members in this LMS's file of groups, or None if the grid is not one."""
         return None
 
     def with_groups(self, sheet: Sheet, uploader_names: Collection[str]) -> Sheet:
@@ -78,7 +79,7 @@ class Lms:
         return sheet
 
     def state_in(self, status: str) -> AttemptState:
-        """Return what a status means, or nothing if its wording is not known."""
+        """Return the state that a status text describes, or "" if its wording is not known."""
         return ""
 
     def lateness_in(self, status: str) -> tuple[timedelta, timedelta] | None:
@@ -88,6 +89,7 @@ class Lms:
     # ---- Sending grades
 
     def is_excuse(self, grade: str) -> bool:
+        """Whether a grade cell holds this LMS's mark for an excused student."""
         return bool(grade) and grade == self.excused_cell
 
     def check_column(self, sheet: Sheet, column: Column) -> None:
@@ -96,7 +98,7 @@ class Lms:
             raise CourseError(f"The column {column.header} says who a row is, and takes no grades.")
 
     def why_row_is_skipped(self, row: RosterRow, column: Column) -> str:
-        """Say why the LMS would not take a grade in this row, if it would not."""
+        """Return why the LMS would not take a grade in this row, or "" if it would."""
         if row.cell(column).casefold() == NOT_ASSIGNED:
             return "N/A, so not assigned to them"
         return "locked" if row.status.is_locked else ""
@@ -119,12 +121,12 @@ class Lms:
         return grid.table.rewritten(changes, dropped)
 
     def _other_changes(self, sheet: Sheet, zone: str) -> dict[int, dict[int, str]]:
-        """Return the cells besides grades that an upload needs rewritten, as Table takes them."""
+        """Return the cells besides grades to rewrite, in the form of `CsvTable.rewritten`."""
         return {}
 
 
 class WebLms(Lms):
-    """An LMS as its web API shows it. web/ has the requests."""
+    """An LMS that is read through its web API. The requests themselves are in web/."""
 
     is_web = True
     why_no_feedback = "it was not imported from a download. Send it with --upload"

@@ -1,4 +1,7 @@
-"""Blackboard: `title_username_attempt_time_file`, the Grade Center's sheet, and its groups' CSV."""
+"""Read Blackboard's downloads, its Grade Center's sheet, and its CSV of groups.
+
+A downloaded file is named `title_username_attempt_time_file`.
+"""
 
 import os
 import re
@@ -7,7 +10,7 @@ from dataclasses import replace
 from ..text import decode, fold
 from .archive import READ_ERRORS, ArchiveFile
 from .base import Lms
-from .download import Clues, Upload, clock_in, path_within
+from .download import Clues, Upload, clock_in, files_matching, path_within
 from .sheet import Column, Grid, RosterRow, Sheet
 
 # The word "attempt" is translated.
@@ -15,7 +18,7 @@ FILE_NAME = re.compile(
     r"(?P<stem>.+?_[^_]+?)_[^_\d]+_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>.+))"
 )
 GRADE_HEADER = r"(.*)\[Total Pts: *([\d.,]+) *([^\]]*)\](?: *\|\w+)?"
-KEPT = (
+KEPT_HEADERS = (
     "username",
     "student id",
     "last name",
@@ -27,13 +30,15 @@ KEPT = (
 
 
 class Blackboard(Lms):
+    """Blackboard, used through downloaded files."""
+
     name = "blackboard"
     title = "Blackboard"
     without_groups = "For work in groups, add --groups."
     why_no_feedback = "Blackboard takes no feedback in bulk"
 
     def uploads_in(self, files: list[ArchiveFile], clues: Clues) -> list[Upload]:
-        matches = [(file, m) for file in files if (m := FILE_NAME.fullmatch(file.parts[0]))]
+        matches = files_matching(FILE_NAME, files)
         # Both the title and the username can hold underscores. A receipt tells them apart.
         receipts = {
             m["stem"]: _read_receipt(file, m["stem"]) for file, m in matches if not m["file"]
@@ -61,7 +66,7 @@ class Blackboard(Lms):
             for index, match in grid.headers_matching(GRADE_HEADER)
         ]
         rows = grid.roster_rows("username", "student id")
-        return Sheet(self.name, grid, rows, columns, grid.find_all(*KEPT))
+        return Sheet(self.name, grid, rows, columns, grid.find_all(*KEPT_HEADERS))
 
     def read_groups(self, grid: Grid) -> list[RosterRow] | None:
         if grid.find("group code") is None or grid.find("user name", "username") is None:

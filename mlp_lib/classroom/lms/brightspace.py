@@ -1,4 +1,7 @@
-"""Brightspace: `id-id - who - time - file`, as each institution arranges it, and its sheet."""
+"""Read Brightspace's downloads and its grade sheet.
+
+A downloaded file is named `id-id - who - time - file`, with details that vary by institution.
+"""
 
 import re
 from collections import defaultdict
@@ -6,20 +9,29 @@ from collections import defaultdict
 from ..times import is_day_first
 from .archive import ArchiveFile
 from .base import Lms
-from .download import Clues, Upload, clock_in, path_within
+from .download import Clues, Upload, clock_in, files_matching, path_within
 from .sheet import Column, Grid, Sheet
 
-JOINT = r"(?: ?- |_)"
-UNBROKEN = r"(?:(?! ?- )[^_])"
-TIME = rf"{UNBROKEN}*?\b20\d\d\b{UNBROKEN}*?\d[:.h]?\d\d{UNBROKEN}*"
+SEPARATOR = r"(?: ?- |_)"  # between the fields of a file's name
+IN_FIELD = r"(?:(?! ?- )[^_])"  # one character that does not start a separator
+TIME = rf"{IN_FIELD}*?\b20\d\d\b{IN_FIELD}*?\d[:.h]?\d\d{IN_FIELD}*"
 FILE_NAME = re.compile(
-    rf"(\d+)-(\d+){JOINT}(?P<who>.+?){JOINT}(?P<time>{TIME})(?:{JOINT}(?P<file>.+))?"
+    rf"(\d+)-(\d+){SEPARATOR}(?P<who>.+?){SEPARATOR}(?P<time>{TIME})(?:{SEPARATOR}(?P<file>.+))?"
 )
 GRADE_HEADER = r"(.*) Points Grade(?: *<(?:.*?MaxPoints:([\d.,]+))?.*>)?"
-KEPT = "orgdefinedid", "username", "last name", "first name", "email", "end-of-line indicator"
+KEPT_HEADERS = (
+    "orgdefinedid",
+    "username",
+    "last name",
+    "first name",
+    "email",
+    "end-of-line indicator",
+)
 
 
 class Brightspace(Lms):
+    """Brightspace, used through downloaded files."""
+
     name = "brightspace"
     title = "Brightspace"
     has_free_names = True
@@ -30,13 +42,13 @@ class Brightspace(Lms):
     why_no_feedback = "the way back is not on record: import the download again"
 
     def uploads_in(self, files: list[ArchiveFile], clues: Clues) -> list[Upload]:
-        matches = [(file, m) for file in files if (m := FILE_NAME.fullmatch(file.parts[0]))]
-        student_group = _group_with_student_number([match for _, match in matches])
+        matches = files_matching(FILE_NAME, files)
+        student_position = _position_of_student_number([match for _, match in matches])
         day_first = is_day_first(match["time"] for _, match in matches)
         return [
             Upload(
                 file,
-                f"brightspace {match[student_group]}",
+                f"brightspace {match[student_position]}",
                 path_within(file, match["file"]),
                 is_lasting=False,
                 name=match["who"],
@@ -60,11 +72,14 @@ class Brightspace(Lms):
             Column(index, match[0], match[1], match[2] or "")
             for index, match in grid.headers_matching(GRADE_HEADER)
         ]
-        return Sheet(self.name, grid, grid.roster_rows(*ids), columns, grid.find_all(*KEPT))
+        return Sheet(self.name, grid, grid.roster_rows(*ids), columns, grid.find_all(*KEPT_HEADERS))
 
 
-def _group_with_student_number(matches: list[re.Match[str]]) -> int:
-    """Of a name's two numbers, the assignment's comes with many names, and a student's with one."""
+def _position_of_student_number(matches: list[re.Match[str]]) -> int:
+    """Return which of the two numbers in a file's name is the student's: 1 or 2.
+
+    The assignment's number comes with many names, and a student's with only one.
+    """
     names = defaultdict(set)
     for match in matches:
         names[match[1]].add(match["who"])

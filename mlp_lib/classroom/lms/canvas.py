@@ -1,4 +1,7 @@
-"""Canvas: `name[_LATE]_user_attachment_file`, the gradebook's export, and a group set's CSV."""
+"""Read Canvas's downloads, its gradebook's export, and a group set's CSV.
+
+A downloaded file is named `name[_LATE]_user_attachment_file`.
+"""
 
 import re
 import statistics
@@ -20,13 +23,23 @@ FILE_NAME = re.compile(
 # What Canvas adds to a file's name that the student has used before.
 NUMBERING = re.compile(r"-\d+(?:-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})?(?=\.\w+$)")
 ANONYMOUS_PREFIX = "anon_"
-IDS = "id", "sis user id", "sis login id"
-KEPT = *IDS, "student", "lastname", "firstname", "integration id", "root account", "section"
+ID_HEADERS = "id", "sis user id", "sis login id"
+KEPT_HEADERS = (
+    *ID_HEADERS,
+    "student",
+    "lastname",
+    "firstname",
+    "integration id",
+    "root account",
+    "section",
+)
 # Canvas's importer drops any column whose header holds one of these, in just these capitals.
 IGNORED_HEADER = re.compile(r"(Current|Final) (Score|Points|Grade)|Override (Score|Grade|Status)")
 
 
 class Canvas(Lms):
+    """Canvas, used through downloaded files."""
+
     name = "canvas"
     title = "Canvas"
     gives_missing_work_zero = True
@@ -54,7 +67,9 @@ class Canvas(Lms):
         uploads = []
         for readings in readings_by_file:
             for test in tests:
-                readings = list(filter(test, readings)) or readings
+                passing = [reading for reading in readings if test(reading)]
+                if passing:
+                    readings = passing
             if len(readings) == 1:
                 uploads += readings
         return _without_numbering(uploads)
@@ -71,11 +86,11 @@ class Canvas(Lms):
     def read_sheet(self, grid: Grid) -> Sheet | None:
         if grid.find("id") is None or grid.find("student", "lastname") is None:
             return None
-        # The maxima are in a row with no id. Its label, "Points Possible", is not relied on.
-        above = [row for row in grid.rows if not grid.get(row, "id")]
+        # The maxima are in a row without an id. Its label, "Points Possible", is not relied on.
+        rows_without_id = [row for row in grid.rows if not grid.get(row, "id")]
         columns = []
         for index, match in grid.headers_matching(r"(.*)\(\d+\)"):
-            maximum = first_number([text_at(row, index) for row in above])
+            maximum = first_number([text_at(row, index) for row in rows_without_id])
             columns.append(Column(index, match[0], match[1].strip(), maximum))
         rows = []
         test_students = set()
@@ -88,20 +103,20 @@ class Canvas(Lms):
             if is_test and not grid.get(row, "sis user id"):
                 test_students.add(loosely(canvas_ids[0]))
             else:
-                rows.append(RosterRow(row, grid.ids(row, *IDS), *split_name(name)))
-        return Sheet(self.name, grid, rows, columns, grid.find_all(*KEPT), test_students)
+                rows.append(RosterRow(row, grid.ids(row, *ID_HEADERS), *split_name(name)))
+        return Sheet(self.name, grid, rows, columns, grid.find_all(*KEPT_HEADERS), test_students)
 
     def read_groups(self, grid: Grid) -> list[RosterRow] | None:
         titles = "canvas user id", "user id", "login id"
         if grid.find("group name") is None or grid.find(*titles) is None:
             return None
-        return [
-            RosterRow(
-                row, ids, *split_name(grid.get(row, "name")), group=grid.get(row, "group name")
-            )
-            for row in grid.rows
-            if (ids := grid.ids(row, *titles))
-        ]
+        members = []
+        for row in grid.rows:
+            if ids := grid.ids(row, *titles):
+                first_name, last_name = split_name(grid.get(row, "name"))
+                group = grid.get(row, "group name")
+                members.append(RosterRow(row, ids, first_name, last_name, group=group))
+        return members
 
     def check_column(self, sheet: Sheet, column: Column) -> None:
         super().check_column(sheet, column)
@@ -114,6 +129,8 @@ class Canvas(Lms):
 
 
 class CanvasWeb(WebLms):
+    """Canvas, used through its web API."""
+
     name = "canvas-web"
     title = Canvas.title
     excused_cell = Canvas.excused_cell
@@ -121,7 +138,7 @@ class CanvasWeb(WebLms):
 
 
 def feedback_path(name: str, user: str, attachment: int) -> str:
-    """Return the name under which Canvas takes feedback on a file, or nothing if there is none."""
+    """Return the name under which Canvas takes feedback on a file, or "" if there is no file."""
     if not attachment:
         return ""
     if user.startswith(ANONYMOUS_PREFIX):
@@ -164,7 +181,10 @@ def _readings(file: ArchiveFile) -> list[Upload]:
 
 
 def _tests_of_a_reading(certain: list[Upload], clues: Clues) -> list[Callable[[Upload], object]]:
-    """Return the signs of the right reading of a name, the most telling first."""
+    """Return the tests that pick the right reading of a name, the most reliable first.
+
+    `certain` holds the uploads whose names can be read in only one way.
+    """
     id_length = _usual_length([upload.uploader for upload in certain])
     number_length = _usual_length([str(upload.number) for upload in certain])
 
@@ -175,7 +195,7 @@ def _tests_of_a_reading(certain: list[Upload], clues: Clues) -> list[Callable[[U
         )
 
     return [
-        # Canvas takes these out of names. First, or a file's name could pose as someone else.
+        # Canvas strips "_123_" from names. This is first, so that no file can pose as another's.
         lambda upload: not re.search(r"_\d+_", upload.name),
         lambda upload: upload.is_late,
         lambda upload: upload.uploader in clues.known_ids,

@@ -17,31 +17,34 @@ from .moodle import Moodle, MoodleWeb
 from .plain import PlainFolders
 from .sheet import RosterRow, Sheet, grids_of
 
-# The strictest names come first, and likewise the strictest headers.
+# The orders in which the systems are tried: those with the strictest patterns come first.
 BY_FILE_NAMES = Moodle(), Blackboard(), Brightspace(), Canvas(), PlainFolders()
 BY_HEADERS = Canvas(), Brightspace(), Moodle(), Blackboard()
 _BY_NAME = {lms.name: lms for lms in (*BY_FILE_NAMES, CanvasWeb(), MoodleWeb())}
 
 
 def lms_named(name: str) -> Lms:
-    """Return the LMS with this stored name, or the one that stands for none."""
+    """Return the LMS with this stored name, or a plain `Lms` if there is no such system."""
     return _BY_NAME.get(name) or Lms()
 
 
 def read_download(
     files: list[ArchiveFile], clues: Clues, name: str | None
 ) -> tuple[Lms, list[Upload]]:
-    """Return the LMS that a download came from, unless `name` says, and the uploads in it."""
+    """Return the LMS that a download came from, and the uploads in it.
+
+    The LMS is detected from the files' names, unless `name` gives it.
+    """
     files = _without_outer_folders(files, clues)
     if name:
         return lms_named(name), lms_named(name).uploads_in(files, clues)
     # Stray files say nothing, so the LMS has to account for most of the notebooks.
-    telling = {file.parts[0] for file in files if is_notebook_or_zip(file.parts[-1])}
-    telling = telling or {file.parts[0] for file in files}
+    top_names = {file.parts[0] for file in files if is_notebook_or_zip(file.parts[-1])}
+    top_names = top_names or {file.parts[0] for file in files}
     for lms in BY_FILE_NAMES:
         uploads = lms.uploads_in(files, clues)
-        accounted_for = telling & {upload.file.parts[0] for upload in uploads}
-        if 2 * len(accounted_for) >= max(len(telling), 1):
+        accounted_for = top_names & {upload.file.parts[0] for upload in uploads}
+        if 2 * len(accounted_for) >= max(len(top_names), 1):
             break
     return lms, uploads
 
@@ -50,12 +53,12 @@ def _without_outer_folders(files: list[ArchiveFile], clues: Clues) -> list[Archi
     """Drop the folders around the whole class, but not the folder of a class of one."""
     shared = list(os.path.commonprefix([file.parts[:-1] for file in files]))
     below = {file.parts[len(shared)] for file in files if is_notebook_or_zip(file.parts[-1])}
-    uploaders = [depth for depth, name in enumerate(shared) if _is_uploader(name, clues)]
-    lessons_own = {clues.lesson, f"{clues.lesson}.ipynb"}
+    uploader_depths = [depth for depth, name in enumerate(shared) if _is_uploader(name, clues)]
+    lesson_names = {clues.lesson, f"{clues.lesson}.ipynb"}
     is_from_lms = any(lms.is_upload_name(name) for name in below for lms in BY_FILE_NAMES)
-    if uploaders:
-        depth = uploaders[0]
-    elif is_from_lms or (len(below) > 1 and not below & lessons_own):
+    if uploader_depths:
+        depth = uploader_depths[0]
+    elif is_from_lms or (len(below) > 1 and not below & lesson_names):
         depth = len(shared)
     elif shared[-1:] == [clues.lesson]:  # one student, whose folder is around the lesson's
         depth = max(len(shared) - 2, 0)
@@ -67,6 +70,7 @@ def _without_outer_folders(files: list[ArchiveFile], clues: Clues) -> list[Archi
 
 
 def _is_uploader(folder: str, clues: Clues) -> bool:
+    """Whether a folder is named for one student or group."""
     is_from_lms = any(lms.is_uploader_folder(folder) for lms in BY_FILE_NAMES)
     return is_from_lms or fold(folder) in clues.known_ids
 
@@ -86,7 +90,10 @@ def read_sheet(path: Path, encoding: str | None = None) -> Sheet:
 
 
 def _with_unique_ids(rows: list[RosterRow], path: Path) -> list[RosterRow]:
-    """A row can come twice. Two participants can share an address, which then is neither's id."""
+    """Return the rows without any id that several participants share, such as an address.
+
+    Raise if there is no row, or if different students have the same key. A repeated row is fine.
+    """
     if not rows:
         raise CourseError(f"{path} has no row with a student's id.")
     by_key: dict[str, RosterRow] = {}

@@ -1,4 +1,7 @@
-"""Moodle: `name_number_assignsubmission_file/`, and the assignment's grading worksheet."""
+"""Read Moodle's downloads, and fill in an assignment's grading worksheet.
+
+A download has a folder for each uploader, named `name_number_assignsubmission_file`.
+"""
 
 import re
 from collections import Counter
@@ -12,7 +15,7 @@ from ..text import squeeze
 from . import moodle_worksheet
 from .archive import ArchiveFile
 from .base import Lms, WebLms
-from .download import Clues, Upload, path_within
+from .download import Clues, Upload, files_matching, path_within
 from .sheet import UNREADABLE, AttemptState, Column, Grid, RosterRow, Sheet, participant_key
 from .table import text_at
 
@@ -25,6 +28,8 @@ PLACE_ZONE = re.compile(r"[A-Z][a-z]+(/[A-Z][A-Za-z_-]+)+")
 
 
 class Moodle(Lms):
+    """Moodle, used through downloaded files."""
+
     name = "moodle"
     title = "Moodle"
     has_assignment_sheets = True
@@ -52,8 +57,7 @@ class Moodle(Lms):
                 name=match["name"],
                 feedback_path=feedback_path(match["name"], match["number"] or "", clues.lesson),
             )
-            for file in files
-            if (match := FILE_NAME.fullmatch(file.parts[0]))
+            for file, match in files_matching(FILE_NAME, files)
         ]
 
     def is_upload_name(self, name: str) -> bool:
@@ -72,13 +76,20 @@ class Moodle(Lms):
         return moodle_worksheet.lateness_in(status)
 
     def with_groups(self, sheet: Sheet, uploader_names: Collection[str]) -> Sheet:
-        """Where no header says so, the groups are in the column that names most uploaders."""
+        """Return the sheet with groups, taken from the column that names most uploaders.
+
+        This is for a worksheet in which no header was recognised as that of the groups.
+        """
         if any(row.group for row in sheet.rows):
             return sheet
-        wanted = set(map(squeeze, uploader_names)) - {squeeze(row.name) for row in sheet.rows}
+        possible_groups = set(map(squeeze, uploader_names)) - {
+            squeeze(row.name) for row in sheet.rows
+        }
+        if not possible_groups:
+            return sheet
         found: Counter[int] = Counter()
-        for column in range(2, sheet.columns[0].index) if wanted else ():
-            found[column] = len(wanted & set(map(squeeze, sheet.grid.cells(column))))
+        for column in range(2, sheet.columns[0].index):
+            found[column] = len(possible_groups & set(map(squeeze, sheet.grid.cells(column))))
         for column, count in found.most_common(1):
             if 2 * count > len(uploader_names):
                 rows = [replace(row, group=text_at(row.cells, column)) for row in sheet.rows]
@@ -86,7 +97,7 @@ class Moodle(Lms):
         return sheet
 
     def check_column(self, sheet: Sheet, column: Column) -> None:
-        """The whole worksheet is kept, and so is any column that was named."""
+        """Accept any column, since the whole worksheet is kept in an upload."""
 
     def why_row_is_skipped(self, row: RosterRow, column: Column) -> str:
         if row.status.graded == UNREADABLE and not row.status.is_locked:
@@ -97,7 +108,7 @@ class Moodle(Lms):
         return super().why_row_is_skipped(row, column)
 
     def _other_changes(self, sheet: Sheet, zone: str) -> dict[int, dict[int, str]]:
-        """Rewrite each "Last modified (grade)" in a form that Moodle reads rightly.
+        """Rewrite each "Last modified (grade)" in a form that Moodle reads correctly.
 
         Moodle skips a row whose grade is newer than that cell. It writes the cell in the teacher's
         language and zone, but reads it as English, in the server's zone.
@@ -118,6 +129,8 @@ class Moodle(Lms):
 
 
 class MoodleWeb(WebLms):
+    """Moodle, used through its web API."""
+
     name = "moodle-web"
     title = Moodle.title
     takes_extra_credit = Moodle.takes_extra_credit
@@ -133,7 +146,8 @@ def feedback_path(name: str, number: str, lesson: str) -> str:
 
 
 def _with_zone(clock: str, zone: str) -> str:
-    moment = datetime.fromisoformat(clock).replace(tzinfo=ZoneInfo(zone))
+    """Write a time and its zone in a form that Moodle's PHP reads correctly."""
+    time = datetime.fromisoformat(clock).replace(tzinfo=ZoneInfo(zone))
     if PLACE_ZONE.fullmatch(zone):
-        return f"{moment:%Y-%m-%d %H:%M} {zone}"
-    return f"{moment:%Y-%m-%d %H:%M %z}"
+        return f"{time:%Y-%m-%d %H:%M} {zone}"
+    return f"{time:%Y-%m-%d %H:%M %z}"

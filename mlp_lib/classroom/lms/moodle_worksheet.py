@@ -76,7 +76,7 @@ class _Layout:
     identifier: int
     name: int | None
     email: int | None
-    status: list[int]  # all that could be it
+    status: list[int]  # every column that could be the status
     due: int | None
     group: int | None
     grade: int
@@ -88,7 +88,7 @@ class _Layout:
 
 
 def state_in(status: str) -> AttemptState:
-    """Return what a status means, or nothing if its wording is not known."""
+    """Return the state that a status text describes, or "" if its wording is not known."""
     folded = fold(status)
     for state, beginnings in STATES.items():
         if re.match(beginnings, folded):
@@ -97,13 +97,15 @@ def state_in(status: str) -> AttemptState:
 
 
 def lateness_in(status: str) -> tuple[timedelta, timedelta] | None:
-    """Read "1 day 2 hours late" as from 26 to 27 hours. Moodle leaves out the smaller units."""
+    """Return the least and the most by which a status says that work is late, or None.
+
+    Moodle leaves out the smaller units, so "1 day 2 hours late" means from 26 to 27 hours.
+    """
     remark = next((part for part in fold(status).split(" - ") if re.search(LATE, part)), "")
-    amounts = [
-        (int(found[1]), unit)
-        for words, unit in UNITS.items()
-        if (found := re.search(rf"\b(\d{{1,3}}) (?:{words})", remark))
-    ]
+    amounts = []
+    for words, unit in UNITS.items():
+        if found := re.search(rf"\b(\d{{1,3}}) (?:{words})", remark):
+            amounts.append((int(found[1]), unit))
     if not amounts or len(amounts) != len(re.findall(r"\d+", remark)):
         return None
     least = sum((count * unit for count, unit in amounts), timedelta())
@@ -111,7 +113,7 @@ def lateness_in(status: str) -> tuple[timedelta, timedelta] | None:
 
 
 def read_worksheet(grid: Grid, lms: str) -> Sheet | None:
-    """Return None if the grid is not a grading worksheet."""
+    """Read the grid as a grading worksheet, or return None if it is not one."""
     if grid.find("identifier") is None:
         grid = grid.with_rows([row for row in grid.rows if PARTICIPANT.fullmatch(row[0].text)])
     layout = _layout_by_titles(grid) or _layout_by_order(grid)
@@ -119,11 +121,10 @@ def read_worksheet(grid: Grid, lms: str) -> Sheet | None:
         return None
     with_times = *layout.status, layout.due, layout.modified, layout.graded
     day_first = is_day_first(cell for column in with_times for cell in grid.cells(column))
-    rows = [
-        _read_row(grid, layout, row, number[1], day_first)
-        for row in grid.rows
-        if (number := PARTICIPANT.fullmatch(text_at(row, layout.identifier)))
-    ]
+    rows = []
+    for row in grid.rows:
+        if participant := PARTICIPANT.fullmatch(text_at(row, layout.identifier)):
+            rows.append(_read_row(grid, layout, row, participant[1], day_first))
     title = grid.headers[layout.grade]
     maximum = first_number(grid.cells(layout.maximum))
     column = Column(layout.grade, title, title, maximum, takes_points=grid.find("scale") is None)
@@ -133,6 +134,7 @@ def read_worksheet(grid: Grid, lms: str) -> Sheet | None:
 
 
 def _layout_by_titles(grid: Grid) -> _Layout | None:
+    """Find the columns by their English headers. Return None if those are missing."""
     identifier, grade = grid.find("identifier"), grid.find("grade", "mark")
     if identifier is None or grade is None:
         return None
@@ -158,6 +160,7 @@ def _layout_by_titles(grid: Grid) -> _Layout | None:
 
 
 def _layout_by_order(grid: Grid) -> _Layout | None:
+    """Find the columns by their order and contents, or return None if it is no worksheet."""
     width = len(grid.headers)
     if width < 4 or not grid.rows or PARTICIPANT.fullmatch(grid.headers[0]):
         return None
@@ -168,7 +171,8 @@ def _layout_by_order(grid: Grid) -> _Layout | None:
     if not maxima:
         return None
     maximum = maxima[-1]
-    modified, graded, *_ = *(column for column in times if column > maximum), None, None
+    times_after_maximum = [column for column in times if column > maximum]
+    modified, graded = _first(times_after_maximum), _first(times_after_maximum[1:])
     before_grade = range(1, maximum - 1)
     email = _first(grid.columns_where(_are_addresses, before_grade))
     status = _first(grid.columns_where(lambda cells: any(map(state_in, cells)), before_grade))
@@ -235,16 +239,23 @@ def _are_addresses(cells: list[str]) -> bool:
 
 
 def _are_dates(cells: list[str]) -> bool:
-    """Blanks count too. A status that tells of an extension has a dash before its date."""
+    """Whether every cell is a date or blank.
+
+    A status that mentions an extension has a dash before its date, and does not count.
+    """
     return all(has_time(cell) and " - " not in cell for cell in cells if cell)
 
 
 def _are_names(cells: list[str]) -> bool:
+    """Whether the cells could be names: none is blank, and most are different."""
     return all(cells) and 2 * len(set(cells)) > len(cells)
 
 
 def _due_among(grid: Grid, dates: list[int], status: int | None) -> int | None:
-    """The due date is the middle of three, between when submissions open and the cut-off."""
+    """Return the column of the due date, or None if there is none.
+
+    It is the middle one of three dates, between when submissions open and the cut-off.
+    """
     for column in reversed(dates):
         is_middle = column - 1 in dates and column + 1 in dates and any(grid.cells(column))
         if is_middle and (status is None or column == status + 2):
@@ -253,7 +264,7 @@ def _due_among(grid: Grid, dates: list[int], status: int | None) -> int | None:
 
 
 def _status_text(row: Row, columns: list[int]) -> str:
-    """If several columns could be the status, their wordings together are taken for it."""
+    """Return a row's status. If several columns could hold it, their texts are joined."""
     texts = [text_at(row, column) for column in columns]
     remarks = [remark for text in texts for remark in text.split(" - ")[1:]]
     return " - ".join([" / ".join(map(wording_of, texts)), *remarks])
@@ -262,6 +273,8 @@ def _status_text(row: Row, columns: list[int]) -> str:
 def _read_row(
     grid: Grid, layout: _Layout, row: Row, number: str, day_first: bool | None
 ) -> RosterRow:
+    """Read the row of the participant with this number."""
+
     def clock(text: str) -> str:
         if not text or _is_dash(text):
             return ""
@@ -269,14 +282,20 @@ def _read_row(
 
     text = _status_text(row, layout.status)
     modified = text_at(row, layout.modified)
+    state = state_in(text)
+    if not state and _is_dash(modified):
+        state = "none"
+    due = ""
+    if layout.due is not None:
+        due = clock(text_at(row, layout.due)) or NEVER
     status = LmsStatus(
         participant=number,
         text=text,
-        state=state_in(text) or ("none" if _is_dash(modified) else ""),
+        state=state,
         modified=clock(modified),
         graded=clock(text_at(row, layout.graded)),
         extension=clock(next(filter(has_time, text.split(" - ")), "")),
-        due="" if layout.due is None else clock(text_at(row, layout.due)) or NEVER,
+        due=due,
         is_locked=fold(text_at(row, layout.can_change)) in NO,
         is_late=re.search(LATE, fold(text)) is not None,
     )
@@ -290,12 +309,13 @@ def _read_row(
 
 
 def _notes(grid: Grid, layout: _Layout, rows: list[RosterRow]) -> list[str]:
-    """Say what the worksheet leaves untold."""
+    """Return notes for the instructor on what could not be read from the worksheet."""
     notes = []
-    if silent := sum(not row.status.state and not row.status.text for row in rows):
+    without_status = sum(not row.status.state and not row.status.text for row in rows)
+    if without_status:
         notes.append(
-            f"The worksheet has no status for {counted(silent, 'row')}, so drafts and reopened "
-            "attempts could not be told from work that was handed in. Its dates were used."
+            f"The worksheet has no status for {counted(without_status, 'row')}, so drafts and "
+            "reopened attempts could not be told from work that was handed in. Its dates were used."
         )
     if set(map(fold, grid.cells(layout.can_change))) - {"", *YES, *NO}:
         notes.append("Whether a grade is locked could not be told from the worksheet's words.")

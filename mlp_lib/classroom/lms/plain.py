@@ -1,4 +1,4 @@
-"""A folder or zip that no LMS made: `student/…`, `student.ipynb` or `student.zip`."""
+"""Read a folder or zip that no LMS made: `student/…`, `student.ipynb` or `student.zip`."""
 
 import re
 
@@ -10,6 +10,8 @@ LOOSE_FILE = re.compile(r"(.+?)\.(ipynb|ipynb\.txt|zip)", re.IGNORECASE)
 
 
 class PlainFolders(Lms):
+    """Submissions that were collected by hand, each named for its student."""
+
     name = "plain"
     title = "plain folders"
     has_free_names = True

@@ -13,7 +13,7 @@ from .table import CsvTable, Row, check_size, readings_of, text_at
 MAX_ROWS_ABOVE_HEADER = 20
 EXCUSED = ("ex", "excused", "exempt")
 NOT_ASSIGNED = "n/a"
-ROUNDED_ID = r"\d[.,]\d+[eE]\+\d+"
+ROUNDED_ID = r"\d[.,]\d+[eE]\+\d+"  # a long id that a spreadsheet has turned into 1.23E+11
 UNREADABLE = "unreadable"  # in place of a clock
 NEVER = "never"  # in place of a due date
 
@@ -29,7 +29,7 @@ class LmsStatus:
     group: str = ""
     text: str = ""  # the status, in the LMS's own words
     state: AttemptState = ""
-    modified: str = ""  # this and the next three are clocks, or UNREADABLE
+    modified: str = ""  # this and the next three are clocks (times with no zone), or UNREADABLE
     graded: str = ""
     extension: str = ""
     due: str = ""  # or NEVER
@@ -37,20 +37,20 @@ class LmsStatus:
     is_late: bool = False
     # These come only from a web API, whose times are in UTC and not clocks.
     is_from_web: bool = False
-    version: str = ""  # of the work. It changes whenever its files or its time do.
+    version: str = ""  # of the submission. It changes whenever its files or its time do.
     is_grade_outdated: bool = False  # the grade was given to an earlier attempt
     hidden_feedback: str = ""  # set if a teacher may have left some that cannot be read
     seconds_late: float | None = None  # if a teacher has set that in the LMS
     penalised_by: str = ""  # or else the time that the LMS's own late policy goes by, or NEVER
-    has_joined_later: bool = False  # than their group handed in
-    left_group: str = ""  # that they handed in with, if they are no longer in it
-    own_copy: str = ""  # its version, where the LMS copies a group's work to each member
-    own_copy_group: int = 0  # the id of the group for which that was handed in
+    has_joined_later: bool = False  # they joined their group after it had handed in
+    left_group: str = ""  # the group that they handed in with, if they are no longer in it
+    own_copy: str = ""  # the version of their copy, if the LMS copies group work to each member
+    own_copy_group: int = 0  # the id of the group for which that copy was handed in
     # The rest is filled in when a sheet is recorded, partly from the sheets before it.
     grade: str = ""  # the text of the lesson's cell
-    grade_since: str = ""  # when it was first seen to be so
+    grade_since: str = ""  # when the cell was first seen to have that text
     last_grade: str = ""  # the last text that it had, since reopening an attempt blanks it
-    was_cleared: bool = False
+    was_cleared: bool = False  # someone has deleted the grade in the LMS
     is_first_grade: bool = False  # before it, the cell had none and no export had filled it
     maximum: float | None = None
     lost_extension: str = ""  # an extension or override that only an earlier sheet showed
@@ -58,8 +58,10 @@ class LmsStatus:
 
     @property
     def known_grade(self) -> str:
-        """The grade in the LMS. Reopening an attempt only hides it from a worksheet."""
-        return self.grade or (self.last_grade if self.participant else "")
+        """The grade in the LMS, even if reopening the attempt has hidden it from a worksheet."""
+        if self.participant and not self.grade:
+            return self.last_grade
+        return self.grade
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class RosterRow:
     """One student's row in a sheet, or in a file of groups."""
 
     cells: Row
-    ids: list[str]  # the lasting ones, best first
+    ids: list[str]  # those that hold in every assignment, best first
     first_name: str = ""
     last_name: str = ""
     email: str = ""
@@ -81,16 +83,18 @@ class RosterRow:
 
     @property
     def keys(self) -> list[str]:
-        """All that the LMS calls this student. The first is unique within the sheet."""
+        """All the LMS's ids for this student. The first is unique within the sheet."""
         if self.participant:
             return [participant_key(self.participant), *self.ids]
         return self.ids
 
     @property
     def key(self) -> str:
+        """The id that identifies this row within its sheet."""
         return self.keys[0]
 
     def cell(self, column: "Column") -> str:
+        """Return the text of this row's cell in a column."""
         return text_at(self.cells, column.index)
 
 
@@ -107,21 +111,25 @@ class Column:
 
 @dataclass(frozen=True)
 class Sheet:
+    """An LMS's grade sheet: a row for each student, and the columns that hold grades."""
+
     lms: str
     grid: "Grid"
     rows: list[RosterRow]
     columns: list[Column]
-    kept_columns: set[int]  # those that an upload needs, or cannot change
+    kept_columns: set[int]  # the columns that an upload needs, or cannot change
     test_students: set[str] = field(default_factory=set)  # ids
     notes: list[str] = field(default_factory=list)  # for the instructor
     graded_column: int | None = None  # the one that says when each grade last changed
 
 
 def participant_key(number: str) -> str:
+    """Return the key for a number that identifies someone in one assignment only."""
     return f"participant {number}"
 
 
 def is_participant_key(key: str) -> bool:
+    """Whether a key was made by `participant_key`."""
     return key.startswith(participant_key(""))
 
 
@@ -161,7 +169,7 @@ def is_same_grade(one: str, other: str) -> bool:
 
 
 class Grid:
-    """A table, supposing that one of its rows is the header. Titles are given in lower case."""
+    """A table, read with one of its rows as the header. Methods take titles in lower case."""
 
     def __init__(self, table: CsvTable, header: Row, rows: list[Row]):
         self.table = table
@@ -173,6 +181,7 @@ class Grid:
             self._columns.setdefault(fold(text.replace("_", " ")), index)
 
     def with_rows(self, rows: list[Row]) -> "Grid":
+        """Return a grid with the same header and other rows."""
         return Grid(self.table, self._header, rows)
 
     def find(self, *titles: str) -> int | None:
@@ -180,16 +189,22 @@ class Grid:
         return next((self._columns[title] for title in titles if title in self._columns), None)
 
     def find_all(self, *titles: str) -> set[int]:
+        """Return every column that has one of these titles."""
         return {self._columns[title] for title in titles if title in self._columns}
 
     def get(self, row: Row, *titles: str) -> str:
+        """Return a row's text under the first of these titles that the grid has, or ""."""
         return text_at(row, self.find(*titles))
 
     def cells(self, column: int | None) -> list[str]:
+        """Return the texts of a column, from top to bottom."""
         return [text_at(row, column) for row in self.rows]
 
     def ids(self, row: Row, *titles: str) -> list[str]:
-        """Return a row's ids, without what a spreadsheet adds, or those that it has rounded."""
+        """Return a row's ids under these titles, undoing what a spreadsheet does to them.
+
+        "'123" and "123.0" become "123". An id that was rounded, such as "1.23E+11", is left out.
+        """
         cells = (re.sub(r"^[#']+|(?<=\d)[.,]0+$", "", self.get(row, title)) for title in titles)
         return [c for c in cells if re.search(r"\w", c) and not re.fullmatch(ROUNDED_ID, c)]
 
@@ -198,22 +213,18 @@ class Grid:
         return [column for column in among if fits(self.cells(column))]
 
     def headers_matching(self, pattern: str) -> list[tuple[int, re.Match[str]]]:
+        """Return the index and the match of each header that fits a pattern."""
         matches = (re.fullmatch(pattern, header[:500], re.IGNORECASE) for header in self.headers)
         return [(index, match) for index, match in enumerate(matches) if match]
 
     def roster_rows(self, *id_titles: str) -> list[RosterRow]:
         """Read the rows that have an id, in a sheet with the usual titles for names."""
-        return [
-            RosterRow(
-                row,
-                ids,
-                self.get(row, "first name"),
-                self.get(row, "last name"),
-                self.get(row, "email"),
-            )
-            for row in self.rows
-            if (ids := self.ids(row, *id_titles))
-        ]
+        rows = []
+        for row in self.rows:
+            if ids := self.ids(row, *id_titles):
+                first_name, last_name = self.get(row, "first name"), self.get(row, "last name")
+                rows.append(RosterRow(row, ids, first_name, last_name, self.get(row, "email")))
+        return rows
 
 
 def first_number(cells: list[str]) -> str:

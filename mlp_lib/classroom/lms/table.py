@@ -1,4 +1,4 @@
-"""A CSV file that remembers where each cell stood, so that some can change and no other byte."""
+"""Read a CSV file so that some cells can be changed, and every other byte stays as it was."""
 
 import codecs
 import re
@@ -17,6 +17,8 @@ SEPARATORS = ",;\t"
 
 @dataclass(frozen=True, slots=True)
 class Field:
+    """A cell's text, and where the cell starts and ends in the file's text."""
+
     text: str
     start: int
     end: int
@@ -27,6 +29,8 @@ Row = list[Field]
 
 @dataclass(frozen=True)
 class CsvTable:
+    """A CSV file's text, with what is needed to write it back in the same form."""
+
     bom: bytes
     text: str
     encoding: str
@@ -34,6 +38,7 @@ class CsvTable:
     notes: Sequence[str] = ()
 
     def rows(self, blank_too: bool = False) -> Iterator[Row]:
+        """Yield each row's cells. Blank rows are skipped, unless `blank_too` is set."""
         mark = re.escape(self.separator)
         field = re.compile(rf'(?: *"((?:[^"]++|"")*+)" *|([^{mark}\r\n]*))({mark}|\r\n|\r|\n|\Z)')
         row: Row = []
@@ -46,10 +51,15 @@ class CsvTable:
                 row = []
 
     def decimal_mark(self, rows: list[Row]) -> str:
-        """As the sheet's own numbers have it. With none to go by, semicolons mean commas."""
+        """Return "." or ",", whichever the numbers in these rows use most.
+
+        If there are none, a file that is separated by semicolons is taken to use commas.
+        """
         numbers = (re.fullmatch(r"\d+([.,])\d\d?", cell.text) for row in rows for cell in row)
         marks = Counter(match[1] for match in numbers if match)
-        return marks.most_common(1)[0][0] if marks else ("," if self.separator == ";" else ".")
+        if marks:
+            return marks.most_common(1)[0][0]
+        return "," if self.separator == ";" else "."
 
     def rewritten(
         self, changes: Mapping[int, Mapping[int, str]], dropped: Collection[int]
@@ -62,7 +72,8 @@ class CsvTable:
         for row in self.rows(blank_too=True):
             texts = [self.text[cell.start : cell.end] for cell in row]
             for column, new in changes.get(row[0].start, {}).items():
-                texts += [""] * (column + 1 - len(texts))
+                while len(texts) <= column:
+                    texts.append("")
                 is_quoted = texts[column].startswith('"') or self.separator in new
                 texts[column] = f'"{new}"' if is_quoted else new
             kept = (text for index, text in enumerate(texts) if index not in dropped)
@@ -83,7 +94,10 @@ def text_at(row: Row, column: int | None) -> str:
 
 
 def readings_of(path: Path, encoding: str | None) -> list[CsvTable]:
-    """The file under each separator. Only its header can tell which is right."""
+    """Return the file as a table for each possible separator.
+
+    Only its header shows which is right.
+    """
     check_encoding(encoding)
     if path.stat().st_size > MAX_SHEET_MB * 2**20:
         raise CourseError(f"{path} is over {MAX_SHEET_MB} MB, which is too large for a sheet.")

@@ -8,10 +8,10 @@ from ..records import Decision, Enrolment
 
 
 class GroupChanges:
-    """The enrolments before and after a command, by student.
+    """Compares the enrolments, by student, before and after a command.
 
-    `listed` has the group that the LMS gave for each student whom it showed. One who has left a
-    group can stay enrolled in it, with its work.
+    `listed` has the group that the LMS gave for each student whom it showed. That can differ from
+    `after`: a student who has left a group can stay enrolled in it, with its submission.
     """
 
     def __init__(
@@ -29,7 +29,10 @@ class GroupChanges:
                 self._new_members[after[student].group].append(student)
 
     def carry_over(self, decision: Decision) -> list[Decision]:
-        """Return what takes the place of a decision on a group."""
+        """Return the decisions that replace a decision on a group.
+
+        It stays with the group, follows the group to a new name, or becomes one for each member.
+        """
         group = decision.student
         members = self._old_members[group]
         stayed = [student for student in members if self._after[student].group == group]
@@ -39,9 +42,8 @@ class GroupChanges:
                 return _for_each(stayed, decision)
             return [decision]
         new_name = self._after[moved[0]].group
-        if self._is_new_name(new_name, moved) and not self._would_cover_other_work(
-            decision, new_name
-        ):
+        was_renamed = self._is_new_name(new_name, moved)
+        if was_renamed and not self._would_cover_other_work(decision, new_name):
             return [replace(decision, student=new_name), *_for_each(stayed, decision)]
         return _for_each(members, decision)
 
@@ -55,13 +57,15 @@ class GroupChanges:
         members = self._old_members[decision.student]
         if decision.kind == "extension" or not members:
             return False
-        groups_work = {self._before[student].submission for student in members}
+        own_submissions = {self._before[student].submission for student in members}
         for student in self._new_members[group]:
-            work = self._before[student].submission
-            if work and work not in groups_work and work == self._after[student].submission:
+            submission = self._before[student].submission
+            keeps_it = submission == self._after[student].submission
+            if submission and submission not in own_submissions and keeps_it:
                 return True
         return False
 
 
 def _for_each(students: list[str], decision: Decision) -> list[Decision]:
+    """Return a copy of a group's decision for each of these students."""
     return [replace(decision, student=student, is_for_group=False) for student in students]

@@ -1,4 +1,4 @@
-"""The students of one lesson, all that they are called, and whose each submission is."""
+"""The students of one lesson: their ids and names, and who owns each submission."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -34,12 +34,18 @@ class IdKind(Enum):
     ANY_IN_SHEET = 4  # one student's second id can be another's first
 
 
-# The one order in which an id is looked up: exactly, and then whatever its case or leading zeros.
+# The order in which an id is looked up: exactly, and then ignoring case and leading zeros.
 LOOKUPS = [(kind, is_exact) for is_exact in (True, False) for kind in IdKind]
 
 
 @dataclass(frozen=True)
 class Roster:
+    """The students of one lesson, with their submissions and groups.
+
+    A *placeholder* is an id in the gradebook that is no real student's: it stands for a group, or
+    for an uploader who has not been identified.
+    """
+
     people: Mapping[str, Person]  # everyone in the gradebook, placeholders too
     enrolments: Mapping[str, Enrolment]
     placeholders: Collection[str] = frozenset()
@@ -61,7 +67,7 @@ class Roster:
 
     @cached_property
     def submission_of(self) -> dict[str, str]:
-        """Each student's submission. One that is nobody's is listed under its own id."""
+        """Each student's submission. A submission with no owner is listed under its own id."""
         owned = {
             student: enrolment.submission
             for student, enrolment in self.enrolments.items()
@@ -96,9 +102,11 @@ class Roster:
         return {student: self.person(student) for student in ids}
 
     def person(self, student: str) -> Person:
+        """Return a student's details, which are blank if the gradebook has none."""
         return self.people.get(student) or Person()
 
     def group_of(self, student: str) -> str:
+        """Return the name of a student's group, or "" if they are in none."""
         return self.enrolments[student].group if student in self.enrolments else ""
 
     @cached_property
@@ -131,7 +139,7 @@ class Roster:
         return self._ids[kind, is_exact].get(key if is_exact else loosely(key), [])
 
     def with_id(self, key: str, among: Collection[str]) -> list[str]:
-        """Return those whom an id fits most surely."""
+        """Return the students in `among` who have this id, by the surest kind that fits any."""
         for kind, is_exact in LOOKUPS:
             found = [student for student in self.look_up(key, kind, is_exact) if student in among]
             if found:
@@ -155,7 +163,10 @@ class Roster:
         return self.with_id(name, self.students) or named
 
     def find(self, name: str) -> list[str]:
-        """Return whom an instructor means: one student, or a group. Nobody, if that is unclear."""
+        """Return the student, or the group's members, whom an instructor means by a name or id.
+
+        The list is empty if the name fits nobody, or several students.
+        """
         if students := self.could_be(name):
             return students if len(students) == 1 else []
         key = loosely(name.lstrip("#"))
@@ -166,7 +177,7 @@ class Roster:
         )
 
     def group_called(self, name: str) -> str:
-        """Return the group that `find` takes a name for, or nothing if it is a student's."""
+        """Return the group that `find` takes a name to mean, or "" if it does not mean a group."""
         students = self.find(name)
         group = self.group_of(students[0]) if students else ""
         is_groups_submission = name in self.placeholders and name in self.members
@@ -174,6 +185,8 @@ class Roster:
 
     @cached_property
     def _ids(self) -> dict[tuple[IdKind, bool], dict[str, list[str]]]:
+        """An index of the students by id, for each entry of LOOKUPS."""
+
         def first_in_sheet(student: str) -> list[str]:
             return [key for key in self.enrolments[student].keys if not is_participant_key(key)][:1]
 
@@ -182,9 +195,9 @@ class Roster:
 
         sources: dict[IdKind, tuple[Iterable[str], Callable[[str], list[str]]]] = {
             IdKind.FIRST_IN_SHEET: (self.enrolments, first_in_sheet),
-            IdKind.IN_COURSE: (sorted({*self.people, *self.submissions}), lambda id: [id]),
+            IdKind.IN_COURSE: (sorted({*self.people, *self.submissions}), lambda name: [name]),
             IdKind.OF_ACCOUNT: (self.people, of_account),
-            IdKind.ANY_IN_SHEET: (self.enrolments, lambda id: self.enrolments[id].keys),
+            IdKind.ANY_IN_SHEET: (self.enrolments, lambda name: self.enrolments[name].keys),
         }
         return {
             (kind, is_exact): _index(*sources[kind], str if is_exact else loosely)
@@ -211,6 +224,7 @@ class Roster:
 def _index(
     students: Iterable[str], keys_of: Callable[[str], list[str]], normalise: Callable[[str], str]
 ) -> dict[str, list[str]]:
+    """Return the students under each of their normalised keys."""
     index = defaultdict(list)
     for student in students:
         for key in {normalise(key) for key in keys_of(student) if key} - {""}:

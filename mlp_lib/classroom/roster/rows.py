@@ -18,20 +18,21 @@ def match_rows(roster: Roster, rows: list[RosterRow]) -> dict[str, str]:
         for kind, is_exact in LOOKUPS:
             remaining = [row for row in unique_rows if row.key not in found and rank < len(row.ids)]
             taken = set(found.values())
-            claims = defaultdict(list)
+            claims = defaultdict(list)  # the rows that fit only this student, by student
             for row in remaining:
                 fitting = roster.look_up(row.ids[rank], kind, is_exact)
                 free = [s for s in fitting if s not in taken and s not in roster.placeholders]
                 if len(free) == 1:
                     claims[free[0]].append(row)
             is_sure = rank == 0 and kind is not IdKind.ANY_IN_SHEET
-            for student, (row, *others) in claims.items():
-                if not others and (is_sure or not _names_clash(roster, student, row)):
+            for student, (row, *other_rows) in claims.items():
+                if not other_rows and (is_sure or not _names_clash(roster, student, row)):
                     found[row.key] = student
     return found | _match_by_number(roster, unique_rows, found)
 
 
 def _names_clash(roster: Roster, student: str, row: RosterRow) -> bool:
+    """Whether a student and a row both have a name, with no word in common."""
     ours, theirs = set(words(roster.person(student).name)), set(words(row.name))
     return bool(ours and theirs) and ours.isdisjoint(theirs)
 

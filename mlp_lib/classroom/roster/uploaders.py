@@ -1,4 +1,4 @@
-"""Find the row or group in a sheet that each uploader is: by id, or else by name."""
+"""Match each uploader to a row or a group of a sheet: by id, or else by name."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
@@ -12,18 +12,18 @@ from ..text import squeeze, words
 from .roster import Roster
 
 MAX_WORDS = 16
-Span = tuple[int, int]  # of words
+Span = tuple[int, int]  # the start and the end of a run of words
 
 
 @dataclass
 class UploaderMatches:
-    """Everything is by the uploader's key."""
+    """Who each uploader was found to be. The dictionaries and the set use the uploader's key."""
 
-    rows: dict[str, str] = field(default_factory=dict)  # the key of their row
+    rows: dict[str, str] = field(default_factory=dict)  # the key of the uploader's row
     groups: dict[str, str] = field(default_factory=dict)
     unmatched: dict[str, str] = field(default_factory=dict)  # why, in words
-    strangers: set[str] = field(default_factory=set)  # the unmatched whom no row could be
-    contradictions: list[str] = field(default_factory=list)  # a number with another's name
+    strangers: set[str] = field(default_factory=set)  # unmatched uploaders whom no row fits
+    contradictions: list[str] = field(default_factory=list)  # numbers whose names disagree
 
 
 def match_uploaders(
@@ -62,6 +62,8 @@ def match_uploaders(
 
 
 class _Matcher:
+    """Finds the groups, or the keys of the rows, that could be an uploader."""
+
     def __init__(self, rows: list[RosterRow], groups: Collection[str]):
         self.roster = Roster.of_rows(rows)
         self.rows = {row.key: row for row in reversed(rows)}
@@ -72,12 +74,19 @@ class _Matcher:
                 self.groups[squeeze(group)].append(group)
 
     def groups_called(self, name: str) -> list[str]:
-        """A file's name has a space for an underscore, and may lack other signs."""
+        """Return the groups with this name, allowing for what a file's name does to it.
+
+        A file's name has a space for an underscore, and may lack other punctuation.
+        """
         alike = self.groups.get(squeeze(name), [])
         return [group for group in alike if name in (group, group.replace("_", " "))] or alike
 
     def by_number(self, uploader: Uploader, contradictions: list[str]) -> list[str]:
-        """A number can be a group's, so it is a participant's only if the name beside it fits."""
+        """Return the row with the uploader's participant number, if the name beside it fits.
+
+        The name matters because the number could be a group's. If the name is that of another row,
+        add a line to `contradictions`.
+        """
         row, name = self.rows.get(uploader.key), squeeze(uploader.name)
         if row is None or name in self.groups:
             return []
@@ -92,6 +101,7 @@ class _Matcher:
         return [row.key]
 
     def by_id(self, uploader: Uploader) -> list[str]:
+        """Return the rows with the uploader's id, or else those that a free-text name mentions."""
         if uploader.key in self.rows:
             return [uploader.key]
         if uploader.is_lasting and (found := self.roster.with_id(uploader.key, self.rows)):
@@ -106,7 +116,7 @@ class _Matcher:
         spans = [(a, b) for a in range(len(parts)) for b in range(a + 1, len(parts) + 1)]
         names = {(a, b): self.roster.with_name("".join(parts[a:b])) for a, b in spans}
         name_spans = [span for span in spans if names[span]]
-        # The username lee does not stand in the name Sam Lee.
+        # The "Lee" in a full name such as Sam Lee is not the username lee.
         id_spans = [
             (a, b)
             for a, b in spans
@@ -123,7 +133,11 @@ class _Matcher:
         return sorted(by_id & by_name or by_id) or self.roster.with_name(text)
 
     def _is_meant_as_id(self, found: list[str], rest: list[str], text: str, row: RosterRow) -> bool:
-        """The username martin does not stand in Zoe Martin, unless Zoe is that student's name."""
+        """Whether the words `found` in a text are a row's id, and not part of someone's name.
+
+        `rest` has the text's other words. The "Martin" in Zoe Martin is not the username martin,
+        unless that student is called Zoe.
+        """
         could_be_a_name = len(found) == 1 and found[0].isalpha()
         if not could_be_a_name or not rest or set(rest) & set(words(row.name)):
             return True
@@ -131,7 +145,7 @@ class _Matcher:
 
     @cached_property
     def _ids_as_words(self) -> dict[str, list[str]]:
-        """The rows by each id, as much of it as a file's name keeps."""
+        """The rows' keys by each id without its punctuation, which a file's name may lose."""
         index = defaultdict(list)
         for row in self.rows.values():
             for key in {" ".join(words(key)) for key in (*row.ids, row.email)}:

@@ -15,37 +15,41 @@ PAGE_NAME = re.compile(r".*-feedback-(?P<digest>[0-9a-f]{12})\.html")
 
 
 class Progress(Protocol):
-    """Yields each item, while it shows how far a long step has come."""
+    """A function that yields each item, while it shows how far a long step has come."""
 
     def __call__(self, items: Sequence[Item], label: str) -> Iterable[Item]: ...
 
 
 @dataclass(frozen=True)
 class Assignment:
+    """An assignment's settings in the LMS."""
+
     id: str
     title: str
     due: str = ""  # in UTC, like every time here
     maximum: float = 0
     obstacle: str = ""  # why no grade can safely be uploaded to it
-    takes_pages: bool = True
+    takes_pages: bool = True  # whether a feedback page can be attached
     notes: list[str] = field(default_factory=list)  # on what an upload does
 
 
 @dataclass(frozen=True)
 class Grading:
-    """What the LMS holds for one student, as far as a save could harm it."""
+    """One student's attempt, grade and feedback in the LMS: all that a save could overwrite."""
 
     attempt: int  # the LMS's number for the latest one
     work: str  # changes whenever the student hands in, or the attempt's state changes
     grade: str = ""  # points as they were entered, or the LMS's word for an excuse
     is_outdated: bool = False  # the grade was given to an earlier attempt
-    # If there may be a comment or a file that cannot be read: changes whenever one is saved.
+    # Set if there may be a comment or a file that cannot be read. It changes whenever one is saved.
     hidden_feedback: str = ""
-    pages: tuple[str, ...] = ()  # the digests of this course's, if they were looked for
+    pages: tuple[str, ...] = ()  # the digests of this course's feedback pages, if looked for
 
 
 @dataclass(frozen=True)
 class Participant:
+    """One student of an assignment, as the LMS has them now."""
+
     user: str  # the LMS's id. It is never shown or stored under blind marking.
     row: RosterRow
     grading: Grading
@@ -55,6 +59,8 @@ class Participant:
 
 @dataclass(frozen=True)
 class RemoteFile:
+    """A file of an attempt, which is downloaded when `read` is called."""
+
     path: str
     size: int
     read: Callable[[], bytes]  # raises ValueError if this one file cannot be had
@@ -71,12 +77,12 @@ class RemoteAttempt:
     state: str
     version: str  # changes whenever its files or its time do
     files: list[RemoteFile]
-    upload_number: int = 0  # that the same files would have in a download
+    upload_number: int = 0  # the `Upload.number` that the same files would have in a download
 
 
 @dataclass(frozen=True)
 class ClassList:
-    """One assignment, as the LMS has it now."""
+    """An assignment's students and their attempts, as the LMS has them now."""
 
     participants: list[Participant]
     attempts: list[RemoteAttempt]
@@ -120,7 +126,7 @@ class AssignmentApi(ABC):
 
     @abstractmethod
     def read_grading(self, user: str) -> Grading:
-        """Read one student of `read_class` afresh."""
+        """Read again the grading of one student whom `read_class` has listed."""
 
     @abstractmethod
     def save(self, user: str, grade: str, page: Page | None) -> str:
@@ -169,14 +175,15 @@ class SiteApi(ABC):
 
     @abstractmethod
     def assignments(self, course: str) -> list[Assignment]:
-        """Return those to which students can upload files."""
+        """Return a course's assignments to which students can upload files."""
 
     @abstractmethod
     def open(self, course: str, assignment: str) -> AssignmentApi | None:
-        """Return None if the course has no such assignment."""
+        """Return the API of one assignment, or None if the course has no such assignment."""
 
 
 def digest_of(data: bytes) -> str:
+    """Return a short hash of some bytes."""
     return hashlib.sha256(data).hexdigest()[:12]
 
 
@@ -186,11 +193,11 @@ def version_of(*facts: object) -> str:
 
 
 def page_digest_in(file_name: str) -> str:
-    """Return the digest in the name of one of this course's pages, or nothing for another file."""
+    """Return the digest in the name of a feedback page, or "" for any other file."""
     match = PAGE_NAME.fullmatch(file_name)
     return match["digest"] if match else ""
 
 
 def grade_text(points: float) -> str:
-    """Write points so that no reader could take the point for a thousands separator."""
+    """Write points with two or five decimals. Three could be mistaken for thousands."""
     return f"{points:.5f}".removesuffix("000")

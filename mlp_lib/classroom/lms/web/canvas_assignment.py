@@ -29,7 +29,7 @@ from .canvas_records import (
     time_of,
     version_of_attempt,
 )
-from .canvas_work import Work, distinct_work
+from .canvas_work import SharedSubmission, distinct_submissions
 from .http import LmsError, LmsRefusal
 
 STUDENTS = {
@@ -53,6 +53,8 @@ NO_USER_IDS = (
 
 
 class CanvasAssignment(AssignmentApi):
+    """Reads and grades one assignment through Canvas's REST API."""
+
     lms = CanvasWeb()
 
     def __init__(self, client: CanvasClient, course: str, assignment: Assignment, settings: Record):
@@ -62,9 +64,8 @@ class CanvasAssignment(AssignmentApi):
         self._course = f"courses/{course}"
         self._submissions = f"{self._course}/assignments/{assignment.id}/submissions"
         self._category = int(settings.get("group_category_id") or 0)
-        self._is_graded_together = bool(self._category) and not settings.get(
-            "grade_group_students_individually"
-        )
+        is_graded_individually = settings.get("grade_group_students_individually")
+        self._is_graded_together = bool(self._category) and not is_graded_individually
         # These three are as `read_class` found them.
         self._group_names: dict[int, str] = {}  # by the group's id, as is the next
         self._members: dict[int, list[str]] = {}
@@ -86,15 +87,19 @@ class CanvasAssignment(AssignmentApi):
         rows = self._rows(submissions, earlier)
         submissions = {user: submissions[user] for user in rows if user in submissions}
         group_of = {user: row.group for user, row in rows.items()}
-        works = distinct_work(submissions, group_of, self._group_names, earlier.groups)
+        distinct = distinct_submissions(submissions, group_of, self._group_names, earlier.groups)
         has_deadlines = any(one.get("cached_due_date") for one in listed)
         return ClassList(
-            self._participants(rows, submissions, works),
-            [self._attempt(work, [rows[user].key for user in work.users]) for work in works],
+            self._participants(rows, submissions, distinct),
+            [
+                self._attempt(shared, [rows[user].key for user in shared.users])
+                for shared in distinct
+            ],
             deducts_lateness=has_deadlines and self._deducts_lateness(),
         )
 
     def _read_groups(self, progress: Progress) -> None:
+        """Read the names and the members of the assignment's groups, if it has any."""
         if not self._category:
             return
         try:
@@ -148,10 +153,14 @@ class CanvasAssignment(AssignmentApi):
         return dict(sorted(rows.items(), key=lambda item: item[1].key))
 
     def _participants(
-        self, rows: dict[str, RosterRow], submissions: dict[str, Record], works: list[Work]
+        self,
+        rows: dict[str, RosterRow],
+        submissions: dict[str, Record],
+        distinct: list[SharedSubmission],
     ) -> list[Participant]:
-        work_of_user = {user: work for work in works for user in work.users}
-        work_of_group = {work.group: work for work in works if work.group}
+        """Return each student with their status and grade. `rows` and `submissions` are by user."""
+        shared_by_user = {user: shared for shared in distinct for user in shared.users}
+        shared_by_group = {shared.group: shared for shared in distinct if shared.group}
         group_ids = {name: key for key, name in self._group_names.items()}
         participants = []
         for user, row in rows.items():
@@ -160,21 +169,21 @@ class CanvasAssignment(AssignmentApi):
                 participants.append(Participant(user, replace(row, status=status), Grading(0, "")))
                 continue
 
-            own, work = submissions[user], work_of_user.get(user)
+            own, shared = submissions[user], shared_by_user.get(user)
             status = LmsStatus(row.participant, row.group)
-            if work and own.get("submitted_at"):
+            if shared and own.get("submitted_at"):
                 version = version_of_attempt(attempt_to_grade(own))
-                group_id = group_ids.get(work.group, 0)
+                group_id = group_ids.get(shared.group, 0)
                 status = replace(status, own_copy=version, own_copy_group=group_id)
 
-            if work and work.group not in ("", row.group):
-                # They have left the group that their work is from. Their row keeps that group,
+            if shared and shared.group not in ("", row.group):
+                # They have left the group that their submission is from. Their row keeps it,
                 # and their status is about the present one.
-                status = replace(status, group=row.group or NO_GROUP, left_group=work.group)
-                row = replace(row, group=work.group)
-                work = work_of_group.get(status.group, work)
+                status = replace(status, group=row.group or NO_GROUP, left_group=shared.group)
+                row = replace(row, group=shared.group)
+                shared = shared_by_group.get(status.group, shared)
 
-            row = replace(row, status=self._with_times(status, own, work))
+            row = replace(row, status=self._with_times(status, own, shared))
             participants.append(Participant(user, row, grading_of(own), self._graded_with(user)))
         return participants
 
@@ -184,8 +193,13 @@ class CanvasAssignment(AssignmentApi):
             return tuple(self._members[self._group_ids[user]])
         return ()
 
-    def _with_times(self, status: LmsStatus, own: Record, work: Work | None) -> LmsStatus:
-        """Add a student's deadline, and the work that counts. That can be a groupmate's copy."""
+    def _with_times(
+        self, status: LmsStatus, own: Record, shared: SharedSubmission | None
+    ) -> LmsStatus:
+        """Return the status with the student's deadline, and the time of the attempt that counts.
+
+        `own` is the student's own record. The attempt that counts can be another member's copy.
+        """
         due, usual = time_of(own.get("cached_due_date")), self.assignment.due
         if due[:16] == usual[:16]:  # Canvas drops the seconds from a student's own date
             due = usual
@@ -197,17 +211,18 @@ class CanvasAssignment(AssignmentApi):
             status = replace(status, seconds_late=0)
         else:
             status = replace(status, penalised_by=own_time or NEVER)
-        if work is None:
+        if shared is None:
             return status
-        handed_in = time_of(work.submission["submitted_at"])
+        handed_in = time_of(shared.submission["submitted_at"])
         is_own_copy = own_time[:16] == handed_in[:16]  # the copies' times can be a moment apart
-        if is_own_copy and not set_by_hand and "" < due < own_time and own.get("late") is False:
-            status = replace(status, extension=handed_in)  # Canvas's own word counts
-        version = version_of_attempt(work.submission)
+        is_after_deadline = bool(due) and due < own_time
+        if is_own_copy and not set_by_hand and is_after_deadline and own.get("late") is False:
+            status = replace(status, extension=handed_in)  # Canvas says that it is not late
+        version = version_of_attempt(shared.submission)
         return replace(status, state="submitted", modified=handed_in, version=version)
 
-    def _attempt(self, work: Work, members: list[str]) -> RemoteAttempt:
-        chosen = attempt_to_grade(work.submission)
+    def _attempt(self, shared: SharedSubmission, members: list[str]) -> RemoteAttempt:
+        chosen = attempt_to_grade(shared.submission)
         attachments = chosen.get("attachments") or []
         names = [NUMBERING.sub("", attachment["display_name"]) for attachment in attachments]
         files = [
@@ -221,7 +236,7 @@ class CanvasAssignment(AssignmentApi):
         return RemoteAttempt(
             uploader=members[0],
             members=members,
-            group=work.group,
+            group=shared.group,
             time=time_of(chosen["submitted_at"]),
             state="submitted",
             version=version_of_attempt(chosen),
@@ -230,6 +245,7 @@ class CanvasAssignment(AssignmentApi):
         )
 
     def _deducts_lateness(self) -> bool:
+        """Whether the course in Canvas has a late policy that takes points off."""
         try:
             policy = self._client.get(f"{self._course}/late_policy")["late_policy"]
         except LmsRefusal as refusal:

@@ -16,15 +16,18 @@ BAD_TOKEN = (
 
 
 class CanvasClient:
+    """Sends requests to one Canvas site. A `path` is what follows /api/v1/ in the address."""
+
     def __init__(self, site: str, token: str):
         self.http = Http(site, "Canvas", [token])
         self._authorisation = {"Authorization": f"Bearer {token}"}
 
     def get(self, path: str, query: Mapping[str, Any] | None = None) -> Any:
+        """Send a GET request, and return the reply's JSON."""
         return self._result(self._send("GET", self._url(path), params=query))
 
     def get_all(self, path: str, query: Mapping[str, Any] | None = None) -> list[Any]:
-        """Return every page of a list."""
+        """Return the items on all the pages of a list."""
         reply = self._send("GET", self._url(path), params={**(query or {}), "per_page": PER_PAGE})
         items: list[Any] = []
         seen: set[str] = set()
@@ -41,6 +44,7 @@ class CanvasClient:
             reply = self._send("GET", reply.next_page)
 
     def put(self, path: str, form: Mapping[str, Any]) -> Any:
+        """Send a PUT request, and return the reply's JSON."""
         return self._result(self._send("PUT", self._url(path), data=form))
 
     def download(self, attachment: Mapping[str, Any]) -> bytes:
@@ -51,7 +55,10 @@ class CanvasClient:
         url, size = attachment.get("url") or "", attachment.get("size")
         if size is None:
             raise ValueError("Canvas gives no size for it, so it may not have stored it yet")
-        for headers in ({}, self._authorisation) if self.http.is_own(url) else ({},):
+        headers_to_try: list[dict[str, str]] = [{}]
+        if self.http.is_own(url):
+            headers_to_try.append(self._authorisation)
+        for headers in headers_to_try:
             try:
                 reply = self._send_as_is("GET", url, headers=headers, max_bytes=size + 1000)
                 reply = self.http.follow(reply, size, own_headers=headers)
@@ -92,7 +99,10 @@ class CanvasClient:
         return self._send_as_is(method, url, headers=self._authorisation, **options)
 
     def _send_as_is(self, method: str, url: str, **options: Any) -> Reply:
-        """Older sites throttle with a 403, which only its text tells from a refusal."""
+        """Send a request without adding the token, and retry while Canvas throttles it.
+
+        Older sites throttle with a 403, which only its text tells from a refusal.
+        """
         for retry in range(http.RETRIES):
             reply = self.http.send(method, url, is_repeatable=method == "GET", **options)
             if reply.status != 403 or b"Rate Limit Exceeded" not in reply.body:
@@ -101,6 +111,7 @@ class CanvasClient:
         raise self.http.throttled()
 
     def _result(self, reply: Reply) -> Any:
+        """Return a reply's JSON, or raise the error that it reports."""
         if reply.status == 401 and "WWW-Authenticate" in reply.headers:
             raise LmsError(BAD_TOKEN)
         code = str(reply.status)
@@ -108,7 +119,9 @@ class CanvasClient:
             result = self.http.parse_json(reply)
         except LmsRefusal as refusal:
             raise LmsRefusal(str(refusal), code) from None
-        errors = result.get("errors") or result.get("error") if isinstance(result, dict) else None
+        errors = None
+        if isinstance(result, dict):
+            errors = result.get("errors") or result.get("error")
         if reply.status < 400 and not errors:
             return result
         if isinstance(errors, list) and isinstance(errors[0], dict):

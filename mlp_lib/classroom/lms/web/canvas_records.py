@@ -11,24 +11,27 @@ Record = dict[str, Any]
 
 
 def time_of(text: str | None) -> str:
+    """Return one of Canvas's times in UTC and ISO form, or "" if there is none."""
     return datetime.fromisoformat(text).astimezone(UTC).isoformat() if text else ""
 
 
 def is_anonymous(settings: Record) -> bool:
-    """An anonymous assignment shows its students again once their grades are posted."""
+    """Whether an assignment hides who its students are, as it does until grades are posted."""
     return bool(settings.get("anonymize_students", settings.get("anonymous_grading")))
 
 
 def file_ids(attempt: Record) -> tuple[int, ...]:
+    """Return the ids of an attempt's files, in order."""
     return tuple(sorted(attachment["id"] for attachment in attempt.get("attachments") or []))
 
 
 def version_of_attempt(attempt: Record) -> str:
+    """Return a short text that changes whenever an attempt's time or files do."""
     return version_of(attempt["submitted_at"], file_ids(attempt))
 
 
 def attempt_to_grade(submission: Record) -> Record:
-    """Return the latest attempt. One with no notebook does not displace one with."""
+    """Return the latest attempt that has a notebook or a zip, or else simply the latest."""
     history = [one for one in submission.get("submission_history") or [] if one.get("attempt")]
     newest_first = [submission, *sorted(history, key=lambda one: -one["attempt"])]
     return next(filter(_has_notebook, newest_first), submission)
@@ -40,6 +43,7 @@ def _has_notebook(attempt: Record) -> bool:
 
 
 def grading_of(submission: Record) -> Grading:
+    """Return the attempt's number and the grade in a submission's record."""
     points = submission.get("entered_score", submission.get("score"))
     # The policy for missing work gives a grade that has no grader. It is nobody's decision.
     is_automatic = "grader_id" in submission and submission["grader_id"] is None

@@ -11,7 +11,7 @@ from .canvas_client import CanvasClient
 from .canvas_records import is_anonymous, time_of
 from .http import LmsRefusal
 
-OWN_DATES = {"override_assignment_dates": "false"}  # and not those of the teacher's section
+OWN_DATES = {"override_assignment_dates": "false"}  # not the dates of the teacher's section
 OTHER_GRADING = {
     "pass_fail": "it is graded as complete or incomplete (pass/fail), and not in points",
     "letter_grade": "it is graded on a scale of letters, and not in points",
@@ -20,6 +20,8 @@ OTHER_GRADING = {
 
 
 class CanvasSite(SiteApi):
+    """A Canvas site, as the owner of a token sees it."""
+
     lms = CanvasWeb()
 
     def __init__(self, site: str, token: str):
@@ -79,6 +81,7 @@ def _assignment(settings: dict[str, Any]) -> Assignment:
 
 
 def _obstacle(settings: dict[str, Any]) -> str:
+    """Return why no grade can safely be uploaded to an assignment, or "" if grades can be."""
     grading = settings["grading_type"]
     if grading not in ("points", "percent"):
         return OTHER_GRADING.get(grading, "it is not graded")

@@ -46,6 +46,8 @@ class LmsRefusal(LmsError):
 
 @dataclass(frozen=True)
 class Reply:
+    """A server's reply to one request."""
+
     status: int
     headers: Mapping[str, str]
     body: bytes
@@ -54,7 +56,9 @@ class Reply:
 
 
 class _Retry(Retry):
-    RETRY_AFTER_STATUS_CODES = frozenset([THROTTLED])  # the only one that surely changed nothing
+    """urllib3's retries, with a limit on how long a server can ask the client to wait."""
+
+    RETRY_AFTER_STATUS_CODES = frozenset([THROTTLED])  # only then has surely nothing changed
 
     def parse_retry_after(self, retry_after: str) -> float:
         return min(super().parse_retry_after(retry_after), MAX_WAIT_SECONDS)
@@ -151,7 +155,7 @@ class Http:
         return reply
 
     def parse_json(self, reply: Reply) -> Any:
-        """Return a reply's JSON, or say what came in its place."""
+        """Return a reply's JSON. Raise if it is a redirect, or anything else but JSON."""
         if 300 <= reply.status < 400:
             scheme, host, _ = _origin(reply.location)
             raise LmsError(
@@ -167,10 +171,11 @@ class Http:
             ) from None
 
     def throttled(self) -> LmsError:
+        """Return the error to raise when the site keeps saying that there are too many requests."""
         return LmsError(f"{self.title} says that there are too many requests. Wait a few minutes.")
 
     def quote(self, text: object) -> str:
-        """Return a server's own message, fit to be shown."""
+        """Return a server's own message, shortened and without secrets, so that it can be shown."""
         text = " ".join(str(text).split())
         for secret in self._secrets:
             text = text.replace(secret, "[hidden]")
@@ -178,7 +183,7 @@ class Http:
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:
-        """Turn a reply that lacks a field, or has one of another type, into a message."""
+        """Raise LmsError if the code in the `with` block trips over a reply of an unknown form."""
         try:
             yield
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
@@ -189,6 +194,7 @@ class Http:
 
 
 def _what_failed(error: requests.RequestException) -> str:
+    """Return the rest of a message that starts with the host's name."""
     if isinstance(error, requests.exceptions.SSLError):
         return (
             "has no certificate that can be trusted. If your institution issues its own, set "

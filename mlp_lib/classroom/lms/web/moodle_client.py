@@ -32,16 +32,23 @@ MAX_ERROR_BYTES = 10_000
 
 
 class MoodleClient:
+    """Calls the web service functions of one Moodle site, and moves files to and from it."""
+
     def __init__(self, site: str, token: str):
         self.http = Http(site, "Moodle", [token])
         self._token = token
 
     def read(self, function: str, **parameters: Any) -> Any:
-        """Call a function that changes nothing. A list is given as a Python list."""
+        """Call a function that changes nothing.
+
+        Raise if Moodle warns that it left something out.
+        """
         result = self._call(function, parameters, is_repeatable=True)
-        for warning in result.get("warnings", []) if isinstance(result, dict) else []:
-            is_about_one_module = function == "mod_assign_get_assignments"  # which is then left out
-            if str(warning["warningcode"]) != NOTHING_FOUND and not is_about_one_module:
+        # A warning from this function is about one assignment, which is then simply left out.
+        if function == "mod_assign_get_assignments" or not isinstance(result, dict):
+            return result
+        for warning in result.get("warnings", []):
+            if str(warning["warningcode"]) != NOTHING_FOUND:
                 raise LmsRefusal(f"Moodle says: {self.http.quote(warning['message'])}.")
         return result
 
@@ -67,13 +74,13 @@ class MoodleClient:
         url, size = file["fileurl"], file["filesize"]
         if not self.http.is_own(url):
             raise ValueError("Moodle keeps it on another host, which may not be given the token")
-        most = size + MAX_ERROR_BYTES
+        limit = size + MAX_ERROR_BYTES
         # By POST, since a token in the address would go into the server's log.
         reply = self.http.send(
-            "POST", url, is_repeatable=True, max_bytes=most, data={"token": self._token}
+            "POST", url, is_repeatable=True, max_bytes=limit, data={"token": self._token}
         )
         try:
-            reply = self.http.follow(reply, most, own_headers={})
+            reply = self.http.follow(reply, limit, own_headers={})
         except LmsRefusal as refusal:
             raise ValueError(str(refusal).rstrip(".")) from None
         if reply.status == 200 and len(reply.body) == size and not _error_code_in(reply.body):
@@ -114,7 +121,7 @@ def sign_in(site: str, username: str, password: str) -> str:
 
 
 def _without_error(http: Http, result: Any) -> Any:
-    """Return a parsed reply, unless it is an error."""
+    """Return a parsed reply, or raise the error that it reports."""
     if not isinstance(result, dict) or not ("errorcode" in result or "exception" in result):
         return result
     code = str(result.get("errorcode"))
@@ -125,7 +132,7 @@ def _without_error(http: Http, result: Any) -> Any:
 
 
 def _error_code_in(body: bytes) -> str:
-    """Return the code of an error that came in place of a file."""
+    """Return the code of an error that came in place of a file, or "" if none did."""
     try:
         return str(json.loads(body[:MAX_ERROR_BYTES])["errorcode"])
     except (ValueError, LookupError, TypeError, RecursionError):

@@ -15,7 +15,7 @@ STATES: dict[str, AttemptState] = {
 
 
 def time_of(seconds: int | None) -> str:
-    """Moodle gives 0 for no time."""
+    """Return a Unix time in UTC and ISO form, or "" for the 0 that Moodle gives for no time."""
     return datetime.fromtimestamp(seconds, UTC).isoformat() if seconds else ""
 
 
@@ -29,6 +29,7 @@ def is_enabled(settings: Record, subtype: str, plugin: str) -> bool:
 
 
 def is_blind(settings: Record) -> bool:
+    """Whether an assignment still hides who its students are."""
     return bool(settings["blindmarking"] and not settings["revealidentities"])
 
 
@@ -44,11 +45,15 @@ def files_in(plugins: list[Record]) -> list[Record]:
 
 
 def path_of(file: Record) -> str:
+    """Return a file's path within its submission or feedback, with a leading slash."""
     return file["filepath"] + file["filename"]
 
 
 def state_of(submission: Record | None) -> AttemptState:
-    """Moodle makes an empty submission when a student only looks, or removes their files."""
+    """Return a submission's state, taking a draft with no files for none at all.
+
+    Moodle makes an empty submission when a student only looks, or removes their files.
+    """
     if submission is None:
         return "none"
     state = STATES.get(submission["status"], "none")
@@ -58,6 +63,7 @@ def state_of(submission: Record | None) -> AttemptState:
 
 
 def version_of_submission(submission: Record) -> str:
+    """Return a short text that changes whenever a submission's time or files do."""
     files = [
         (path_of(file), file["filesize"], file["timemodified"])
         for file in files_in(submission.get("plugins", []))
@@ -74,12 +80,15 @@ def work_of(submission: Record | None) -> str:
 
 
 def points_of(grade: Record | None) -> str:
-    """Return a grade's points, or nothing. Moodle gives -1 or an empty text for none."""
+    """Return a grade's points as text, or "" for none, which Moodle gives as -1 or ""."""
     if not grade or not grade.get("grade") or float(grade["grade"]) < 0:
         return ""
     return grade_text(float(grade["grade"]))
 
 
 def was_saved(grade: Record | None) -> bool:
-    """Whether someone has saved this grade or its comment. Only looking makes an empty one too."""
+    """Whether someone has saved this grade or its comment.
+
+    Moodle also makes an empty grade when a teacher only looks at a submission.
+    """
     return bool(grade and (points_of(grade) or grade["grader"] > 0))

@@ -23,6 +23,8 @@ RUBRIC = "it is graded by a rubric or a marking guide"
 
 
 class MoodleSite(SiteApi):
+    """A Moodle site, as the owner of a token sees it."""
+
     lms = MoodleWeb()
     takes_password = True
 
@@ -48,7 +50,10 @@ class MoodleSite(SiteApi):
 
     @staticmethod
     def token_in(text: str) -> str:
-        """A sign-in link holds `signature:::token`, and perhaps more, in Base64."""
+        """Return the token in a pasted sign-in link, or else the text itself.
+
+        A sign-in link holds `signature:::token`, and perhaps more, in Base64.
+        """
         if "://token=" not in text:
             return text
         encoded = unquote(text.partition("://token=")[2]).rstrip("/")
@@ -97,7 +102,11 @@ class MoodleSite(SiteApi):
         return courses[0]["assignments"]
 
     def _has_rubric(self, settings: dict[str, Any]) -> bool:
-        """Only an editing teacher is told. For others, Moodle's own form refuses each grade."""
+        """Whether an assignment is graded by a rubric or a marking guide.
+
+        Only an editing teacher is told. For others this is False, and Moodle's own form refuses
+        each grade.
+        """
         try:
             module = self._client.read("core_course_get_course_module", cmid=settings["cmid"])
         except LmsRefusal:
@@ -126,6 +135,7 @@ def _assignment(settings: dict[str, Any]) -> Assignment:
 
 
 def _obstacle(settings: dict[str, Any]) -> str:
+    """Return why no grade can safely be uploaded to an assignment, or "" if grades can be."""
     if settings["grade"] < 0:
         return "it is graded on a scale, and not in points"
     if settings["grade"] == 0:
