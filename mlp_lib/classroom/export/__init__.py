@@ -1,1 +1,1 @@
-"""Grades out: into the LMS's own sheet, or as a plain CSV."""
+"""Send grades and feedback out: to an LMS, as files or by its web API, or to CSVs and reports."""

@@ -25,14 +25,16 @@ SIGNATURE = b"mlp-course feedback"  # the zip's comment
 
 @dataclass
 class ZipSummary:
+    """What went into a zip of feedback, and who was left out."""
+
     files: int = 0
     unchanged: int = 0
     advice: dict[str, str] = field(default_factory=dict)  # how to upload it, by LMS
-    # Each says what or why, by who.
-    not_final: dict[str, str] = field(default_factory=dict)
-    unscored: dict[str, str] = field(default_factory=dict)
-    misnamed: dict[str, str] = field(default_factory=dict)
-    unreached: dict[str, str] = field(default_factory=dict)
+    # Each of these is by student or group.
+    not_final: dict[str, str] = field(default_factory=dict)  # the state that keeps the page back
+    unscored: dict[str, str] = field(default_factory=dict)  # the state of a page with no score
+    misnamed: dict[str, str] = field(default_factory=dict)  # the misleading name that the LMS shows
+    unreached: dict[str, str] = field(default_factory=dict)  # why no page can get to them
 
 
 def check_zip_path(path: Path, grades_path: Path) -> None:
@@ -53,20 +55,20 @@ def write_feedback_zip(
     course: OpenCourse, lesson: LessonGrades, out: Path, changed_only: bool
 ) -> ZipSummary:
     """Write a page for each submission, or only those that differ from the last export's."""
-    packing = _Packing(course, lesson)
-    name, summary = lesson.snapshot.lesson.name, packing.summary
+    maker = _PageMaker(course, lesson)
+    name, summary = lesson.snapshot.lesson.name, maker.summary
     exported = course.database.exported_pages.all(name)
 
     def pages_to_send() -> Iterator["_Page"]:
-        for submission, members in packing.members.items():
-            if page := packing.page_for(submission, members):
-                digest = packing.digest_of(submission, page)
-                delivered = dict.fromkeys(packing.recipients_of(submission), digest)
+        for submission, members in maker.members.items():
+            if page := maker.page_for(submission, members):
+                digest = maker.digest_of(submission, page)
+                delivered = dict.fromkeys(maker.recipients_of(submission), digest)
                 if changed_only and delivered.items() <= exported.items():
                     summary.unchanged += 1
                 else:
                     exported.update(delivered)
-                    packing.note_written(submission, page)
+                    maker.note_written(submission, page)
                     yield page
 
     pages = pages_to_send()
@@ -83,13 +85,17 @@ def write_feedback_zip(
 
 @dataclass(frozen=True)
 class _Page:
+    """One feedback file, with its path in the zip."""
+
     path: str
     contents: bytes
     who: str
     state: str
 
 
-class _Packing:
+class _PageMaker:
+    """Makes each submission's feedback file, and keeps the summary."""
+
     def __init__(self, course: OpenCourse, lesson: LessonGrades):
         self.summary = ZipSummary()
         self.timeline = lesson.snapshot.timeline
@@ -131,12 +137,9 @@ class _Packing:
             self.summary.not_final[who] = feedback.state
             return None
         page, path = self.writer.page(feedback), self.attempts[submission].feedback_path
-        return _Page(
-            path,
-            encoded(as_notebook(page) if path.endswith(".ipynb") else page),
-            who,
-            feedback.state,
-        )
+        if path.endswith(".ipynb"):
+            page = as_notebook(page)
+        return _Page(path, encoded(page), who, feedback.state)
 
     def recipients_of(self, submission: str) -> list[str]:
         """Return who gets a page. A group's goes to its present members."""
@@ -147,7 +150,10 @@ class _Packing:
         ]
 
     def digest_of(self, submission: str, page: _Page) -> str:
-        """A new or reopened attempt needs the same page sent again."""
+        """Return a digest that changes whenever a page has to be sent again.
+
+        That is when its contents change, and also for a new or reopened attempt.
+        """
         status = self.timeline.status_of(self.members[submission][0].student)
         reopened = status.modified if status.state == "reopened" else ""
         delivery = page.path, self.attempts[submission].number, reopened
@@ -163,22 +169,26 @@ class _Packing:
             summary.misnamed[page.who] = attempt.feedback_name
 
     def _is_worth_sending(self, feedback: Feedback, members: list[FinalGrade]) -> bool:
-        """An upload replaces the page that a student has, so one that says "not yet" stays here.
+        """Whether a page is final enough to replace the one that the students may have.
 
-        The flagged are told to hand in again, unless they have had a grade, and so perhaps a page.
+        A page that says "not yet" is not. A flagged submission's page asks for a new attempt, and
+        is sent unless its students have had a grade, and so perhaps a page.
         """
         if feedback.state == "flagged":
             students = [member.student for member in members]
-            return not any(
+            has_had_grade = any(
                 self.timeline.sent_to(student) or is_grade(self.timeline.status_of(student).grade)
                 for student in students
-            ) and not self.writer.snapshot.earlier_scores.get(feedback.grade.submission)
+            )
+            earlier_scores = self.writer.snapshot.earlier_scores.get(feedback.grade.submission)
+            return not has_had_grade and not earlier_scores
         return feedback.state in ("graded", "excused", SET_IN_LMS)
 
     def _group(self, submission: str, members: list[FinalGrade]) -> str:
         return self.attempts[submission].group or self.roster.group_of(members[0].student)
 
     def _obstacle(self, submission: str, members: list[FinalGrade]) -> str:
+        """Return why no page can be delivered for a submission, or "" if one can."""
         attempt = self.attempts.get(submission)
         if attempt is None:
             return "their submission could not be imported"

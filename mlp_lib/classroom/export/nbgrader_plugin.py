@@ -14,6 +14,8 @@ from .plain_csv import write_plain_csv
 
 
 class CourseExport(ExportPlugin):
+    """Makes `nbgrader export` write the course's final grades as a plain CSV."""
+
     def export(self, gradebook: Gradebook) -> None:
         out, wanted = Path(self.to or "grades.csv"), set(map(str, self.student))
         try:

@@ -16,13 +16,26 @@ from ..text import two_decimals
 from ..times import show_clock
 
 HEADER = [
-    *("assignment", "duedate", "timestamp", "student_id", "last_name", "first_name", "email"),
-    *("raw_score", "late_submission_penalty", "score", "max_score", "status", "lateness", "note"),
+    "assignment",
+    "duedate",
+    "timestamp",
+    "student_id",
+    "last_name",
+    "first_name",
+    "email",
+    "raw_score",
+    "late_submission_penalty",
+    "score",
+    "max_score",
+    "status",
+    "lateness",
+    "note",
 ]
 is_plain_export = opens_with(rb"^\W*assignment\W+duedate")
 
 
 def write_plain_csv(lessons: Iterable[LessonGrades], out: Path) -> None:
+    """Write a row for each student in each lesson. Only an earlier export is overwritten."""
     refuse_to_overwrite(out, is_plain_export, "export. To fill in an LMS's sheet, use --into")
     rows = [_row(lesson.snapshot, grade) for lesson in lessons for grade in lesson.grades]
     write_atomically(out, as_csv([HEADER, *rows]).encode(errors="replace"))
@@ -44,13 +57,21 @@ def _row(snapshot: Snapshot, grade: FinalGrade) -> list[object]:
     if lateness.clock:
         note = f"{note} Handed in {show_clock(lateness.clock)}, in an unknown zone.".strip()
     return [
-        *(grade.lesson, lateness.deadline, lateness.handed_in),
-        *(grade.student, person.last_name, person.first_name, person.email),
-        *(*points, two_decimals(grade.max_score)),
-        *(grade.state, lateness if grade.submission else "", note),
+        grade.lesson,
+        lateness.deadline,
+        lateness.handed_in,
+        grade.student,
+        person.last_name,
+        person.first_name,
+        person.email,
+        *points,
+        two_decimals(grade.max_score),
+        grade.state,
+        lateness if grade.submission else "",
+        note,
     ]
 
 
 def _as_text(cell: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, quoted or not."""
+    """Put an apostrophe before a cell that a spreadsheet would run as a formula, even in quotes."""
     return f"'{cell}" if re.match(r"\s*[=+\-@＝＋－＠]|[\t\r]", cell) else cell

@@ -17,10 +17,17 @@ from ..publishing import publish
 from ..text import two_decimals
 from .plain_csv import as_csv
 
-WHO = "student_id", "last_name", "first_name", "email"
-TOTALS = (
-    *("points", "points_possible", "total_percent", "percent_so_far"),
-    *("slip_days_spent", "slip_days_left", "not_final", "falling_behind", "dropped"),
+STUDENT_HEADERS = "student_id", "last_name", "first_name", "email"
+TOTAL_HEADERS = (
+    "points",
+    "points_possible",
+    "total_percent",
+    "percent_so_far",
+    "slip_days_spent",
+    "slip_days_left",
+    "not_final",
+    "falling_behind",
+    "dropped",
 )
 
 
@@ -39,7 +46,7 @@ def write_lesson_report(course: OpenCourse, lesson: str, out: Path) -> list[str]
 
 
 def write_term_report(course: OpenCourse, out: Path) -> tuple[Path, Path]:
-    """Write the page and the CSV, of which `out` names either. Return their paths."""
+    """Write the term's page and its CSV, and return their paths. `out` can name either one."""
     if out.is_dir():
         raise CourseError(f"{out} is a folder. Name a file.")
     if out.suffix.lower() == ".csv":
@@ -56,7 +63,7 @@ def write_term_report(course: OpenCourse, out: Path) -> tuple[Path, Path]:
         f"{lesson} (of {snapshot.lesson.max_score:g}, weight {term.weights[lesson]:g})"
         for lesson, snapshot in term.snapshots.items()
     ]
-    header: list[object] = [*WHO, *lessons, *TOTALS]
+    header: list[object] = [*STUDENT_HEADERS, *lessons, *TOTAL_HEADERS]
     rows = [header, *(_row(student, term) for student in term.students)]
     write_atomically(table, as_csv(rows).encode("utf-8-sig", "replace"))  # as Excel needs for names
     return page, table
@@ -67,11 +74,17 @@ def _row(student: StudentTerm, term: Term) -> list[object]:
     so_far = "" if student.percent is None else two_decimals(student.percent)
     is_final = not student.waiting and not student.is_placeholder
     return [
-        *(student.student, person.last_name, person.first_name, person.email),
+        student.student,
+        person.last_name,
+        person.first_name,
+        person.email,
         *(_cell(student.results.get(lesson)) for lesson in term.snapshots),
-        *(two_decimals(student.points), two_decimals(student.out_of)),
-        *(so_far if is_final else "", so_far),
-        *(student.slip_days, term.slip_days - student.slip_days),
+        two_decimals(student.points),
+        two_decimals(student.out_of),
+        so_far if is_final else "",
+        so_far,
+        student.slip_days,
+        term.slip_days - student.slip_days,
         " || ".join(_why_not_final(result, term) for result in student.waiting),
         " ".join(student.worries),
         " ".join(student.dropped),
@@ -87,9 +100,5 @@ def _cell(result: LessonResult | None) -> str:
 def _why_not_final(result: LessonResult, term: Term) -> str:
     grade = result.grade
     holds = map(str, explain_holds(term.snapshots[grade.lesson], grade))
-    return " ".join(
-        filter(
-            None,
-            [f"{grade.lesson}: {result.state}.", why_waiting(term, result), " || ".join(holds)],
-        )
-    )
+    parts = [f"{grade.lesson}: {result.state}.", why_waiting(term, result), " || ".join(holds)]
+    return " ".join(part for part in parts if part)

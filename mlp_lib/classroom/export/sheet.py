@@ -46,6 +46,8 @@ NONE_ARRIVED = (
 
 @dataclass(frozen=True)
 class SheetOptions:
+    """The options of `mlp-course export --into`."""
+
     into: Path
     out: Path
     column: str | None = None
@@ -55,14 +57,16 @@ class SheetOptions:
 
 @dataclass
 class SheetSummary:
+    """What an export into a sheet reports to the instructor."""
+
     lesson: LessonGrades
     headline: str = ""
     remarks: list[str] = field(default_factory=list)
-    # Each says what or why, by who.
-    not_arrived: dict[str, str] = field(default_factory=dict)
-    left: dict[str, str] = field(default_factory=dict)
-    unpenalised: dict[str, str] = field(default_factory=dict)
-    lowered: dict[str, str] = field(default_factory=dict)
+    # Each of these has an explanation, by student.
+    not_arrived: dict[str, str] = field(default_factory=dict)  # an earlier export's grade
+    left: dict[str, str] = field(default_factory=dict)  # the cell was left as it was
+    unpenalised: dict[str, str] = field(default_factory=dict)  # the lateness is not known
+    lowered: dict[str, str] = field(default_factory=dict)  # to the column's maximum
 
 
 def export_into_sheet(course: OpenCourse, lesson: str, options: SheetOptions) -> SheetSummary:
@@ -94,36 +98,42 @@ def export_into_sheet(course: OpenCourse, lesson: str, options: SheetOptions) ->
     fill_in_times(course, lesson)
     known_sheets.add_input(options.into)
 
-    filling = _Filling(sheet, column, publish(course, lesson), students)
+    filler = _SheetFiller(sheet, column, publish(course, lesson), students)
     settings = course.lms_settings(lesson)
-    contents = filling.lms.fill_sheet(sheet, column, filling.cells, settings.zone)
+    contents = filler.lms.fill_sheet(sheet, column, filler.cells, settings.zone)
     with course.database.transaction():
-        course.database.sent_grades.put(lesson, filling.sent)
-        course.database.log(lesson, filling.history)
+        course.database.sent_grades.put(lesson, filler.sent)
+        course.database.log(lesson, filler.history)
         course.database.lms_settings.put(TERM, {lesson: replace(settings, column=column.header)})
         known_sheets.add_output(options.out)
         write_atomically(options.out, contents)
-    return filling.summarise(options.out, is_fresh, seems_anothers)
+    return filler.summarise(options.out, is_fresh, seems_anothers)
 
 
 def _refuse_to_overwrite_an_input(options: SheetOptions, known: KnownSheets) -> None:
     def is_an_export(path: Path) -> bool:
         if path.samefile(options.into) or known.is_input(path):
             raise CourseError("--out must be a new file, so that the LMS's own sheet is kept.")
-        # The names that the docs and the default give are ours, in a course of any age.
+        # An older course has no record of its exports, so the usual names count as exports too.
         return known.is_output(path) or path.name.endswith("grades.csv") or is_plain_export(path)
 
     refuse_to_overwrite(options.out, is_an_export, "export")
 
 
 def _enrol(course: OpenCourse, timeline: Timeline, sheet: Sheet, path: Path) -> dict[str, str]:
-    """Return each row's student, by its key. The sheet may be the first to name some owners."""
+    """Enrol the sheet's rows, and return the students by row key.
+
+    The sheet may be the first to say who owns some submissions. Raise if it does not seem to be
+    this assignment's.
+    """
     draft, lms = RosterDraft(course, timeline), lms_named(sheet.lms)
     uploaders = owners.earlier_uploaders(draft)
     sheet = lms.with_groups(sheet, [uploader.name for uploader in uploaders])
     matches = match_uploaders(uploaders, sheet.rows, {row.group for row in sheet.rows})
-    of_groups = [uploader.submission for uploader in uploaders if uploader.key in matches.groups]
-    students = draft.enrol(sheet.rows, is_import=False, reserved=of_groups)
+    group_submissions = [
+        uploader.submission for uploader in uploaders if uploader.key in matches.groups
+    ]
+    students = draft.enrol(sheet.rows, is_import=False, reserved=group_submissions)
     refuse_another_assignments_sheet(draft, sheet, students, uploaders, matches, path)
     owners.assign_owners(draft, uploaders, matches, students, overrule=False)
     after = replace(timeline, roster=draft.roster())
@@ -138,7 +148,7 @@ def _enrol(course: OpenCourse, timeline: Timeline, sheet: Sheet, path: Path) -> 
     return students
 
 
-class _Filling:
+class _SheetFiller:
     """Decides what goes into each row, and what there is to say about that."""
 
     def __init__(
@@ -165,6 +175,7 @@ class _Filling:
                 self.summary.left[grade.label] = "no row has this id"
 
     def _fill(self, row: RosterRow, grade: FinalGrade) -> None:
+        """Add a row's new cell and the record of sending it, or note why it is left as it is."""
         who, found = f"{row.key} {row.name}".strip(), row.cell(self.column)
         sent = self.snapshot.timeline.sent_grades.get(grade.student, SentGrades([], ""))
         new = self._cell(grade)
@@ -187,8 +198,10 @@ class _Filling:
         )
         if sent.cells[-1:] != [new]:
             self.history.append(Change(grade.student, "export", "mlp-course export", {"cell": new}))
-        self._replaced += is_grade(found)
-        self._penalised += bool(grade.penalty and grade.score is not None)
+        if is_grade(found):
+            self._replaced += 1
+        if grade.penalty and grade.score is not None:
+            self._penalised += 1
         if grade.lateness.days is None and grade.score is not None:
             self.summary.unpenalised[who] = str(grade.lateness)
 
@@ -200,7 +213,10 @@ class _Filling:
         return two_decimals(max(grade.score, 0) * maximum / (grade.max_score or maximum or 1))
 
     def _why_left(self, row: RosterRow, grade: FinalGrade, new: str, sent: SentGrades) -> str:
-        """The cell is looked at again here, since an old sheet is not on record."""
+        """Return why a row's cell is left as it is, or "" if `new` is to be written.
+
+        The cell itself is examined, and not its record, since an old sheet is not recorded.
+        """
         found = row.cell(self.column)
         why_skipped = self.lms.why_row_is_skipped(row, self.column)
         if why_skipped and (new or grade.state == "held"):
@@ -216,7 +232,10 @@ class _Filling:
         return why
 
     def _check_arrival(self, row: RosterRow, who: str, sent: SentGrades, new: str) -> None:
-        """A grade did not arrive if its cell still has what it was to replace."""
+        """Note whether the last export's grade has arrived in this row.
+
+        It has not if the cell still has what that grade was to replace.
+        """
         if not sent.cells:
             return
         found = row.cell(self.column)
@@ -224,16 +243,18 @@ class _Filling:
         if is_same_grade(found, sent.cells[-1]):
             self._arrived += 1
         elif is_same_grade(found, sent.replaced) and not is_blanked_by_new_attempt:
-            again = " It was not uploaded, was skipped, or was changed back."
-            if new:
-                again = (
-                    " It is written again." if new == sent.cells[-1] else f" Now {new} is written."
-                )
+            if not new:
+                sequel = " It was not uploaded, was skipped, or was changed back."
+            elif new == sent.cells[-1]:
+                sequel = " It is written again."
+            else:
+                sequel = f" Now {new} is written."
             self.summary.not_arrived[who] = (
-                f"{sent.cells[-1]} was sent, and the sheet has {found or 'nothing'}.{again}"
+                f"{sent.cells[-1]} was sent, and the sheet has {found or 'nothing'}.{sequel}"
             )
 
     def summarise(self, out: Path, is_fresh: bool, seems_anothers: bool) -> SheetSummary:
+        """Return the summary, with its headline and remarks added."""
         summary, remarks = self.summary, self.summary.remarks
         grades = counted(len(self.cells), "grade")
         summary.headline = (

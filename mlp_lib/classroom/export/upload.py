@@ -1,7 +1,7 @@
 """`mlp-course export --upload`, second half: send a plan, one student at a time.
 
-Each is read again just before the save, and read back after it. A grade goes on record before it
-is sent, so that the run after a killed one does not take it for a teacher's.
+Each student is read again just before the save, and read back after it. A grade goes on record
+before it is sent, so that the run after a killed one does not take it for a teacher's.
 """
 
 from dataclasses import dataclass, field, replace
@@ -22,10 +22,12 @@ CHANGED_MEANWHILE = "nothing was sent, since their work or grade has just change
 
 @dataclass
 class UploadSummary:
-    grades: int = 0  # that were read back, as are the pages
+    """What an upload reports to the instructor."""
+
+    grades: int = 0  # this and `pages` count those that were seen to arrive
     pages: int = 0
     stopped_by: str = ""
-    not_arrived: dict[str, str] = field(default_factory=dict)  # why, by who
+    not_arrived: dict[str, str] = field(default_factory=dict)  # why, by student
 
     @property
     def is_complete(self) -> bool:
@@ -35,6 +37,10 @@ class UploadSummary:
 def send(
     course: OpenCourse, plan: UploadPlan, api: AssignmentApi, progress: Progress
 ) -> UploadSummary:
+    """Send a plan's grades and pages, and return what arrived.
+
+    An LMS's errors go in the summary.
+    """
     sender = _Sender(course, plan, api)
     summary = sender.summary
     for batch in progress(plan.batches, "Sending"):
@@ -60,6 +66,7 @@ class _Sender:
         self._api = api
 
     def send(self, batch: list[Update]) -> None:
+        """Send one student's or group's updates, unless the LMS has changed since the plan."""
         before = [self._api.read_grading(update.participant.user) for update in batch]
         if any(map(_has_changed, batch, before)):
             self.summary.not_arrived |= {one.final.label: CHANGED_MEANWHILE for one in batch}
@@ -68,12 +75,13 @@ class _Sender:
         if graded and not self._are_the_others_excused(batch):
             self.summary.not_arrived |= {one.final.label: NOT_EXCUSED for one in batch}
             return
-        self._record_intent(batch if graded else [])
+        if graded:
+            self._record_intent(batch)
         problems = []
         for update, found in zip(batch, before, strict=True):
             # One grade reaches the whole batch, except for those who are excused so far.
-            is_passed_by = update.sends_grade and self._api.lms.is_excuse(found.grade)
-            grade = update.grade if update is graded or is_passed_by else ""
+            needs_own_grade = update.sends_grade and self._api.lms.is_excuse(found.grade)
+            grade = update.grade if update is graded or needs_own_grade else ""
             needs_page = update.page and update.page not in found.pages
             page = self._plan.page_for(update.final) if needs_page else None
             user = update.participant.user
@@ -83,13 +91,14 @@ class _Sender:
                 self._read_back(update, found, problem)
 
     def _are_the_others_excused(self, batch: list[Update]) -> bool:
-        """Whether a group's grade will pass by each member who is not to get it."""
+        """Whether each member outside the batch is excused, and so will not get the grade."""
         if batch[0].final.state == "excused":
             return True
         others = set(batch[0].participant.graded_with) - {one.participant.user for one in batch}
         return all(self._api.lms.is_excuse(self._api.read_grading(user).grade) for user in others)
 
     def _record_intent(self, updates: list[Update]) -> None:
+        """Record the grades as sent, before they are."""
         sent = {}
         for update in updates:
             student = update.final.student
@@ -101,6 +110,7 @@ class _Sender:
         self._database.sent_grades.put(self.lesson, sent)
 
     def _read_back(self, update: Update, before: Grading, why_no_page: str) -> None:
+        """Read a student again after a save, and count and record what has arrived."""
         after = self._api.read_grading(update.participant.user)
         # Moodle can reopen an attempt as it is graded, and can hide the feedback that it has taken.
         is_reopened = after.attempt > before.attempt
@@ -118,13 +128,16 @@ class _Sender:
             problems.append(f"The page is not there. {why_no_page}".strip())
         if problems:
             self.summary.not_arrived[update.final.label] = " ".join(problems)
-        self.summary.grades += update.sends_grade and has_grade
-        self.summary.pages += bool(update.page) and has_page
+        if update.sends_grade and has_grade:
+            self.summary.grades += 1
+        if update.page and has_page:
+            self.summary.pages += 1
         self._record(update, before, after, has_grade, has_page)
 
     def _record(
         self, update: Update, before: Grading, after: Grading, has_grade: bool, has_page: bool
     ) -> None:
+        """Store a student's status and feedback as the LMS has them after a save."""
         database, lesson, student = self._database, self.lesson, update.final.student
         status = database.lms_statuses.get(lesson, student)
         assert status, "the plan has recorded one for everybody"

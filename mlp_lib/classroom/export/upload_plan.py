@@ -55,24 +55,29 @@ class Update:
 
 @dataclass
 class UploadPlan:
+    """What an upload will send, and who is left out."""
+
     lesson: LessonGrades
     writer: FeedbackWriter
     # Each batch is one student, or a group that the LMS grades as one.
     batches: list[list[Update]] = field(default_factory=list)
     unchanged: int = 0
     remarks: list[str] = field(default_factory=list)
-    # Each says what or why, by who.
-    left: dict[str, str] = field(default_factory=dict)
+    # Each of these has an explanation, by student.
+    left: dict[str, str] = field(default_factory=dict)  # nothing is sent
     without_page: dict[str, str] = field(default_factory=dict)
-    lowered: dict[str, str] = field(default_factory=dict)
+    lowered: dict[str, str] = field(default_factory=dict)  # to the assignment's maximum
 
     @property
     def updates(self) -> list[Update]:
-        """Those for which something has to be sent."""
+        """The updates for which something has to be sent."""
         return [update for batch in self.batches for update in batch if update.is_needed]
 
     def page_for(self, grade: FinalGrade) -> Page:
-        """A page is made when it is needed, since those of a large class would fill the memory."""
+        """Make a student's feedback page.
+
+        Pages are not kept in the plan, since those of a large class would fill the memory.
+        """
         return Page(grade.lesson, encoded(self.writer.page(self.writer.for_student(grade))))
 
 
@@ -111,13 +116,18 @@ def plan_upload(
 
 
 class _Planner:
+    """Compares each final grade with what the LMS has."""
+
     def __init__(self, course: OpenCourse, lesson: LessonGrades, api: AssignmentApi):
         self._api = api
         self._timeline = lesson.snapshot.timeline
         self._deliveries = course.database.deliveries.all(lesson.snapshot.lesson.name)
         self._plan = UploadPlan(lesson, FeedbackWriter(course, lesson.snapshot))
 
-    def plan(self, participants: dict[str, Participant], progress: Progress) -> UploadPlan:
+    def _batches(
+        self, participants: dict[str, Participant], progress: Progress
+    ) -> dict[tuple[str, ...], list[Update]]:
+        """Return the updates, by the users whom one grade reaches. Note who gets no update."""
         plan = self._plan
         batches: dict[tuple[str, ...], list[Update]] = defaultdict(list)
         for grade in progress(plan.lesson.grades, "Comparing"):
@@ -132,6 +142,12 @@ class _Planner:
                 if grade.state == "excused":  # an excuse is one student's own
                     key = (participant.user,)
                 batches[key].append(self._update(grade, participant))
+        return batches
+
+    def plan(self, participants: dict[str, Participant], progress: Progress) -> UploadPlan:
+        """Return the plan. `participants` is by student."""
+        plan = self._plan
+        batches = self._batches(participants, progress)
         is_excuse = self._api.lms.is_excuse
         excused = {one.user for one in participants.values() if is_excuse(one.grading.grade)}
         listed = {one.user for one in participants.values()}
@@ -139,7 +155,7 @@ class _Planner:
         for users, batch in sorted(batches.items(), key=lambda item: not _is_excuse(item[1])):
             if _is_excuse(batch):
                 excused.add(users[0])
-            elif why := _why_not_as_one(batch, set(users) - excused, listed):
+            elif why := _why_no_group_grade(batch, set(users) - excused, listed):
                 plan.left |= {one.final.label: ONE_FOR_THE_GROUP.format(why=why) for one in batch}
                 continue
             plan.unchanged += sum(not update.is_needed for update in batch)
@@ -148,6 +164,7 @@ class _Planner:
         return plan
 
     def _why_left(self, grade: FinalGrade) -> str:
+        """Return why nothing is sent for a student, or "" if something may be."""
         status = self._timeline.status_of(grade.student)
         sent = self._timeline.sent_to(grade.student)
         is_ours = any(is_same_grade(status.grade, cell) for cell in sent)
@@ -167,6 +184,7 @@ class _Planner:
         return "locked or overridden in the LMS" if status.is_locked else ""
 
     def _update(self, grade: FinalGrade, participant: Participant) -> Update:
+        """Return a student's update, which sends only what the LMS does not have yet."""
         found = participant.grading
         if grade.score is None:
             return Update(grade, participant, self._api.lms.excused_cell, sends_grade=True)
@@ -186,6 +204,7 @@ class _Planner:
         return replace(update, page=digest)
 
     def _in_lms_scale(self, grade: FinalGrade) -> str:
+        """Return a grade in the LMS's scale, capped if the LMS takes no extra credit."""
         maximum = self._api.assignment.maximum
         points = max(grade.so_far, 0) * maximum / (grade.max_score or maximum)
         if points > maximum + 0.005 and not self._api.lms.takes_extra_credit:
@@ -198,8 +217,8 @@ def _is_excuse(batch: list[Update]) -> bool:
     return batch[0].final.state == "excused"
 
 
-def _why_not_as_one(batch: list[Update], reached: set[str], listed: set[str]) -> str:
-    """Say why one grade cannot go to all whom it would reach, if it has to be sent at all."""
+def _why_no_group_grade(batch: list[Update], reached: set[str], listed: set[str]) -> str:
+    """Return why one grade cannot go to all whom it would reach, or "" if it can or need not."""
     if not any(update.sends_grade for update in batch):
         return ""
     if not reached <= listed:

@@ -1,4 +1,7 @@
-"""Give attempts the times that an LMS shows, in the zone that its clocks are in."""
+"""Give attempts the times that an LMS shows, and record the time zone of those.
+
+A *clock* is a date and time with no zone, which is how an LMS's files give it.
+"""
 
 from dataclasses import replace
 
@@ -27,11 +30,12 @@ def with_clock(attempt: Attempt, clock: str, earlier: list[Attempt]) -> Attempt:
 
 def fill_in_times(course: OpenCourse, lesson: str) -> None:
     """Take missing times from the recorded sheet, for an LMS whose download has none."""
-    timeline, changed = read_timeline(course, lesson), {}
+    timeline = read_timeline(course, lesson)
+    changed = {}
     for submission, attempt in timeline.latest_attempts.items():
         lacks_time = not attempt.time or attempt.time_problem
-        is_instructors = attempt.time_problem == "timestamp-unreadable"
-        if not lacks_time or is_instructors or not lms_named(attempt.source).has_times_in_sheet:
+        was_edited_by_hand = attempt.time_problem == "timestamp-unreadable"
+        if not lacks_time or was_edited_by_hand or not lms_named(attempt.source).has_times_in_sheet:
             continue
         members = timeline.roster.members.get(submission, [])
         statuses = [timeline.status_of(s) for s in members if not timeline.has_left_group(s)]
@@ -49,11 +53,15 @@ def fill_in_times(course: OpenCourse, lesson: str) -> None:
 def set_lms_zone(
     course: OpenCourse, lesson: str, zone: str, source: ZoneSource, in_place_of: str = ""
 ) -> None:
-    """Read the LMS's clocks in this zone: from now on, and where they had none or `in_place_of`."""
-    attempts, changed = read_attempts(course.database, lesson), {}
+    """Record the zone of the LMS's clocks for a lesson, and apply it to imported attempts.
+
+    Only attempts that have no zone yet, or the zone `in_place_of`, are changed.
+    """
+    attempts = read_attempts(course.database, lesson)
+    changed = {}
     latest = latest_attempts(attempts)
-    for submission, each in attempts.items():
-        for attempt in each:
+    for submission, own_attempts in attempts.items():
+        for attempt in own_attempts:
             if attempt.source != FROM_FOLDER and attempt.zone in ("", in_place_of):
                 zoned = replace(attempt, zone=zone)
                 if attempt is latest.get(submission):

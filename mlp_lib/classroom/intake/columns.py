@@ -10,6 +10,8 @@ from ..text import fold, words
 
 
 class ColumnFinder:
+    """Chooses the column of a sheet that holds, or is to get, one lesson's grades."""
+
     def __init__(self, course: OpenCourse, lesson: str, sheet: Sheet):
         self.lesson = lesson
         self.sheet = sheet
@@ -17,10 +19,13 @@ class ColumnFinder:
         self.last_filled = {name: course.lms_settings(name).column for name in course.lessons()}
 
     def for_export(self, title: str | None) -> Column:
-        """Return the column with this title, or else the likely one. Refuse if it will not do."""
+        """Return the column with this title, or else the likely one.
+
+        Raise if it cannot be filled.
+        """
         column = self._titled(title) if title else self.likely()
         if column is None:
-            raise CourseError(f"{self._why_none(title)} The sheet has:{self._listing()}")
+            raise CourseError(f"{self._why_no_column(title)} The sheet has:{self._listing()}")
         self.lms.check_column(self.sheet, column)
         if not column.takes_points and not title:
             raise CourseError(
@@ -48,26 +53,29 @@ class ColumnFinder:
         return None
 
     def seems_anothers(self, column: Column) -> bool:
-        """Whether --column newly names one that seems another assignment's."""
+        """Whether a column seems to be another assignment's, and was not filled last time."""
         if self.lms.has_assignment_sheets or column.header == self.last_filled[self.lesson]:
             return False
         return self.likely() not in (None, column) or bool(self._other_lesson(column))
 
     def _titled(self, title: str) -> Column | None:
+        """Return the column with this title, or None if there is not exactly one."""
         fitting = self._all_titled(title)
         return fitting[0] if len(fitting) == 1 else None
 
     def _all_titled(self, title: str) -> list[Column]:
-        """Any column can be named, whether or not it looks like one for grades."""
+        """Return the grade columns with this title, or else any other columns with it."""
         columns = self.sheet.columns
         maximum = columns[0].maximum if self.lms.has_assignment_sheets else ""
-        return [c for c in columns if fold(title) in (fold(c.title), fold(c.header))] or [
+        if titled := [c for c in columns if fold(title) in (fold(c.title), fold(c.header))]:
+            return titled
+        return [
             Column(index, header, header, maximum)
             for index, header in enumerate(self.sheet.grid.headers)
             if fold(header) == fold(title)
         ]
 
-    def _why_none(self, title: str | None) -> str:
+    def _why_no_column(self, title: str | None) -> str:
         if title and self._all_titled(title):
             return f"Several columns are called {title}. Give --column one's whole header."
         if title:
@@ -91,7 +99,11 @@ class ColumnFinder:
 
 
 def _is_named_for(title: str, lesson: str) -> bool:
-    """As "MLP from scratch" or "Lesson 2" is. A course numbers its own labs as it likes."""
+    """Whether a column's title names a lesson.
+
+    "MLP from scratch" and "Lesson 2" both name 02-mlp-scratch. "Lab 2" does not, since a course
+    numbers its own labs as it likes.
+    """
     number, *name = words(lesson) or [""]
     if not number.isdigit() or not name:
         return _has_words(title, words(lesson))
@@ -101,4 +113,5 @@ def _is_named_for(title: str, lesson: str) -> bool:
 
 
 def _has_words(title: str, wanted: list[str]) -> bool:
+    """Whether a title has these words, in order and next to each other."""
     return f" {' '.join(wanted)} " in f" {' '.join(words(title))} "

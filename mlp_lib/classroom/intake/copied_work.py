@@ -1,6 +1,6 @@
 """Give each attempt its folder in submitted/, where the LMS copies group work to each member.
 
-Marks go with a folder, so a group keeps its own when members leave or join, or it is renamed.
+Marks go with a folder, so a group keeps its folder through changes of members or of name.
 """
 
 from collections import defaultdict
@@ -23,19 +23,19 @@ def assign_copied_work(
     groups = {participant.row.group for participant in listing.participants}
     folders = _existing_folders(draft, attempts, groups, students)
     in_use = {*draft.timeline.attempts, *draft.before.submissions}
-    of_group = defaultdict(list)
+    folders_of_group = defaultdict(list)
     for attempt in attempts:
         if attempt.uploader not in folders:
             folders[attempt.uploader] = _new_folder(draft, attempt, students, in_use)
             in_use.add(folders[attempt.uploader])
         for student in (students[key] for key in attempt.members):
             if group := draft.enrolments[student].group:
-                of_group[group].append(folders[attempt.uploader])
+                folders_of_group[group].append(folders[attempt.uploader])
     for attempt in attempts:
         folder = folders[attempt.uploader]
         for student in (students[key] for key in attempt.members):
             enrolment = draft.enrolments[student]
-            others = sorted(set(of_group[enrolment.group]) - {folder})
+            others = sorted(set(folders_of_group[enrolment.group]) - {folder})
             draft.enrolments[student] = replace(
                 enrolment, submission=folder, other_submissions=others
             )
@@ -45,14 +45,17 @@ def assign_copied_work(
 def _existing_folders(
     draft: RosterDraft, attempts: list[RemoteAttempt], groups: set[str], students: Mapping[str, str]
 ) -> dict[str, str]:
-    """Look for the folder with the same files, then for the group's, then for a member's."""
+    """Return, by uploader, the folder that each attempt can take over.
+
+    The first choice is the folder with the same files, then the group's, then a member's.
+    """
     timeline = draft.timeline
     imported = filter(None, map(timeline.last_imported, draft.before.submissions))
     latest = sorted(imported, key=lambda attempt: attempt.recorded)
     by_version = {one.version: one.submission for one in latest}
     by_number = {one.upload_number: one.submission for one in latest if one.upload_number}
     by_group = {one.group: one.submission for one in latest if one.group}
-    groups_folders = {by_group.get(group) for group in groups}
+    folders_of_present_groups = {by_group.get(group) for group in groups}
 
     candidates = [(one, by_version.get(one.version)) for one in attempts]
     candidates += [(one, by_number.get(one.upload_number)) for one in attempts]
@@ -63,7 +66,7 @@ def _existing_folders(
     for attempt in attempts:
         for key in attempt.members:
             folder = owned.get(students[key])
-            if folder not in groups_folders:
+            if folder not in folders_of_present_groups:
                 candidates.append((attempt, folder))
     folders: dict[str, str] = {}
     taken = set()
@@ -77,6 +80,7 @@ def _existing_folders(
 def _new_folder(
     draft: RosterDraft, attempt: RemoteAttempt, students: Mapping[str, str], in_use: set[str]
 ) -> str:
+    """Return the name for a new folder: a lone student's id, or else a new placeholder."""
     student = students[attempt.members[0]]
     if not attempt.group and len(attempt.members) == 1 and student not in in_use:
         return student

@@ -35,12 +35,16 @@ def safe_id(text: str) -> str:
 
 
 def safe_name(text: str) -> str:
-    """Formgrader puts names into its pages unescaped."""
+    """Return a name that is safe in HTML, since Formgrader shows names unescaped."""
     return re.sub(r"[<>\x00-\x1f]", "", text)[:128]
 
 
 class RosterDraft:
-    """A lesson's roster while a command changes it. Nothing is stored before `save`."""
+    """A lesson's roster while a command changes it. Nothing is stored before `save`.
+
+    Under blind marking, an LMS shows only a number for each student. Such a *blind participant* is
+    enrolled under a placeholder, and is *revealed* when a later sheet says who they are.
+    """
 
     def __init__(self, course: OpenCourse, timeline: Timeline):
         self.course = course
@@ -48,7 +52,7 @@ class RosterDraft:
         self.lesson = timeline.lesson.name
         self.before = timeline.roster
         self.people = dict.fromkeys(self.before.submissions, Person()) | dict(self.before.people)
-        self.stored_enrolments = course.database.enrolments.all(self.lesson)  # with no moves
+        self.stored_enrolments = course.database.enrolments.all(self.lesson)  # before any `move`
         self.enrolments = dict(self.stored_enrolments)
         self.placeholders = set(self.before.placeholders)
         self.uploaders = course.database.uploaders.all(self.lesson)
@@ -70,7 +74,7 @@ class RosterDraft:
     def enrol(
         self, rows: list[RosterRow], is_import: bool, reserved: Collection[str] = ()
     ) -> dict[str, str]:
-        """Enrol each row, and return its student by its key. No new id is one of `reserved`."""
+        """Enrol each row, and return the students by row key. No new id is one of `reserved`."""
         students = match_rows(self.roster(), rows)
         before = dict(self.enrolments)
         by_number = {
@@ -92,6 +96,7 @@ class RosterDraft:
         return students
 
     def _new_id(self, row: RosterRow, taken: Collection[str]) -> str:
+        """Return an unused id for a new student. A row with no lasting id gets a placeholder."""
         # A participant's number means someone else in the next assignment.
         text = row.ids[0] if row.ids else f"{row.key} {self.lesson}"
         while safe_id(text) in taken or (row.ids and safe_id(text) in self.people):
@@ -101,14 +106,19 @@ class RosterDraft:
         return safe_id(text)
 
     def _enrol_row(self, student: str, row: RosterRow, known: Enrolment, is_import: bool) -> None:
-        """An import's roster knows best. A sheet for export only fills what is blank."""
+        """Update a student's enrolment and details from their row.
+
+        An import's roster overrides what is known. A sheet for export only fills what is blank.
+        """
         self._listed[student] = row.group
         if is_import or not known.is_imported:
             old_keys = [k for k in known.keys if not (row.participant and is_participant_key(k))]
             keys = [*row.keys, *old_keys]
         else:
             keys = [*known.keys, *row.keys]
-        group = (row.group or known.group) if is_import else (known.group or row.group)
+        group = known.group or row.group
+        if is_import and row.group:
+            group = row.group
         keeps_submission = known.is_imported and known.group in ("", group)
         self.enrolments[student] = Enrolment(
             list(dict.fromkeys(keys)),
@@ -157,7 +167,7 @@ class RosterDraft:
         return strangers
 
     def leave_groups(self, students: list[str]) -> None:
-        """Take students out of any group. A sheet's blank cell does not say as much."""
+        """Take students out of their groups, which `enrol` never does for a blank group."""
         for student in students:
             if self.enrolments[student].group:
                 self.enrolments[student] = replace(
@@ -165,6 +175,7 @@ class RosterDraft:
                 )
 
     def save(self) -> None:
+        """Store the draft, and move any records that its changes have given another owner."""
         self._save_people()
         database = self.course.database
         with database.transaction():
@@ -173,19 +184,24 @@ class RosterDraft:
             database.enrolments.replace_all(self.lesson, self.enrolments)
             database.uploaders.replace_all(self.lesson, self.uploaders)
             database.put_decisions(self.lesson, self.new_matches)
-            self._follow_revealed_students()
+            if self.revealed:
+                self._move_records_of_revealed()
+                self._move_decisions_of_revealed()
+                self._move_history_of_revealed()
             self._follow_changed_groups()
 
     def _save_people(self) -> None:
+        """Write the new and the changed students to nbgrader's gradebook."""
         added: list[dict[str, Any]] = []
         changed: list[dict[str, Any]] = []
         for student, person in self.people.items():
             is_bare_submission = person == Person() and student in self.before.submissions
             if person != self.before.people.get(student) and not is_bare_submission:
-                row = {"id": student} | {
-                    name: value or None for name, value in vars(person).items()
-                }
-                (changed if student in self.before.people else added).append(row)
+                details = {name: value or None for name, value in vars(person).items()}
+                if student in self.before.people:
+                    changed.append({"id": student, **details})
+                else:
+                    added.append({"id": student, **details})
         db = self.course.gradebook.db
         if added:
             db.execute(insert(Student), added)
@@ -194,6 +210,7 @@ class RosterDraft:
         db.commit()
 
     def _follow_changed_groups(self) -> None:
+        """Keep each decision on a group with the students whom it was meant for."""
         decisions = [one for one in self.timeline.decisions if one.is_for_group]
         if decisions:
             before = {self.revealed.get(s, s): one for s, one in self.stored_enrolments.items()}
@@ -202,8 +219,8 @@ class RosterDraft:
             gone: dict[str, Decision | None] = dict.fromkeys(one.key for one in decisions)
             self.course.database.decisions.put(self.lesson, gone | kept)
 
-    def _follow_revealed_students(self) -> None:
-        """What was known of a blind participant passes to the student who they turn out to be."""
+    def _move_records_of_revealed(self) -> None:
+        """Pass each blind participant's LMS records to the student who they turn out to be."""
         database = self.course.database
         tables: list[tuple[Table[Any], str]] = [
             (database.lms_statuses, self.lesson),
@@ -215,27 +232,35 @@ class RosterDraft:
             for placeholder, student in self.revealed.items():
                 if record := table.get(lesson, placeholder):
                     table.put(lesson, {placeholder: None, student: record})
+
+    def _move_decisions_of_revealed(self) -> None:
+        """Pass the decisions on each blind participant to the student who they turn out to be."""
+        database = self.course.database
         for decision in self.timeline.decisions:
-            # One on a placeholder that has a submission follows the submission.
-            if (
-                decision.student in self.revealed
-                and decision.student not in self.before.submissions
-            ):
+            if self._passes_to_student(decision.student):
                 moved = replace(decision, student=self.revealed[decision.student])
                 database.decisions.put(self.lesson, {decision.key: None, moved.key: moved})
         for student in self.revealed.values():
-            # No total that was given to the participant was meant to end the student's excuse.
+            # Renew an excuse, or a later total that was given to the participant would end it.
             own = self.timeline.decisions_on(student)
             excuses = [decision for decision in own if decision.kind == "excuse"]
             if excuses and is_excused(self.timeline, student, own):
                 renewed = replace(excuses[-1], made=now())
                 database.decisions.put(self.lesson, {excuses[-1].key: None, renewed.key: renewed})
-        changes = database.changes.all(self.lesson) if self.revealed else {}
-        database.changes.put(
-            self.lesson,
-            {
-                key: replace(change, subject=self.revealed[change.subject])
-                for key, change in changes.items()
-                if change.subject in self.revealed and change.subject not in self.before.submissions
-            },
-        )
+
+    def _move_history_of_revealed(self) -> None:
+        """Pass each blind participant's history to the student who they turn out to be."""
+        changes = self.course.database.changes
+        moved = {
+            key: replace(change, subject=self.revealed[change.subject])
+            for key, change in changes.all(self.lesson).items()
+            if self._passes_to_student(change.subject)
+        }
+        changes.put(self.lesson, moved)
+
+    def _passes_to_student(self, subject: str) -> bool:
+        """Whether what is recorded about this id moves to a revealed student.
+
+        It does not if the placeholder has a submission, since it then follows that submission.
+        """
+        return subject in self.revealed and subject not in self.before.submissions

@@ -1,9 +1,9 @@
-"""One uploader's files, read whole or not at all, within limits of their own."""
+"""Read the files of one attempt: all of them, or none if they are over a limit or unreadable."""
 
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,16 +17,18 @@ from ..lms.download import Upload, is_notebook_or_zip
 MAX_MB = 200
 MAX_NAME_BYTES = 250
 CELL_ID = re.compile(rb'"(?:grade_)?id":\s*"([^"]{1,100})"')
-# The start of a feedback page, or of its notebook. Canvas gives that the name of the student's own.
+# The start of a feedback page or notebook, which Canvas names like the student's own file.
 OWN_FEEDBACK = re.compile(rb'<title>Feedback on |"id":\s*"feedback-0"')
 
 
 @dataclass
 class UploadedFiles:
+    """The contents of one attempt's files, and what was left out."""
+
     files: dict[tuple[str, ...], bytes] = field(default_factory=dict)  # by path
-    saved: str = ""  # the date of the newest
-    skipped: dict[str, str] = field(default_factory=dict)  # why, by name, as is the next
-    refused: dict[str, str] = field(default_factory=dict)
+    saved: str = ""  # the date of the newest file
+    skipped: dict[str, str] = field(default_factory=dict)  # why each was not needed, by name
+    refused: dict[str, str] = field(default_factory=dict)  # why each was unsafe, by name
     problem: Hold | None = None  # why none of them can be taken
 
     @cached_property
@@ -39,9 +41,11 @@ class UploadedFiles:
 
     @property
     def notebooks(self) -> dict[str, bytes]:
+        """The contents of the notebooks among the files, by path."""
         return {"/".join(p): data for p, data in self.files.items() if ".ipynb" in p[-1].lower()}
 
     def write(self, folder: Path) -> None:
+        """Create a folder with these files in it."""
         folder.mkdir(parents=True)
         for path, data in self.files.items():
             if len(path) > 1:
@@ -70,9 +74,7 @@ def read_files(uploads: list[Upload]) -> UploadedFiles:
         elif path[-1] in NBGRADER_FILES:  # or a student could set their own time
             found.skipped[file.name] = "nbgrader keeps that name for itself"
         else:
-            clashes = path in folders or any(path[: i + 1] in found.files for i in range(len(path)))
-            if clashes:
-                path = (f"_{len(found.files)}_{path[0]}"[:60], *path)
+            path = _without_clash(path, found.files, folders)
             folders.update(path[:i] for i in range(len(path)))
             try:
                 data = file.read()
@@ -87,13 +89,29 @@ def read_files(uploads: list[Upload]) -> UploadedFiles:
     return found
 
 
+def _without_clash(
+    path: tuple[str, ...], files: Collection[tuple[str, ...]], folders: set[tuple[str, ...]]
+) -> tuple[str, ...]:
+    """Return the path, moved into a new folder if it clashes with an earlier file or folder."""
+    if path in folders or any(path[: i + 1] in files for i in range(len(path))):
+        return (f"_{len(files)}_{path[0]}"[:60], *path)
+    return path
+
+
 def _storable(name: str) -> str:
-    """A leading dot would hide the file from grading, or lead out of the folder."""
+    """Return a name that is short enough for the file system, and has no leading dot.
+
+    A leading dot would hide the file from grading, or lead out of the folder.
+    """
     name = f"_{name}" if name.startswith(".") else name
     return os.fsencode(name)[-MAX_NAME_BYTES:].decode(errors="ignore")
 
 
 def _unpacked(upload: Upload, found: UploadedFiles) -> Iterator[Upload]:
+    """Yield the files inside a student's zip, or the upload itself if it is no readable zip.
+
+    Entries with unusable paths are noted in `found.refused`.
+    """
     if upload.file.refusal or not upload.path[-1].lower().endswith(".zip"):
         yield upload
         return
@@ -111,13 +129,18 @@ def _unpacked(upload: Upload, found: UploadedFiles) -> Iterator[Upload]:
 
 
 def other_lesson(notebooks: Mapping[str, bytes], lesson: str, cells: Mapping[str, set[str]]) -> str:
-    """Return the other lesson that these notebooks are of, if any. `cells` has each one's ids."""
+    """Return the lesson that these notebooks belong to, or "" if it is `lesson` or unknown.
+
+    `cells` has the ids of each lesson's cells.
+    """
     found = [_lesson_of(name, data, lesson, cells) for name, data in notebooks.items()]
-    return "" if lesson in found else next(filter(None, found), "")
+    if lesson in found:
+        return ""
+    return next(filter(None, found), "")
 
 
 def _lesson_of(name: str, data: bytes, lesson: str, cells: Mapping[str, set[str]]) -> str:
-    """By its cells, or else by its name."""
+    """Return the lesson that a notebook belongs to, by its cells or else its name, or ""."""
     ids = {found.decode(errors="replace") for found in CELL_ID.findall(data)}
     best = max(cells, key=lambda one: (len(cells[one] & ids), one in name, one == lesson))
     return best if cells[best] & ids or best in name else ""

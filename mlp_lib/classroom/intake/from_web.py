@@ -22,7 +22,7 @@ from .enrolment import RosterDraft
 from .roster_news import roster_news
 from .staging import IncomingAttempt, Staging, staging_folder
 from .summary import NOT_DOWNLOADED, NOT_PLACED, PASSED_OVER, REFUSED, ImportSummary
-from .taking import Taking, refuse_if_too_large
+from .taking import AttemptTaker, refuse_if_too_large
 from .web_statuses import deadline_remarks, earlier_readings, record_class
 
 MAX_FAILURES_IN_A_ROW = 3
@@ -31,7 +31,7 @@ MAX_FAILURES_IN_A_ROW = 3
 def import_from_web(
     course: OpenCourse, lesson: str, api: AssignmentApi, force: bool, progress: Progress
 ) -> ImportSummary:
-    """Take the roster and the attempts that are new. If it is cut short, keep what has come."""
+    """Import the roster and the new attempts. If the LMS fails midway, keep what has come."""
     before = sync(course, lesson)
     listing = api.read_class(earlier_readings(before.timeline), progress)
     summary = ImportSummary(f'"{api.assignment.title}" in {api.lms.title}')
@@ -54,7 +54,7 @@ def import_from_web(
             new_zone=None,
             has_other_clocks=False,
         )
-        _download(Taking(staging, summary), incoming, progress)
+        _download(AttemptTaker(staging, summary), incoming, progress)
         draft.save()
         record_class(course, before.timeline, api, listing, students)
         staging.commit()
@@ -71,17 +71,20 @@ def _enrol(draft: RosterDraft, listing: ClassList) -> dict[str, str]:
     """Enrol everyone, and return the students by the key of their row."""
     rows = [participant.row for participant in listing.participants]
     groups = {attempt.uploader for attempt in listing.attempts if attempt.group}
-    of_groups = [one.submission for key, one in draft.uploaders.items() if key in groups]
-    students = draft.enrol(rows, is_import=True, reserved=of_groups)
+    group_submissions = [one.submission for key, one in draft.uploaders.items() if key in groups]
+    students = draft.enrol(rows, is_import=True, reserved=group_submissions)
     for row in rows:
         student = students[row.key]
-        in_lms = draft.timeline.status_of(student).group or _group_of_work(draft, student)
-        if in_lms and not row.group:  # a group that only a file has given stays
+        earlier_lms_group = draft.timeline.status_of(student).group or _group_of_web_attempt(
+            draft, student
+        )
+        if earlier_lms_group and not row.group:  # a group that only a file has given stays
             draft.leave_groups([student])
     return students
 
 
-def _group_of_work(draft: RosterDraft, student: str) -> str:
+def _group_of_web_attempt(draft: RosterDraft, student: str) -> str:
+    """Return the group of a student's attempt, if that was imported through a web API."""
     attempt = draft.timeline.attempt_of(student)
     return attempt.group if attempt and attempt.version else ""
 
@@ -118,6 +121,7 @@ def _assign_folders(
 def _incoming_attempts(
     listing: ClassList, folders: Mapping[str, str], summary: ImportSummary
 ) -> list[IncomingAttempt]:
+    """Return the attempts that can be imported, and note the others in the summary."""
     names = {one.row.key: one.row.name or one.row.key for one in listing.participants}
     incoming: dict[str, IncomingAttempt] = {}
     for attempt in listing.attempts:
@@ -149,26 +153,27 @@ def _uploads(attempt: RemoteAttempt, submission: str, summary: ImportSummary) ->
     ]
 
 
-def _download(taking: Taking, attempts: list[IncomingAttempt], progress: Progress) -> None:
+def _download(taker: AttemptTaker, attempts: list[IncomingAttempt], progress: Progress) -> None:
+    """Download and stage the attempts that are new. An LMS's errors go into the summary."""
     new = []
     for incoming in attempts:
-        if taking.staging.has_already(incoming):
-            taking.skip_unchanged()
+        if taker.staging.has_already(incoming):
+            taker.skip_unchanged()
         else:
             new.append(incoming)
     refuse_if_too_large(incoming.uploads for incoming in new)
     failures = 0  # in a row. One file that the server cannot send must not stop the rest.
     for incoming in progress(new, "Downloading"):
         try:
-            taking.take(incoming)
+            taker.take(incoming)
             failures = 0
         except LmsError as error:
             failures += 1
-            taking.summary.notes[NOT_DOWNLOADED][incoming.submission] = str(error)
-            taking.summary.stopped_by = f"{error} What has come is kept: import again for the rest."
+            taker.summary.notes[NOT_DOWNLOADED][incoming.submission] = str(error)
+            taker.summary.stopped_by = f"{error} What has come is kept: import again for the rest."
             if not isinstance(error, LmsServerError) or failures == MAX_FAILURES_IN_A_ROW:
                 break
-    taking.refuse_another_lesson("Pair it anew, with `mlp-course connect --pair LESSON=ID`")
+    taker.refuse_another_lesson("Pair it anew, with `mlp-course connect --pair LESSON=ID`")
 
 
 def _remarks(

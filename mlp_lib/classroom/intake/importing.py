@@ -28,7 +28,7 @@ from .roster_news import roster_news
 from .staging import IncomingAttempt, Staging, staging_folder
 from .statuses import record_sheet, sheet_identity
 from .summary import NOT_MATCHED, NOT_PLACED, PASSED_OVER, REFUSED, ImportSummary
-from .taking import Taking, refuse_if_too_large
+from .taking import AttemptTaker, refuse_if_too_large
 from .zones import (
     changed_zone_error,
     has_changed_zone,
@@ -45,6 +45,8 @@ OLD_ROSTER = (
 
 @dataclass(frozen=True)
 class ImportOptions:
+    """The options of `mlp-course import` for a download."""
+
     roster: Path | None = None
     groups: Path | None = None
     encoding: str | None = None
@@ -57,6 +59,7 @@ class ImportOptions:
 def import_download(
     course: OpenCourse, lesson: str, download: Path, options: ImportOptions
 ) -> ImportSummary:
+    """Import a zip or folder of submissions, and return what to tell the instructor."""
     if options.zone:
         check_zone(options.zone)
     with open_archive(download) as archive, staging_folder(course.root) as folder:
@@ -72,6 +75,8 @@ def import_download(
 
 
 class _Import:
+    """One import of a download. Its steps are `find_owners`, `stage`, `save`, `add_remarks`."""
+
     def __init__(
         self, course: OpenCourse, before: Snapshot, archive: Archive, options: ImportOptions
     ):
@@ -98,7 +103,9 @@ class _Import:
         clues = Clues(self.lesson, set(map(fold, [*self.draft.people, *ids])))
         self.lms, uploads = read_download(archive.entries, clues, options.lms)
         self.summary.source = f"a {self.lms.name} download"
-        self.uploads = latest_uploads([one for one in uploads if not self._is_test_students(one)])
+        self.uploads = latest_uploads(
+            [one for one in uploads if not self._is_from_test_student(one)]
+        )
         self._note_unused_files(archive, uploads)
         refuse_if_too_large(self.uploads.values())
         if self.sheet:
@@ -109,12 +116,13 @@ class _Import:
     def rows(self) -> list[RosterRow]:
         return self.sheet.rows if self.sheet else []
 
-    def _is_test_students(self, upload: Upload) -> bool:
+    def _is_from_test_student(self, upload: Upload) -> bool:
         if self.sheet:
             return upload.uploader in self.sheet.test_students
         return self.lms.is_test_student(upload.name)
 
     def _note_unused_files(self, archive: Archive, uploads: list[Upload]) -> None:
+        """Note in the summary each file that will not be imported, and why."""
         notes = self.summary.notes
         notes[REFUSED].update(archive.refused)
         placed = {upload.file.name for upload in uploads}
@@ -127,7 +135,7 @@ class _Import:
         for upload in uploads:
             if upload.file.name in taken:
                 continue
-            if self._is_test_students(upload):
+            if self._is_from_test_student(upload):
                 notes[PASSED_OVER][upload.file.name] = f"it is from {self.lms.title}'s test student"
             elif upload.path:
                 notes[PASSED_OVER][upload.file.name] = "another attempt counts"
@@ -149,10 +157,10 @@ class _Import:
         self._refuse_roster_that_does_not_fit(uploaders, matches)
         self._refuse_doubtful_zone()
 
-        of_groups = [
+        group_submissions = [
             one.submission for key, one in draft.uploaders.items() if key in matches.groups
         ]
-        self.students = draft.enrol(self.rows, is_import=True, reserved=of_groups)
+        self.students = draft.enrol(self.rows, is_import=True, reserved=group_submissions)
         self._enrol_groups()
         numbers = {key: max(one.number for one in files) for key, files in self.uploads.items()}
         owners.choose_folders(draft, uploaders, matches, self.students, numbers)
@@ -173,6 +181,7 @@ class _Import:
     def _refuse_roster_that_does_not_fit(
         self, uploaders: list[Uploader], matches: UploaderMatches
     ) -> None:
+        """Raise if the roster contradicts the download, or lacks most of its uploaders."""
         if not self.sheet or self.options.force:
             return
         named = [one for one in uploaders if not self.lms.is_anonymous(one.key)]
@@ -193,6 +202,7 @@ class _Import:
         )
 
     def _refuse_doubtful_zone(self) -> None:
+        """Raise if the sheet's times seem to be in another zone than the one that would be used."""
         timeline, zone = self.before.timeline, self.options.zone
         if not self.sheet:
             return
@@ -218,6 +228,7 @@ class _Import:
     def _incoming_attempts(
         self, matches: UploaderMatches, by_hand: Mapping[str, str]
     ) -> list[IncomingAttempt]:
+        """Return each uploader's attempt, with the status from their row of the sheet."""
         by_key = {row.key: row for row in reversed(self.rows)}
         by_any_name = {
             loosely(name): row
@@ -246,7 +257,7 @@ class _Import:
     # ---- 2. The files
 
     def stage(self, attempts: list[IncomingAttempt], folder: Path) -> Staging:
-        """Read each attempt, and write the new ones aside."""
+        """Read each attempt, and write the new ones to the staging folder."""
         staging = Staging(
             self.course,
             self.before,
@@ -257,10 +268,10 @@ class _Import:
             new_zone=self.zone,
             has_other_clocks=self.has_changed_zone or self._has_other_numbers(),
         )
-        taking = Taking(staging, self.summary)
+        taker = AttemptTaker(staging, self.summary)
         for incoming in attempts:
-            taking.take(incoming)
-        taking.refuse_another_lesson("Import it as that lesson")
+            taker.take(incoming)
+        taker.refuse_another_lesson("Import it as that lesson")
         return staging
 
     def _has_other_numbers(self) -> bool:
@@ -275,6 +286,7 @@ class _Import:
     # ---- 3. The record
 
     def save(self, staging: Staging) -> None:
+        """Store the roster and the sheet, and move the staged files into submitted/."""
         course, options = self.course, self.options
         attempts = self.before.timeline.latest_attempts | staging.confirmed | staging.staged
         arrived = {self.draft.uploaders[key].submission for key in self.uploads}
@@ -283,7 +295,7 @@ class _Import:
         if self.sheet and options.roster:
             column = ColumnFinder(course, self.lesson, self.sheet).likely()
             identity = sheet_identity(options.roster)
-            if not record_sheet(
+            is_fresh = record_sheet(
                 course,
                 self.lesson,
                 self.sheet,
@@ -292,7 +304,8 @@ class _Import:
                 self.students,
                 options.force,
                 self.has_changed_zone,
-            ):
+            )
+            if not is_fresh:
                 self.summary.remarks.append(OLD_ROSTER)
         for path in filter(None, (options.roster, options.groups)):
             KnownSheets(course.database).add_input(path)
@@ -301,26 +314,26 @@ class _Import:
             set_lms_zone(course, self.lesson, self.zone, "given" if options.zone else "remembered")
 
     def add_remarks(self, after: Snapshot) -> None:
+        """Add remarks on zones, deadlines and the roster to the summary."""
         remarks, timeline = self.summary.remarks, after.timeline
         if any(map(self.lms.is_anonymous, self.uploads)):
             remarks.append(self.lms.about_anonymous)
         if not self.sheet and self.lms.without_roster:
             remarks.append(self.lms.without_roster)
-        if timeline.lms_settings.zone and any(
-            a.lms_clock for a in timeline.latest_attempts.values()
-        ):
+        has_clocks = any(attempt.lms_clock for attempt in timeline.latest_attempts.values())
+        if timeline.lms_settings.zone and has_clocks:
             remarks.append(
                 f"{self.lms.title}'s times are read in {timeline.lms_settings.zone}. If your "
                 "profile there has another zone, import again with --zone."
             )
-        statuses = [row.status for row in self.rows]
-        if not self.options.zone and (
-            sign := unmarked_lateness(statuses, timeline, timeline.lms_settings.zone)
-        ):
-            remarks.append(
-                f"Check that zone against the sheet before you export: {sign}. That is right only "
-                f"if {self.lms.title} has a later deadline, or none."
-            )
+        if not self.options.zone:
+            statuses = [row.status for row in self.rows]
+            evidence = unmarked_lateness(statuses, timeline, timeline.lms_settings.zone)
+            if evidence:
+                remarks.append(
+                    f"Check that zone against the sheet before you export: {evidence}. That is "
+                    f"right only if {self.lms.title} has a later deadline, or none."
+                )
         theirs, ours, zone = timeline.usual_lms_due, timeline.lesson.due, timeline.policy.zone
         if theirs and ours and theirs != ours:
             remarks.append(

@@ -15,7 +15,7 @@ from .enrolment import RosterDraft, safe_id, safe_name
 
 
 def earlier_uploaders(draft: RosterDraft) -> list[Uploader]:
-    """Return the uploader of each submission. A folder that no import brought is its own."""
+    """Return the uploader of each submission. A folder put there by hand is its own uploader."""
     uploaders = [
         one for one in draft.uploaders.values() if one.submission in draft.before.submissions
     ]
@@ -33,13 +33,13 @@ def choose_folders(
     students: Mapping[str, str],
     upload_numbers: Mapping[str, int],
 ) -> None:
-    """Give each uploader a submission. Marks go with one, so they keep theirs wherever they can.
+    """Give each uploader a folder in submitted/: their earlier one if possible, for its marks.
 
     `students` is by the key of a row, and `upload_numbers` by the key of an uploader.
     """
     roster = draft.roster()
     student_of = {one.key: _student_behind(roster, one, matches, students) for one in uploaders}
-    of_their_group = _groups_submissions(draft, roster, set(student_of.values()))
+    of_their_group = _existing_group_submissions(draft, roster, set(student_of.values()))
     once_anonymous = {
         attempt.upload_number: submission
         for submission, attempt in draft.timeline.latest_attempts.items()
@@ -48,12 +48,10 @@ def choose_folders(
     uses = Counter(uploader.submission for uploader in draft.uploaders.values())
     for uploader in uploaders:
         student, group = student_of[uploader.key], matches.groups.get(uploader.key, "")
-        earlier = (
-            draft.uploaders[uploader.key].submission if uploader.key in draft.uploaders else ""
-        )
-        if student not in of_their_group and _is_anothers(
-            draft, earlier, uploader, student, matches
-        ):
+        known = draft.uploaders.get(uploader.key)
+        earlier = known.submission if known else ""
+        uploads_for_group = student in of_their_group
+        if not uploads_for_group and _is_someone_elses(draft, earlier, uploader, student, matches):
             if uses[earlier] == 1:
                 draft.reassigned.add(earlier)
             earlier = ""
@@ -77,7 +75,7 @@ def choose_folders(
 def _student_behind(
     roster: Roster, uploader: Uploader, matches: UploaderMatches, students: Mapping[str, str]
 ) -> str:
-    """Return nothing for a group, and for someone with no lasting id."""
+    """Return an uploader's id as a student, or "" for a group or someone with no lasting id."""
     if uploader.key in matches.rows:
         return students[matches.rows[uploader.key]]
     if not uploader.is_lasting or uploader.key in matches.groups:
@@ -91,7 +89,9 @@ def _student_behind(
     return safe_id(uploader.key)
 
 
-def _groups_submissions(draft: RosterDraft, roster: Roster, uploading: set[str]) -> dict[str, str]:
+def _existing_group_submissions(
+    draft: RosterDraft, roster: Roster, uploading: set[str]
+) -> dict[str, str]:
     """Return the submission that a group already has, by the member who now uploads for it.
 
     Canvas names a group's files for one member, and not always for the same one.
@@ -105,18 +105,25 @@ def _groups_submissions(draft: RosterDraft, roster: Roster, uploading: set[str])
     for group, members in roster.groups.items():
         owned = {draft.before.submission_of.get(member) for member in members}
         submissions = {one for one in owned if one in members or (group, one) in from_web}
-        carriers = uploading.intersection(members)
-        if len(submissions) == 1 and len(carriers) == 1 and not _is_numbered(draft, min(carriers)):
-            found[min(carriers)] = str(submissions.pop())
+        uploading_members = uploading.intersection(members)
+        if (
+            len(submissions) == 1
+            and len(uploading_members) == 1
+            and not _is_numbered(draft, min(uploading_members))
+        ):
+            found[min(uploading_members)] = str(submissions.pop())
     return found
 
 
 def _is_numbered(draft: RosterDraft, student: str) -> bool:
-    """An LMS that numbers its participants names a group's files for the group."""
+    """Whether the LMS knows this student by a participant number, as Moodle does.
+
+    Such an LMS names a group's files for the group, and not for a member.
+    """
     return is_participant_key(draft.enrolments[student].keys[0])
 
 
-def _is_anothers(
+def _is_someone_elses(
     draft: RosterDraft, submission: str, uploader: Uploader, student: str, matches: UploaderMatches
 ) -> bool:
     """Whether a folder is named for a student who is not, or may not be, this uploader."""
@@ -128,6 +135,7 @@ def _is_anothers(
 
 
 def _new_placeholder(draft: RosterDraft, uploader: Uploader, group: str) -> str:
+    """Add a placeholder for a group or an unidentified uploader, and return its id."""
     if group:
         submission = safe_id(f"group {group}")
     elif is_participant_key(uploader.key):
@@ -180,11 +188,16 @@ def assign_owners(
 
 
 def keep_work_of_old_group(draft: RosterDraft) -> None:
-    """Someone whom the worksheet now has in another group keeps the old one's work, and is held."""
+    """Leave students whom the worksheet has moved to another group with their old submission.
+
+    They stay enrolled in the old group, and so are held for the instructor to decide.
+    """
     for student, old in draft.stored_enrolments.items():
         new = draft.enrolments.get(student)
-        had_work = old.is_imported and old.submission and old.submission not in draft.reassigned
-        if not new or not had_work or old.group in ("", new.group):
+        had_submission = (
+            old.is_imported and old.submission and old.submission not in draft.reassigned
+        )
+        if not new or not had_submission or old.group in ("", new.group):
             continue
         is_renamed = new.submission == old.submission
         if _is_numbered(draft, student) and new.keys[0] == old.keys[0] and not is_renamed:
@@ -192,7 +205,10 @@ def keep_work_of_old_group(draft: RosterDraft) -> None:
 
 
 def match_by_hand(draft: RosterDraft, matches: Mapping[str, str]) -> None:
-    """Take the instructor's word on whose some submissions are, for this lesson alone."""
+    """Add the decisions of --match to the draft. Raise if they do not fit the roster.
+
+    `matches` has a student's id or a group, by submission. They apply to this lesson alone.
+    """
     if not matches:
         return
     uploaded = (uploader.submission for uploader in draft.uploaders.values())
@@ -213,6 +229,13 @@ def match_by_hand(draft: RosterDraft, matches: Mapping[str, str]) -> None:
                 raise CourseError(f"{student} cannot be both {submission} and {other}.")
 
 
+def _own_submission(draft: RosterDraft, student: str, arrived: Collection[str]) -> str:
+    """Return the submission that a student has just uploaded, or else the one that they had."""
+    if student in arrived:
+        return student
+    return draft.enrolments[student].submission or student
+
+
 def share_within_groups(
     draft: RosterDraft, arrived: Collection[str], attempts: Mapping[str, Attempt]
 ) -> None:
@@ -225,7 +248,7 @@ def share_within_groups(
     for members in draft.roster().groups.values():
         if _is_numbered(draft, members[0]):
             continue
-        own = {m: m if m in arrived else draft.enrolments[m].submission or m for m in members}
+        own = {member: _own_submission(draft, member, arrived) for member in members}
         submissions = {name for name in own.values() if name in attempts or name in arrived}
         if not submissions:
             continue

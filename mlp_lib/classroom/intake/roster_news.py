@@ -5,11 +5,18 @@ from ..database.snapshot import Snapshot
 from ..grades.choices import command
 from ..roster.roster import Roster
 
+LEFT = "No longer in the roster. To leave them out of exports and reports:"
+BACK = "Withdrawn, but in the roster and with work. To count them again:"
+JOINED = "New in the roster. To excuse them from the earlier lessons:"
+
 
 def roster_news(
     course: OpenCourse, before: Roster, after: Snapshot, in_sheet: set[str]
 ) -> list[str]:
-    """Return the lines to print. `in_sheet` holds the students who have a row."""
+    """Return lines that name who has left, come back or joined, each with a command to run.
+
+    `in_sheet` holds the students who have a row.
+    """
     roster, lesson = after.roster, after.lesson.name
     if in_sheet <= set(roster.placeholders):  # a blind sheet does not say who is in the class
         return []
@@ -20,32 +27,18 @@ def roster_news(
     joined = in_sheet - before.people.keys() - set(roster.placeholders)
     if not (known and has_earlier_work):
         joined = set()
-    sections = [
-        (
-            "No longer in the roster. To leave them out of exports and reports:",
-            left,
-            "withdraw",
-            [],
-        ),
-        (
-            "Withdrawn, but in the roster and with work. To count them again:",
-            back,
-            "withdraw",
-            ["--undo"],
-        ),
-        (
-            "New in the roster. To excuse them from the earlier lessons:",
-            joined,
-            "excuse",
-            ["--before", lesson],
-        ),
-    ]
-    lines = []
-    for title, students, action, options in sections:
-        if students:
-            lines.append(title)
+
+    def section(title: str, students: set[str], action: str, *options: str) -> list[str]:
+        if not students:
+            return []
+        lines = [title]
         for student in sorted(students):
-            lines.append(
-                f"  {roster.person(student).name or student}: {command(action, student, *options)}"
-            )
-    return lines
+            name = roster.person(student).name or student
+            lines.append(f"  {name}: {command(action, student, *options)}")
+        return lines
+
+    return [
+        *section(LEFT, left, "withdraw"),
+        *section(BACK, back, "withdraw", "--undo"),
+        *section(JOINED, joined, "excuse", "--before", lesson),
+    ]

@@ -1,6 +1,6 @@
 """Put new attempts into submitted/, and what they replace into earlier/.
 
-All are written aside first, so that a full disk spoils none. Then each takes its place by a rename.
+All go to a staging folder first, so that a full disk spoils none. Each is then moved by a rename.
 """
 
 import contextlib
@@ -39,15 +39,18 @@ class IncomingAttempt:
 
     @property
     def clock(self) -> str:
+        """Its time, from its files' names or else from the sheet."""
         return self.uploads[0].clock or self.status.modified
 
     @property
     def upload_number(self) -> int:
+        """The highest of its files' numbers, which grow with time. It is 0 if the LMS has none."""
         return max(upload.number for upload in self.uploads)
 
 
 @contextlib.contextmanager
 def staging_folder(course: Path) -> Iterator[Path]:
+    """Yield the path for an import's temporary folder, and remove that folder afterwards."""
     folder = course / ".importing"
     shutil.rmtree(folder, ignore_errors=True)
     try:
@@ -82,9 +85,9 @@ class Staging:
         self.has_new_zone = bool(new_zone)
         self.zone = new_zone or self.timeline.lms_settings.zone
         self.has_other_clocks = has_other_clocks
-        # Each is by submission.
+        # These three are by submission.
         self.staged: dict[str, Attempt] = {}  # with files to move in
-        self.confirmed: dict[str, Attempt] = {}  # whose files are in already
+        self.confirmed: dict[str, Attempt] = {}  # whose files are in submitted/ already
         self.problems: dict[str, Hold] = {}
         self._cell_ids = {
             assignment.name: {cell.name for n in assignment.notebooks for cell in n.source_cells}
@@ -92,10 +95,11 @@ class Staging:
         }
 
     def other_lesson(self, notebooks: dict[str, bytes]) -> str:
+        """Return the other lesson that these notebooks belong to, or "" if there is none."""
         return other_lesson(notebooks, self.lesson, self._cell_ids)
 
     def has_already(self, incoming: IncomingAttempt) -> bool:
-        """Whether a web API's attempt is in, so that it need not be downloaded."""
+        """Whether a web API's attempt was imported before, and so need not be downloaded."""
         submission = incoming.submission
         current, imported = self._current(submission), self.timeline.last_imported(submission)
         if self.force or not current or not imported or submission in self.timeline.import_problems:
@@ -106,7 +110,10 @@ class Staging:
         return is_same and has_files and not was_draft_until_now
 
     def objection(self, incoming: IncomingAttempt, files: UploadedFiles) -> str:
-        """Say why an attempt should not displace what is in, as after a mix-up of downloads."""
+        """Return why an attempt should not replace the current one, or "" if it may.
+
+        This guards against a mix-up of downloads: an old one, or another lesson's.
+        """
         submission = incoming.submission
         current, present = self._current(submission), self.before.digests.get(submission)
         if self.force or not current or files.digest in (current.digest, present):
@@ -121,6 +128,12 @@ class Staging:
             return f"it is of {other}"
         if self.lms.is_web:  # which cannot be an old download
             return ""
+        return self._why_outdated(incoming, current, files)
+
+    def _why_outdated(
+        self, incoming: IncomingAttempt, current: Attempt, files: UploadedFiles
+    ) -> str:
+        """Return why a downloaded attempt seems older than the current one, or "" if it is not."""
         order = _compare(incoming.upload_number, current.upload_number)
         if not order and not self.has_other_clocks:
             order = self._compare_times(incoming, current)
@@ -128,18 +141,15 @@ class Staging:
             return "a later attempt is already in"
         # A time from the sheet says nothing of which download this is.
         is_dated_later = order > 0 and not self.lms.has_times_in_sheet
-        if (
-            not is_dated_later
-            and self.lms.name == current.source
-            and "" < files.saved < current.saved
-        ):
+        has_older_files = bool(files.saved) and files.saved < current.saved
+        if not is_dated_later and self.lms.name == current.source and has_older_files:
             return "its files are older than those that are already in"
-        if order == 0 and files.digest in self._earlier_digests(submission):
+        if order == 0 and files.digest in self._earlier_digests(incoming.submission):
             return "it was imported before, and replaced since"
         return ""
 
     def take(self, incoming: IncomingAttempt, files: UploadedFiles) -> tuple[str, Attempt]:
-        """Stage an attempt. Return a word for what that changes, and the attempt."""
+        """Stage an attempt. Return what that changes, such as "new", and the attempt's record."""
         submission = incoming.submission
         current, present = self._current(submission), self.before.digests.get(submission)
         if current and files.digest == current.digest:
@@ -149,7 +159,7 @@ class Staging:
                 self.confirmed[submission] = attempt
                 return change, attempt
         else:
-            attempt = self._new(incoming, files)
+            attempt = self._new_attempt(incoming, files)
             change = "changed" if current else "new"
             if current and present == files.digest:  # an instructor had put these very files there
                 timed = attempt if attempt.time else current
@@ -173,18 +183,22 @@ class Staging:
 
     def refuse(self, incoming: IncomingAttempt, problem: Hold) -> None:
         """Hold a submission whose latest attempt cannot be taken."""
-        which = {"clock": incoming.clock, "upload": incoming.upload_number}
-        problem = replace(problem, about=problem.about | which)
+        upload_identity = {"clock": incoming.clock, "upload": incoming.upload_number}
+        problem = replace(problem, about=problem.about | upload_identity)
         known = self.timeline.import_problems.get(incoming.submission)
         if known and known.code == problem.code:
             is_another_upload = any(
-                _compare(problem.about[k], known.about.get(k, "")) for k in which
+                _compare(problem.about[k], known.about.get(k, "")) for k in upload_identity
             )
-            problem = problem if is_another_upload else known
+            if not is_another_upload:
+                problem = known
         self.problems[incoming.submission] = problem
 
     def commit(self) -> None:
-        """Move the files and record the attempts. If it is cut short, those in motion are held."""
+        """Move the staged files into submitted/, and record the attempts.
+
+        Each submission is held while its files move, in case the run is killed.
+        """
         database, folders = self.course.database, self.course.submitted(self.lesson)
         emptied = self.reassigned - self.staged.keys()
         moving = [*emptied, *self.staged]
@@ -217,15 +231,17 @@ class Staging:
         return compare_clocks(incoming.clock, current.lms_clock, current.zone or self.zone)
 
     def _current(self, submission: str) -> Attempt | None:
-        return (
-            None if submission in self.reassigned else self.timeline.latest_attempts.get(submission)
-        )
+        """Return a submission's latest attempt, unless its files proved to be someone else's."""
+        if submission in self.reassigned:
+            return None
+        return self.timeline.latest_attempts.get(submission)
 
     def _next_number(self, submission: str) -> int:
         attempts = self.timeline.attempts.get(submission)
         return attempts[-1].number + 1 if attempts else 1
 
     def _holds_this_lesson(self, submission: str) -> bool:
+        """Whether a submission's folder has a notebook of this lesson. A missing folder counts."""
         if submission not in self.before.digests:
             return True
         notebooks = Folder.scan(self._submitted(submission)).notebooks[:NOTEBOOKS_READ]
@@ -233,6 +249,7 @@ class Staging:
         return bool(starts) and not self.other_lesson(starts)
 
     def _earlier_digests(self, submission: str) -> set[str]:
+        """Return the digests of a submission's attempts: those on record, and those in earlier/."""
         folders = filter(Path.is_dir, self._earlier(submission).glob("*"))
         on_record = {attempt.digest for attempt in self.timeline.attempts[submission]}
         return on_record.union(Folder.scan(folder).digest() for folder in folders)
@@ -245,47 +262,53 @@ class Staging:
             present = result.digest
         return bool(present) and present != current.digest
 
-    def _new(self, incoming: IncomingAttempt, files: UploadedFiles) -> Attempt:
+    def _new_attempt(self, incoming: IncomingAttempt, files: UploadedFiles) -> Attempt:
+        """Return the record of an attempt whose files differ from the current ones."""
         submission = incoming.submission
         number = self._next_number(submission)
+        earlier = self.timeline.attempts.get(submission, [])
         if submission in self.reassigned:
-            number += 1  # after the entry that says so
+            number += 1  # after the REASSIGNED entry that `commit` adds
+            earlier = []
         attempt = Attempt(submission, number, files.digest, self.lms.name, zone=self.zone)
-        earlier = (
-            [] if submission in self.reassigned else self.timeline.attempts.get(submission, [])
+        return with_clock(
+            _with_lms_details(attempt, incoming, files.saved), incoming.clock, earlier
         )
-        return with_clock(_described(attempt, incoming, files.saved), incoming.clock, earlier)
 
     def _seen_again(
         self, incoming: IncomingAttempt, current: Attempt, files: UploadedFiles
     ) -> Attempt:
-        """The same files have come again. What is said of them is taken only if it is news."""
+        """Return the record for files that are the same as those of the current attempt.
+
+        It keeps its time, unless the new one corrects it or the files were handed in again.
+        """
         if not self.force and _compare(incoming.upload_number, current.upload_number) < 0:
             return current
         attempt = replace(current, source=self.lms.name)
-        attempt = _described(attempt, incoming, max(current.saved, files.saved))
+        attempt = _with_lms_details(attempt, incoming, max(current.saved, files.saved))
         is_later_upload = _compare(incoming.upload_number, current.upload_number) > 0
         if is_later_upload and attempt.is_late and not current.is_late:
             return replace(self._as_next_attempt(attempt), time="", time_problem="")
         is_rezoned = self.has_new_zone and current.zone != self.zone and current.lms_clock
-        is_overruled = is_rezoned or self.force or self.has_other_clocks or not current.time
+        replaces_time = is_rezoned or self.force or self.has_other_clocks or not current.time
         if self.lms.is_web and self._compare_times(incoming, current) <= 0:
-            is_overruled = True  # its time is exact
-        if not is_overruled and not self._was_handed_in_again(incoming, current, files):
+            replaces_time = True  # its time is exact
+        if not replaces_time and not self._was_handed_in_again(incoming, current, files):
             return attempt
-        if not is_overruled and not current.time_problem:
+        if not replaces_time and not current.time_problem:
             attempt = self._as_next_attempt(attempt)
         clock = incoming.clock or current.lms_clock
         timed = with_clock(attempt, clock, self.timeline.attempts[incoming.submission])
         return replace(timed, zone=self.zone) if timed.lms_clock else timed
 
     def _as_next_attempt(self, attempt: Attempt) -> Attempt:
-        """The same files, handed in again, leave the first time on record."""
+        """Return the attempt under a new number, so that its first time stays on record."""
         return replace(attempt, number=self._next_number(attempt.submission), recorded=now())
 
     def _was_handed_in_again(
         self, incoming: IncomingAttempt, current: Attempt, files: UploadedFiles
     ) -> bool:
+        """Whether the student has handed in the same files again, at a later time."""
         if self._compare_times(incoming, current) <= 0:
             return False
         if not self.lms.has_times_in_sheet:
@@ -295,9 +318,8 @@ class Staging:
         if state == "reopened":
             return False
         old_state = self.timeline.state_in(current.status, self.lms.name)
-        is_reworded = current.status and wording_of(current.status) != wording_of(
-            incoming.status.text
-        )
+        new_wording = wording_of(incoming.status.text)
+        is_reworded = current.status and wording_of(current.status) != new_wording
         was_draft_until_now = old_state in ("draft", "") and state != "draft" and is_reworded
         return files.saved > current.saved or bool(was_draft_until_now or current.time_problem)
 
@@ -313,22 +335,25 @@ class Staging:
         shutil.move(folder, next(place for place in places if not place.exists()))
 
 
-def _described(attempt: Attempt, incoming: IncomingAttempt, saved: str) -> Attempt:
+def _with_lms_details(attempt: Attempt, incoming: IncomingAttempt, saved: str) -> Attempt:
     """Return the attempt with whatever the download and the sheet say of it, except its time."""
     is_late = incoming.uploads[0].is_late
-    main = max(
+    main_upload = max(
         incoming.uploads, key=lambda one: (one.path[-1].lower().endswith(".ipynb"), one.number)
     )
+    group = incoming.group
+    if not group and not incoming.status.version:  # only a web API is sure that there is none
+        group = attempt.group
     return replace(
         attempt,
-        group=incoming.group if incoming.status.version else incoming.group or attempt.group,
+        group=group,
         version=incoming.status.version or attempt.version,
         status=incoming.status.text or attempt.status,
         is_late=attempt.is_late if is_late is None else is_late,
         upload_number=incoming.upload_number or attempt.upload_number,
         saved=saved,
-        feedback_path=main.feedback_path or attempt.feedback_path,
-        feedback_name=main.feedback_name or attempt.feedback_name,
+        feedback_path=main_upload.feedback_path or attempt.feedback_path,
+        feedback_name=main_upload.feedback_name or attempt.feedback_name,
     )
 
 

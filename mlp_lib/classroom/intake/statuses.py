@@ -24,7 +24,11 @@ from ..times import now
 
 
 def sheet_identity(path: Path) -> str:
-    """Downloaded again, the same text is news: a lock, say, has been lifted again."""
+    """Return a text that identifies one download of a sheet, by its contents and its date.
+
+    The date matters because the same contents, downloaded again, can be news: a grade may have been
+    locked and then unlocked.
+    """
     return f"{digest_of_file(path)[:12]} {path.stat().st_mtime_ns}"
 
 
@@ -58,7 +62,7 @@ def record_sheet(
         status = replace(row.status, group=row.group)
         if not force and (identity in before.sheets[:-1] or _is_older(status, before)):
             return False
-        status = _carried_on(status, before) if row.participant else before
+        status = _completed_from(status, before) if row.participant else before
         if column:
             status = _with_grade(status, before, row, column, students[row.key] in sent)
         sheets = [*(seen for seen in before.sheets if seen != identity), identity]
@@ -75,7 +79,10 @@ def record_sheet(
 
 
 def _is_older(status: LmsStatus, known: LmsStatus) -> bool:
-    """A worksheet's times only ever move on, though a reopened attempt loses its grade's."""
+    """Whether a worksheet's row is older than the status on record.
+
+    A worksheet's times only ever move on, though a reopened attempt loses its grade's.
+    """
     times = status.modified, known.modified, status.graded, known.graded
     if not status.participant or status.group != known.group or UNREADABLE in times:
         return False
@@ -86,17 +93,25 @@ def _is_older(status: LmsStatus, known: LmsStatus) -> bool:
 
 
 def _lost_every_grade(known: dict[str, LmsStatus], statuses: dict[str, LmsStatus]) -> bool:
-    """Other sheets than worksheets have no times. One that has lost every grade is an old one."""
+    """Whether a sheet is blank wherever a grade is on record, and so must be an old one.
+
+    This is for sheets other than worksheets, which have no times to go by.
+    """
     graded = [status for s, status in statuses.items() if s in known and is_grade(known[s].grade)]
     return bool(graded) and not any(status.participant or status.grade for status in graded)
 
 
-def _carried_on(status: LmsStatus, before: LmsStatus) -> LmsStatus:
-    """What a worksheet does not say stays as it was, and an extension that has gone is noted."""
+def _completed_from(status: LmsStatus, before: LmsStatus) -> LmsStatus:
+    """Return a worksheet's status, with what it does not say taken from the earlier status.
+
+    An extension or a due date that has gone, or moved earlier, is kept in `lost_extension`.
+    """
     if not status.text:
-        state = status.state or (before.state if status.modified == before.modified else "")
-        is_same = state == before.state and status.modified == before.modified
-        text = before.text if is_same or (state and state == before.state) else ""
+        has_same_time = status.modified == before.modified
+        state = status.state
+        if not state and has_same_time:
+            state = before.state
+        text = before.text if state == before.state and (has_same_time or state) else ""
         status = replace(status, text=text, state=state, extension=before.extension)
     lost = [before.lost_extension]
     for old, new in ((before.extension, status.extension), (before.due, status.due)):
@@ -108,6 +123,7 @@ def _carried_on(status: LmsStatus, before: LmsStatus) -> LmsStatus:
 def _with_grade(
     status: LmsStatus, before: LmsStatus, row: RosterRow, column: Column, was_sent: bool
 ) -> LmsStatus:
+    """Return the status with the grade in the row's cell, and what is known of its past."""
     grade = row.cell(column)
     had_grade = bool(before.grade) or before.was_cleared
     last_grade = before.grade or before.last_grade
@@ -122,10 +138,14 @@ def _with_grade(
         was_cleared = not grade and (before.was_cleared or is_grade(before.grade))
     status = replace(status, grade=grade, last_grade="" if was_cleared else grade or last_grade)
     is_unchanged = is_same_grade(status.known_grade, before.known_grade)
+    if is_unchanged:
+        grade_since, is_first_grade = before.grade_since, before.is_first_grade
+    else:
+        grade_since, is_first_grade = now(), not had_grade and not was_sent
     return replace(
         status,
-        grade_since=before.grade_since if is_unchanged else now(),
-        is_first_grade=before.is_first_grade if is_unchanged else not had_grade and not was_sent,
+        grade_since=grade_since,
+        is_first_grade=is_first_grade,
         was_cleared=was_cleared,
         maximum=points_in(column.maximum),
         is_locked=row.status.is_locked or fold(grade) == NOT_ASSIGNED,
@@ -135,10 +155,11 @@ def _with_grade(
 def _note_grades_put_back(
     course: OpenCourse, lesson: str, known: dict[str, LmsStatus], statuses: dict[str, LmsStatus]
 ) -> None:
-    """Take a cell that has its old grade after an export for a teacher's, so that it is held.
+    """Mark as a teacher's each cell that has its old grade again after an export.
 
-    A worksheet's times tell whether the cell was touched since. Another sheet cannot tell that from
-    an export that was never uploaded, so there any new download counts.
+    That leads to a hold. `statuses` is changed in place. A worksheet's times tell whether the cell
+    was touched since the export. Another sheet cannot tell that from an export that was never
+    uploaded, so there any new download counts.
     """
     for student, sent in course.database.sent_grades.all(lesson).items():
         status = statuses.get(student)
@@ -160,7 +181,10 @@ def _note_grades_put_back(
 def note_arrivals(
     course: OpenCourse, lesson: str, known: dict[str, LmsStatus], statuses: dict[str, LmsStatus]
 ) -> None:
-    """Once a grade has arrived, forget those sent before it: their return is someone's doing."""
+    """Forget the grades that were sent before the one that the LMS now shows.
+
+    If one of those shows up again, a teacher must have entered it.
+    """
     changed = {}
     for student, sent in course.database.sent_grades.all(lesson).items():
         if status := statuses.get(student):
@@ -173,7 +197,10 @@ def note_arrivals(
 
 
 def _with_rescaled(cells: list[str], old: float | None, new: float | None) -> list[str]:
-    """When its maximum changes, an LMS may scale the grades, or leave them."""
+    """Return the sent grades, followed by the same scaled from the old maximum to the new.
+
+    When its maximum changes, an LMS may scale the grades, or leave them.
+    """
     if not old or not new or old == new:
         return cells
     numbers = (number for number in map(points_in, cells) if number is not None)

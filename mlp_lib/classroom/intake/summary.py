@@ -1,4 +1,4 @@
-"""What an import has to say."""
+"""What an import reports to the instructor."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -14,6 +14,11 @@ REFUSED = "Refused"
 
 @dataclass
 class ImportSummary:
+    """The counts, remarks and notes of one import.
+
+    `notes` has a reason for each file or uploader, under one of the titles above.
+    """
+
     source: str = ""  # such as "a canvas download"
     counts: Counter[str] = field(default_factory=Counter)
     remarks: list[str] = field(default_factory=list)

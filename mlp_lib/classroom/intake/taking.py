@@ -15,20 +15,22 @@ MAX_TOTAL_GB = 4
 
 
 def refuse_if_too_large(attempts: Iterable[list[Upload]]) -> None:
+    """Raise if the attempts together are too large, not counting any that is refused alone."""
     sizes = (sum(upload.file.size for upload in uploads) for uploads in attempts)
     if sum(size for size in sizes if size <= MAX_MB * 2**20) > MAX_TOTAL_GB * 2**30:
         raise CourseError(f"The download unpacks to over {MAX_TOTAL_GB} GB. Import it in parts.")
 
 
-class Taking:
+class AttemptTaker:
     """Stages attempts one by one, and notes in a summary what became of each."""
 
     def __init__(self, staging: Staging, summary: ImportSummary):
         self.staging = staging
         self.summary = summary
-        self._lessons: Counter[str] = Counter()  # how many are of each other lesson, or "" for this
+        self._lessons: Counter[str] = Counter()  # attempts by lesson, where "" is this one
 
     def take(self, incoming: IncomingAttempt) -> None:
+        """Read an attempt's files and stage them, or note why they are not taken."""
         staging, notes = self.staging, self.summary.notes
         files = read_files(incoming.uploads)
         if files.notebooks:
@@ -49,7 +51,7 @@ class Taking:
         self._lessons[""] += 1
 
     def refuse_another_lesson(self, advice: str) -> None:
-        """Stop if most of the notebooks are of another lesson."""
+        """Raise, with this advice, if most of the notebooks are of another lesson."""
         lessons = self._lessons
         if 2 * lessons[""] < lessons.total() and not self.staging.force:
             other = max(filter(None, lessons), key=lessons.__getitem__)
@@ -59,7 +61,7 @@ class Taking:
             )
 
     def _stage(self, incoming: IncomingAttempt, files: UploadedFiles) -> Hold | None:
-        """Return what went wrong, if anything did."""
+        """Stage an attempt and count it. Return a hold if its files could not be written."""
         try:
             change, attempt = self.staging.take(incoming, files)
         except OSError as error:

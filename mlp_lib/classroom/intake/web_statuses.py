@@ -16,6 +16,7 @@ from .statuses import note_arrivals
 
 
 def earlier_readings(timeline: Timeline) -> EarlierReadings:
+    """Return what the course has on record that a web API needs in order to read the class."""
     statuses = timeline.lms_statuses.values()
     groups = {one.own_copy: one.own_copy_group for one in statuses if one.own_copy_group}
     return EarlierReadings({status.participant for status in statuses}, groups)
@@ -28,7 +29,10 @@ def record_class(
     listing: ClassList,
     students: Mapping[str, str],
 ) -> None:
-    """Record a class list. `students` is by the key of each row."""
+    """Record each student's status, the assignment's details and its due date.
+
+    `students` is by the key of each row.
+    """
     database, lesson = course.database, before.lesson.name
     known = database.lms_statuses.all(lesson)
     deliveries, sent = database.deliveries.all(lesson), database.sent_grades.all(lesson)
@@ -106,10 +110,10 @@ def with_grading(
 def take_due_date(course: OpenCourse, before: Timeline, due: str) -> None:
     """Make the LMS's due date the lesson's, unless the instructor has set another one here."""
     lesson, policy = before.lesson.name, before.policy
-    moment = datetime.fromisoformat(due) if due else None
-    if _follows_the_lms(before) and moment != before.lesson.due:
+    deadline = datetime.fromisoformat(due) if due else None
+    if _follows_the_lms(before) and deadline != before.lesson.due:
         assignment = course.gradebook.find_assignment(lesson)
-        assignment.duedate = moment.replace(tzinfo=None) if moment else None
+        assignment.duedate = deadline.replace(tzinfo=None) if deadline else None
         course.gradebook.db.commit()
         terms = {"per_day": policy.per_day, "grace": policy.grace_minutes, "cap": policy.cap}
         course.database.log(lesson, [Change("", "deadline", "the LMS", {"due": due, **terms})])
@@ -123,7 +127,7 @@ def _follows_the_lms(timeline: Timeline) -> bool:
 
 
 def deadline_remarks(before: Timeline, after: Timeline, lms: str) -> list[str]:
-    """Say which due date counts, and whose late policy."""
+    """Return lines that say which due date counts, and whose late policy."""
     remarks = []
     ours, theirs, zone = after.lesson.due, after.usual_lms_due, after.policy.zone
     if ours != before.lesson.due:

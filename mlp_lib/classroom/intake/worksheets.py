@@ -1,7 +1,7 @@
 """Tell another assignment's sheet from this one's, by its participants' numbers."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from ...plumbing.errors import CourseError
@@ -20,11 +20,14 @@ def refuse_another_assignments_sheet(
     matches: UploaderMatches,
     path: Path,
 ) -> None:
-    """`students` is by the key of each row, and `uploaders` are those who were imported."""
+    """Raise if a worksheet is not that of the assignment that was imported as this lesson.
+
+    `students` is by the key of each row, and `uploaders` are those who were imported.
+    """
     if not lms_named(sheet.lms).has_assignment_sheets:
         return
     numbered = [uploader.key for uploader in uploaders if uploader.lms == sheet.lms]
-    if why := _misfit(draft, sheet, students, numbered, matches):
+    if why := _why_it_does_not_fit(draft, sheet, students, numbered, matches):
         raise CourseError(
             f"{path} is not the worksheet of the assignment that was imported as {draft.lesson}: "
             f"{why}. If it is, import again with it as --roster."
@@ -43,13 +46,14 @@ def _imported_numbers(draft: RosterDraft, lesson: str) -> dict[str, str]:
     }
 
 
-def _misfit(
+def _why_it_does_not_fit(
     draft: RosterDraft,
     sheet: Sheet,
     students: Mapping[str, str],
     uploaders: list[str],
     matches: UploaderMatches,
 ) -> str:
+    """Return why a worksheet cannot be the imported assignment's, or "" if it can be."""
     imported = _imported_numbers(draft, draft.lesson)
     number_of = {student: number for number, student in imported.items()}
     for number, student in students.items():
@@ -64,11 +68,18 @@ def _misfit(
             return "it has none of that one's participants"
         if any(row.group for row in sheet.rows) and not any(map(draft.before.group_of, number_of)):
             return "it has groups, and that one had none"
-    elif uploaders:
-        if not any(key in matches.rows or key in matches.groups for key in uploaders):
-            return "it has none of that one's participants"
-    else:
-        for lesson in draft.course.lessons():
-            if not _imported_numbers(draft, lesson).keys().isdisjoint(students):
-                return f"its participants are those of {lesson}"
+        return ""
+    if uploaders:
+        if any(key in matches.rows or key in matches.groups for key in uploaders):
+            return ""
+        return "it has none of that one's participants"
+    other = _lesson_with_participants(draft, students)
+    return f"its participants are those of {other}" if other else ""
+
+
+def _lesson_with_participants(draft: RosterDraft, keys: Collection[str]) -> str:
+    """Return the first lesson whose import has seen any of these participants' keys, if any."""
+    for lesson in draft.course.lessons():
+        if not _imported_numbers(draft, lesson).keys().isdisjoint(keys):
+            return lesson
     return ""
