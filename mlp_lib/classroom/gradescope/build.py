@@ -20,12 +20,15 @@ from ..outputs import refuse_to_overwrite
 from ..solution_checks import require_sound_exercises
 
 TEMPLATES = Path(__file__).parent / "templates"
-GRADER_MB = 368  # of the container's memory, what the grader itself needs
+GRADER_MB = 368  # how much of the container's memory the grader itself needs
 SPARE_SECONDS = 30  # for starting, and for writing the results
 
 
 def build_zip(course: Course, name: str, out: Path, memory_mb: int, minutes: int) -> None:
-    """`memory_mb` and `minutes` are what the assignment has on Gradescope."""
+    """Write the autograder zip for the lesson `name`.
+
+    `memory_mb` and `minutes` are what the assignment has on Gradescope.
+    """
     refuse_to_overwrite(out, _is_an_autograder, "autograder zip")
     settings = Grader(config=course.directory.config)
     stock_settings.refuse_unused(course.directory.config, stock_settings.FOR_AUTOGRADE)
@@ -56,7 +59,7 @@ def build_zip(course: Course, name: str, out: Path, memory_mb: int, minutes: int
         **{f"hidden/{path}": data for path, data in lesson.support.for_hidden_tests.items()},
         **{script: (TEMPLATES / script).read_bytes() for script in ("setup.sh", "run_autograder")},
         **_requirements(),
-        # An editable install keeps these beside the package. Grading tells their cells from others.
+        # An editable install keeps these beside the package. Grading must know their cells.
         **{f"mlp_lib/lessons/{n}/{p.name}": p.read_bytes() for n, p in lesson_paths().items()},
     }
     files = package_files(lesson.exercises) | files
@@ -68,7 +71,7 @@ def _is_an_autograder(path: Path) -> bool:
 
 
 def _requirements() -> dict[str, bytes]:
-    """What the package needs, held to the versions that are installed here."""
+    """Return the files that pin Python and the package's needs to the versions installed here."""
     names = {found.name for found in importlib.metadata.distributions()} - {"mlp-course"}
     pins = {f"{name}=={importlib.metadata.version(name)}" for name in names}
     needs = importlib.metadata.requires("mlp-course") or []

@@ -25,7 +25,7 @@ from ..intake.files import read_files
 from ..lms.archive import from_folder
 from ..lms.download import Upload
 
-FOR_STUDENTS_CODE = ("source", "mlp_lib", ".venv", ".python")
+READABLE_BY_STUDENT_CODE = ("source", "mlp_lib", ".venv", ".python")
 OUT_OF_TIME = "Grading ran out of time, so a score may be too low."
 HELD = "This score needs a look from your instructor. Please tell them."
 EARLIER_SCORES_STAY = "The scores below are those of your last upload that could be graded."
@@ -33,18 +33,23 @@ COUNTS_AS_0 = "Gradescope counts this as 0. Upload your notebook again, or tell 
 
 
 class OutOfTime(BaseException):
+    """Raised by the alarm, shortly before Gradescope's own time limit."""
+
     pass
 
 
 class ResultsFile:
-    """results.json, which is whole and true at every moment."""
+    """Writes results.json, and keeps it valid throughout, in case the run is killed."""
 
     def __init__(self, root: Path, lesson: Lesson, has_less_memory: bool):
         self._root, self._lesson, self._has_less_memory = root, lesson, has_less_memory
         self._result = Result()
 
     def refuse(self, reason: str) -> None:
-        """Gradescope counts an upload with no score as 0, so an earlier upload's scores stay."""
+        """Report that the upload was not graded, and repeat the scores of the last one that was.
+
+        Otherwise Gradescope would count the upload as 0.
+        """
         text = f"Not graded. {reason}"
         test = {"name": "Not graded", "score": 0, "max_score": 0, "status": "failed"}
         earlier = _earlier_tests(self._root)
@@ -52,10 +57,12 @@ class ResultsFile:
         self._write(notes, [test | {"output": text, "output_format": "text"}, *earlier], [reason])
 
     def so_far(self, result: Result | None = None) -> None:
+        """Write the latest partial result, as it should stand if time runs out now."""
         self._result = result or self._result
         self.show(self._result, is_finished=False)
 
     def show(self, result: Result, is_finished: bool = True) -> None:
+        """Write a result's scores, with its holds and repairs as notes."""
         cells = self._lesson.cells
         holds = [describe_grader_hold(hold) for hold in result.holds]
         if not is_finished:
@@ -64,10 +71,13 @@ class ResultsFile:
         notes = [HELD, *holds, *result.repairs] if holds else list(result.repairs)
         if any(cell.is_graded and not cell.is_test for cell in cells):
             notes.append("Written answers are graded by your instructor, and are not counted here.")
-        self._write(notes, [_test(cell, result) for cell in cells if cell.is_test], holds)
+        self._write(notes, [_test_entry(cell, result) for cell in cells if cell.is_test], holds)
 
     def _memory_holds(self, result: Result) -> Iterator[str]:
-        for name, verdict in result.verdicts.items() if self._has_less_memory else ():
+        """Yield a note for each exercise that ran out of Gradescope's smaller memory."""
+        if not self._has_less_memory:
+            return
+        for name, verdict in result.verdicts.items():
             if any(finding.mistake == "memory-limit" for finding in verdict.findings):
                 yield f"{name} ran out of memory, and Gradescope has less than the course."
 
@@ -79,6 +89,7 @@ class ResultsFile:
 
 
 def run(root: Path) -> None:
+    """Grade the upload in `root/submission`, and write `root/results/results.json`."""
     job = json.loads((root / "source/grader.json").read_text())
     released = root / "source/lesson" / f"{job['notebook']}.ipynb"
     lesson = Lesson.load(released, job["masters"], root / "source/hidden")
@@ -103,7 +114,10 @@ def run(root: Path) -> None:
 
 @contextlib.contextmanager
 def _with_zips_opened(submission: Path) -> Iterator[Path]:
-    """Gradescope opens a zip only if it is uploaded alone."""
+    """Yield a folder with the submission's files, and any zip among them unpacked.
+
+    Gradescope opens a zip only if it is uploaded alone.
+    """
     files = from_folder(submission).entries
     if not any(file.name.lower().endswith(".zip") for file in files):
         yield submission
@@ -133,25 +147,28 @@ def _out_of_time(*_: object) -> NoReturn:
 
 @contextlib.contextmanager
 def _sandbox(root: Path, limits: Limits) -> Iterator[Sandbox]:
-    """With Landlock if it works here, and otherwise as a user who owns nothing."""
+    """Yield a sandbox that uses Landlock if that works here, or else a user who owns nothing."""
     inside = [*root.iterdir(), *(root / "source").iterdir()]
-    secrets = [path for path in inside if path.name not in FOR_STUDENTS_CODE]
+    secrets = [path for path in inside if path.name not in READABLE_BY_STUDENT_CODE]
     with Sandbox(1, limits, "landlock", secrets) as sandbox:
         if sandbox.is_working():
             yield sandbox
             return
-    for path in (path for path in secrets if not path.is_symlink()):
-        path.chmod(path.stat().st_mode & 0o700)
+    for path in secrets:
+        if not path.is_symlink():
+            path.chmod(path.stat().st_mode & 0o700)
     with Sandbox(1, limits, "nobody", secrets) as sandbox:
         sandbox.require_working()
         yield sandbox
 
 
-def _test(cell: LessonCell, result: Result) -> dict[str, Any]:
+def _test_entry(cell: LessonCell, result: Result) -> dict[str, Any]:
+    """Return the entry of results.json for one test cell."""
     name = cell.grade_id
     verdicts = [result.verdicts[e.name] for e in cell.checked if e.name in result.verdicts]
     texts = list(map(show.as_text, verdicts))
-    texts += [show.printable(result.tests[name].output)] if name in result.tests else []
+    if name in result.tests:
+        texts.append(show.printable(result.tests[name].output))
     return {
         "name": name.removesuffix("-check"),
         "score": result.scores.get(name, 0),

@@ -1,4 +1,7 @@
-"""uv travels in the handout: a bare Windows has nothing sure to download an installer with."""
+"""Fetch uv for each platform, to go in the handout.
+
+It is included because a bare Windows has no reliable way to download an installer.
+"""
 
 import gzip
 import importlib.metadata
@@ -19,7 +22,10 @@ LICENCE, VERSION = "setup/uv-licence.txt", "setup/uv-version.txt"
 
 
 def installers(last_build: Path) -> dict[str, bytes]:
-    """Those of the last build are used again, so only the first needs the internet."""
+    """Return uv's programs, licence and version, by their paths in the handout.
+
+    Those of the last build are used again, so only the first build needs the internet.
+    """
     pinned = f"uv=={importlib.metadata.version('uv')}"
     paths = {name: last_build / name for name in (*PLATFORMS, LICENCE, VERSION)}
     if all(map(Path.is_file, paths.values())) and paths[VERSION].read_text() == pinned:
@@ -32,6 +38,7 @@ def installers(last_build: Path) -> dict[str, bytes]:
 
 
 def _fetch(pinned: str, platform: str) -> tuple[bytes, bytes]:
+    """Download uv for one platform, and return the program and its licence."""
     with tempfile.TemporaryDirectory() as scratch:
         install = ["pip", "install", "--quiet", "--python", sys.executable, "--target", scratch]
         command = [sys.executable, "-m", "uv", *install, "--python-platform", platform, pinned]

@@ -22,22 +22,28 @@ WHEEL = b"Wheel-Version: 1.0\nGenerator: mlp-course\nRoot-Is-Purelib: true\nTag:
 def build_wheel(
     edition: int, lessons: Mapping[str, bytes], exercises: Collection[str]
 ) -> tuple[str, bytes]:
-    """Its name and its bytes. Each edition has its own version, or pip would skip it."""
+    """Return the name and the bytes of a wheel with these lessons' files and exercises.
+
+    Each edition has its own version, or pip would skip it.
+    """
     version = f"{__version__}.post{edition}"
     stem, package = f"mlp_course-{version}", package_files(exercises)
     files = package | {LESSONS_IN_WHEEL + name: data for name, data in lessons.items()}
-    # As pyproject.toml places them. The first is installed beside the package, and not in it.
+    # These go where pyproject.toml puts them. BRIDGE is installed beside the package, not in it.
     installed = importlib.metadata.distribution("mlp-course")
     files[BRIDGE] = installed.locate_file(BRIDGE).read_bytes()
     for name, place in FOR_JUPYTER.items():
         files[f"{stem}.data/data/{place}"] = package[f"mlp_lib/startup/{name}"]
-    files |= {f"{stem}.dist-info/{name}": data for name, data in _about(installed, version).items()}
+    files |= {
+        f"{stem}.dist-info/{name}": data for name, data in _dist_info(installed, version).items()
+    }
     record = f"{stem}.dist-info/RECORD"
     lines = [*(_record_line(name, data) for name, data in files.items()), f"{record},,"]
     return f"{stem}-py3-none-any.whl", zipped(files | {record: "\n".join(lines).encode()})
 
 
-def _about(installed: importlib.metadata.Distribution, version: str) -> dict[str, bytes]:
+def _dist_info(installed: importlib.metadata.Distribution, version: str) -> dict[str, bytes]:
+    """Return the files of the wheel's .dist-info folder, except RECORD."""
     licences = [f"licenses/{name}" for name in installed.metadata.get_all("License-File", [])]
     texts = {
         name: installed.read_text(name) or ""

@@ -1,4 +1,4 @@
-"""From format 1 (release 0.1.0), which had a table with columns for each kind of record."""
+"""Convert from format 1 (release 0.1.0), which had a table of columns for each kind of record."""
 
 import json
 from collections import defaultdict
@@ -31,13 +31,16 @@ OLD_TABLES = ("status", "arrival", "alias", "policy", "extension")
 
 
 def convert(course: OpenCourse) -> None:
+    """Convert every lesson's records to today's format, and drop the old tables."""
     for lesson in course.lessons():
-        _Lesson(course, lesson).convert()
+        _LessonConverter(course, lesson).convert()
     for table in OLD_TABLES:
         course.database.connection.execute(f"DROP TABLE {table}")
 
 
-class _Lesson:
+class _LessonConverter:
+    """Converts the rows of one lesson."""
+
     def __init__(self, course: OpenCourse, name: str):
         self.course = course
         self.database = course.database
@@ -73,7 +76,10 @@ class _Lesson:
             self._convert_marks_on_older_work(submission, entry)
 
     def _convert_aliases(self) -> None:
-        """A submission's first alias was its uploader's key. Any others tied it to a sheet."""
+        """Turn the aliases into uploaders, enrolments, placeholders and matches.
+
+        A submission's first alias was its uploader's key. Any others tied it to a sheet.
+        """
         aliases = defaultdict(list)
         for key, submission in self._rows("alias"):
             aliases[submission].append(key)
@@ -94,12 +100,13 @@ class _Lesson:
                 self.database.placeholders.put(TERM, {submission: True})
 
     def _convert_statuses(self) -> dict[str, AutogradeResult]:
+        """Store each old status as an autograding result, and return those by submission."""
         results = {}
         for submission, state, digest, rules, notes, hidden in self._rows("status"):
             # With no graded notebook there are no answers, and marks hold for these files only.
-            cells = (
-                [] if state == "flagged" else move_to_database(self.course, self.lesson, submission)
-            )
+            cells = []
+            if state != "flagged":
+                cells = move_to_database(self.course, self.lesson, submission)
             results[submission] = AutogradeResult(
                 state,
                 digest,
@@ -113,6 +120,7 @@ class _Lesson:
         return results
 
     def _attempt(self, submission: str, result: AutogradeResult, arrival: list | None) -> Attempt:
+        """Return a submission's attempt: number 2 if its files have changed since it was graded."""
         attempt = Attempt(submission, 1, result.digest, FROM_FOLDER)
         if arrival:
             attempt = self._imported(attempt, *arrival)
@@ -122,11 +130,13 @@ class _Lesson:
         return attempt
 
     def _imported(self, attempt: Attempt, digest: str, order: str, late: int | None) -> Attempt:
-        """`order` was Canvas's attachment id, or another LMS's clock."""
+        """Return the attempt with the details from its row in the table of arrivals.
+
+        `order` was Canvas's attachment id, or another LMS's clock.
+        """
         number, clock = (int(order), "") if order.isdigit() else (0, order)
-        uploader = self.uploaders.get(attempt.submission) or Uploader(
-            attempt.submission, "", "", True
-        )
+        unknown = Uploader(attempt.submission, name="", lms="", is_lasting=True)
+        uploader = self.uploaders.get(attempt.submission, unknown)
         source = uploader.lms or ("canvas" if number else "import")
         if source == "moodle":
             path = moodle.feedback_path(uploader.name, uploader.key.split()[-1], self.name)
@@ -143,6 +153,7 @@ class _Lesson:
         )
 
     def _with_time(self, attempt: Attempt, entry: GradebookEntry | None) -> Attempt:
+        """Return the attempt with the time from its timestamp.txt, or from a copy of that."""
         folder = self.course.folder("submitted", attempt.submission, self.name)
         if folder.is_dir():
             return with_timestamp(attempt, read_timestamp(folder), self.zone)
@@ -154,7 +165,10 @@ class _Lesson:
         return with_timestamp(attempt, text, self.zone)
 
     def _convert_marks_on_older_work(self, submission: str, entry: GradebookEntry) -> None:
-        """Format 1 set needs_manual_grade on those. Any other mark is found by the first sync."""
+        """Record the manual marks that were given to an earlier attempt.
+
+        Format 1 set needs_manual_grade on those. Any other mark is found by the first sync.
+        """
         for cell, score in entry.scores.items():
             if score.manual is not None and score.needs_manual_grade:
                 maximum = self.lesson.maxima[cell]
@@ -163,7 +177,7 @@ class _Lesson:
 
 
 def _lms_of_key(key: str) -> str:
-    """Return the LMS of a key that lasts for one assignment only, or nothing for a lasting id."""
+    """Return the LMS of a key that lasts for one assignment only, or "" for a lasting id."""
     if is_participant_key(key):
         return "moodle"
     if key.startswith(canvas.ANONYMOUS_PREFIX):

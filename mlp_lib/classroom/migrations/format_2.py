@@ -1,4 +1,4 @@
-"""From format 2 (release 0.2.0), which stored holds as English sentences.
+"""Convert from format 2 (release 0.2.0), which stored holds as English sentences.
 
 Most records have the same stored form in both formats. The sentences become codes, and each
 decision comes to name the holds that it settles by their ids.
@@ -26,11 +26,11 @@ from .graded_notebooks import move_to_database
 Stored = dict[str, Any]
 
 # The sentences of 0.2.0, by the code that each becomes.
-ANOTHER = "The notebook was made from another version of the lesson"
+OTHER_VERSION = "The notebook was made from another version of the lesson"
 GRADER_SENTENCES = {
-    "extra-cells": ANOTHER + r": it has (?P<cells>.*), which this course's lacks\.",
-    "missing-cells": ANOTHER + r", or cells were deleted: it lacks (?P<cells>.*)\.",
-    "changed-cells": ANOTHER + r": the signature or the contract of (?P<cells>.*) differs\.",
+    "extra-cells": OTHER_VERSION + r": it has (?P<cells>.*), which this course's lacks\.",
+    "missing-cells": OTHER_VERSION + r", or cells were deleted: it lacks (?P<cells>.*)\.",
+    "changed-cells": OTHER_VERSION + r": the signature or the contract of (?P<cells>.*) differs\.",
     "check-showed-more": (
         r"(?P<exercise>\S+): the saved check showed (?P<shown>\d+)% for the same code, which earns "
         r"(?P<earned>\d+)% here\..*"
@@ -52,6 +52,7 @@ IMPORT_SENTENCES = {
     "file-refused": r"(?P<file>.*) was refused: (?P<why>.*)\.",
     "file-unreadable": r"(?P<file>.*?) cannot be read: (?P<why>.*)\.",
 }
+# Of the named groups above, NUMBERS become integers, and DETAILS go into a hold's `details`.
 NUMBERS = ("shown", "earned", "most_files", "megabytes")
 DETAILS = ("ours", "theirs", "error", "limit", "most_files", "megabytes", "why")
 TIME_SENTENCES = {
@@ -75,6 +76,7 @@ TIME_SENTENCES = {
 
 
 def convert(course: OpenCourse) -> None:
+    """Convert every record to today's format, in place."""
     sentences: dict[tuple[str, str, str], str] = {}  # by lesson, submission and the hold's id
 
     def convert_result(lesson: str, submission: str, result: Stored) -> Stored:
@@ -117,6 +119,7 @@ def _rewrite(course: OpenCourse, table: str, convert_row: Callable[[str, str, An
 
 
 def _parse(sentence: str, patterns: dict[str, str]) -> Hold:
+    """Return the hold for a sentence, by the first pattern that fits it."""
     for code, pattern in patterns.items():
         if match := re.fullmatch(pattern, sentence, re.DOTALL):
             data = {
@@ -138,7 +141,7 @@ def _convert_attempt(lesson: str, key: str, attempt: Stored) -> Stored:
 
 
 def _convert_status(lesson: str, student: str, status: Stored) -> Stored:
-    """More wordings are known now."""
+    """Fill in a status's state if that is blank, since format 2 knew fewer wordings."""
     return status | {"attempt": status["attempt"] or state_in(status["status"])}
 
 
@@ -166,7 +169,10 @@ def _complete_lms_records(course: OpenCourse, lesson: str) -> None:
 
 
 def _keep_times_of_totals(course: OpenCourse, lesson: str) -> None:
-    """A total went by the latest attempt's time. It now keeps that of its own, so name that one."""
+    """Tie each total that was given by hand to the latest attempt, to keep its lateness.
+
+    In format 2 a total went by the latest attempt's time. Now it goes by that of its own attempt.
+    """
     timeline = read_timeline(course, lesson)
     for decision in timeline.decisions:
         attempts = filter(None, map(timeline.attempt_of, timeline.subjects_of(decision)))
@@ -177,7 +183,7 @@ def _keep_times_of_totals(course: OpenCourse, lesson: str) -> None:
 def _convert_decisions(
     course: OpenCourse, lesson: str, sentences: dict[tuple[str, str, str], str]
 ) -> None:
-    """A decision stored a hash for each hold. Find the holds of today that had those hashes."""
+    """Replace the hashes by which each decision named its holds with those holds' ids."""
     settling = [one for one in course.database.decisions.all(lesson).values() if one.settles]
     if not settling:
         return
@@ -198,13 +204,13 @@ def _convert_decisions(
 def _holds_by_old_hash(
     snapshot: Snapshot, student: str, sentences: dict[tuple[str, str, str], str]
 ) -> Iterator[tuple[str, Hold]]:
-    """Yield every hold that a student has or could come back to, settled or not."""
+    """Yield each hold that a student has or could have again, after its hash in format 2."""
     decisions = [replace(one, settles=[]) for one in snapshot.timeline.decisions_on(student)]
     # An excuse hides holds, and so do a total and a lesson that waits for a regrade.
     without_excuses = [one for one in decisions if one.kind != "excuse"]
     times_only: list[Decision] = [one for one in decisions if one.kind in ("time", "extension")]
-    for some in (without_excuses, times_only):
-        grade = grade_of(snapshot, student, some)
+    for chosen_decisions in (without_excuses, times_only):
+        grade = grade_of(snapshot, student, chosen_decisions)
         holds = [*grade.holds, *other_holds(snapshot, grade, share=None)]
         holds += [
             *grader_holds(snapshot, grade),

@@ -1,4 +1,4 @@
-"""Formats 1 and 2 kept each submission's answers and verdicts in its notebook in autograded/."""
+"""Move answers and verdicts to the database from autograded/, where formats 1 and 2 kept them."""
 
 import json
 import re
@@ -18,8 +18,10 @@ def move_to_database(course: OpenCourse, lesson: LessonInfo, submission: str) ->
     path = course.folder("autograded", submission, lesson.name) / f"{lesson.notebooks[0]}.ipynb"
     try:
         notebook = Notebook.of(json.loads(path.read_bytes()))
-        pairs = zip(notebook.cells, [None, *notebook.cells], strict=False)
-        cells = [graded for cell, above in pairs if (graded := _graded_cell(cell, above))]
+        cells = []
+        for cell, above in zip(notebook.cells, [None, *notebook.cells], strict=False):
+            if graded := _graded_cell(cell, above):
+                cells.append(graded)
         own = schema.OWN_CELL.load(notebook.course_metadata.get("own_cells", []))
     except (OSError, ValueError, KeyError, TypeError):
         return []
@@ -28,6 +30,7 @@ def move_to_database(course: OpenCourse, lesson: LessonInfo, submission: str) ->
 
 
 def _graded_cell(cell: Cell, above: Cell | None) -> GradedCell | None:
+    """Return what a cell of a graded notebook records, or None if it is no answer or test."""
     if not cell.is_graded and not cell.is_answer:
         return None
     stored = cell.metadata.get(METADATA_KEY, {})
@@ -46,7 +49,10 @@ def _graded_cell(cell: Cell, above: Cell | None) -> GradedCell | None:
 
 
 def _pictures(answer: Cell) -> list[str]:
-    """They were written as HTML: after a written answer, and as the output of code."""
+    """Return the sources of an answer's pictures.
+
+    They were written as HTML: after a written answer, and as the output of code.
+    """
     html = [output["data"].get("text/html", "") for output in answer.outputs]
     if not answer.is_code:
         html.insert(0, answer.source)

@@ -32,6 +32,7 @@ def migrate(course: Course, gradebook: Gradebook) -> None:
 
 
 def _keep_copy(path: Path, version: int) -> None:
+    """Copy an SQLite database to `NAME.format-VERSION`, beside it."""
     target = path.with_name(f"{path.name}.format-{version}")
     target.touch(path.stat().st_mode)
     with (

@@ -35,17 +35,20 @@ if platform.machine() == "x86_64":
 
 
 class Failed(Exception):
+    """A step has failed. The message tells the student what to do."""
+
     pass
 
 
 def run(*command: str | Path, otherwise: str) -> None:
-    # Names are given from the handout: uv would split a path at a space, or read a # as a comment.
+    """Run a command, and raise Failed with the message `otherwise` if it fails."""
+    # Paths are relative to the handout: uv would split one at a space, or read a # as a comment.
     if subprocess.run(command, cwd=HANDOUT).returncode:
         raise Failed(otherwise)
 
 
-def serves(python: str | Path) -> bool:
-    """A Python that someone compiled can lack these, and Jupyter needs them."""
+def is_usable(python: str | Path) -> bool:
+    """Whether a Python runs, and has the modules for Jupyter that a home-built one can lack."""
     try:
         command = [python, "-I", "-c", "import ctypes, sqlite3, ssl, zlib"]
         return subprocess.run(command, capture_output=True).returncode == 0
@@ -54,19 +57,20 @@ def serves(python: str | Path) -> bool:
 
 
 def choose_python(kind: str) -> str:
-    """The newest on this machine that serves, or else the request that has uv fetch one."""
+    """Return the newest usable Python on this machine, or else a request for uv to fetch one."""
     for version in VERSIONS:
         request = f"cpython-{version}-{kind}"
         command = [UV, "python", "list", "--only-installed", "--output-format=json", request]
         listing = subprocess.run(command, capture_output=True, cwd=HOME).stdout
         for found in json.loads(listing or "[]"):
-            if found["variant"] == "default" and serves(HOME / found["path"]):
+            if found["variant"] == "default" and is_usable(HOME / found["path"]):
                 return str(HOME / found["path"])
     os.environ["UV_MANAGED_PYTHON"] = "1"
     return f"cpython-{VERSIONS[0]}-{kind}"
 
 
 def set_up(kind: str, wheel: Path) -> None:
+    """Make the environment afresh, install the packages and the wheel, and check the result."""
     print("Setting the course up. This takes a few minutes, and only this once.", flush=True)
     again = "for the reason above. Check your connection and free disk space, and start again."
     READY.unlink(missing_ok=True)
@@ -89,7 +93,7 @@ def set_up(kind: str, wheel: Path) -> None:
 
 
 def swap_wheel(wheel: Path) -> None:
-    """A newer handout that needs the same packages takes seconds, and no internet."""
+    """Replace only the course's wheel. This takes seconds, and needs no internet."""
     print("Installing this handout's checker.", flush=True)
     READY.write_text(digest(PINS))
     install = [
@@ -109,7 +113,10 @@ def swap_wheel(wheel: Path) -> None:
 
 
 def add_missing_libraries(folder: Path) -> None:
-    """Debian and Ubuntu let anyone download a package. Elsewhere, `doctor` says what to install."""
+    """Copy the system libraries that this machine lacks into MXNet's folder, if possible.
+
+    Debian and Ubuntu let anyone download a package. Elsewhere, `doctor` says what to install.
+    """
     for name, package in DEBIAN_PACKAGES.items():
         try:
             ctypes.CDLL(name)
@@ -119,6 +126,7 @@ def add_missing_libraries(folder: Path) -> None:
 
 
 def copy_from_debian(package: str, name: str, folder: Path) -> None:
+    """Download a Debian package, and copy the library `name` from it into a folder."""
     with tempfile.TemporaryDirectory() as scratch:
         subprocess.run(["apt-get", "-qq", "download", package], cwd=scratch, check=True)
         subprocess.run(["dpkg-deb", "-x", *Path(scratch).glob("*.deb"), scratch], check=True)
@@ -128,7 +136,7 @@ def copy_from_debian(package: str, name: str, folder: Path) -> None:
 
 @contextlib.contextmanager
 def one_at_a_time() -> Iterator[None]:
-    """A second double click must not wipe what the first is installing."""
+    """Hold a lock, so that a second double click cannot wipe what the first is installing."""
     HOME.mkdir(parents=True, exist_ok=True)
     with (HOME / "lock").open("a") as file:
         try:
@@ -146,21 +154,24 @@ def one_at_a_time() -> Iterator[None]:
 
 
 def edition(wheel: Path) -> int:
+    """Return the number after ".post" in a wheel's name, which is higher in a newer handout."""
     found = re.search(r"\.post(\d+)", wheel.name)
     return int(found[1]) if found else 0
 
 
 def digest(path: Path) -> str:
+    """Return the SHA-256 of a file."""
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def ensure_set_up(kind: str) -> None:
+    """Install whatever has changed since the last start: everything, the wheel, or nothing."""
     wheel = max(HANDOUT.glob("mlp_course-*-py3-none-any.whl"), key=edition, default=None)
     if not wheel:
         raise Failed("The handout's .whl file is missing. Copy it here again from the zip.")
     wanted = [digest(PINS), digest(wheel)]
     with one_at_a_time():
-        present = READY.read_text().split() if READY.is_file() and serves(PYTHON) else []
+        present = READY.read_text().split() if READY.is_file() and is_usable(PYTHON) else []
         if present[:1] != wanted[:1]:
             set_up(kind, wheel)
         elif present != wanted:
@@ -169,17 +180,19 @@ def ensure_set_up(kind: str) -> None:
 
 
 def open_lab(options: list[str]) -> int:
+    """Run `mlp-course start`. Except on Windows, that replaces this process."""
     command = [str(PYTHON), "-P", "-m", "mlp_lib", "start", str(HANDOUT / "lessons"), *options]
     if not WINDOWS:
         os.execv(PYTHON, command)
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is JupyterLab's to answer
-    if status := subprocess.run(command).returncode:
+    if subprocess.run(command).returncode:
         raise Failed("JupyterLab stopped, for the reason above.")
-    return status
+    return 0
 
 
 def main(kind: str, *options: str) -> int:
-    for name in ("PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV"):  # another project's
+    """Set up and start the course, and return the exit status."""
+    for name in ("PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV"):  # these would be another project's
         os.environ.pop(name, None)
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # over a kernel that an earlier course installed
     os.environ["PYTHONUTF8"] = "1"  # or on Windows, nbgrader fails on a verdict's ✗
