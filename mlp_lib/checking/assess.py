@@ -1,4 +1,7 @@
-"""The three steps of a check. The caller decides where the middle one, observe, runs."""
+"""Check one answer: draw the cases, observe the answer on them, and judge what it did.
+
+The caller supplies `run`, which decides in which process the answer is observed.
+"""
 
 import contextlib
 import functools
@@ -19,6 +22,7 @@ from .verdict import Verdict
 
 DEFAULT_SEED = 0
 SEARCH_SECONDS = 10  # in a notebook, where a student is waiting
+# A process that ends for one of these causes ends quickly, so variants are still worth trying.
 QUICK_EXITS = ("crash", "memory-limit", "too-large")
 
 Run = Callable[[Job], Transcript]
@@ -46,13 +50,18 @@ class Assessment:
     is_search_unfinished: bool = False  # time ran out, so a small mistake may have been missed
 
     def with_stand_in_note(self) -> "Assessment":
+        """Return a copy whose verdict tells the student which siblings had stand-ins."""
         names = ", ".join(self.job.replace)
         note = f"Checked with a working {names} in place of yours: no mistake costs twice."
         return replace(self, verdict=replace(self.verdict, note=note))
 
 
 class Assessor:
-    """Judges one answer, which `run` observes. `with_margin` allows for noise, as grading does."""
+    """Judges one answer, which `run` observes.
+
+    `earlier` are the lesson's exercises before this one. Grading sets `with_margin`, to use the
+    cases that allow for noise in a random result.
+    """
 
     def __init__(
         self,
@@ -65,7 +74,7 @@ class Assessor:
         self.exercise = exercise
         self._earlier = tuple(earlier)
         self._run = run
-        self._is_check = not with_margin  # a student is waiting to be told
+        self._is_check = not with_margin  # a student's own `check`, and not grading
         with _using_mxnet():
             self._cases = cases_of(exercise, seed, with_margin)
         self._student_seed = _student_seed(seed)
@@ -98,6 +107,7 @@ class Assessor:
         return replace(found, verdict=verdict, is_search_unfinished=trier.ran_out_of_time)
 
     def _run_unlocked(self, job: Job) -> Transcript:
+        """Run a job with the MXNet lock released, so that other threads can judge meanwhile."""
         _mxnet_lock.release()
         try:
             return self._run(job)
@@ -106,17 +116,21 @@ class Assessor:
 
 
 def better_of(own: Assessment, helped: Assessment) -> Assessment:
-    """Choose between a run with the student's other answers, and one with stand-ins for them."""
+    """Choose between a run with the student's own siblings, and one `helped` by stand-ins."""
     if own.verdict.state != "right" and _sibling_is_at_fault(own.verdict, helped.verdict):
         return helped.with_stand_in_note()
     return own
 
 
 def _sibling_is_at_fault(own: Verdict, helped: Verdict) -> bool:
-    """With a right sibling, only rounding and the words of an error would change."""
+    """Whether the stand-ins made enough of a difference to show that a sibling is wrong.
+
+    If the siblings were right, stand-ins would change only rounding and the wording of an error.
+    """
     if helped.points != own.points:
         return helped.points > own.points
-    before, after = ([finding.mistake for finding in one.findings] for one in (own, helped))
+    before = [finding.mistake for finding in own.findings]
+    after = [finding.mistake for finding in helped.findings]
     if before == after and own.has_error == helped.has_error:
         return False
     is_blank = own.state == "not started" or "unfinished-helper" in before
@@ -125,7 +139,7 @@ def _sibling_is_at_fault(own: Verdict, helped: Verdict) -> bool:
 
 @functools.cache
 def _student_seed(seed: int) -> int:
-    """The student's random numbers must not be the stream that drew the cases."""
+    """Return the seed for the answer's random numbers, which must not be that of the cases."""
     return int(np.random.default_rng([seed, 1]).integers(2**31))
 
 

@@ -17,6 +17,7 @@ from typing import Any
 MAX_PRINTED = 2000
 MAX_ERROR = 400
 MAX_LINES = 3
+# Where MXNet's message stops describing the error, and starts listing the operator's arguments.
 MXNET_HELP = re.compile(r",? Possible Arguments|, in operator \w+\(name=")
 LIBRARIES = tuple(
     os.path.normcase(os.path.join(folder, ""))
@@ -25,7 +26,10 @@ LIBRARIES = tuple(
 
 
 class Printed(io.TextIOBase):
-    """Keeps the start of what is written, and passes it all on to be counted against the limit."""
+    """A stream that keeps the start of what is written to it, in `text`.
+
+    It also writes everything to the real output, where it counts against the limit on printing.
+    """
 
     text = ""
 
@@ -44,6 +48,7 @@ class Printed(io.TextIOBase):
 
 @contextlib.contextmanager
 def printing() -> Iterator[Printed]:
+    """Capture stdout and stderr for the length of the `with` block."""
     before = sys.stdout, sys.stderr
     sys.stdout = sys.stderr = printed = Printed()
     try:
@@ -53,7 +58,7 @@ def printing() -> Iterator[Printed]:
 
 
 def describe(error: BaseException) -> tuple[str, str]:
-    """The error's message, and the student's line that led to it.
+    """Return the error's message, shortened, and the student's line that led to it.
 
     Running out of memory is raised again: it ends the process, as the other limits do.
     """
@@ -93,6 +98,7 @@ def own_lines(error: BaseException) -> list[tuple[str, str]]:
 
 @functools.lru_cache(maxsize=1000)
 def is_library(file: str) -> bool:
+    """Whether a file belongs to Python, an installed package or mlp_lib, and not to the student."""
     installed = "site-packages" in file or "dist-packages" in file
     return installed or file.startswith("<frozen ") or os.path.normcase(file).startswith(LIBRARIES)
 

@@ -12,22 +12,24 @@ GRAPH_CUT = (
     "The values are right, but no gradient reaches the input: autograd has lost track of it. "
     "A trip through NumPy (asnumpy, asscalar, nd.array), detach or attach_grad cuts the graph."
 )
-OF_ARRAYS = "source_array must be array like"
+NOT_ARRAY_LIKE = "source_array must be array like"
 NO_ATTRIBUTE = r"^AttributeError: (module 'mxnet[\w.]*'|'NDArray' object) has no attribute '(\w+)'"
 
 
-def _found(pattern: str, t: Trial) -> tuple[str, ...]:
+def _groups_in_error(pattern: str, t: Trial) -> tuple[str, ...]:
     found = re.search(pattern, t.seen.error)
     return found.groups() if found else ()
 
 
 def _missing_attribute(t: Trial) -> str:
-    owner, name = _found(NO_ATTRIBUTE, t)
+    """Return the message for a name that `nd` or an NDArray does not have."""
+    owner, name = _groups_in_error(NO_ATTRIBUTE, t)
     return in_mxnet(name, is_method="NDArray" in owner)
 
 
 def _wrong_keyword(t: Trial) -> str:
-    (name,) = _found(UNKNOWN_KEYWORD, t)
+    """Return the message for a keyword argument that a function does not take."""
+    (name,) = _groups_in_error(UNKNOWN_KEYWORD, t)
     ours = f" MXNet's word for it is `{OTHER_KEYWORDS[name]}`." if name in OTHER_KEYWORDS else ""
     return f"The function that you call takes no argument `{name}`.{ours}"
 
@@ -38,6 +40,7 @@ def _failed_in_other_answer(t: Trial) -> bool:
     return bool(t.seen.failed_in) and is_called and t.seen.failed_in not in t.code.defined_names
 
 
+# The answer itself still has its `raise`, or its text is not known.
 raise_is_own = when(lambda t: t.code.still_raises or not t.code.functions)
 
 COMMON_ERRORS = [
@@ -93,7 +96,7 @@ COMMON_ERRORS = [
         "Python's `int` and `float` do not take an NDArray, even one with a single entry. "
         "`.asscalar()` takes the number out."
     ),
-    mistake("list-of-arrays", writes("nd.array(A, *R)") & raises(OF_ARRAYS)).say(
+    mistake("list-of-arrays", writes("nd.array(A, *R)") & raises(NOT_ARRAY_LIKE)).say(
         "`nd.array` takes plain numbers, in lists or in a NumPy array. It cannot join a list of "
         "NDArrays, nor lists of unequal lengths."
     ),

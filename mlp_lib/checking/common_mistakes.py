@@ -39,6 +39,7 @@ MAX_ITEMS_TO_REORDER = 6
 
 
 def _always_the_same(t: Trial) -> bool:
+    """Whether the answer returned this same wrong result in every case, of four or more."""
     seen = [outcome.seen.result for outcome in t.outcomes if not outcome.seen.error]
     return len(seen) > 3 and bool(t.args) and all(_is_same(result, t.got) for result in seen)
 
@@ -48,44 +49,54 @@ def _is_same(a: Any, b: Any) -> bool:
 
 
 def _in_another_order(t: Trial) -> bool:
+    """Whether the items of the returned tuple or list would be right in some other order."""
     target = t.case.returns
     if not isinstance(target, Group) or len(target.items) > MAX_ITEMS_TO_REORDER:
         return False
     if any(isinstance(item, Property) for item in target.items.values()):
         return False  # it may accept anything
-    orders = itertools.permutations(t.result) if t.label in target.items else ()
+    if t.label not in target.items:
+        return False
+    orders = itertools.permutations(t.result)
     return any(target.compare(list(order), "result") is None for order in orders)
 
 
 def _factor(got: np.ndarray, want: np.ndarray) -> float:
+    """Return `got / want`, at the entry where `want` is furthest from 0."""
     largest = abs(want).argmax()
     return got.flat[largest] / want.flat[largest]
 
 
 def _unused(t: Trial) -> list[str]:
+    """Return the names of the arguments that the answer never reads."""
     return [t.code.parameters[i] for i in range(len(t.args)) if t.code.never_reads(i)]
 
 
 def _used_for_shape(t: Trial) -> list[str]:
-    """Return the arrays that the answer asks only for their shape."""
+    """Return the names of the array arguments of which the answer reads only the shape."""
     pairs = zip(t.code.parameters, t.args.values(), strict=False)
     return [
-        n for n, value in pairs if isinstance(value, np.ndarray) and not reads_values(t.code, n)
+        name
+        for name, value in pairs
+        if isinstance(value, np.ndarray) and not reads_values(t.code, name)
     ]
 
 
 def _reductions(want: np.ndarray) -> list[np.ndarray]:
+    """Return the sums and means of an array: of all of it, and along each axis."""
     axes = [None, *range(want.ndim)]
     return [np.ravel(reduce(want, axis=axis)) for reduce in (np.sum, np.mean) for axis in axes]
 
 
 def _right_items(t: Trial) -> list[str]:
+    """Return the names of the right arrays in a returned tuple or list that has a wrong item."""
     items = getattr(t.case.returns, "items", {})
-    pairs = zip(items.items(), t.result, strict=True) if t.label in items else ()
+    if t.label not in items:
+        return []
     return [
-        n
-        for (n, one), got in pairs
-        if isinstance(one, Tensor | Described) and not one.compare(got, n)
+        name
+        for (name, target), got in zip(items.items(), t.result, strict=True)
+        if isinstance(target, Tensor | Described) and not target.compare(got, name)
     ]
 
 
@@ -94,7 +105,10 @@ def _only_first_is_right(wrong: np.ndarray) -> bool:
 
 
 def _arrays_of(count: int) -> Symptom:
-    """The result itself is wrong, and has enough different entries to rule out chance."""
+    """Return a symptom: a returned array is wrong, and should hold `count` values or more.
+
+    With fewer distinct values, another symptom could match by chance.
+    """
 
     def test(t: Trial) -> bool:
         is_array = isinstance(t.got, np.ndarray) and isinstance(t.want, np.ndarray)
@@ -104,11 +118,13 @@ def _arrays_of(count: int) -> Symptom:
 
 
 wrong_result = wrong_array | wrong_type | wrong_length | flawed
+# A returned array is wrong in the first part, and its expected entries are not all the same.
 varied = _arrays_of(2) & when(lambda t: t.case.part == t.outcomes[0].case.part)
 scaled = times(_factor) & when(lambda got, want: 1e-3 < abs(_factor(got, want)) < 1e3)
 shifted = gives(lambda got, want: want + (got - want).flat[0]) & _arrays_of(3)
 reduced = when(lambda got, want: any(close(abs(got.ravel()), abs(r)) for r in _reductions(want)))
 scrambled = when(lambda got, want: close(np.sort(got, None), np.sort(want, None), atol=1e-3))
+# The first part was passed, so the failure is in a later one.
 is_later_part = when(lambda t: t.passed(lambda case: case.part == t.outcomes[0].case.part))
 returns_none = wrong_type & at("result") & when(lambda got: got is None)
 sometimes_returns = when(

@@ -1,4 +1,4 @@
-"""Tell a real attempt, which earns a little however wrong it is, from a stub or a constant."""
+"""Tell a real effort, which earns a little however wrong it is, from a stub or a constant."""
 
 import ast
 from collections.abc import Sequence
@@ -46,7 +46,7 @@ def reads_values(code: Code, parameter: str) -> bool:
 
 
 def _varies(observed: Sequence[Observation]) -> bool:
-    """Whether the results differ from case to case, and are not arrays of one number each."""
+    """Whether some array in the results has unequal entries or, with no arrays, results differ."""
     values = leaves([[seen.result, *seen.changed.values()] for seen in observed])
     arrays = [one for one in values if isinstance(one, np.ndarray) and one.size > 1]
     if arrays:

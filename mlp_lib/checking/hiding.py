@@ -17,12 +17,15 @@ from ..plumbing.idx import MNIST_FOLDER
 CLOSED_FILES = "MNIST cannot be loaded while this answer is checked"
 MANY_IMAGES = 1100  # more rows than any layer has
 
-_hiding: list[bool] = []
+_hiding: list[bool] = []  # not empty while MNIST is hidden
 
 
 @contextlib.contextmanager
 def mnist_hidden(namespace: dict[str, Any], names: Collection[str]) -> Iterator[bool]:
-    """Its files cannot be opened, and the notebook's images are blank. Yields whether any are."""
+    """Refuse to open MNIST's files, and blank the images that the notebook holds under `names`.
+
+    Yield whether any images were blanked. Those stay blank after the `with` block.
+    """
     blanks = {name: _blank(namespace[name]) for name in names if name in namespace}
     blanks = {name: value for name, value in blanks.items() if value is not namespace[name]}
     namespace.update(blanks)
@@ -36,6 +39,7 @@ def mnist_hidden(namespace: dict[str, Any], names: Collection[str]) -> Iterator[
 
 
 def _blank(value: Any, depth: int = 3) -> Any:
+    """Return the value with its MNIST images set to 0, or the same object if it holds none."""
     if isinstance(value, data.Images):
         return data.Images(np.broadcast_to(np.uint8(0), value.pixels.shape), value.labels)
     if isinstance(value, data.ImageIter):
@@ -46,16 +50,15 @@ def _blank(value: Any, depth: int = 3) -> Any:
         items = list(value.values() if isinstance(value, dict) else value)
         blanks = [_blank(item, depth - 1) for item in items]
         if any(new is not old for new, old in zip(blanks, items, strict=True)):
-            return (
-                dict(zip(value, blanks, strict=True))
-                if type(value) is dict
-                else type(value)(blanks)
-            )
+            if type(value) is dict:
+                return dict(zip(value, blanks, strict=True))
+            return type(value)(blanks)
     return value
 
 
 @functools.cache
 def _add_hook() -> None:
+    """Install the audit hook, once: Python has no way to remove one."""
     sys.addaudithook(_refuse)
 
 

@@ -23,6 +23,7 @@ OWN_CODE = Finding(
     "Your answer uses the checker's own code, from `mlp_lib.exercises` or `mlp_lib.checking`. "
     "That is what answers are compared with, so it earns nothing. Build yours from `nd`.",
 )
+# With one of these findings, an answer gets no credit for making a start.
 NO_ATTEMPT = ("constant", "endless-calls", "unfinished-helper", "interference", "exit")
 
 
@@ -33,7 +34,10 @@ def judge(
     exit_reason: ExitReason | None,
     code: Code | None = None,
 ) -> Verdict:
-    """`observed` is shorter than `cases` if the process met its `exit_reason` on the way."""
+    """Return the verdict on an answer, from what it did in each case and from its text.
+
+    `observed` is shorter than `cases` if the process ended early, and `exit_reason` says why.
+    """
     code = code or Code()
     if observed and _untouched(observed[0]) and not code.has_work_beside_raise:
         return no_points(exercise)
@@ -62,7 +66,7 @@ def is_open_to_repair(verdict: Verdict) -> bool:
 
 
 def no_points(exercise: Exercise, finding: Finding | None = None) -> Verdict:
-    """With no finding, the exercise was not started."""
+    """Return a verdict of 0 points: "wrong" with a finding, and "not started" without one."""
     parts = [Part(name, points, False) for name, points in exercise.parts.items()]
     if finding is None:
         return Verdict(exercise.name, "not started", parts)
@@ -70,10 +74,15 @@ def no_points(exercise: Exercise, finding: Finding | None = None) -> Verdict:
 
 
 def difference_in(case: Case, observed: Sequence[Observation]) -> Difference | None:
-    """The last observation is this case's."""
+    """Return how the answer fails a case, or None if it passes.
+
+    `observed` are the observations of all the cases so far, with this case's last.
+    """
     difference = gravest(_differences(case, observed[-1]))
-    if case.flaw and (difference is None or difference.slip) and (flaw := case.flaw(observed)):
-        return Difference(Fault.PROPERTY, flaw)
+    if case.flaw and (difference is None or difference.slip):
+        flaw = case.flaw(observed)
+        if flaw:
+            return Difference(Fault.PROPERTY, flaw)
     return difference
 
 
@@ -83,6 +92,10 @@ def _verdict(
     unreached: set[str],
     exit_reason: ExitReason | None,
 ) -> Verdict:
+    """Score the parts, name the mistakes, and adjust the points to their severity.
+
+    `unreached` are the parts with a case that never ran, because the process had ended.
+    """
     trials = [failures[part][0] for part in exercise.parts if part in failures]
     passed = exercise.parts.keys() - failures.keys() - unreached
     has_first = any(part in passed for part in exercise.basic_parts)
@@ -98,7 +111,7 @@ def _verdict(
     first = next(one for trial, one in zip(told, mistakes, strict=True) if trial is trials[0])
     if first is None or first.severity is None:
         return verdict
-    # Without that mistake, its own part might pass, and so might any that shows no other.
+    # Without the first mistake, its own part might pass, and so might any that shows no other.
     for part, each in failures.items():
         if each[0] is trials[0] or all(fits(first, trial) for trial in each):
             passed.add(part)
@@ -106,17 +119,20 @@ def _verdict(
 
 
 def _untouched(seen: Observation) -> bool:
+    """Whether the call did nothing but reach the lesson's `raise NotImplementedError()`."""
     return seen.error == "NotImplementedError" and not seen.operators
 
 
 def _shortcut(exercise: Exercise, observed: Sequence[Observation], code: Code) -> Finding | None:
+    """Return a finding if the answer uses the checker's code, or a built-in that is banned."""
     used = sorted({name for seen in observed for name in seen.operators})
     if USED_CLOSED_CODE in used or code.mentions(CLOSED):
         return OWN_CODE
-    for name in (name for ban in exercise.builtins for name in used if fnmatchcase(name, ban)):
-        message = f"Your function calls MXNet's own `{name}`, which is the thing to write here."
-        return Finding("builtin", f"{message} Build it from simpler operations.")
-    return None
+    banned = [name for ban in exercise.builtins for name in used if fnmatchcase(name, ban)]
+    if not banned:
+        return None
+    message = f"Your function calls MXNet's own `{banned[0]}`, which is the thing to write here."
+    return Finding("builtin", f"{message} Build it from simpler operations.")
 
 
 def _failures(
@@ -126,7 +142,7 @@ def _failures(
     exit_reason: ExitReason,
     code: Code,
 ) -> dict[str, list[Trial]]:
-    """For each part that failed, its failing cases, gentlest first."""
+    """Return the failing cases of each part that has any, simplest first."""
     failures: dict[str, list[Trial]] = {}
     outcomes: list[Outcome] = []
     last_part = list(exercise.parts)[-1]
@@ -143,6 +159,7 @@ def _failures(
 
 
 def _differences(case: Case, seen: Observation) -> Iterator[Difference | None]:
+    """Yield the result of each comparison for one case, with None for one that passes."""
     if seen.error:
         yield Difference(Fault.ERROR, "Your code raised an error.")
     if case.updates and seen.replaced:

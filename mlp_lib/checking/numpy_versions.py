@@ -7,7 +7,7 @@ be older or newer than the grader's.
 import re
 
 # What `numpy` or its arrays have in some of these versions, and not in all: 1.23, 1.26, 2.1, 2.3,
-# 2.4 and 2.6. The tests of the routes compare this with the versions that they install.
+# 2.4 and 2.6. The installation tests compare this with the versions that they install.
 NAMES_THAT_DIFFER = frozenset(
     """
     ALLOW_THREADS AxisError BUFSIZE CLIP ComplexWarning DataSource ERR_CALL ERR_DEFAULT ERR_IGNORE

@@ -39,13 +39,14 @@ Run = Callable[[dict[str, Any], Observation], Any]
 MAX_ELEMENTS = 10_000_000
 MAX_ITEMS = 1000
 MAX_DEPTH = 3
-CALLS_FOR_A_LINE = 40
-MAX_BOTTOMLESS_CALLS = 6
-DRAWS = re.compile("(?i)rand|normal|uniform|shuffle|sample|dropout|init|gluon")
+CALLS_PER_LINE = 40  # the function calls that a variant may make, for each line that it may run
+MAX_RECURSION_ERRORS = 6  # if the first calls all end in one, the rest are not made
+# An answer that mentions such a name may draw on MXNet's random numbers.
+RANDOM_NAMES = re.compile("(?i)rand|normal|uniform|shuffle|sample|dropout|init|gluon")
 
 
 class TooManySteps(BaseException):
-    pass
+    """Stops a variant that runs too many lines. `except Exception` does not catch it."""
 
 
 def observe(
@@ -55,15 +56,20 @@ def observe(
     job: Job,
     send: Send,
 ) -> None:
-    """Send the answer's text and the siblings that it uses, then one observation for each call."""
+    """Do a job: send the answer's text and the siblings it uses, then each call's observation.
+
+    `namespace` is the notebook's globals, and `stand_ins` has a working version of each sibling.
+    """
     own = sources.own_functions(function, namespace, stand_ins)
     texts = {name: sources.source_of(one) for name, one in own.items()}
     reached = sources.names_reached(function, namespace)
     usable = [name for name in stand_ins if not _calls_back(name, function, namespace)]
     borrowed = sorted(reached.intersection(usable))
+    # A variant may call a sibling that the answer itself does not.
+    replaceable = usable if job.variants else borrowed
     replacements = {
         name: functools.partial(operators.as_stand_in, stand_ins[name])
-        for name in (usable if job.variants else borrowed)  # a variant may call one more
+        for name in replaceable
         if name in job.replace
     }
     with _replacing(namespace, replacements):
@@ -71,24 +77,28 @@ def observe(
         send({"borrows": borrowed, "sources": texts, "fingerprint": fingerprint})
         if fingerprint in job.already_judged:
             return
-        marks = []
+        flags = []
         if any(operators.is_closed(namespace.get(name)) for name in reached):
-            marks.append(USED_CLOSED_CODE)
-        # MXNet takes as long over a seed as over a dozen calls. Unseeded, its stream goes on.
-        may_draw = not own or replacements or any(map(DRAWS.search, reached))
-        (seed_everything if may_draw else _seed_python)(job.seed)
+            flags.append(USED_CLOSED_CODE)
+        # Seeding MXNet takes as long as a dozen calls, so it is skipped where it cannot matter.
+        may_draw = not own or replacements or any(map(RANDOM_NAMES.search, reached))
+        if may_draw:
+            seed_everything(job.seed)
+        else:
+            _seed_python(job.seed)
         with contextlib.ExitStack() as stack:
             if job.hides_mnist and stack.enter_context(mnist_hidden(namespace, reached)):
-                marks.append(USED_BLANK_IMAGES)
+                flags.append(USED_BLANK_IMAGES)
             if job.variants:
-                _try_variants(function, own, job, marks, send)
+                _try_variants(function, own, job, flags, send)
             else:
                 may_catch = any(map(obstacles.may_catch_errors, texts.values()))
-                _make_calls(function, job, marks, send, may_catch)
+                _make_calls(function, job, flags, send, may_catch)
 
 
 @contextlib.contextmanager
 def _replacing(namespace: dict[str, Any], replacements: dict[str, Any]) -> Iterator[None]:
+    """Put the replacements into the namespace, for the length of the `with` block."""
     originals = {name: namespace[name] for name in replacements if name in namespace}
     namespace.update(replacements)
     yield
@@ -98,59 +108,66 @@ def _replacing(namespace: dict[str, Any], replacements: dict[str, Any]) -> Itera
 
 
 def _try_variants(
-    function: Function, own: Mapping[str, FunctionType], job: Job, marks: list[str], send: Send
+    function: Function, own: Mapping[str, FunctionType], job: Job, flags: list[str], send: Send
 ) -> None:
     deadline = time.process_time() + job.max_seconds
     for variant in job.variants:
         with sources.changed(own, variant):
-            _make_calls(function, job, marks, send)
+            _make_calls(function, job, flags, send)
         if time.process_time() > deadline:
             break
 
 
 def _calls_back(sibling: str, function: Function, namespace: dict[str, Any]) -> bool:
-    """Such a sibling gets no stand-in: each would have the other's work for nothing."""
+    """Whether a sibling calls this answer.
+
+    Such a sibling gets no stand-in, or two answers that only call each other would both pass.
+    """
     reached = sources.names_reached(namespace.get(sibling), namespace)
     return any(namespace.get(name) is function for name in reached)
 
 
 def _make_calls(
-    function: Function, job: Job, marks: list[str], send: Send, may_catch_errors: bool = False
+    function: Function, job: Job, flags: list[str], send: Send, may_catch_errors: bool = False
 ) -> None:
-    # All alive at once: an answer that keeps state by id() must not depend on memory being reused.
+    """Make each of the job's calls, and send its observation, with `flags` among its operators."""
+    # All are made first, so that no two share an id(): an answer may keep its state by id().
     arguments = [{k: _argument(v) for k, v in call.args.items()} for call in job.calls]
-    is_bottomless = True  # in every call so far
+    always_recurses = True  # every call so far has ended in a RecursionError
     for index, (call, args) in enumerate(zip(job.calls, arguments, strict=True)):
-        seen = Observation(operators=marks)
-        called = _through(call.through, function) if call.through else function
+        seen = Observation(operators=flags)
+        called = _via_driver(call.through, function) if call.through else function
         caught: list[str] = []
         if may_catch_errors:
             tracer = obstacles.obstacle_tracer(caught)
         else:
-            tracer = _out_of_steps(job.max_lines, sources.globals_of(function))
+            tracer = _step_limiter(job.max_lines, sources.globals_of(function))
         _observe_call(functools.partial(_run, called, tracer), call, args, seen)
         seen.obstacle = seen.obstacle or "".join(caught)
         send({"observation": vars(seen)})
-        is_bottomless = is_bottomless and seen.error.startswith("RecursionError")
+        always_recurses = always_recurses and seen.error.startswith("RecursionError")
         # The other calls would end alike, and each would take long over it.
-        if seen.error == OUT_OF_STEPS or (is_bottomless and index + 1 == MAX_BOTTOMLESS_CALLS):
+        if seen.error == OUT_OF_STEPS or (always_recurses and index + 1 == MAX_RECURSION_ERRORS):
             for _ in job.calls[index + 1 :]:
                 send({"observation": vars(seen)})
             break
 
 
-def _through(driver: Function, function: Function) -> Function:
+def _via_driver(driver: Function, function: Function) -> Function:
+    """Return a function that calls the driver with the answer, its globals, and the arguments."""
     answer = functools.partial(operators.as_answer, function)
     return functools.partial(operators.as_stand_in, driver, answer, sources.globals_of(function))
 
 
 def _argument(value: Any) -> Any:
+    """Return a case's argument as the answer gets it, with NDArrays in place of NumPy's."""
     if callable(value):
         return functools.update_wrapper(functools.partial(operators.as_argument, value), value)
     return map_arrays(_to_ndarray, value)
 
 
 def seed_everything(seed: int) -> None:
+    """Seed the random numbers of Python, NumPy and MXNet."""
     _seed_python(seed)
     mx.random.seed(seed)
 
@@ -161,12 +178,13 @@ def _seed_python(seed: int) -> None:
 
 
 def drain_errors() -> None:
-    """MXNet raises an error at some later read. Take any that is pending out of the way."""
+    """Discard any pending error of MXNet's, which it would otherwise raise at some later read."""
     with contextlib.suppress(Exception):
         nd.waitall()
 
 
 def _observe_call(run: Run, call: Call, args: dict[str, Any], seen: Observation) -> None:
+    """Make one case's call, as often as it asks, and record the result or error in `seen`."""
     with capture.printing() as printed:
         try:
             for _ in range(call.times):
@@ -182,9 +200,14 @@ def _observe_call(run: Run, call: Call, args: dict[str, Any], seen: Observation)
 
 
 def _call_once(run: Run, call: Call, args: dict[str, Any], seen: Observation) -> None:
+    """Call the answer, and record in `seen` its result, its side effects and any gradient."""
     objects = leaves(list(args.values()))
     specs = leaves(list(call.args.values()))
-    parameters = [(x, s.grad) for x, s in zip(objects, specs, strict=False) if type(s) is Parameter]
+    parameters = [
+        (array, spec.grad)
+        for array, spec in zip(objects, specs, strict=False)
+        if type(spec) is Parameter
+    ]
     if seen.replaced or seen.detached:
         return
     _fill_gradients(parameters)
@@ -192,26 +215,27 @@ def _call_once(run: Run, call: Call, args: dict[str, Any], seen: Observation) ->
     if call.wrt is None:
         result = run(given, seen)
     else:
-        sources = leaves(args[call.wrt])
-        for source in sources:
-            source.attach_grad()
+        inputs = leaves(args[call.wrt])
+        for array in inputs:
+            array.attach_grad()
         with autograd.record():
             # As in a network, the input is an earlier layer's output, not the attached array.
             given[call.wrt] = _downstream(args[call.wrt])
             objects = leaves(list(given.values()))
             result = run(given, seen)
-    seen.result = _plain(result)
+    seen.result = _as_plain_data(result)
     seen.replaced = list(map(id, leaves(list(given.values())))) != list(map(id, objects))
     seen.detached = any(array.grad is None for array, _ in parameters)
-    after = {name: _plain(value) for name, value in given.items()}
+    after = {name: _as_plain_data(value) for name, value in given.items()}
     seen.changed = {name: now for name, now in after.items() if _differs(now, call.args[name])}
     if call.wrt and call.head is not None and getattr(seen.result, "size", 0) == call.head.size:
         result.backward(_copy_in(call.head.reshape(result.shape).astype(result.dtype)))
-        gradients = [_plain(source.grad) for source in sources]
+        gradients = [_as_plain_data(array.grad) for array in inputs]
         seen.gradient = gradients if isinstance(args[call.wrt], list) else gradients[0]
 
 
 def _run(function: Function, tracer: Any, args: dict[str, Any], seen: Observation) -> Any:
+    """Call the answer under `tracer`, and add the operators that it runs to `seen`."""
     with operators.recording() as used:
         sys.settrace(tracer)
         try:
@@ -230,24 +254,27 @@ def _to_ndarray(spec: np.ndarray | Parameter) -> nd.NDArray:
 
 
 def _copy_in(values: np.ndarray) -> nd.NDArray:
-    """As nd.array, without the indexing that takes it most of its time."""
+    """Return an NDArray of these values. This is faster than `nd.array`, which also indexes."""
     array = nd.empty(values.shape, dtype=values.dtype)
     array._sync_copyfrom(values)
     return array
 
 
 def _downstream(value: Any) -> Any:
+    """Return a copy of each array, made by an operator that autograd can follow."""
     return [_downstream(item) for item in value] if isinstance(value, list) else nd.identity(value)
 
 
 def _fill_gradients(parameters: list[tuple[nd.NDArray, np.ndarray]]) -> None:
+    """Give each array the gradient that is paired with it, by a real backward pass."""
     if parameters:
         with autograd.record():
             outputs = [nd.identity(array) for array, _ in parameters]
         autograd.backward(outputs, [_copy_in(grad) for _, grad in parameters])
 
 
-def _plain(value: Any, depth: int = 0) -> Any:
+def _as_plain_data(value: Any, depth: int = 0) -> Any:
+    """Return a value in a form that can be sent: an array, list, number, None or `Other`."""
     if type(value) is Other:  # a case's driver has described it
         return value
     if isinstance(value, mx.np.ndarray):
@@ -256,7 +283,7 @@ def _plain(value: Any, depth: int = 0) -> Any:
         fits = value.size <= MAX_ELEMENTS
         return value.asnumpy() if fits else Other(f"an array of shape {value.shape}")
     if isinstance(value, list | tuple) and depth < MAX_DEPTH and len(value) <= MAX_ITEMS:
-        return [_plain(item, depth + 1) for item in value]
+        return [_as_plain_data(item, depth + 1) for item in value]
     if isinstance(value, np.integer | np.floating | np.bool_):
         return value.item()
     if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**63):
@@ -265,16 +292,20 @@ def _plain(value: Any, depth: int = 0) -> Any:
 
 
 def _differs(now: Any, before: Any) -> bool:
-    pairs = leaves(now), leaves(values_of(before))
-    return len(pairs[0]) != len(pairs[1]) or any(
+    """Whether the numbers in an argument are no longer those that the case passed in."""
+    new_values, old_values = leaves(now), leaves(values_of(before))
+    return len(new_values) != len(old_values) or any(
         isinstance(old, np.ndarray | int | float) and not np.array_equal(new, old, equal_nan=True)
-        for new, old in zip(*pairs, strict=True)
+        for new, old in zip(new_values, old_values, strict=True)
         if not isinstance(new, Other)
     )
 
 
-def _out_of_steps(max_lines: float, namespace: Mapping[str, Any]) -> Any:
-    """Return a function for sys.settrace. Lines are the same on any machine, as seconds are not."""
+def _step_limiter(max_lines: float, namespace: Mapping[str, Any]) -> Any:
+    """Return a function for sys.settrace that raises TooManySteps after `max_lines` lines.
+
+    Return None if there is no limit. A count of lines is the same on any machine, unlike a time.
+    """
     lines, calls = itertools.count(), itertools.count()
 
     def on_line(*_: Any) -> Any:
@@ -284,7 +315,7 @@ def _out_of_steps(max_lines: float, namespace: Mapping[str, Any]) -> Any:
 
     def on_call(frame: FrameType, *_: Any) -> Any:
         # One line, such as `list(array)`, can go on calling a library for ever.
-        if next(calls) > CALLS_FOR_A_LINE * max_lines and not _would_swallow_errors(frame):
+        if next(calls) > CALLS_PER_LINE * max_lines and not _would_swallow_errors(frame):
             raise TooManySteps
         return on_line if frame.f_globals is namespace else None
 
@@ -292,6 +323,9 @@ def _out_of_steps(max_lines: float, namespace: Mapping[str, Any]) -> Any:
 
 
 def _would_swallow_errors(frame: FrameType) -> bool:
-    """Python ignores an error in `__del__`, and NumPy one in `__len__`. Either ends the tracing."""
+    """Whether an error raised in this frame would be lost, and would only end the tracing.
+
+    Python ignores an error in `__del__`, and NumPy one in `__len__`.
+    """
     callers = (one for one, _ in traceback.walk_stack(frame))
     return any(one.f_code.co_name in ("__del__", "__len__") for one in itertools.islice(callers, 4))

@@ -14,11 +14,12 @@ from .numpy_versions import depends_on_numpy_version
 
 MAX_LENGTH = 200
 MAX_CAUSES = 10
+# Modules that do not differ between the student's machine and the grader's.
 SAME_EVERYWHERE = ("mxnet", "mlp_lib", "__main__")
 # A name that one of these lacks is the student's own mistake, unless another NumPy has it.
 WELL_KNOWN = (*SAME_EVERYWHERE, "numpy", "math", "random")
-# Libraries that report the system's errors as their own.
-TELLING_WORDS = re.compile(
+# Some libraries raise the system's errors as exceptions of their own, with these words.
+SYSTEM_ERROR_WORDS = re.compile(
     "No such file or directory|Permission denied|Operation not permitted|unable to open database"
     "|no such table|disk I/O error|No time zone found"
 )
@@ -26,7 +27,7 @@ UNKNOWN_MAGIC = re.compile(r"magic (function )?`(%+\w+)` not found")
 
 
 def obstacle_behind(error: BaseException) -> str:
-    """Say what was missing or refused, or return nothing for an ordinary error."""
+    """Describe what was missing or refused, or return "" for an ordinary error."""
     cause: BaseException | None = error
     for _ in range(MAX_CAUSES):
         if cause is None:
@@ -38,13 +39,23 @@ def obstacle_behind(error: BaseException) -> str:
 
 
 def _obstacle(error: BaseException) -> str:
-    kind, text = type(error).__name__, " ".join(str(error).split())
+    """Describe the obstacle that this one error shows, without looking at what caused it."""
+    text = " ".join(str(error).split())
     if isinstance(error, ImportError):
-        if (error.name or "").partition(".")[0] in SAME_EVERYWHERE:
-            return ""
-        if isinstance(error, ModuleNotFoundError) and error.name:
-            return f"the module {error.name}, which is neither installed nor handed in"
-        return f"an import that fails here ({text})"
+        return _import_obstacle(error, text)
+    return _system_obstacle(error, text) or _library_obstacle(error, text)
+
+
+def _import_obstacle(error: ImportError, text: str) -> str:
+    if (error.name or "").partition(".")[0] in SAME_EVERYWHERE:
+        return ""
+    if isinstance(error, ModuleNotFoundError) and error.name:
+        return f"the module {error.name}, which is neither installed nor handed in"
+    return f"an import that fails here ({text})"
+
+
+def _system_obstacle(error: BaseException, text: str) -> str:
+    """Describe a file, an input or a system call that was missing or refused, if one was."""
     if isinstance(error, FileNotFoundError) and error.filename:
         return f"the file {error.filename}, which is not there"
     if isinstance(error, PermissionError) and error.errno == errno.EACCES and error.filename:
@@ -56,7 +67,13 @@ def _obstacle(error: BaseException) -> str:
     if isinstance(error, EOFError):
         return f"typed input, or more of a file than there is ({text})"
     if isinstance(error, OSError):
-        return f"a file or a service that is not here ({kind}: {text})"
+        return f"a file or a service that is not here ({type(error).__name__}: {text})"
+    return ""
+
+
+def _library_obstacle(error: BaseException, text: str) -> str:
+    """Describe something that a library lacks here, or reports as missing, if there is any."""
+    kind = type(error).__name__
     if depends_on_numpy_version(text):
         return f"another version of NumPy ({kind}: {text.partition('. ')[0]})"
     owner = error.obj if isinstance(error, AttributeError) else None
@@ -64,14 +81,17 @@ def _obstacle(error: BaseException) -> str:
         return f"a name that a module may have on another machine ({text})"
     if found := UNKNOWN_MAGIC.search(text):
         return f"the magic {found[2]}, which is not available here"
-    if found := TELLING_WORDS.search(text):
+    if found := SYSTEM_ERROR_WORDS.search(text):
         before, after = text[: found.start()].split()[-6:], text[found.start() :].split()[:8]
         return f"something that is missing or refused here ({kind}: {' '.join(before + after)})"
     return ""
 
 
 def obstacle_tracer(found: list[str]) -> Callable[..., Any]:
-    """Return a function for sys.settrace. It adds to `found` even those that the code catches."""
+    """Return a function for sys.settrace that adds the first obstacle it sees to `found`.
+
+    It sees even an error that the student's code catches.
+    """
 
     def on_event(frame: FrameType, event: str, argument: Any) -> Any:
         if event == "exception" and not found and (obstacle := obstacle_behind(argument[1])):
@@ -88,4 +108,5 @@ def obstacle_tracer(found: list[str]) -> Callable[..., Any]:
 
 
 def may_catch_errors(source: str) -> bool:
+    """Whether this source has a `try` or a `suppress`, and so could hide an obstacle."""
     return re.search(r"\b(try|suppress)\b", source) is not None

@@ -1,4 +1,8 @@
-"""The record of what an answer uses while it runs: MXNet's operators, and the checker's code."""
+"""Record what an answer uses while it runs: MXNet's operators, and the checker's own code.
+
+`as_answer`, `as_argument` and `as_stand_in` only call a function. Each leaves its frame on the
+stack, and the nearest such frame gives the *role* of the code that runs an operator.
+"""
 
 import contextlib
 import functools
@@ -20,7 +24,7 @@ _is_closed = functools.cache(re.compile(CLOSED).match)
 
 @contextlib.contextmanager
 def recording() -> Iterator[set[str]]:
-    """Collects the names of the operators that are called through `as_answer`."""
+    """Yield a set that collects the name of each operator that runs, except in a stand-in."""
     install()
     _recordings.append(set())
     try:
@@ -30,16 +34,20 @@ def recording() -> Iterator[set[str]]:
 
 
 def as_answer(function: Callable[..., Any], *args: Any) -> Any:
+    """Call the student's answer. Its operators are recorded, and so is any use of closed code."""
     return function(*args)
 
 
 def as_argument(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """The course's own code, which an answer was handed to call."""
+    """Call a function that a case passed to the answer.
+
+    Its operators are recorded, but it does not count as a use of closed code.
+    """
     return function(*args, **kwargs)
 
 
 def as_stand_in(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """The same, and what it calls is not the answer's doing."""
+    """Call a stand-in or a driver. Its operators are not the answer's, and are not recorded."""
     return function(*args, **kwargs)
 
 
@@ -48,7 +56,10 @@ _ROLES = {role.__name__: role for role in (as_answer, as_argument, as_stand_in)}
 
 
 def _note(names: list[str]) -> None:
-    """The stack says whose an operator is. Tracing every call would cost a tenth more."""
+    """Record that these operators ran, unless a stand-in ran them.
+
+    The stack says who did. Tracing every call instead would take a tenth longer.
+    """
     _ever_used.update(names)
     if not _recordings:
         return
@@ -62,7 +73,7 @@ def _note(names: list[str]) -> None:
 
 
 def _caller(frame: FrameType | None) -> tuple[Callable[..., Any] | None, bool]:
-    """The nearest role, and whether closed code lies on the way to it."""
+    """Return the nearest role on the stack, and whether closed code lies on the way to it."""
     via_closed = False
     for _ in range(MAX_FRAMES):
         if frame is None:
@@ -82,25 +93,29 @@ def is_closed(value: Any) -> bool:
 
 
 def ever_used() -> set[str]:
-    """Inside a recording or outside, since this process started."""
+    """Return every operator that has run since `install`, inside a recording or not."""
     return set(_ever_used)
 
 
 @functools.cache
 def install() -> None:
+    """Start noting MXNet's operators in this process. A second call does nothing."""
     spies.install(_note)
 
 
 @functools.cache
 def checker_modules() -> list[str]:
-    """Asked for before a fork: going through all modules afterwards would copy their pages."""
+    """Return the names of the checker's and the exercises' modules, as loaded at the first call.
+
+    Call this before a fork: going through all modules afterwards would copy their memory pages.
+    """
     return [name for name in sys.modules if re.match(r"mlp_lib\.(checking|\w*exercises)", name)]
 
 
 def withdraw() -> dict[str, ModuleType]:
-    """From now on, an import of the checker gets a new copy, and cannot change the one at work.
+    """Take the checker's modules out of `sys.modules`, and return them by name.
 
-    Returns the modules that are at work.
+    From then on, student code that imports one gets a new copy, and cannot change the one in use.
     """
     for name in checker_modules():
         vars(sys.modules["mlp_lib"]).pop(name.removeprefix("mlp_lib."), None)

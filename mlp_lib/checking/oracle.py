@@ -1,4 +1,7 @@
-"""Inputs from a seed, and expected values from MXNet's own operators in float64."""
+"""Make cases: draw inputs from a seed, and get expected values from MXNet's own operators.
+
+Expected values are worked out in float64.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -12,13 +15,19 @@ from .targets import Group, Target, near
 from .trial import Case
 
 Operator = Callable[..., nd.NDArray]
+"""A function of NDArrays that returns an NDArray, such as `nd.relu`."""
 Tolerance = Callable[[np.ndarray], Target]
+"""Turns an exact value into the target to compare with: `near`, or what `within` returns."""
 
 
 def like(
     builtin: Operator, part: str, about: str, args: Mapping[str, Any], value: Tolerance = near
 ) -> Case:
-    """The answer must return what `builtin` does."""
+    """Return a case in which the answer must return what `builtin` does for the same `args`.
+
+    For example: `like(nd.relu, "values", "both signs", {"X": sample(rng, 2, 3)})`. For another
+    tolerance, pass `value=within(rtol, atol)`.
+    """
     return Case(part, about, args, value(evaluate(builtin, *args.values())))
 
 
@@ -31,10 +40,12 @@ def both_ways(
     value: Tolerance = near,
     slope: Tolerance = near,
 ) -> tuple[Case, Case]:
-    """Like `builtin` in its values, and then in the gradient of its first argument.
+    """Return two cases, which compare the answer's output and its gradient with `builtin`'s.
 
-    Unless `part` is given, they count for "values" and "gradient". `head` is the gradient that
-    arrives at the result, or a generator to draw one from.
+    The gradient is that of the first argument. The cases count for the parts "values" and
+    "gradient", or both for `part` if it is given. `head` is the gradient that arrives at the
+    result, or a generator to draw one from. `value` and `slope` are the tolerances for the output
+    and for the gradient: see `within`.
     """
     exact = evaluate(builtin, *args.values())
     if isinstance(head, np.random.Generator):
@@ -52,10 +63,11 @@ def both_ways(
 
 
 def sample(rng: np.random.Generator, *shape: int, scale: float = 3) -> np.ndarray:
-    """Float32 values of both signs and clearly different sizes, none near 0.
+    """Return a random float32 array of this shape, with entries from `-scale` to `scale`.
 
-    No draw is degenerate, so no seed lets a wrong answer through or mimics another mistake.
-    Up to 12 values are multiples of `scale / 30`, which are easy to read.
+    They have both signs and clearly different sizes, and none is near 0. So no seed lets a wrong
+    answer through, or makes one mistake look like another. In an array of up to 12 entries they are
+    multiples of `scale / 30`, which are easy to read.
     """
     size = int(np.prod(shape))
     if size <= 12:
@@ -65,16 +77,22 @@ def sample(rng: np.random.Generator, *shape: int, scale: float = 3) -> np.ndarra
     signs = rng.permutation(np.resize([1, -1], size))
     values = (signs * sizes).reshape(shape)
     cancels = size <= 12 and min(abs(values.sum()), abs(values.sum(axis=-1)).min()) < 1e-6
-    return sample(rng, *shape, scale=scale) if cancels else (scale * values).astype(np.float32)
+    if cancels:  # the array, or one of its rows, adds up to 0
+        return sample(rng, *shape, scale=scale)
+    return (scale * values).astype(np.float32)
 
 
 def evaluate(operator: Operator, *args: Any) -> np.ndarray:
+    """Return `operator(*args)` as a NumPy array, with NumPy arguments made float64 NDArrays."""
     with autograd.pause():
         return operator(*map_arrays(_float64, args)).asnumpy()
 
 
 def gradient(operator: Operator, head: np.ndarray, *args: Any, wrt: int = 0) -> Any:
-    """Autograd's gradient for argument number `wrt`: an array, or a list for a list."""
+    """Return autograd's gradient of `operator(*args)` for argument number `wrt`, in float64.
+
+    `head` is the gradient that arrives at the result. For a list argument, this returns a list.
+    """
     inputs = map_arrays(_float64, args)
     sources = leaves(inputs[wrt])
     for source in sources:

@@ -14,23 +14,23 @@ MAX_UNMARKED = 10_000  # entries: a corner of a larger array, such as a set of i
 
 
 def input_panels(case: Case) -> list[Panel]:
+    """Return the tables that show a case's arguments, and its head gradient if it has one."""
     panels = [panel for name, value in case.args.items() for panel in _panels(name, value)]
     if len(panels) > MAX_PANELS:  # keep both ends: a learning rate comes after a long list
         panels = [*panels[: MAX_PANELS - 3], Panel("", [["…"]]), *panels[-2:]]
-    return (
-        panels
-        if case.head is None
-        else [*panels, *_panels("gradient arriving at the result", case.head)]
-    )
+    if case.head is not None:
+        panels += _panels("gradient arriving at the result", case.head)
+    return panels
 
 
 def output_panels(difference: Difference) -> list[Panel]:
+    """Return the tables that show the expected value and the student's, if a value is wrong."""
     if not difference.label:
         return []
     label, wrong = difference.label, difference.wrong
-    expected = (
-        [] if difference.want is None else _panels(f"expected {label}", difference.want, wrong)
-    )
+    expected = []
+    if difference.want is not None:
+        expected = _panels(f"expected {label}", difference.want, wrong)
     return [*expected, *_panels(f"your {label}", difference.got, wrong)[:MAX_PANELS]]
 
 
@@ -57,7 +57,7 @@ def _text(value: Any) -> str:
 
 
 def _grid(title: str, array: np.ndarray, wrong: np.ndarray | None = None) -> Panel:
-    """The array, or the window of it that holds the first wrong entry."""
+    """Return a table of the array or, if it is large, of the piece with its first wrong entry."""
     title = f"{title}, shape {array.shape}"
     if array.size == 0:
         return Panel(title, [["empty"]])

@@ -20,18 +20,22 @@ LARGE = 2**16  # bytes
 
 @dataclass(frozen=True)
 class Probe:
-    """A case, and what an answer or a variant did on it."""
+    """One case that variants are tried on, with what the answer or one variant did on it.
+
+    Running every case for every variant would be too slow. So the search picks one case that the
+    answer fails, and judges in full only the variants that do better on it.
+    """
 
     case: Case
     earlier: list[Observation]  # of the cases before it
     seen: Observation
-    difference: Difference | None
+    difference: Difference | None  # None if the case passes
 
     @classmethod
     def choose(cls, cases: Sequence[Case], observed: list[Observation]) -> "Probe":
-        """Take the first case that fails in more than form, or else the first that fails.
+        """Return the first case that fails in more than form, or else the first that fails.
 
-        If its result is large, take the smallest that fails in the same part.
+        If its result is large, return the smallest that fails in the same part.
         """
         failing: list[Probe] = []
         for i, (case, seen) in enumerate(zip(cases, observed, strict=False)):
@@ -46,27 +50,32 @@ class Probe:
 
     @classmethod
     def control(cls, cases: Sequence[Case], observed: list[Observation]) -> "Probe | None":
-        """Return the first case, if it passes and its result is small."""
+        """Return the first case, to test that a variant does not break it.
+
+        Return None if that case already fails, or its result is large.
+        """
         if size_of(observed[0]) >= LARGE or difference_in(cases[0], observed[:1]):
             return None
         return cls(cases[0], [], observed[0], None)
 
     def with_result(self, seen: Observation) -> "Probe":
+        """Return the same case, with a variant's observation in place of this one."""
         return replace(self, seen=seen, difference=difference_in(self.case, [*self.earlier, seen]))
 
     @functools.cached_property
     def nearness(self) -> float:
+        """How near the result is to the right one: see progress.py."""
         return progress.nearness(self.case, self.seen, self.difference)
 
     @functools.cached_property
     def digest(self) -> bytes:
-        """It is equal for two variants that did the same."""
+        """A hash of the result, which is equal for two variants that did the same."""
         seen = self.seen
         did = {"": [seen.result, seen.gradient, seen.changed, seen.error, seen.replaced]}
         return hashlib.sha256(wire.encode(did)).digest()
 
     def got_further_than(self, other: "Probe") -> bool:
-        """Whether it ran more of MXNet's operators before its error."""
+        """Whether this call ran all the operators that `other` did before its error, and more."""
         return set(self.seen.operators) > set(other.seen.operators)
 
     def shows_slip(self, exercise: Exercise, code: Code) -> bool:

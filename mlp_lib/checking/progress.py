@@ -1,4 +1,4 @@
-"""How near a wrong result is to the right one. The search goes on from the nearest."""
+"""Score how near a wrong result is to the right one. The search goes on from the nearest."""
 
 from typing import Any
 
@@ -11,8 +11,9 @@ from .trial import Case
 RIGHT = 6.0
 # Before values can be compared, a result has to have the right type, length and shape.
 STAGES = {Fault.TYPE: 1.0, Fault.LENGTH: 1.5, Fault.SHAPE: 2.0, Fault.VALUES: 3.0}
-COMPARABLE = STAGES[Fault.VALUES]
-FLAWED, ALL_BUT_FORM = 3.0, 5.0
+COMPARABLE = STAGES[Fault.VALUES]  # from here up, the result has the right shape
+FLAWED = 3.0  # it fails in some way that has no stage, such as a property
+ALL_BUT_FORM = 5.0  # the right numbers, but in the wrong form or with the wrong gradient
 
 
 def nearness(case: Case, seen: Observation, difference: Difference | None) -> float:
@@ -31,6 +32,7 @@ def nearness(case: Case, seen: Observation, difference: Difference | None) -> fl
 
 
 def _of_value(target: Target, got: Any) -> float:
+    """Return the nearness of one value to its target. For a Group, that is its items' mean."""
     difference = target.compare(got, "result")
     if difference is None:
         return RIGHT
@@ -46,7 +48,7 @@ def _of_value(target: Target, got: Any) -> float:
 
 
 def _likeness(got: np.ndarray, want: np.ndarray, wrong: np.ndarray) -> float:
-    """Return up to 1. It is high if most entries are right, or all are in proportion."""
+    """Return a score of up to 1, which is high if most entries are right or all in proportion."""
     if np.isnan(got).all():
         return -COMPARABLE  # no better than an error: it is what `nd.array(None)` gives
     if not np.isfinite(got).all() or not got.any():

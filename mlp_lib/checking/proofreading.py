@@ -1,4 +1,4 @@
-"""Find the slips in an exercise's own description, before any answer is judged by it."""
+"""Find mistakes in an exercise's own description, before any answer is judged by it."""
 
 import inspect
 import re
@@ -10,10 +10,12 @@ from .calls import leaves
 from .mistakes import Mistake
 from .trial import Case, Trial
 
+# What a formula's parameters may be called, besides the names of a case's arguments.
 TRIAL_WORDS = {"t", *dir(Trial), *Trial.__annotations__}
 
 
 def problems_in_cases(cases: Sequence[Case], parts: Mapping[str, float]) -> Iterator[str]:
+    """Yield a description of each thing that is wrong with an exercise's cases or parts."""
     # A part with no case, or a case with nothing to compare, would be a gift to any answer.
     for part in sorted({case.part for case in cases}.symmetric_difference(parts)):
         yield f"its part {part!r} needs both points and cases"
@@ -31,6 +33,7 @@ def problems_in_cases(cases: Sequence[Case], parts: Mapping[str, float]) -> Iter
 
 
 def problems_in_mistakes(mistakes: Sequence[Mistake], cases: Sequence[Case]) -> Iterator[str]:
+    """Yield a description of each missing message, and of each unknown name in a formula."""
     known = TRIAL_WORDS.union(*(case.args for case in cases))
     for mistake in mistakes:
         if not mistake.message:
@@ -41,7 +44,7 @@ def problems_in_mistakes(mistakes: Sequence[Mistake], cases: Sequence[Case]) -> 
 
 
 def describe(error: BaseException) -> str:
-    """An error, with the last line of an exercise that led to it."""
+    """Return an error's message, with the last file and line of an exercise that led to it."""
     frames = traceback.walk_tb(error.__traceback__)
     own = [
         f" ({Path(frame.f_code.co_filename).name}, line {line})"

@@ -1,4 +1,4 @@
-"""What a repair of a wrong answer shows: the points that it deserves, and what to tell it."""
+"""Turn the variants that helped a wrong answer into points, and into advice for the student."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from .syntax.quoting import quote_with_place
 from .syntax.repairs import AppliedRepair, Variant
 from .verdict import Finding, Verdict
 
-HIDDEN_BY_IT = "There is a second mistake behind that one."
+SECOND_MISTAKE = "There is a second mistake behind that one."
 SENTENCE_END = re.compile(r"(?<=[.?]) (?=[A-Z`])")
 MIN_PROGRESS = 0.1  # in nearness. Less can come of the numbers that a seed happens to draw.
 COUNTS = {2: "two", 3: "three"}
@@ -29,7 +29,7 @@ class Repaired:
     variant: Variant
     observed: list[Observation]
     verdict: Verdict
-    # On the case that the last change was for, without it and with it. See progress.py.
+    # The probe's nearness before the last change, and after it. See progress.py.
     nearness: tuple[float, float] = (0, 0)
 
     @property
@@ -46,7 +46,7 @@ class Repaired:
 
     @property
     def promise(self) -> tuple[bool, float, float, float]:
-        """The higher, the sooner the search goes on from it."""
+        """A sort key: the higher it is, the sooner the search goes on from this variant."""
         variant = self.variant
         if variant.is_certain:  # what has been repaired for certain should stay so
             return True, len(variant.changes), self.verdict.points, self.nearness[1]
@@ -55,16 +55,16 @@ class Repaired:
 
     @property
     def severity(self) -> Severity:
-        """What the answer's own mistakes come to, if these changes are their repair."""
+        """The severity of the answer's mistakes, if these changes are their repair."""
         is_one_mistake = len(self.variant.mistakes) == 1 and self.is_right
         return Severity.SLIP if is_one_mistake or self.variant.is_certain else Severity.PARTLY
 
 
 def with_repair(exercise: Exercise, verdict: Verdict, found: Sequence[Repaired]) -> Verdict:
-    """Add what these variants show to the answer's own verdict.
+    """Return the answer's verdict, with the advice and the credit that these variants justify.
 
-    With one small mistake, an answer earns what it would without it, up to the share for a slip.
-    With more, it earns up to the share for a part of the job.
+    With one small mistake, an answer earns what it would without it, up to the share of
+    `Severity.SLIP`. With more, it earns up to the share of `Severity.PARTLY`.
     """
     lacks_idea = severity_of(exercise, verdict.findings[0]) is Severity.MISSES
     real = [one for one in found if _is_real_repair(exercise, one, verdict)]
@@ -79,7 +79,7 @@ def with_repair(exercise: Exercise, verdict: Verdict, found: Sequence[Repaired])
 
 
 def _is_real_repair(exercise: Exercise, one: Repaired, original: Verdict) -> bool:
-    """Whether its changes repair mistakes, and do not just pass a case by luck."""
+    """Whether a variant's changes repair mistakes, and do not just pass a case by luck."""
     verdict, variant = one.verdict, one.variant
     if one.is_right:
         return True
@@ -98,7 +98,7 @@ def _is_real_repair(exercise: Exercise, one: Repaired, original: Verdict) -> boo
 
 
 def _is_worth_telling(exercise: Exercise, one: Repaired, original: Verdict) -> bool:
-    """A doubtful repair must not lead away from a mistake that is known."""
+    """Whether to show a variant's advice. A doubtful one must not hide a known mistake."""
     first = original.findings[0]
     if not is_particular(exercise, first):
         return True
@@ -108,11 +108,13 @@ def _is_worth_telling(exercise: Exercise, one: Repaired, original: Verdict) -> b
 
 
 def _merit(one: Repaired) -> tuple[bool, float, bool, int]:
+    """Return a sort key, which is highest for the variant whose advice should be shown."""
     verdict = one.verdict
     return one.is_sure, verdict.points, not verdict.has_error, -len(one.variant.changes)
 
 
 def _findings(exercise: Exercise, verdict: Verdict, best: Repaired) -> list[Finding]:
+    """Return the verdict's findings, with the advice of the best variant worked in."""
     first, *others = verdict.findings
     changes = best.variant.mistakes[: max(COUNTS)]
     if not best.is_sure:
@@ -134,7 +136,7 @@ def _findings(exercise: Exercise, verdict: Verdict, best: Repaired) -> list[Find
         return findings
     left = best.verdict.findings[0]
     if is_explained(left) and left.mistake not in {one.mistake for one in verdict.findings}:
-        findings.append(Finding(left.mistake, f"{HIDDEN_BY_IT} {left.message}"))
+        findings.append(Finding(left.mistake, f"{SECOND_MISTAKE} {left.message}"))
     return [*findings, *others]
 
 

@@ -28,18 +28,20 @@ from .trying import Trier
 from .verdict import Verdict
 
 MAX_GUESSES = 3  # changes that are not certain, in one variant
-MAX_ROUNDS = 8  # each goes on from one variant
-BATCHES = (16, 48, 128, 200, 300)  # of variants on a probe. A full repair ends the search.
-MAX_UNSCREENED = 2  # of the variants that pass the probe. If more do, most have been lucky.
-MAX_JUDGED = 8  # in one batch, of the variants that pass the probe
-MAX_NEAR = 4  # in one round, of the variants that fail it and are judged all the same
-MAX_LOOKED_AT = 30  # of those that fail it, for a mistake that the exercise can name
-SPARE = 200  # of the budget, which probes leave for judging what they find
-# Less is spent where the mistake has its name and its severity, and less still with 3 points.
+MAX_ROUNDS = 8  # each round tries further changes to one variant
+BATCHES = (16, 48, 128, 200, 300)  # how many variants are tried on the probe in each batch
+MAX_UNSCREENED = 2  # if more variants pass the probe, most were lucky, and a second case is tried
+MAX_JUDGED = 8  # variants in one batch that pass the probe, and are then judged on all cases
+MAX_NEAR = 4  # variants in one round that fail the probe, and are judged all the same
+MAX_LOOKED_AT = 30  # failing variants that are tested for a mistake that the exercise can name
+SPARE = 200  # the part of the budget that probes leave for judging what they find
+# Smaller budgets (see trying.py): for an answer whose mistake is already named, and for one that
+# also has the points for a small mistake, so that only the faulty line is left to find.
 BUDGET_IF_NAMED, BUDGET_TO_LOCATE = 900, 500
-# Lines of the answer's own, in one call. With more, a variant is taken to loop for ever.
+# How many of its own lines a variant may run in one call, before it is taken to loop for ever.
 PROBE_LINES, PROBE_LINES_IF_ENDLESS, LINES = 2000, 200, 100_000
-# Taking out a line that was refused a file or a module would repair no mistake.
+# Only these errors are searched. Taking out a line that was refused a file or a module would
+# repair no mistake.
 CODE_ERRORS = re.compile(
     "(MXNet|Attribute|Type|Value|Index|Key|Name|UnboundLocal|NotImplemented|ZeroDivision|Axis"
     "|Assertion|Overflow|UFuncType|_UFuncNoLoop|Recursion|Runtime|FloatingPoint"
@@ -68,23 +70,18 @@ class Search:
         self._lacks_idea = severity_of(exercise, verdict.findings[0]) is Severity.MISSES
         self._tried: set[tuple[tuple[str, str], ...]] = set()
         self._found: list[Repaired] = []
-        # Where to go on from, each with whether only the guesses are left to try.
+        # The variants to go on from, each with whether its certain repairs have been tried.
         self._pending: list[tuple[Repaired, bool]] = []
 
     def improved_verdict(self) -> Verdict:
         """Return the verdict with what the best repair shows, and the points that this earns."""
         if not self._is_worth_it():
             return self._verdict
-        if self._is_named(self._verdict, Severity.SLIP):
-            self._trier.budget = BUDGET_TO_LOCATE
-        elif self._lacks_idea or self._is_named(self._verdict, Severity.PARTLY):
-            self._trier.budget = BUDGET_IF_NAMED
-        observed = self._report.for_cases(self._cases)
-        if len(observed) < len(self._cases):  # the process did not survive the next
-            observed.append(Observation(error=OUT_OF_STEPS))
-        self._pending = [(Repaired(Variant.of(self._report.code), observed, self._verdict), False)]
+        self._set_budget()
+        self._pending = [(self._unchanged_answer(), False)]
         for _ in range(MAX_ROUNDS):
-            for one in self._one_change_from(*self._pending.pop(0)):
+            base, only_guesses = self._pending.pop(0)
+            for one in self._one_change_from(base, only_guesses):
                 if one.is_right:
                     self._trier.ran_out_of_time = False
                     return with_repair(self._exercise, self._verdict, [one])
@@ -96,7 +93,22 @@ class Search:
             self._pending.sort(key=lambda item: item[0].promise, reverse=True)
         return with_repair(self._exercise, self._verdict, self._found)
 
+    def _set_budget(self) -> None:
+        """Lower the budget if the answer's mistake is already known."""
+        if self._is_named(self._verdict, Severity.SLIP):
+            self._trier.budget = BUDGET_TO_LOCATE
+        elif self._lacks_idea or self._is_named(self._verdict, Severity.PARTLY):
+            self._trier.budget = BUDGET_IF_NAMED
+
+    def _unchanged_answer(self) -> Repaired:
+        """Return the answer as a variant with no changes, from which the search starts."""
+        observed = self._report.for_cases(self._cases)
+        if len(observed) < len(self._cases):  # the process did not survive the next case
+            observed.append(Observation(error=OUT_OF_STEPS))
+        return Repaired(Variant.of(self._report.code), observed, self._verdict)
+
     def _is_worth_it(self) -> bool:
+        """Whether a search could add anything to the answer's points or to its explanation."""
         if not self._report.code.functions:
             return False
         first = self._verdict.findings[0]
@@ -109,12 +121,13 @@ class Search:
         return all(CODE_ERRORS.match(seen.error) for seen in self._report.observed if seen.error)
 
     def _is_named(self, verdict: Verdict, severity: Severity) -> bool:
-        """Whether the exercise names its mistake, and it has the points for this severity."""
+        """Whether a verdict names one of the exercise's mistakes, and has this severity's share."""
         return (
             is_particular(self._exercise, verdict.findings[0]) and verdict.share >= severity.value
         )
 
     def _may_go_on(self, changed: Repaired) -> bool:
+        """Whether it is worth trying further changes on top of this variant's."""
         if self._exercise.time_factor > 1 or changed.variant.guesses >= MAX_GUESSES:
             return False
         if changed.variant.is_certain or changed.verdict.points > self._verdict.points:
@@ -151,7 +164,10 @@ class Search:
             self._pending += [(one, False) for one in self._judged(list(hidden), base, probe)]
 
     def _guesses_for(self, base: Repaired, probe: Probe) -> list[Repair]:
-        """Leave out those that cannot help, and ration long shots: enough repair anything."""
+        """Return the uncertain repairs to try on `base`, without those that cannot help.
+
+        Long shots are rationed, because enough of them would repair any answer.
+        """
         useless: tuple[str, ...] = FOR_VALUES if probe.nearness < COMPARABLE else ()
         if probe.difference and probe.difference.fault is Fault.VALUES:
             useless = FOR_SHAPES
@@ -169,11 +185,11 @@ class Search:
     def _helpful(
         self, variants: Iterable[Variant], base: Repaired, probe: Probe
     ) -> Iterator[Repaired]:
-        """Yield those that pass the probe, and then a few that come nearer than `base`."""
+        """Yield the variants that pass the probe, and then a few that come nearer than `base`."""
         fresh = filter(self._is_new, variants)
         is_endless = probe.seen.error.startswith((OUT_OF_STEPS, "RecursionError"))
         lines = PROBE_LINES_IF_ENDLESS if is_endless else PROBE_LINES
-        failing: dict[bytes, tuple[Variant, Probe]] = {}  # the first that did each thing
+        failing: dict[bytes, tuple[Variant, Probe]] = {}  # the first variant with each result
         for size in BATCHES:
             count = min(size, self._trier.affordable(base.variant, [probe.seen], spare=SPARE))
             batch, passing = list(itertools.islice(fresh, count)), []
@@ -191,7 +207,10 @@ class Search:
         yield from self._judged(self._nearest(list(failing.values()), base, probe), base, probe)
 
     def _screened(self, variants: list[Variant], base: Repaired) -> list[Variant]:
-        """Leave out those that break a case which `base` passes: they passed the probe by luck."""
+        """Return the variants without those that break a case which `base` passes.
+
+        Such a variant passed the probe by luck.
+        """
         control = Probe.control(self._cases, base.observed)
         if control is None:
             return variants
@@ -202,6 +221,7 @@ class Search:
         ]
 
     def _is_new(self, variant: Variant) -> bool:
+        """Whether no variant with this source has been tried, and note that it now has been."""
         key = tuple(sorted(variant.sources.items()))
         is_new = key not in self._tried
         self._tried.add(key)
@@ -228,9 +248,13 @@ class Search:
         return list(chosen.values())[:MAX_NEAR]
 
     def _judged(self, variants: list[Variant], base: Repaired, probe: Probe) -> Iterator[Repaired]:
+        """Judge as many variants on all cases as the budget allows, and yield the results.
+
+        A variant that uses a banned built-in, or does nothing at all, is left out.
+        """
         calls = [case.call for case in self._cases if not case.same_call]
         lines = LINES if self._exercise.time_factor == 1 else math.inf
-        # Most often the first one is the repair.
+        # Most often the first one is the repair, and the caller stops there.
         for some in (variants[:1], variants[1:4], variants[4:]):
             count = self._trier.affordable(base.variant, base.observed)
             for variant, seen in self._trier.observe(some[:count], calls, lines):
@@ -241,6 +265,7 @@ class Search:
                     yield Repaired(variant, observed, verdict, (probe.nearness, after.nearness))
 
     def _context(self, base: Repaired, probe: Probe) -> Context:
+        """Return what the rules may know about `base`, apart from its text."""
         values = (value for case in self._cases for value in case.args.values())
         strings = sorted({value for value in values if isinstance(value, str)})
         functions = [*self._trier.job.replace, *filter(None, base.variant.code.functions)]

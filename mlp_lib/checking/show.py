@@ -16,21 +16,27 @@ PRE = '<pre style="white-space:pre-wrap;margin:4px 0;background:none;border:0;co
 
 
 def headline(verdict: Verdict) -> str:
+    """Return the first line, such as "✓ relu: right, 5 of 5 points"."""
     state = "not right yet" if verdict.state == "wrong" else verdict.state
     score = f"{verdict.points:g} of {verdict.max_points:g} points"
     return f"{MARKS[verdict.state]} {verdict.exercise}: {state}, {score}"
 
 
 def _subheads(verdict: Verdict) -> list[str]:
+    """Return the lines under the headline: the parts and any note, or how to start."""
     if verdict.state == "not started":
         return [NOT_STARTED]
     parts = [
         f"{'✓' if part.earned else '✗'} {part.name} ({part.points:g})" for part in verdict.parts
     ]
-    return list(filter(None, [" · ".join(parts) if verdict.points else "", verdict.note]))
+    lines = [" · ".join(parts)] if verdict.points else []
+    if verdict.note:
+        lines.append(verdict.note)
+    return lines
 
 
 def as_text(verdict: Verdict) -> str:
+    """Return the whole verdict as plain text, for a terminal."""
     lines = _subheads(verdict)
     for finding in verdict.findings:
         lines += ["", finding.message, *finding.detail.splitlines()]
@@ -43,11 +49,12 @@ def as_text(verdict: Verdict) -> str:
 
 
 def printable(text: str) -> str:
-    """Students' text must not steer a terminal, nor hold what no encoding can write."""
+    """Replace the characters that could control a terminal, or that no encoding can write."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)
 
 
 def _side_by_side(panels: list[Panel]) -> list[str]:
+    """Return the lines of these tables: side by side if they fit, or else one under another."""
     blocks = [_text_block(panel) for panel in panels]
     widths = [max(map(len, block)) + 4 for block in blocks]
     if sum(widths) > WIDTH:
@@ -65,30 +72,36 @@ def _text_block(panel: Panel) -> list[str]:
 
 
 def as_html(verdict: Verdict) -> str:
+    """Return the whole verdict as HTML, for a notebook."""
     body = [f"<div>{prose(line)}</div>" for line in _subheads(verdict)]
     body += map(finding_html, verdict.findings)
     return box(f"<b>{escape(headline(verdict))}</b>{''.join(body)}", COLOURS[verdict.state])
 
 
 def box(content: str, colour: str) -> str:
+    """Wrap HTML in a tinted box with a bar down its left side. `colour` is like "#009E73"."""
     style = f"border-left:5px solid {colour};background:{colour}18;padding:8px 12px;line-height:1.5"
     # The classes keep MathJax away from dollar signs in what a student printed.
     return f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{content}</div>'
 
 
 def prose(text: str) -> str:
+    """Return text as escaped HTML, with what is in backticks set as code."""
     return re.sub("`([^`]+)`", r"<code>\1</code>", escape(printable(text), quote=False))
 
 
 def preformatted(text: str) -> str:
+    """Return text as escaped HTML that keeps its spaces and line breaks."""
     return f"{PRE}{escape(printable(text))}</pre>"
 
 
 def finding_html(finding: Finding) -> str:
+    """Return a finding as HTML: its message in bold, and then the failing case."""
     return f'<div style="margin-top:10px"><b>{prose(finding.message)}</b></div>{case_html(finding)}'
 
 
 def case_html(finding: Finding) -> str:
+    """Return a finding's evidence as HTML: the error, the case's tables, and what was printed."""
     pieces = []
     if finding.detail:
         pieces.append(preformatted(finding.detail))

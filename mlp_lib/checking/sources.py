@@ -19,7 +19,7 @@ from .syntax.patterns import ALIASES
 
 
 def names_reached(function: Any, namespace: dict[str, Any]) -> set[str]:
-    """The global names that a function mentions, itself or through the notebook's helpers."""
+    """Return the names that a function mentions, itself or through the notebook's helpers."""
     names: set[str] = set()
     visited = set()
     pending: list[Any] = [function]
@@ -76,6 +76,7 @@ def _is_plain_function(value: Any) -> bool:
 
 
 def source_of(function: FunctionType) -> str:
+    """Return a function's source, unindented, or "" if it cannot be found."""
     code = function.__code__
     lines = linecache.getlines(code.co_filename)[code.co_firstlineno - 1 :]
     with contextlib.suppress(Exception):  # the tokenizer has several ways to refuse a cell's text
@@ -85,7 +86,7 @@ def source_of(function: FunctionType) -> str:
 
 @contextlib.contextmanager
 def changed(functions: Mapping[str, FunctionType], sources: Mapping[str, str]) -> Iterator[None]:
-    """Give these functions new source for a while."""
+    """Give these functions the new `sources`, by name, for the length of the `with` block."""
     before = {name: (one.__code__, one.__defaults__) for name, one in functions.items()}
     helpers = {ALIASES["nd"]: nd, ALIASES["np"]: np, ALIASES["autograd"]: autograd}
     helpers[THROUGH_NUMPY] = _through_numpy
@@ -117,6 +118,7 @@ def _defined(source: str, file: str, original: FunctionType) -> FunctionType:
 
 
 def _through_numpy(name: str, *args: Any, **kwargs: Any) -> nd.NDArray:
+    """Call NumPy's function of this name on NDArrays, for a variant that needs one MXNet lacks."""
     arrays = [one.asnumpy() if isinstance(one, nd.NDArray) else one for one in args]
     result = np.atleast_1d(getattr(np, name)(*arrays, **kwargs))
     return nd.array(result, dtype=result.dtype if result.dtype == np.float64 else "float32")

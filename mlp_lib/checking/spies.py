@@ -11,6 +11,8 @@ from mxnet.base import _LIB, check_call
 
 
 def install(note: Callable[[list[str]], None]) -> None:
+    """Patch MXNet so that `note` is called with the names of the operators that it runs."""
+
     def spy(owner: Any, attribute: str, names_of: Callable[[Any], list[str]]) -> None:
         original = getattr(owner, attribute)
 
@@ -21,8 +23,8 @@ def install(note: Callable[[list[str]], None]) -> None:
         setattr(owner, attribute, noting)
 
     def listen_to(graph: Any) -> list[str]:
-        """It may have been built long ago, so it is asked to name each operator as it runs."""
-        graph._register_op_hook(lambda _, name, __: note([_plain(name)]), False)
+        """Have a compiled graph name each operator as it runs: it may have been built earlier."""
+        graph._register_op_hook(lambda _, name, __: note([_decoded_name(name)]), False)
         return ["mx.sym"]
 
     # At the C interface, methods, aliases and Gluon's layers all look alike.
@@ -50,8 +52,8 @@ def _operator_name(handle: int) -> str:
     check_call(
         _LIB.MXSymbolGetAtomicSymbolInfo(ctypes.c_void_p(handle), ctypes.byref(name), *unused)
     )
-    return _plain(name.value or b"")
+    return _decoded_name(name.value or b"")
 
 
-def _plain(name: bytes) -> str:
+def _decoded_name(name: bytes) -> str:
     return name.decode().removeprefix("_npx_")

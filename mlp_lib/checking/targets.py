@@ -1,4 +1,4 @@
-"""What a value should be, and how one falls short."""
+"""Targets, which say what a value should be, and differences, which say how one is not."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -14,41 +14,51 @@ LARGEST = float(np.finfo(np.float32).max)
 
 
 class Fault(Enum):
+    """The kind of way in which a case failed."""
+
     ERROR = auto()  # the call, or its backward pass, raised
     TYPE = auto()
     LENGTH = auto()  # of a tuple or list
     SHAPE = auto()
     DTYPE = auto()
     VALUES = auto()
-    PROPERTY = auto()
+    PROPERTY = auto()  # a `flaw` function found something wrong
     GRADIENT = auto()
-    SIDE_EFFECT = auto()
+    SIDE_EFFECT = auto()  # an argument was changed that should not be
     EXIT = auto()  # the process did not survive the call
 
 
 @dataclass(frozen=True)
 class Difference:
+    """How a call falls short of what its case expects. A target's `compare` returns one."""
+
     fault: Fault
-    message: str
-    label: str = ""
-    got: Any = None
-    want: Any = None
-    wrong: np.ndarray | None = None  # which entries
+    message: str  # for the student
+    label: str = ""  # which value is wrong: "result", "gradient", a Group's item, or an argument
+    got: Any = None  # the student's value
+    want: Any = None  # the expected value, or a description of it
+    wrong: np.ndarray | None = None  # True at each wrong entry
     slip: bool = False  # the right numbers in the wrong form, which is a near miss
 
 
 def gravest(differences: Iterable[Difference | None]) -> Difference | None:
-    """The first difference that is more than a slip, or else the first slip."""
+    """Return the first difference that is about more than form, or else the first of any."""
     return min(filter(None, differences), key=lambda difference: difference.slip, default=None)
 
 
 class Target(Protocol):
-    def compare(self, got: Any, label: str) -> Difference | None: ...
+    """What a value should be: any object with this method, such as a Tensor, Number or Group."""
+
+    def compare(self, got: Any, label: str) -> Difference | None:
+        """Return how `got` is wrong, or None if it is right. `label` names it in the message."""
 
 
 @dataclass(frozen=True)
 class Tensor:
-    """An NDArray with each entry from `low` to `high`. `value` is what the student is shown."""
+    """A target: an NDArray of this dtype, with each entry from `low` to `high`.
+
+    `value` gives the shape, and is shown to the student as expected. Make one with `near`.
+    """
 
     value: np.ndarray
     low: np.ndarray
@@ -56,7 +66,7 @@ class Tensor:
     dtype: str = "float32"
 
     def allowing(self, where: ArrayLike, low: Any = -LARGEST, high: Any = LARGEST) -> "Tensor":
-        """With other bounds at some entries; by default, any finite number."""
+        """Return a copy with other bounds where `where` is true: by default, any finite number."""
         low, high = np.where(where, low, self.low), np.where(where, high, self.high)
         value = np.where(np.isfinite(self.value), self.value, np.where(low > -LARGEST, low, 0))
         return replace(self, value=value, low=low, high=high)
@@ -90,19 +100,23 @@ class Tensor:
 def near(
     value: ArrayLike, rtol: float = 1e-4, atol: float | np.ndarray = 1e-5, dtype: str = "float32"
 ) -> Tensor:
+    """Return a target: an NDArray with each entry within `atol + rtol * abs(value)` of `value`."""
     exact = np.asarray(value, dtype=np.float64)
     slack = atol + rtol * np.abs(exact)
     return Tensor(exact, exact - slack, exact + slack, dtype)
 
 
 def within(rtol: float = 1e-4, atol: float | np.ndarray = 1e-5) -> Callable[[ArrayLike], Tensor]:
-    """`near`, for a value that is yet to be worked out."""
+    """Return `near` with these tolerances, for the `value=` or `slope=` of `both_ways`.
+
+    For example: `like(nd.exp, "values", "large inputs", {"X": X}, value=within(rtol=1e-3))`.
+    """
     return lambda value: near(value, rtol, atol)
 
 
 @dataclass(frozen=True)
 class Number:
-    """A Python or NumPy number. With `whole`, an int."""
+    """A target: a Python or NumPy number within `atol` of `value`. With `whole`, an int."""
 
     value: float
     atol: float = 1e-6
@@ -125,7 +139,10 @@ class Number:
 
 @dataclass(frozen=True)
 class Group:
-    """A tuple or list, compared item by item so that the first wrong one is named."""
+    """A target: a tuple or list, compared item by item so that the first wrong one is named.
+
+    For example: `Group({"dW": near(dW), "db": near(db)})`.
+    """
 
     items: Mapping[str, Target]
 
@@ -143,9 +160,11 @@ class Group:
 
 @dataclass(frozen=True)
 class Property:
-    """For a result with no single right value. `flaw` says what is wrong with one, or None.
+    """A target for a result that has no single right value, such as a random one.
 
-    `form` is compared first, so `flaw` can rely on the types and shapes that it states.
+    `flaw(got)` returns a sentence that says what is wrong, or None. `form` is compared first, so
+    `flaw` can rely on the types and shapes that it states. The student is shown `description` as
+    what was expected.
     """
 
     description: str
@@ -156,30 +175,34 @@ class Property:
         if self.form and (difference := self.form.compare(got, label)):
             return replace(difference, want=self.description, slip=False)
         message = self.flaw(got)
-        return (
-            Difference(Fault.PROPERTY, message, label, got, self.description) if message else None
-        )
+        if not message:
+            return None
+        return Difference(Fault.PROPERTY, message, label, got, self.description)
 
 
 @dataclass(frozen=True)
 class Described:
-    """A target that is shown in words, because no numbers are the expected ones."""
+    """A target that compares as `form` does, but shows `description` in place of numbers.
+
+    For example: `Described("any 2 by 3 array", finite(2, 3))`.
+    """
 
     description: str
     form: Target
 
     def compare(self, got: Any, label: str) -> Difference | None:
         difference = self.form.compare(got, label)
-        return difference and replace(difference, want=self.description)
+        return replace(difference, want=self.description) if difference else None
 
 
 def finite(*shape: int, dtype: str = "float32") -> Tensor:
-    """Any NDArray of this shape that has no NaN or infinity."""
+    """Return a target: any NDArray of this shape that has no NaN or infinity."""
     zeros, largest = np.broadcast_to(0.0, shape), np.broadcast_to(LARGEST, shape)
     return Tensor(zeros, np.broadcast_to(-LARGEST, shape), largest, dtype)
 
 
 def kind_of(value: Any) -> str:
+    """Return the type of an observed value in words, such as "an NDArray" or "a Python int"."""
     if isinstance(value, Other):
         return value.kind
     names = {np.ndarray: "an NDArray", list: "a list or tuple", type(None): "None"}
@@ -187,7 +210,7 @@ def kind_of(value: Any) -> str:
 
 
 def close(a: Any, b: Any, rtol: float = 1e-3, atol: float = 1e-5) -> bool:
-    """For symptoms: whether `a` is about `b`, which may be a single number."""
+    """Whether `a` is about `b`, which has the same shape or is one number. Use it in symptoms."""
     if np.asarray(a).dtype == object:  # such as None
         return False
     same_shape = np.ndim(b) == 0 or np.shape(a) == np.shape(b)

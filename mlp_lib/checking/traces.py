@@ -1,4 +1,4 @@
-"""Tell whether running an answer has left a trace, after which its process is not used again."""
+"""Tell whether running an answer has changed its process, which is then not used again."""
 
 import dis
 import functools
@@ -27,7 +27,7 @@ class _Opaque(Exception):
 
 
 def process_state() -> list[Any]:
-    """Return the settings that an answer is likely to change, and whether the heap is in doubt."""
+    """Return the settings that an answer may change, and any operator that may corrupt the heap."""
     return [
         operators.ever_used() & UNCHECKED_OPERATORS,
         mx.autograd.is_recording(),
@@ -40,7 +40,7 @@ def process_state() -> list[Any]:
 
 
 def forget_own_modules(names: Collection[str]) -> None:
-    """Of these modules, have those that are the student's own files imported afresh next time."""
+    """Unload those of these modules that are the student's own files, to be imported afresh."""
     for name in names:
         if not capture.is_installed(sys.modules[name]):
             del sys.modules[name]
@@ -60,6 +60,8 @@ def fingerprint(function: Any, namespace: dict[str, Any], ignored: Collection[st
 
 
 class _Describer:
+    """Turns an answer, and each of the notebook's values that it names, into plain data."""
+
     def __init__(self, namespace: dict[str, Any], ignored: Collection[str]):
         self._namespace = namespace
         self._names_done = set(ignored)
@@ -104,17 +106,20 @@ class _Describer:
 
 @functools.lru_cache(maxsize=100)
 def _global_names(code: CodeType) -> list[str]:
-    """Not `co_names`, which has the attributes too."""
+    """Return the global names that the code uses. `co_names` would have its attributes too."""
     return [one.argval for one in dis.get_instructions(code) if one.opname.endswith("_GLOBAL")]
 
 
 def _is_member(name: str, value: Any) -> bool:
-    """As against what Python itself puts in a class."""
+    """Whether the student wrote this member of a class, as against Python adding it."""
     return isinstance(value, FunctionType) or not name.startswith("__")
 
 
 def _library_name(value: Any) -> str:
-    """A library's modules, functions and classes are taken to be the same in every process."""
+    """Return the name of a library's module, function or class, or raise _Opaque.
+
+    The name is enough, since these are taken to be the same in every process.
+    """
     if isinstance(value, ModuleType):
         module: ModuleType | None = value
     elif isinstance(value, FunctionType | BuiltinFunctionType | type):

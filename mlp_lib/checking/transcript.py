@@ -1,4 +1,4 @@
-"""What a child process reported, and why it stopped, however it was made."""
+"""What a child process sent back and why it stopped, whether forked, spawned or sandboxed."""
 
 import signal
 from collections.abc import Callable
@@ -21,12 +21,14 @@ WAITING = wire.encode({"waiting": True})
 class ExitReason:
     """Why a process stopped early."""
 
-    cause: str
+    cause: str  # a code, such as "time-limit"
     message: str
 
 
 @dataclass(frozen=True)
 class Transcript:
+    """The messages that a process sent in one turn of work, and why it stopped if it did early."""
+
     messages: list[dict[str, Any]]
     exit_reason: ExitReason | None
     seconds: float = 0  # that the process was charged for
@@ -44,6 +46,7 @@ KILLING_SIGNALS = (1, 2, 3, 9, 15)  # HUP, INT, QUIT, KILL and TERM
 
 
 def read_transcript(data: bytes, exit_reason: ExitReason | None, seconds: float) -> Transcript:
+    """Decode the bytes that a process sent. A line that is no message ends them as garbled."""
     messages = []
     for line in data.removesuffix(FINISHED).removesuffix(WAITING).split(b"\n")[:-1]:
         try:
@@ -54,6 +57,7 @@ def read_transcript(data: bytes, exit_reason: ExitReason | None, seconds: float)
 
 
 def over_limit(printed: int, reported: int, limits: Limits) -> ExitReason | None:
+    """Return a reason to stop, if a process has printed or reported too many bytes."""
     if printed > limits.output_mb * MB:
         message = f"Your code printed over {limits.output_mb} MB of output, and was stopped."
         return ExitReason("too-much-output", f"{message} Is there a print in an endless loop?")
@@ -63,16 +67,18 @@ def over_limit(printed: int, reported: int, limits: Limits) -> ExitReason | None
 
 
 def timed_out(seconds: int) -> ExitReason:
+    """Return the exit reason for passing a time limit of this many seconds."""
     message = f"Your code ran past the time limit of {seconds} s. Is there a loop that never ends?"
     return ExitReason("time-limit", message)
 
 
 def out_of_memory(megabytes: int) -> ExitReason:
+    """Return the exit reason for passing a memory limit of this size."""
     return ExitReason("memory-limit", f"Your code asked for over {megabytes} MB of memory.")
 
 
 def explain_exit(status: int, limits: Limits) -> ExitReason:
-    """`status` is negative for a signal."""
+    """Return the exit reason for a process's exit status, which is negative for a signal."""
     if status == OUT_OF_MEMORY:
         return out_of_memory(limits.memory_mb)
     if -status in KILLING_SIGNALS:

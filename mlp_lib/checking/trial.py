@@ -17,32 +17,42 @@ NUMPY_DTYPES = ("float64", "int64")  # what `np.array` makes of Python's numbers
 
 @dataclass(frozen=True)
 class Case:
-    """One call and its right outcome. NumPy arrays in `args` reach the function as NDArrays."""
+    """One call of the answer, and what should come of it.
 
-    part: str
-    about: str
+    For example: `Case("values", "both signs", {"X": X}, returns=near(abs(X)))`. The arguments are
+    passed in order, and NumPy arrays among them reach the answer as NDArrays.
+    """
+
+    part: str  # the key in `Exercise.parts` that this case counts for
+    about: str  # a few words, shown after "Smallest failing case:"
     args: Mapping[str, Any]
     returns: Target | None = None  # None leaves the return value free
-    updates: Mapping[str, Target] = field(default_factory=dict)  # all other arguments must stay
+    # What the arguments of these names should hold after the call. No other may change.
+    updates: Mapping[str, Target] = field(default_factory=dict)
     head: np.ndarray | None = None  # if given: call inside record(), and go backward from this
     gradient: Target | None = None  # of the first argument
     times: int = 1  # how often to call, with the same objects
     # For what no single value shows, such as a gradient that must match a random result. It gets
     # the observations so far, this one last, once all else about the case is right.
     flaw: Callable[[Sequence[Observation]], str | None] | None = None
-    same_call: bool = False  # judge the call of the case before again: for one that is slow
-    # For an answer that takes or returns objects: `through(answer, names, *args)` makes them from
-    # the arguments, calls it, and returns plain data. `names` are the notebook's.
+    same_call: bool = False  # reuse the previous case's call, because it is slow
+    # The driver, for an answer that takes or returns objects: `through(answer, names, *args)` makes
+    # them from the arguments, calls the answer, and returns plain data. `names` are the notebook's
+    # globals.
     through: Callable[..., Any] | None = None
 
     @property
     def call(self) -> Call:
+        """What is sent to the student's process: the case without its expected values."""
         wrt = None if self.head is None else next(iter(self.args))
         return Call(self.args, self.head, wrt, self.times, self.through)
 
 
 def in_float32(case: Case) -> Case:
-    """Give the case's arrays MXNet's usual dtype in place of NumPy's, unless it expects that."""
+    """Return the case with its float64 and int64 arguments as float32, MXNet's usual dtype.
+
+    A case that expects a float64 or int64 result is left as it is.
+    """
 
     def cast(value: Any) -> Any:
         if isinstance(value, Parameter):
@@ -62,6 +72,8 @@ def _expects_numpy_dtype(target: Any) -> bool:
 
 @dataclass(frozen=True)
 class Outcome:
+    """One case that ran: what the answer did on it, and whether that passed."""
+
     case: Case
     seen: Observation
     passed: bool
@@ -69,54 +81,67 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Trial:
-    """A failed case: the evidence that a symptom looks at."""
+    """One failed case, with all the evidence that a symptom can look at.
+
+    A formula gets it as `t`.
+    """
 
     case: Case
-    seen: Observation
-    difference: Difference
+    seen: Observation  # what the answer did
+    difference: Difference  # how that is wrong
     outcomes: Sequence[Outcome]  # of every case that ran
-    code: Code = field(default_factory=Code)
+    code: Code = field(default_factory=Code)  # the answer's text
 
     @property
     def args(self) -> Mapping[str, Any]:
+        """The case's arguments, by name."""
         return self.case.args
 
     @property
     def got(self) -> Any:
+        """The value that is wrong: the result, one item of it, a gradient or an argument."""
         return self.difference.got
 
     @property
     def want(self) -> Any:
+        """What `got` should have been."""
         return self.difference.want
 
     @property
     def wrong(self) -> np.ndarray:
+        """A mask that is True at each wrong entry of `got`, for an array with wrong values."""
         assert self.difference.wrong is not None
         return self.difference.wrong
 
     @property
     def label(self) -> str:
+        """The name of the wrong value: "result", "gradient", a Group's item, or an argument."""
         return self.difference.label
 
     @property
     def result(self) -> Any:
-        """All of it, where `got` is only the item that is wrong."""
+        """All that the answer returned, whereas `got` may be only one item."""
         return self.seen.result
 
     @property
     def head(self) -> Any:
+        """The gradient that was sent backward from the result, or None."""
         return self.case.head
 
     def raised(self, pattern: str) -> bool:
+        """Whether the call raised an error that matches this regular expression."""
         return re.search(pattern, self.seen.error) is not None
 
     def passed(self, chosen: Callable[[Case], bool]) -> bool:
-        """Whether there were such cases, and all of them passed."""
+        """Whether `chosen` picks out any of the cases that ran, and all of those passed."""
         results = [outcome.passed for outcome in self.outcomes if chosen(outcome.case)]
         return bool(results) and all(results)
 
     def ask(self, formula: Callable[..., Any]) -> Any:
-        """Call it with what its parameters name: the case's arguments, `got`, `want`, or `t`."""
+        """Call a formula with the values that its parameters name, and return its result.
+
+        A name is one of the case's arguments, an attribute such as `got`, or `t` for this trial.
+        """
 
         def value(name: str) -> Any:
             if name in self.args:

@@ -1,4 +1,4 @@
-"""Run variants of an answer, within a budget that is counted and not timed."""
+"""Run variants of an answer, within a budget that is counted in units of work, not seconds."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -15,14 +15,17 @@ from .transcript import Transcript
 BUDGET = 2600
 NODES_IN_A_UNIT = 60
 BYTES_IN_A_UNIT = MB // 128
-LINES_IN_A_UNIT = 15  # of a call that never ends
-BATCH_SECONDS = 5  # after which the rest of a batch is asked for again, well within a time limit
-MAX_CRASHES = 4  # after which each further one ends its batch
+LINES_IN_A_UNIT = 15  # a call that never ends also pays for the lines that it was allowed
+BATCH_SECONDS = 5  # then the rest of a batch becomes a new job, so as to stay within the time limit
+MAX_CRASHES = 4  # after this many, each further crash ends its batch
 
 
 @dataclass
 class Trier:
-    """The same answer gets the same tries on any machine, unless `seconds` run out."""
+    """Runs variants, and keeps count of the budget and the time that are left.
+
+    The same answer gets the same tries on any machine, unless `seconds` run out.
+    """
 
     job: Job
     run: Callable[[Job], Transcript]
@@ -32,7 +35,10 @@ class Trier:
     _crashes: int = 0
 
     def affordable(self, variant: Variant, observed: Sequence[Observation], spare: int = 0) -> int:
-        """Return how many variants like this one can still make the calls that gave these."""
+        """Return how many variants like this one the budget allows, with `spare` held back.
+
+        Each is taken to cost as much as the calls that gave `observed`.
+        """
         if self.ran_out_of_time:
             return 0
         return max(0, math.ceil((self.budget - spare) / _cost(variant, observed, 0)))
@@ -40,7 +46,10 @@ class Trier:
     def observe(
         self, variants: list[Variant], calls: list[Call], max_lines: float
     ) -> Iterator[tuple[Variant, list[Observation]]]:
-        """Make the calls with each. One that crashes its process, or hangs, is left out."""
+        """Make the calls with each variant, and yield it with its observations.
+
+        A variant that crashes its process, or hangs, is left out.
+        """
         job = replace(self.job, calls=calls, max_lines=max_lines, max_seconds=BATCH_SECONDS)
         while variants:
             if self.seconds <= 0:

@@ -1,4 +1,4 @@
-"""The outcome of checking one exercise, as text and numbers only."""
+"""The result of checking one exercise, as text and numbers only."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -18,18 +18,26 @@ class Panel:
 
 @dataclass(frozen=True)
 class Finding:
+    """One thing that is wrong with an answer: what to tell the student, and the evidence."""
+
     mistake: str | None  # None where no known mistake fits: the message then makes no guess
     message: str
-    detail: str = ""
-    case: str = ""
+    detail: str = ""  # the error with its lines, or how the value differs
+    case: str = ""  # the failing case's description
     inputs: list[Panel] = field(default_factory=list)
     outputs: list[Panel] = field(default_factory=list)
     printed: str = ""
-    raised: bool = False
+    raised: bool = False  # the case ended in an error
 
 
 @dataclass(frozen=True)
 class Part:
+    """A share of an exercise's points, which is earned whole or not at all.
+
+    Usually it is one of `Exercise.parts`: a named group of cases, all of which have to pass. Where
+    points follow a mistake's severity, credit.py makes two parts instead: the credit, and the rest.
+    """
+
     name: str
     points: float
     earned: bool
@@ -37,6 +45,8 @@ class Part:
 
 @dataclass(frozen=True)
 class Verdict:
+    """The result of checking one answer: its state, its points part by part, and what is wrong."""
+
     exercise: str
     state: State
     parts: list[Part]
@@ -53,6 +63,7 @@ class Verdict:
 
     @property
     def share(self) -> float:
+        """The fraction of the points that was earned, from 0 to 1."""
         return self.points / self.max_points if self.max_points else 0
 
     @property
@@ -65,16 +76,17 @@ class Verdict:
         return self.parts[-1].name == STILL_TO_EARN
 
     def out_of(self, points: float) -> "Verdict":
-        """The same, for a cell that an instructor has made worth `points`."""
+        """Return the verdict with its parts scaled to a cell that is worth `points`."""
         scale = points / self.max_points if self.max_points else 0
         return replace(self, parts=[replace(p, points=p.points * scale) for p in self.parts])
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Verdict":
-        """The inverse of dataclasses.asdict."""
-        findings = [
-            Finding(**f | {side: [Panel(**p) for p in f[side]] for side in ("inputs", "outputs")})
-            for f in fields["findings"]
-        ]
+        """Return the verdict that `dataclasses.asdict` turned into these fields."""
+        findings = []
+        for finding in fields["findings"]:
+            inputs = [Panel(**panel) for panel in finding["inputs"]]
+            outputs = [Panel(**panel) for panel in finding["outputs"]]
+            findings.append(Finding(**finding | {"inputs": inputs, "outputs": outputs}))
         parts = [Part(**part) for part in fields["parts"]]
         return cls(fields["exercise"], fields["state"], parts, findings, fields["note"])

@@ -1,6 +1,16 @@
-"""All the words that an exercise is written in: `from mlp_lib.checking.vocabulary import *`.
+"""All the names that an exercise is written with: `from mlp_lib.checking.vocabulary import *`.
 
-Unlike the package itself, this loads MXNet.
+Each has a docstring where it is defined, and docs/adding-an-exercise.md has an example.
+
+- The exercise and its cases: `Exercise`, `Case` and `Parameter`.
+- Inputs, and cases made from a built-in operator (oracle.py): `sample`, `like`, `both_ways`,
+  `evaluate` and `gradient`.
+- What a value should be (targets.py): `near`, `within`, `finite`, `Number`, `Group`, `Property` and
+  `Described`.
+- Known mistakes (mistakes.py): `slip`, `partly`, `misses` and `mistake`.
+- How to recognise one (symptoms.py): `gives`, `when`, `raises`, `wrong_shape` and the rest.
+
+Unlike `mlp_lib.checking` itself, this module loads MXNet.
 """
 
 from . import (

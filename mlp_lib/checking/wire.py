@@ -12,11 +12,12 @@ DTYPES = {"bool", "int8", "uint8", "int32", "int64", "float16", "float32", "floa
 
 
 def encode(message: dict[str, Any]) -> bytes:
+    """Return a message as one line of JSON. It may hold NumPy arrays and `Other` values."""
     return json.dumps(message, default=_pack).encode() + b"\n"
 
 
 def decode(line: bytes) -> dict[str, Any]:
-    """Raises ValueError for anything that `encode` could not have written."""
+    """Return the message in a line. Raise ValueError if `encode` could not have written it."""
     try:
         message = json.loads(line, object_hook=_unpack)
     except (TypeError, KeyError, OverflowError, RecursionError) as error:

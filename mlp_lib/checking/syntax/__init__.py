@@ -1,1 +1,1 @@
-"""What an answer's own text shows, and the small changes that might mend it."""
+"""What an answer's own text shows, and the small changes that might repair it."""

@@ -20,13 +20,20 @@ MAX_DEPTH = 60
 
 @dataclass(frozen=True)
 class Code:
-    """Empty where the text is not known, as for a lambda. Then syntax shows nothing."""
+    """The syntax trees of an answer and its helpers, by name. The answer's key is ANSWER.
+
+    It is empty where the text is not known, as for a lambda. Then no test of the text finds
+    anything.
+    """
 
     functions: dict[str, ast.FunctionDef] = field(default_factory=dict)
 
     @classmethod
     def read(cls, sources: Any) -> "Code":
-        """`sources` comes from the student's process, so it could be anything."""
+        """Parse a dict of sources by name.
+
+        It comes from the student's process, so may be anything.
+        """
         if not isinstance(sources, dict) or len(str(sources)) > MAX_CHARACTERS:
             return cls()
         trees = {}
@@ -42,6 +49,7 @@ class Code:
 
     @functools.cached_property
     def parameters(self) -> list[str]:
+        """The names of the answer's own parameters, in order."""
         answer = self.functions.get(ANSWER)
         return [one.arg for one in (*answer.args.posonlyargs, *answer.args.args)] if answer else []
 
@@ -60,10 +68,14 @@ class Code:
         return "\n".join(map(text, self.functions.values()))
 
     def find(self, *patterns: str) -> Iterator[ast.AST]:
+        """Yield the nodes that fit any of these patterns, such as "A += B". See patterns.py."""
         return (n for n in self.nodes if any(match(p, n) is not None for p in patterns))
 
     def mentions(self, pattern: str) -> bool:
-        """In a name, an attribute or an import, but not in a comment or a string."""
+        """Whether a name, an attribute or an import matches this regular expression.
+
+        Comments and strings do not count.
+        """
         fields = ("id", "attr", "module", "name")
         names = (getattr(node, name, None) for node in self.nodes for name in fields)
         return any(isinstance(name, str) and re.search(pattern, name) for name in names)
@@ -73,12 +85,16 @@ class Code:
         return {name for function in self.functions.values() for name in _names_read(function)}
 
     def never_reads(self, position: int) -> bool:
+        """Whether the answer certainly never reads its parameter at this position."""
         if position >= len(self.parameters) or self.mentions(REFLECTION):
             return False
         return self.parameters[position] not in _names_read(self.functions[ANSWER])
 
     def drops_result(self, pattern: str) -> bool:
-        """Whether such an operator is called with no `out=`, and its result only named, if that."""
+        """Whether a call that matches `pattern` leaves its result unused, or only gives it a name.
+
+        A call with `out=` does not count, since it writes its result into an array.
+        """
         lines = [node for node in self.nodes if isinstance(node, ast.Expr | ast.Assign)]
         return any(
             isinstance(call := line.value, ast.Call)
@@ -95,6 +111,7 @@ class Code:
 
     @property
     def returns_in_loop(self) -> bool:
+        """Whether a loop ends with `return` and has no `continue`, so that it runs only once."""
         loops = (node for node in self.nodes if isinstance(node, ast.For | ast.While))
         return any(
             isinstance(loop.body[-1], ast.Return)
@@ -108,10 +125,12 @@ class Code:
 
     @property
     def still_raises(self) -> bool:
+        """Whether the answer's body has a `raise` at its top level, as the blank exercise does."""
         return any(isinstance(line, ast.Raise) for line in self._lines)
 
     @property
     def has_work_beside_raise(self) -> bool:
+        """Whether the answer still has its `raise`, and also lines that do some work."""
         idle = ast.Expr | ast.Pass | ast.Raise
         return self.still_raises and not all(isinstance(line, idle) for line in self._lines)
 
@@ -134,15 +153,17 @@ def _names_read(function: ast.FunctionDef) -> set[str]:
 
 
 def _parse(source: str) -> ast.FunctionDef | None:
+    """Return the one function in this source, without its docstring and decorators, or None."""
     with (
         contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError),
         warnings.catch_warnings(action="ignore"),  # to stock nbgrader, a warning is a failure
     ):
         match ast.parse(source).body:
             case [ast.FunctionDef() as function] if _is_shallow(function):
-                function.body = function.body[bool(ast.get_docstring(function)) :] or [ast.Pass()]
+                if ast.get_docstring(function):
+                    function.body = function.body[1:] or [ast.Pass()]
                 function.decorator_list = []
-                return function if text(function) else None  # Python 3.11 cannot write some
+                return function if text(function) else None  # Python 3.11 cannot unparse some
     return None
 
 

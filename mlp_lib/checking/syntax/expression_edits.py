@@ -16,6 +16,7 @@ from .words import methods
 REDUCTIONS = ("sum", "mean", "max", "min", "nansum", "norm", "all", "any", "var", "std")
 ALONG_AN_AXIS = (*REDUCTIONS, "softmax", "log_softmax", "argmax", "expand_dims")
 SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Pow: "**"}
+# Pairs of operators that are mistaken for each other.
 ARITHMETIC: list[list[type]] = [
     [ast.Add, ast.Sub],
     [ast.Mult, ast.Div],
@@ -44,29 +45,37 @@ def with_brackets(node: Any, scope: Scope) -> Iterator[Any]:
 
 
 def square_brackets(node: Any, scope: Scope) -> Iterator[Any]:
+    """Turn `a(i)` into `a[i]`, after an error that something is not callable."""
     if isinstance(node, ast.Call) and node.args and "not callable" in scope.context.error:
         index = node.args[0] if len(node.args) == 1 else ast.Tuple(node.args, ast.Load())
         yield ast.Subscript(node.func, index, ast.Load())
 
 
 def round_brackets(node: Any, scope: Scope) -> Iterator[Any]:
+    """Turn `f[x]` into `f(x)`, after an error that something is not subscriptable."""
     if isinstance(node, ast.Subscript) and "not subscriptable" in scope.context.error:
         yield ast.Call(node.value, getattr(node.slice, "elts", [node.slice]), [])
 
 
 def multiplied(node: Any, scope: Scope) -> Iterator[Any]:
+    """Turn `a(b)` into `a * b`, after an error that something is not callable."""
     if isinstance(node, ast.Call) and len(node.args) == 1 and "not callable" in scope.context.error:
         yield fill("A * B", A=node.func, B=node.args[0])
 
 
 def _axis_of(call: Any) -> ast.AST | None:
+    """Return the axis that a reduction is given, by keyword or by position, or None."""
     position = 1 if is_library(call.func) else 0
     named = [one.value for one in call.keywords if one.arg == "axis"]
     return next(iter([*named, *call.args[position : position + 1]]), None)
 
 
 def with_keywords(*keywords: str, without: str = "", has_axis: bool | None = None) -> Rule:
-    """Give a reduction these keywords, in place of any of the same names."""
+    """Return a rule that gives a reduction these keywords, in place of any of the same names.
+
+    It also drops the keyword `without`. With `has_axis`, it applies only to calls that do, or do
+    not, have an axis.
+    """
     new = [fill(f"f({keyword})").keywords[0] for keyword in keywords]
     replaced = {without, *(one.arg for one in new)}
 
@@ -90,27 +99,32 @@ def first_axis_each_time(node: Any, scope: Scope) -> Iterator[Any]:
 
 
 def as_float64(node: Any, _: Scope) -> Iterator[Any]:
+    """Add `dtype="float64"` to a call that makes an array."""
     if called_name(node) in ("array", "zeros", "ones", "empty", "eye") and not node.keywords:
         yield altered(node, keywords=[ast.keyword("dtype", ast.Constant("float64"))])
 
 
 def other_arithmetic(node: Any, _: Scope) -> Iterator[Replacement]:
-    if isinstance(node, ast.BinOp | ast.AugAssign):
-        old = type(node.op)
-        for group in ARITHMETIC:
-            for new in group if old in group else []:
-                if new is not old:
-                    is_update = isinstance(vars(node)["typed"].node, ast.AugAssign)
-                    sign = f"{SIGNS[old]}=" if is_update else SIGNS[old]
-                    yield edit(altered(node, op=new()), sign=sign)
+    """Swap an operator for one that it is mistaken for, such as `+` for `-`."""
+    if not isinstance(node, ast.BinOp | ast.AugAssign):
+        return
+    old = type(node.op)
+    for pair in ARITHMETIC:
+        if old in pair:
+            new = pair[1] if old is pair[0] else pair[0]
+            is_update = isinstance(vars(node)["typed"].node, ast.AugAssign)
+            sign = f"{SIGNS[old]}=" if is_update else SIGNS[old]
+            yield edit(altered(node, op=new()), sign=sign)
 
 
 def other_at_a_tie(node: Any, _: Scope) -> Iterator[Any]:
+    """Swap `<` with `<=`, or `>` with `>=`."""
     if isinstance(node, ast.Compare) and type(node.ops[0]) in AT_A_TIE:
         yield altered(node, ops=[AT_A_TIE[type(node.ops[0])](), *node.ops[1:]])
 
 
 def other_comparison(node: Any, _: Scope) -> Iterator[Any]:
+    """Try every other comparison, or the opposite of `in` or `is`."""
     if isinstance(node, ast.Compare) and len(node.ops) == 1:
         old = type(node.ops[0])
         if old in OPPOSITES:
@@ -120,14 +134,21 @@ def other_comparison(node: Any, _: Scope) -> Iterator[Any]:
 
 
 def other_connective(node: Any, _: Scope) -> Iterator[Any]:
+    """Swap `and` with `or`."""
     if isinstance(node, ast.BoolOp):
         yield altered(node, op=ast.And() if isinstance(node.op, ast.Or) else ast.Or())
 
 
 def regrouped(node: Any, _: Scope) -> Iterator[Any]:
-    """Move a bracket."""
-    if not isinstance(node, ast.BinOp | ast.Compare):
-        return
+    """Move a bracket, as from `(a + b) * c` to `a + (b * c)`."""
+    if isinstance(node, ast.BinOp | ast.Compare):
+        yield from _moved_into_left(node)
+    if isinstance(node, ast.BinOp):
+        yield from _moved_into_right(node)
+
+
+def _moved_into_left(node: ast.BinOp | ast.Compare) -> Iterator[Any]:
+    """Move an operation inside its left operand: `f(a) * b` becomes `f(a * b)`."""
     left = node.left
     match left:
         case ast.BinOp():
@@ -139,8 +160,10 @@ def regrouped(node: Any, _: Scope) -> Iterator[Any]:
         case ast.Call(args=[*_, last]):
             yield altered(left, args=[altered(node, left=left.args[0]), *left.args[1:]])
             yield altered(left, args=[*left.args[:-1], altered(node, left=last)])
-    if not isinstance(node, ast.BinOp):
-        return
+
+
+def _moved_into_right(node: ast.BinOp) -> Iterator[Any]:
+    """Move an operation inside its right operand: `a * f(b)` becomes `f(a * b)`."""
     match node.right:
         case ast.BinOp() as right:
             yield altered(right, left=altered(node, right=right.left))
@@ -152,20 +175,27 @@ def regrouped(node: Any, _: Scope) -> Iterator[Any]:
 
 def regrouped_update(node: Any, _: Scope) -> Iterator[Replacement]:
     """Read `a *= b - c` as `a = a * b - c`, still in place."""
-    if isinstance(node, ast.AugAssign) and isinstance(node.value, ast.BinOp):
+    if (
+        isinstance(node, ast.AugAssign)
+        and isinstance(node.value, ast.BinOp)
+        and type(node.op) in SIGNS
+    ):
         value = altered(node.value, left=ast.BinOp(node.target, node.op, node.value.left))
-        for template in ("A[:] = B", "A = B") if type(node.op) in SIGNS else ():
+        for template in ("A[:] = B", "A = B"):
             yield edit(fill(template, A=node.target, B=value), sign=f"{SIGNS[type(node.op)]}=")
 
 
 def with_row_index(node: Any, _: Scope) -> Iterator[Any]:
+    """Turn `a[i]` into `a[:, i]`."""
     if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Name):
         yield fill("A[:, B]", A=node.value, B=node.slice)
 
 
 def taken_out_of_call(node: Any, _: Scope) -> Iterator[Any]:
-    """Do after a call what was done to its argument."""
-    for argument in node.args if isinstance(node, ast.Call) else []:
+    """Do after a call what was done to its argument: `f(a * b)` becomes `f(a) * b`."""
+    if not isinstance(node, ast.Call):
+        return
+    for argument in node.args:
         if isinstance(argument, ast.BinOp):
             yield altered(argument, left=with_child(node, argument, argument.left))
             yield altered(argument, right=with_child(node, argument, argument.right))
@@ -197,11 +227,13 @@ def calls_swapped(node: Any, _: Scope) -> Iterator[Replacement]:
 
 
 def sides_swapped(node: Any, _: Scope) -> Iterator[Replacement]:
+    """Exchange the two sides of `-`, `/` or `**`."""
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub | ast.Div | ast.Pow):
         yield edit(altered(node, left=node.right, right=node.left), sign=SIGNS[type(node.op)])
 
 
 def _other_orders(items: list[Any]) -> list[list[Any]]:
+    """Return every other order of a few items, or the likeliest other orders of many."""
     if len(items) <= MAX_REORDERED:
         return [list(order) for order in itertools.permutations(items)][1:]
     pairs = [items[i : i + 2] for i in range(0, len(items), 2)]
@@ -215,26 +247,31 @@ def _other_orders(items: list[Any]) -> list[list[Any]]:
 
 
 def arguments_reordered(node: Any, _: Scope) -> Iterator[Any]:
+    """Put a call's positional arguments in another order."""
     if isinstance(node, ast.Call) and called_name(node) != "range":
         yield from (altered(node, args=order) for order in _other_orders(node.args))
 
 
 def items_reordered(node: Any, _: Scope) -> Iterator[Any]:
+    """Put the items of a tuple or list in another order."""
     if isinstance(node, ast.Tuple | ast.List):
         yield from (altered(node, elts=order) for order in _other_orders(node.elts))
 
 
 def other_product(swaps: bool) -> Rule:
-    """Transpose the factors of a matrix product, or undo that. With `swaps`, exchange them too."""
+    """Return a rule that transposes the factors of a matrix product, or undoes that.
 
-    def both_ways(factor: Any) -> list[ast.AST]:
+    With `swaps`, the rule also exchanges them.
+    """
+
+    def with_and_without_transpose(factor: Any) -> list[ast.AST]:
         is_transposed = isinstance(factor, ast.Attribute) and factor.attr == "T"
         return [factor, factor.value if is_transposed else fill("A.T", A=factor)]
 
     def rule(node: Any, _: Scope) -> Iterator[Any]:
         if called_name(node) == "dot" and len(node.args) == 2:
             factors = node.args[::-1] if swaps else node.args
-            for pair in list(itertools.product(*map(both_ways, factors)))[1:]:
+            for pair in list(itertools.product(*map(with_and_without_transpose, factors)))[1:]:
                 yield altered(node, args=list(pair))
 
     return rule
@@ -250,6 +287,7 @@ def _whole_number(node: Any) -> int | None:
 
 
 def other_whole_number(node: Any, scope: Scope) -> Iterator[Replacement]:
+    """Make an integer one more, one less, or of the other sign."""
     number, parent = _whole_number(node), scope.parent(node)
     if number is not None and _whole_number(parent) is None:
         shown = scope.parent(parent) if isinstance(parent, ast.Slice | ast.keyword) else parent
@@ -258,7 +296,7 @@ def other_whole_number(node: Any, scope: Scope) -> Iterator[Replacement]:
 
 
 def bound_by_one(node: Any, scope: Scope) -> Iterator[Replacement]:
-    """Move the end of a range or a slice."""
+    """Move the start or the end of a range or a slice, by one or two."""
     parent = scope.parent(node)
     is_bound = called_name(parent) in ("range", "arange") and node in getattr(parent, "args", [])
     if is_bound or isinstance(parent, ast.Slice):
@@ -266,22 +304,27 @@ def bound_by_one(node: Any, scope: Scope) -> Iterator[Replacement]:
         bounds = getattr(parent, "args", None) or [getattr(parent, "lower", None), None]
         does = "starts" if node is bounds[0] and len(bounds) > 1 else "stops"
         is_step = node is getattr(parent, "step", None) or node in bounds[2:]
-        for shift in ("+ 1", "- 1", "+ 2", "- 2") if not is_step else ():
+        if is_step:
+            return
+        for shift in ("+ 1", "- 1", "+ 2", "- 2"):
             when = "early" if shift[0] == "+" else "late"
             yield edit(fill(f"A {shift}", A=node), shown, does=does, when=when)
 
 
 def value_by_one(node: Any, scope: Scope) -> Iterator[Replacement]:
-    """Move an index, a result, or one side of a comparison."""
+    """Add or subtract 1 in an index, a result, or one side of a comparison."""
     parent = scope.parent(node)
     is_index = isinstance(parent, ast.Subscript) and node is parent.slice
     is_plain = isinstance(node, ast.Name) or called_name(node) == "len"
-    if is_plain and (is_index or isinstance(parent, ast.Return | ast.Compare | ast.Assign)):
-        for template in ("A + 1", "A - 1") if not is_stored(node) else ():
+    if not is_plain or is_stored(node):
+        return
+    if is_index or isinstance(parent, ast.Return | ast.Compare | ast.Assign):
+        for template in ("A + 1", "A - 1"):
             yield edit(fill(template, A=node), parent, value=node)
 
 
 def other_size_of_number(node: Any, scope: Scope) -> Iterator[Replacement]:
+    """Replace a float with its reciprocal, or with a common constant."""
     if isinstance(node, ast.Constant) and type(node.value) is float and node.value:
         for other in dict.fromkeys([1 / node.value, 1e-8, 0, 1, 0.5, 2]):
             if other != node.value:
@@ -289,6 +332,7 @@ def other_size_of_number(node: Any, scope: Scope) -> Iterator[Replacement]:
 
 
 def negated_number(node: Any, scope: Scope) -> Iterator[Replacement]:
+    """Negate a constant that is assigned, or that stands in a list."""
     if isinstance(node, ast.Constant) and isinstance(scope.parent(node), ast.List | ast.Assign):
         yield edit(fill("-A", A=node), scope.parent(node), number=node)
 
@@ -301,12 +345,13 @@ def other_start(node: Any, _: Scope) -> Iterator[Any]:
 
 
 def other_truth(node: Any, scope: Scope) -> Iterator[Replacement]:
+    """Swap True with False."""
     if isinstance(node, ast.Constant) and type(node.value) is bool:
         yield edit(ast.Constant(not node.value), scope.parent(node), value=node)
 
 
 def results_as(template: str) -> Rule:
-    """Wrap what is returned, or each item of it."""
+    """Return a rule that puts what is returned, or each item of it, in the template as `A`."""
 
     def rule(node: Any, _: Scope) -> Iterator[Any]:
         match node:
@@ -321,7 +366,10 @@ def results_as(template: str) -> Rule:
 
 
 def wrapped(*templates: str, parents: tuple[type, ...] = (ast.BinOp,)) -> Rule:
-    """Wrap a value that is assigned or returned, or that stands in one of these `parents`."""
+    """Return a rule that puts a value in each template as `A`, such as "A / 2".
+
+    It applies to a value that is assigned or returned, or whose parent is one of `parents`.
+    """
 
     def rule(node: Any, scope: Scope) -> Iterator[Replacement]:
         kinds = ast.Name | ast.Call | ast.BinOp | ast.Subscript | ast.Attribute | ast.Compare
@@ -338,7 +386,7 @@ def wrapped(*templates: str, parents: tuple[type, ...] = (ast.BinOp,)) -> Rule:
 def shape_as_argument(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Pass an array's shape in place of the array, as the last argument or by keyword."""
     parent = scope.parent(node)
-    is_last = node in getattr(parent, "args", [])[-1:] if isinstance(parent, ast.Call) else False
+    is_last = isinstance(parent, ast.Call) and node in parent.args[-1:]
     if isinstance(node, ast.Name | ast.Subscript) and (is_last or isinstance(parent, ast.keyword)):
         yield edit(fill("A.shape", A=node), parent, value=node)
 
@@ -355,6 +403,7 @@ def as_elsewhere(node: Any, scope: Scope) -> Iterator[Replacement]:
 
 
 def with_variable_added(node: Any, scope: Scope) -> Iterator[Any]:
+    """Add one of the function's variables to a result, or subtract it."""
     if isinstance(node, ast.Assign | ast.Return) and isinstance(node.value, ast.Call | ast.BinOp):
         for name in scope.variables[:MAX_TERMS]:
             for sign in "+-":
@@ -362,7 +411,7 @@ def with_variable_added(node: Any, scope: Scope) -> Iterator[Any]:
 
 
 def when_error(pattern: str, rule: Rule) -> Rule:
-    """Try a rule only where the answer's error has these words, with `|` between the choices."""
+    """Return `rule`, limited to answers whose error matches this regular expression."""
 
     def guarded(node: Any, scope: Scope) -> Any:
         return rule(node, scope) if scope.context.in_error(f"({pattern})") else ()
@@ -371,7 +420,7 @@ def when_error(pattern: str, rule: Rule) -> Rule:
 
 
 def when_result(words: str, *rules: Rule) -> Iterator[Rule]:
-    """Try these rules only where what is wrong with the answer's result is put in these words."""
+    """Yield each rule, limited to answers where the message about the result matches `words`."""
     for rule in rules:
         yield functools.partial(_if_result, words, rule)
 
@@ -391,11 +440,13 @@ def with_unused(node: Any, scope: Scope) -> Iterator[Replacement]:
 
 
 def over_batch(node: Any, scope: Scope) -> Iterator[Any]:
+    """Divide what is returned by the length of the first argument."""
     if isinstance(node, ast.Return) and node.value and scope.parameters:
         yield altered(node, value=fill(f"A / len({scope.parameters[0]})", A=node.value))
 
 
 def copied(node: Any, _: Scope) -> Iterator[Any]:
+    """Add `.copy()` to an assignment that would otherwise share an array's memory."""
     if isinstance(node, ast.Assign) and isinstance(node.value, ast.Name | ast.Subscript):
         yield altered(node, value=fill("A.copy()", A=node.value))
     if isinstance(node, ast.Assign) and called_name(node.value) in ("reshape", "detach"):
@@ -404,10 +455,9 @@ def copied(node: Any, _: Scope) -> Iterator[Any]:
 
 def whole_index(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Turn an index into an int."""
-    above = (
-        scope.path_to(node)[1:3] if isinstance(node, ast.Name | ast.Call | ast.Subscript) else []
-    )
-    for one in above:
+    if not isinstance(node, ast.Name | ast.Call | ast.Subscript):
+        return
+    for one in scope.path_to(node)[1:3]:  # its parent or, for `a[i, j]`, the one above
         if isinstance(one, ast.Subscript) and node in getattr(one.slice, "elts", [one.slice]):
             for template in ("int(A)", "int(A.asscalar())", "A.astype(int)"):
                 yield edit(fill(template, A=node), one, index=node)
@@ -415,6 +465,7 @@ def whole_index(node: Any, scope: Scope) -> Iterator[Replacement]:
 
 
 def without_operand(node: Any, _: Scope) -> Iterator[Replacement]:
+    """Drop one operand of an arithmetic operator, an `and` or an `or`."""
     if isinstance(node, ast.BinOp):
         yield edit(node.left, part=node.right)
         yield edit(node.right, part=node.left)
@@ -425,26 +476,31 @@ def without_operand(node: Any, _: Scope) -> Iterator[Replacement]:
 
 
 def without_call(node: Any, _: Scope) -> Iterator[Replacement]:
+    """Turn `f(x)` or `x.f()` into `x`."""
     if operand := _operand(node):
         yield edit(operand, name=called_name(node))
 
 
 def without_index(node: Any, _: Scope) -> Iterator[Replacement]:
+    """Turn `a[i]` into `a`."""
     if isinstance(node, ast.Subscript) and not is_stored(node):
         yield edit(node.value, whole=node.value)
 
 
 def other_slice(node: Any, _: Scope) -> Iterator[Any]:
+    """Replace a slice with one that takes every second item, or reverses them."""
     if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice):
         for template in ("A[::2]", "A[1::2]", "A[::-1]"):
             yield fill(template, A=node.value)
 
 
 def every_second(node: Any, _: Scope) -> Iterator[Replacement]:
+    """Make a `for` take every second item."""
     if isinstance(node, ast.For) and isinstance(node.iter, ast.Name):
         yield edit(altered(node, iter=fill("A[::2]", A=node.iter)))
 
 
 def loop_reversed(node: Any, _: Scope) -> Iterator[Any]:
+    """Make a `for` run backwards."""
     if isinstance(node, ast.For):
         yield altered(node, iter=fill("list(A)[::-1]", A=node.iter))

@@ -20,34 +20,45 @@ def _own_word(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Call MXNet's operation in place of one that it lacks."""
     if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Attribute):
         return
-    owner, name = node.func.value, node.func.attr
-    if hasattr(list, name) or hasattr(dict, name) or hasattr(set, name):
+    name = node.func.attr
+    foreign = _foreign_call(node.func.value, name, node.args, scope)
+    if foreign is None:
         return
-    if dotted_name(owner) in OTHER_LIBRARIES:
-        args, why = node.args, f"`{dotted_name(owner)}` is another library. Use MXNet's `nd`."
-    elif dotted_name(owner) in NAMES_OF_ND and name not in functions():
-        args, why = node.args, in_mxnet(name, is_method=False)
-    elif not name_edits.is_library(owner) and name not in methods():
-        if (
-            name not in OTHER_WORDS
-            and f"'NDArray' object has no attribute '{name}'" not in scope.context.error
-        ):
-            return  # it may be no array
-        args, why = [owner, *node.args], in_mxnet(name, is_method=True)
-    else:
-        return
+    args, why = foreign
     word, known = OTHER_WORDS.get(name, name), functions() | methods()
     if word not in known:
         if callable(getattr(np, word, None)):
             yield edit(fill(f"{THROUGH_NUMPY}({word!r}, *R)", R=(args, node.keywords)), why=why)
-        word = next(iter(difflib.get_close_matches(name, sorted(known), 1, 0.8)), "")
+        alike = difflib.get_close_matches(name, sorted(known), 1, 0.8)
+        word = alike[0] if alike else ""
     if word in functions():
         yield edit(fill(f"nd.{word}(*R)", R=(args, node.keywords)), why=why)
     elif word and args:
         yield edit(fill(f"A.{word}(*R)", A=args[0], R=(args[1:], node.keywords)), why=why)
 
 
+def _foreign_call(
+    owner: ast.expr, name: str, args: list[ast.expr], scope: Scope
+) -> tuple[list[ast.expr], str] | None:
+    """If MXNet lacks `owner.name(*args)`, return the call's operands and what to tell the student.
+
+    The operands of a method start with its owner.
+    """
+    if hasattr(list, name) or hasattr(dict, name) or hasattr(set, name):
+        return None
+    if dotted_name(owner) in OTHER_LIBRARIES:
+        return args, f"`{dotted_name(owner)}` is another library. Use MXNet's `nd`."
+    if dotted_name(owner) in NAMES_OF_ND and name not in functions():
+        return args, in_mxnet(name, is_method=False)
+    if name_edits.is_library(owner) or name in methods():
+        return None
+    if name in OTHER_WORDS or f"'NDArray' object has no attribute '{name}'" in scope.context.error:
+        return [owner, *args], in_mxnet(name, is_method=True)
+    return None  # the owner may not be an array
+
+
 def _own_keyword(node: Any, scope: Scope) -> Iterator[Replacement]:
+    """Use MXNet's keyword in place of another library's, such as `axis` for `dim`."""
     if isinstance(node, ast.keyword) and node.arg in OTHER_KEYWORDS:
         call, ours = scope.parent(node), OTHER_KEYWORDS[node.arg]
         is_numpys = dotted_name(getattr(call, "func", node)).startswith("np.")
@@ -56,12 +67,14 @@ def _own_keyword(node: Any, scope: Scope) -> Iterator[Replacement]:
 
 
 def _one_shape(node: Any, _: Scope) -> Iterator[ast.AST]:
+    """Turn `zeros(2, 3)` into `zeros((2, 3))`."""
     match node:
         case ast.Call(ast.Attribute(attr="zeros" | "ones" | "empty"), [_, _, *_] as sizes):
             yield altered(node, args=[ast.Tuple(sizes, ast.Load())])
 
 
 def _arrays_for_where(node: Any, _: Scope) -> Iterator[ast.AST]:
+    """Turn the plain numbers in a call of `nd.where` into arrays."""
     match node:
         case ast.Call(ast.Attribute(owner, "where"), [mask, a, b]):
             has_number = any(isinstance(one, ast.Constant | ast.UnaryOp) for one in (a, b))
@@ -70,27 +83,33 @@ def _arrays_for_where(node: Any, _: Scope) -> Iterator[ast.AST]:
 
 
 def _no_boolean_index(node: Any, scope: Scope) -> Iterator[ast.AST]:
+    """Rewrite `a[a < 0] = b` with `nd.where`."""
     if "asnumpy" in scope.context.operators and "_scatter_set_nd" not in scope.context.operators:
-        return  # it is NumPy's array, which has it
+        return  # the array is NumPy's, which has boolean indexing
     match node:
         case ast.Assign([ast.Subscript(ast.Name() as array, ast.Compare() as mask)], value):
             yield fill("A = nd.where(C, B + 0 * C, A)", A=array, B=value, C=mask)
 
 
 def _no_raise(node: Any, scope: Scope) -> Iterator[ast.AST]:
+    """Drop a `raise NotImplementedError()` that was left beside the student's code."""
     is_beside_work = scope.parent(node) is scope.function and len(scope.function.body) > 1
     if is_beside_work and isinstance(node, ast.Raise) and "NotImplementedError" in text(node):
         yield ast.Pass()
 
 
 def _called(node: Any, _: Scope) -> Iterator[ast.AST]:
+    """Add the brackets to a line such as `y.backward`."""
     match node:
         case ast.Expr(ast.Attribute(attr="backward" | "attach_grad" | "reverse") as method):
             yield altered(node, value=ast.Call(method, [], []))
 
 
 def _as_power(node: Any, _: Scope) -> Iterator[Any]:
-    """`^` binds less tightly than `*` and `+`, so `a * x ^ 2 + b` has to be read again."""
+    """Turn `^` into `**`.
+
+    The text is parsed again, since `^` binds less tightly than `*` or `+`.
+    """
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitXor):
         typed = vars(node)["typed"]
         source = f"({ast.get_source_segment(typed.source, typed.node)})"
@@ -102,6 +121,7 @@ def _as_power(node: Any, _: Scope) -> Iterator[Any]:
 
 
 def _one_limit() -> Iterator[str]:
+    """Yield rules that turn a `clip` or `clamp` with only a lower limit into `nd.maximum`."""
     for word in ("clip", "clamp"):
         for limit in ("min=B", "a_min=B", "a_min=B, a_max=None", "B, None", "B"):
             yield f"A.{word}({limit}) -> nd.maximum(A, B)"
@@ -201,7 +221,7 @@ HABITS = [
     ),
 ]
 
-# Where an error hides the later lines, these are made along with the habits.
+# Likely mistakes, which are repaired along with the habits where an error hides the later lines.
 SUSPICIONS = [
     certain(
         "undefined-name",

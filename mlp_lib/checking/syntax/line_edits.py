@@ -15,6 +15,7 @@ MAX_LINES_MOVED = 3
 
 
 def _blocks(node: Any) -> Iterator[tuple[str, list[ast.stmt]]]:
+    """Yield a statement's `body` and `orelse`, each with that name, if it has them."""
     if isinstance(node, ast.stmt):
         for name in ("body", "orelse"):
             if getattr(node, name, None):
@@ -22,7 +23,7 @@ def _blocks(node: Any) -> Iterator[tuple[str, list[ast.stmt]]]:
 
 
 def moved_below_block(kind: type) -> Rule:
-    """Unindent the last lines of a block, if the very last is of this kind."""
+    """Return a rule that unindents the last lines of a block, if the very last is of this kind."""
 
     def rule(node: Any, _: Scope) -> Iterator[Replacement]:
         if not isinstance(node, BLOCKS):
@@ -31,7 +32,8 @@ def moved_below_block(kind: type) -> Rule:
             if not isinstance(block[-1], kind):
                 continue
             most = MAX_LINES_MOVED if kind is ast.stmt else 1
-            for count in range(1, min(most, len(block) - (name == "body")) + 1):
+            movable = len(block) - 1 if name == "body" else len(block)  # a body cannot be empty
+            for count in range(1, min(most, movable) + 1):
                 shorter = altered(node, **{name: block[:-count]})
                 yield edit([shorter, *block[-count:]], block[-count], block=node)
 
@@ -146,11 +148,13 @@ def result_kept(node: Any, scope: Scope) -> Iterator[Any]:
 
 
 def not_in_place(node: Any, _: Scope) -> Iterator[Any]:
+    """Turn `a += b` into `a = a + b`, and likewise for the other operators."""
     if isinstance(node, ast.AugAssign):
         yield fill("A = B", A=node.target, B=ast.BinOp(node.target, node.op, node.value))
 
 
 def _is_worked_out(node: ast.AST) -> bool:
+    """Whether an expression uses any name, and so is not a constant."""
     return any(isinstance(one, ast.Name) for one in ast.walk(node))
 
 
@@ -163,7 +167,9 @@ def added_up(node: Any, _: Scope) -> Iterator[Replacement]:
 
 def sign_before_equals(node: Any, _: Scope) -> Iterator[Any]:
     """Read `a =- b` as `a -= b`."""
-    for sign in "+-" if isinstance(node, ast.Assign) and _is_worked_out(node.value) else "":
+    if not isinstance(node, ast.Assign) or not _is_worked_out(node.value):
+        return
+    for sign in "+-":
         if found := match(f"A = {sign}B", node):
             yield fill(f"A {sign}= B", **found)
 
@@ -172,13 +178,16 @@ def written_back(node: Any, scope: Scope) -> Iterator[Any]:
     """Write what the function returns into its first arguments."""
     if isinstance(node, ast.Return) and isinstance(node.value, ast.Tuple | ast.List):
         count = len(node.value.elts)
-        for names in itertools.permutations(scope.parameters[:count] if count <= 3 else []):
-            if names:
-                yield fill(f"{', '.join(f'{name}[:]' for name in names)} = A", A=node.value)
+        parameters = scope.parameters[:count]
+        if not parameters or count > 3:
+            return
+        for names in itertools.permutations(parameters):
+            targets = ", ".join(f"{name}[:]" for name in names)
+            yield fill(f"{targets} = A", A=node.value)
 
 
 def helper_called(node: Any, scope: Scope) -> Iterator[Replacement]:
-    """Call an inner function that only calls itself."""
+    """Add a call of an inner function that the rest of the answer never calls."""
     if node is not scope.function:
         return
     lines = [line for line in node.body if not isinstance(line, ast.FunctionDef)]
@@ -193,22 +202,26 @@ def helper_called(node: Any, scope: Scope) -> Iterator[Replacement]:
 
 
 def dropped(node: Any, _: Scope) -> Iterator[Any]:
+    """Drop one simple statement."""
     if isinstance(node, ast.Expr | ast.Assign | ast.AugAssign | ast.Break | ast.Continue):
         yield ast.Pass()
 
 
 def without_condition(node: Any, _: Scope) -> Iterator[Any]:
+    """Replace an `if` with one of its branches."""
     if isinstance(node, ast.If):
         yield node.orelse or ast.Pass()
         yield node.body
 
 
 def condition_reversed(node: Any, _: Scope) -> Iterator[Replacement]:
+    """Put `not` before a condition."""
     if isinstance(node, ast.If | ast.While | ast.IfExp):
         yield edit(altered(node, test=ast.UnaryOp(ast.Not(), node.test)), node.test)
 
 
 def as_loop(node: Any, _: Scope) -> Iterator[Any]:
+    """Turn an `if` with no `else` into a `while`."""
     if isinstance(node, ast.If) and not node.orelse:
         yield ast.While(node.test, node.body, [])
 

@@ -16,6 +16,7 @@ from .words import KEYWORDS, NUMPY, OTHER_KEYWORDS, UNKNOWN_KEYWORD, functions, 
 UNDEFINED = r"^NameError: name '(\w+)'"
 UNKNOWN_ATTRIBUTE = r"^AttributeError: .* has no attribute '(\w+)'"
 COMMON_NAMES = ("nd", "np", "autograd", "True", "False", "None", "len", "range", "zip", "enumerate")
+# Each string is a group of functions that are mistaken for each other.
 ALIKE = [
     *("sum mean", "max min", "maximum minimum", "max maximum", "min minimum", "argmax argmin"),
     *("log log2 log10 log1p", "rand randn", "normal uniform", "zeros ones", "zeros_like ones_like"),
@@ -59,10 +60,13 @@ def own_for_global(node: Any, scope: Scope) -> Iterator[Replacement]:
 
 
 def _sizes(scope: Scope) -> list[str]:
+    """Return the code for the first argument's number of rows, and of columns."""
     return [f"{name}.shape[{axis}]" for name in scope.parameters[:1] for axis in (0, 1)]
 
 
 def _renamed(node: ast.AST, name: str, code: str) -> ast.AST:
+    """Return a copy of the tree with `code` in place of each use of `name`."""
+
     def change(old: ast.AST, new: ast.AST) -> ast.AST:
         return fill(code) if getattr(old, "id", "") == name else new
 
@@ -70,6 +74,7 @@ def _renamed(node: ast.AST, name: str, code: str) -> ast.AST:
 
 
 def misspelt_attribute(node: Any, scope: Scope) -> Iterator[Replacement]:
+    """Replace the attribute that an AttributeError is about with one that is spelt alike."""
     if isinstance(node, ast.Attribute) and node.attr == scope.context.in_error(UNKNOWN_ATTRIBUTE):
         known = _attributes_of(scope.context.in_error(r"^AttributeError: (?:module )?'([\w.]+)'"))
         for name in difflib.get_close_matches(node.attr, known, 2, 0.7):
@@ -77,7 +82,7 @@ def misspelt_attribute(node: Any, scope: Scope) -> Iterator[Replacement]:
 
 
 def _attributes_of(owner: str) -> list[str]:
-    """`owner` is a class or a module, as an AttributeError names it."""
+    """Return the attributes of a class or a module, given its name in an AttributeError."""
     if owner == "NDArray":
         return sorted(methods())
     is_known = owner in ("list", "set", "dict")
@@ -100,8 +105,11 @@ def misspelt_variable(node: Any, scope: Scope) -> Iterator[Replacement]:
 
 
 def misspelt_keyword(node: Any, scope: Scope) -> Iterator[Replacement]:
-    name = scope.context.in_error(UNKNOWN_KEYWORD) if isinstance(node, ast.Call) else ""
-    for wrong in node.keywords if name else []:
+    """Replace the keyword that an error is about with one that is spelt alike, or drop it."""
+    if not isinstance(node, ast.Call):
+        return
+    name = scope.context.in_error(UNKNOWN_KEYWORD)
+    for wrong in node.keywords:
         if wrong.arg == name:
             rest = [one for one in node.keywords if one is not wrong]
             alike = difflib.get_close_matches(name, KEYWORDS, 2, 0.5)
@@ -112,7 +120,7 @@ def misspelt_keyword(node: Any, scope: Scope) -> Iterator[Replacement]:
 
 
 def unused_variable(node: Any, scope: Scope) -> Iterator[Replacement]:
-    """Try the variables that nothing reads."""
+    """Replace a variable with one that nothing reads."""
     if isinstance(node, ast.Name) and not is_stored(node) and node.id in scope.variables:
         for other in nearest(node.id, scope.unused, MAX_OTHER_NAMES - 1):
             yield edit(
@@ -121,7 +129,7 @@ def unused_variable(node: Any, scope: Scope) -> Iterator[Replacement]:
 
 
 def other_variable(node: Any, scope: Scope) -> Iterator[Replacement]:
-    """Try the variables that are spelt alike, and those that were set last."""
+    """Replace a variable with one that is spelt alike, or that was set shortly before."""
     if not isinstance(node, ast.Name) or is_stored(node) or node.id not in scope.variables:
         return
     others = nearest(node.id, scope.variables, MAX_OTHER_NAMES)
@@ -151,14 +159,16 @@ def variables_swapped(node: Any, scope: Scope) -> Iterator[Replacement]:
     """Exchange two of the function's arguments throughout one line."""
     if isinstance(node, ast.Assign | ast.AugAssign | ast.Return):
         used = {one.id for one in ast.walk(node) if isinstance(one, ast.Name)}
-        for first, second in itertools.combinations(filter(used.__contains__, scope.parameters), 2):
-            new = _renamed(
-                _renamed(_renamed(node, first, "_first"), second, first), "_first", second
-            )
+        arguments = [name for name in scope.parameters if name in used]
+        for first, second in itertools.combinations(arguments, 2):
+            new = _renamed(node, first, "_first")
+            new = _renamed(new, second, first)
+            new = _renamed(new, "_first", second)
             yield edit(new, first=first, second=second)
 
 
 def loop_index_for_number(node: Any, scope: Scope) -> Iterator[Any]:
+    """Inside a `for`, replace `a[0]` with `a[i]`, or with the variable that the loop sets last."""
     if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant):
         for loop in scope.path_to(node):
             if isinstance(loop, ast.For) and isinstance(loop.target, ast.Name):
@@ -186,6 +196,7 @@ def for_index_of(node: Any, scope: Scope) -> Iterator[Any]:
 
 
 def other_string(node: Any, scope: Scope) -> Iterator[Replacement]:
+    """Replace a string that the exercise never passes with each one that it does."""
     strings = scope.context.strings
     if isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value not in strings:
         for other in nearest(node.value, strings, len(strings)):
@@ -193,18 +204,25 @@ def other_string(node: Any, scope: Scope) -> Iterator[Replacement]:
 
 
 def other_function(node: Any, _: Scope) -> Iterator[Replacement]:
+    """Call a function that this one is mistaken for, such as `mean` for `sum`."""
     name = called_name(node)
-    for words in map(str.split, ALIKE if name else []):
-        for other in words if name in words else []:
-            if other != name:
-                is_plain = isinstance(node.func, ast.Name)
-                function = (
-                    ast.Name(other, ast.Load()) if is_plain else altered(node.func, attr=other)
-                )
-                yield edit(altered(node, func=function), name=name)
+    if not name:
+        return
+    for group in map(str.split, ALIKE):
+        if name not in group:
+            continue
+        for other in group:
+            if other == name:
+                continue
+            if isinstance(node.func, ast.Name):
+                function = ast.Name(other, ast.Load())
+            else:
+                function = altered(node.func, attr=other)
+            yield edit(altered(node, func=function), name=name)
 
 
 def mxnet_for_numpy(node: Any, _: Scope) -> Iterator[Replacement]:
+    """Call `nd`'s function in place of NumPy's, `math`'s or `random`'s of the same name."""
     match node:
         case ast.Call(ast.Attribute(owner, name)) if dotted_name(owner) in NUMPY:
             library = "Python's" if dotted_name(owner) in ("math", "random") else "NumPy's"
@@ -213,6 +231,7 @@ def mxnet_for_numpy(node: Any, _: Scope) -> Iterator[Replacement]:
 
 
 def mxnet_for_python(node: Any, _: Scope) -> Iterator[Replacement]:
+    """Call `nd`'s function in place of one of Python's built-ins, such as `max` or `sum`."""
     match node:
         case ast.Call(ast.Name("max" | "min" as name), [_, _]):
             yield edit(altered(node, func=fill(f"nd.{name}imum")), name=name)
@@ -223,10 +242,12 @@ def mxnet_for_python(node: Any, _: Scope) -> Iterator[Replacement]:
 
 
 def numpy_for_mxnet(node: Any, _: Scope) -> Iterator[Any]:
+    """Call NumPy's function in place of `nd`'s of the same name."""
     match node:
         case ast.Call(ast.Attribute(owner, name)) if dotted_name(owner) in NAMES_OF_ND:
             yield altered(node, func=fill(f"np.{name}"))
 
 
 def is_library(node: ast.AST) -> bool:
+    """Whether this is a library's name, or a dotted name that starts with one: `nd.sum`."""
     return dotted_name(node).partition(".")[0] in LIBRARIES

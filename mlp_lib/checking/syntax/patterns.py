@@ -18,6 +18,7 @@ NAMES_OF_ND = ("nd", "mx.nd", "mx.ndarray", "mxnet.nd", "mxnet.ndarray", ALIASES
 
 @functools.cache
 def parse(pattern: str) -> ast.AST:
+    """Return the tree of one expression or statement. It is cached, so it must not be changed."""
     statement = ast.parse(pattern).body[0]
     return statement.value if isinstance(statement, ast.Expr) else statement
 
@@ -59,12 +60,12 @@ def rebuilt(node: Any, change: Callable[[Any, Any], Any], only: set[int] | None 
     if not isinstance(node, ast.AST) or (only is not None and id(node) not in only):
         return node
     fields = {name: rebuilt(value, change, only) for name, value in ast.iter_fields(node)}
-    return change(node, _made(node, fields))
+    return change(node, _new_node(node, fields))
 
 
 def altered(node: Any, **fields: Any) -> Any:
     """Return a copy of the node with these fields replaced."""
-    return _made(node, dict(ast.iter_fields(node)) | fields)
+    return _new_node(node, dict(ast.iter_fields(node)) | fields)
 
 
 def with_child(node: ast.AST, child: ast.AST, new: ast.AST) -> Any:
@@ -72,15 +73,17 @@ def with_child(node: ast.AST, child: ast.AST, new: ast.AST) -> Any:
     return rebuilt(node, lambda old, copy: new if old is child else copy, {id(node), id(child)})
 
 
-def _made(like: ast.AST, fields: dict[str, Any]) -> Any:
+def _new_node(like: ast.AST, fields: dict[str, Any]) -> Any:
+    """Return a node of the same type and origin as `like`, with these fields."""
     node: Any = type(like)(**fields)
     node.lineno = 1  # `unparse` reads it
-    if hasattr(like, "typed"):  # see code.py
+    if hasattr(like, "typed"):  # see quoting.py
         node.typed = like.typed
     return node
 
 
 def text(node: ast.AST) -> str:
+    """Return a tree as Python source."""
     return ast.unparse(node)
 
 
@@ -98,6 +101,7 @@ def called_name(node: Any) -> str:
 
 
 def _matches(pattern: Any, node: Any, found: Bindings) -> bool:
+    """Whether a node fits a pattern's tree. What each capital stands for is added to `found`."""
     match pattern:
         case ast.Name("nd"):
             return dotted_name(node) in NAMES_OF_ND
@@ -111,7 +115,9 @@ def _matches(pattern: Any, node: Any, found: Bindings) -> bool:
             return _matches([pattern.func, leading], [node.func, node.args[: len(leading)]], found)
         case list():
             same_length = isinstance(node, list) and len(node) == len(pattern)
-            return same_length and all(map(_matches, pattern, node, [found] * len(node)))
+            return same_length and all(
+                _matches(part, item, found) for part, item in zip(pattern, node, strict=True)
+            )
         case ast.AST():
             fields = [name for name in pattern._fields if name != "ctx"]
             return type(node) is type(pattern) and all(

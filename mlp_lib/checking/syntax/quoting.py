@@ -22,7 +22,7 @@ class Typed:
 
 
 def mark_as_typed(node: Any, source: str, function: str) -> None:
-    """Give this node and all below it their `typed`."""
+    """Set the attribute `typed` on this node and all below it, so that they can be quoted."""
     if hasattr(node, "lineno"):
         node.typed = Typed(node, source, function)
     for child in ast.iter_child_nodes(node):
@@ -43,7 +43,7 @@ def quote(node: Any) -> str:
 
 
 def quote_with_place(node: Any) -> str:
-    """As `quote`, and name the helper that the code is in."""
+    """Return the code as `quote` does, followed by the name of the helper that it is in, if any."""
     function = node.typed.function if hasattr(node, "typed") else ""
     return f"{quote(node)} (in `{function}`)" if function else quote(node)
 

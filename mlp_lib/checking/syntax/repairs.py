@@ -1,4 +1,9 @@
-"""A repair is a kind of small change. Making it wherever it can go gives variants of an answer."""
+"""Make variants of an answer, by applying repairs to its syntax tree.
+
+A *rule* is a function that takes one node and its Scope, and yields each thing that could stand in
+the node's place. A *repair* is a kind of small change: some rules, and the advice to give if one of
+them helps. A *variant* is the answer with one or more repairs made.
+"""
 
 import ast
 import itertools
@@ -13,7 +18,7 @@ from .patterns import fill, match, parse, rebuilt, text
 from .quoting import quote, quote_with_place
 from .scope import Context, Scope
 
-FEW_PLACES = 3
+FEW_PLACES = 3  # with up to this many places alike, every combination of them is tried
 
 
 @dataclass(frozen=True)
@@ -26,17 +31,20 @@ class Replacement:
 
 
 def edit(new: Any, quoted: ast.AST | None = None, **words: Any) -> Replacement:
+    """Return a Replacement, whose `words` fill the names in braces in the repair's advice."""
     return Replacement(new, quoted, words)
 
 
-# Yields an Edit, or just its `new`, for each way to change a node.
+# Yields a Replacement, or just its `new`, for each way to change a node.
 Rule = Callable[[Any, Scope], Iterable[Any]]
 
 
 @dataclass(frozen=True)
 class Repair:
-    name: str
-    advice: str  # {code} is the code in question, and other names in braces are an Edit's words
+    """A kind of small change to try, and what to tell the student if it helps."""
+
+    name: str  # of the mistake that it repairs
+    advice: str  # {code} is the code in question; other names in braces are a Replacement's words
     rules: Sequence[Rule]
     is_certain: bool = False  # the text or the error shows the mistake, whatever else is wrong
     is_telltale: bool = False  # if it helps at all, it is the mistake
@@ -46,7 +54,9 @@ class Repair:
 
 def repair(name: str, advice: str, *rules: Rule | str) -> Repair:
     """Describe a change that is worth a try. A rule can be text: `A @ B -> nd.dot(A, B)`."""
-    return Repair(name, advice, [_rule(rule) if isinstance(rule, str) else rule for rule in rules])
+    return Repair(
+        name, advice, [_rule_from_text(rule) if isinstance(rule, str) else rule for rule in rules]
+    )
 
 
 def certain(name: str, advice: str, *rules: Rule | str) -> Repair:
@@ -71,7 +81,7 @@ def omission(name: str, advice: str, *rules: Rule | str) -> Repair:
 
 def after_error(pattern: str, written: str) -> Rule:
     """Return a rule that applies only where the answer's error matches the pattern."""
-    plain = _rule(written)
+    plain = _rule_from_text(written)
 
     def rule(node: Any, scope: Scope) -> Iterable[Any]:
         return plain(node, scope) if re.search(pattern, scope.context.error) else []
@@ -86,16 +96,17 @@ class AppliedRepair:
     repair: Repair
     quoted: ast.AST
     words: Mapping[str, Any]
-    places: int = 1
+    places: int = 1  # in how many places it was made
 
     @property
     def kind(self) -> tuple[Any, ...]:
-        """It is equal for two changes that repair the same mistake."""
+        """A key that is equal for two changes that repair the same mistake."""
         words = [word for name, word in self.words.items() if name.islower()]
         return id(self.repair), *(text(one) if isinstance(one, ast.AST) else one for one in words)
 
     @property
     def advice(self) -> str:
+        """The repair's advice, with the student's own code filled in."""
         words = {
             name: quote(word) if isinstance(word, ast.AST) else word
             for name, word in self.words.items()
@@ -106,7 +117,10 @@ class AppliedRepair:
 
 @dataclass(frozen=True)
 class Variant:
-    """An answer with some changes made."""
+    """A copy of a wrong answer with some small changes made, to see whether it then works.
+
+    If it does, its changes show what the student's mistakes are.
+    """
 
     code: Code
     changes: tuple[AppliedRepair, ...] = ()
@@ -129,6 +143,7 @@ class Variant:
 
     @property
     def guesses(self) -> int:
+        """How many of its changes are only tries, and not repairs of a certain mistake."""
         return sum(not change.repair.is_certain for change in self.changes)
 
     @property
@@ -147,6 +162,7 @@ class _Place:
     edits: list[Replacement]
 
     def change(self, option: int = 0, places: int = 1) -> AppliedRepair:
+        """Return the record of making edit number `option` here."""
         chosen = self.edits[option]
         quoted = chosen.quoted if hasattr(chosen.quoted, "typed") else None
         return AppliedRepair(self.repair, quoted or self.node, chosen.words, places)
@@ -160,38 +176,42 @@ class Variants:
         self._scopes = {name: Scope(one, context) for name, one in base.code.functions.items()}
 
     def one_by_one(self, repairs: Iterable[Repair]) -> Iterator[Variant]:
-        """Change one place, and then several that the same rule fits, fewest first."""
+        """Yield variants that use one rule: in each place alone, and then in several together."""
         for one in repairs:
             for rule in one.rules:
                 places = self._places(one, rule)
                 for place in places:
                     for option in range(len(place.edits)):
-                        yield self._made([place], option, [place.change(option)])
+                        yield self._variant([place], option, [place.change(option)])
                 for chosen in _groups(places):
-                    yield self._made(chosen, 0, [chosen[0].change(0, len(chosen))])
+                    yield self._variant(chosen, 0, [chosen[0].change(0, len(chosen))])
 
     def all_at_once(self, repairs: Iterable[Repair]) -> Iterator[Variant]:
-        """Make all of these repairs everywhere, if there is anywhere to make one."""
+        """Yield one variant with all these repairs made everywhere, or none if none applies."""
         places: list[_Place] = []
         changes = []
         for one in repairs:
             taken = {id(place.node) for place in places}
             found = [place for rule in one.rules for place in self._places(one, rule)]
-            if found := [place for place in found if id(place.node) not in taken]:
+            found = [place for place in found if id(place.node) not in taken]
+            if found:
                 places += found
                 changes.append(found[0].change())
         if places:
-            yield self._made(places, 0, changes)
+            yield self._variant(places, 0, changes)
 
     def _places(self, one: Repair, rule: Rule) -> list[_Place]:
         places = []
         for name, scope in self._scopes.items():
             for node in scope.nodes:
-                if edits := [_as_edit(new) for new in rule(node, scope)]:
+                if edits := [_as_replacement(new) for new in rule(node, scope)]:
                     places.append(_Place(name, node, one, rule, edits))
         return places
 
-    def _made(self, places: Sequence[_Place], option: int, changes: list[AppliedRepair]) -> Variant:
+    def _variant(
+        self, places: Sequence[_Place], option: int, changes: list[AppliedRepair]
+    ) -> Variant:
+        """Return the base with edit number `option` made in each of these places."""
         functions, sources = dict(self._base.code.functions), dict(self._base.sources)
         for name in dict.fromkeys(place.function for place in places):
             here = [place for place in places if place.function == name]
@@ -202,8 +222,10 @@ class Variants:
 
 def _groups(places: list[_Place]) -> Iterator[Sequence[_Place]]:
     """Yield the places that may have the same mistake, two or more at a time."""
+    if len(places) < 2:
+        return
     by_kind = defaultdict(list)
-    for place in places if len(places) > 1 else []:
+    for place in places:
         by_kind[place.change().kind].append(place)
     for alike in by_kind.values():
         sizes = range(2, len(alike) + 1) if len(alike) <= FEW_PLACES else [len(alike)]
@@ -212,6 +234,7 @@ def _groups(places: list[_Place]) -> Iterator[Sequence[_Place]]:
 
 
 def _changed(scope: Scope, places: list[_Place], option: int) -> ast.FunctionDef:
+    """Return a copy of the scope's function, with edit number `option` made in each place."""
     by_node = {id(place.node): place for place in reversed(places)}
     around = {id(node) for place in places for node in scope.path_to(place.node)[1:]}
 
@@ -220,17 +243,18 @@ def _changed(scope: Scope, places: list[_Place], option: int) -> ast.FunctionDef
             return copy
         place = by_node[id(node)]
         if id(node) in around:  # it holds another change, which only the copy has
-            return _as_edit(next(iter(place.rule(copy, scope)), copy)).new
+            return _as_replacement(next(iter(place.rule(copy, scope)), copy)).new
         return place.edits[option].new
 
     return rebuilt(scope.function, change, around | by_node.keys())
 
 
-def _as_edit(new: Any) -> Replacement:
+def _as_replacement(new: Any) -> Replacement:
     return new if isinstance(new, Replacement) else Replacement(new)
 
 
-def _rule(written: str) -> Rule:
+def _rule_from_text(written: str) -> Rule:
+    """Return the rule for a text such as `A @ B -> nd.dot(A, B)`."""
     pattern, template = written.split(" -> ")
     kind = type(parse(pattern))
 

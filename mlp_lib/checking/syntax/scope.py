@@ -18,7 +18,7 @@ PYTHON_NAMES = frozenset(dir(builtins))
 class Context:
     """What is known about an answer from outside its text."""
 
-    error: str = ""  # that it raised on the case which is being repaired
+    error: str = ""  # what it raised on the case that is being repaired
     functions: Collection[str] = ()  # the lesson's earlier exercises, and the answer's helpers
     strings: Collection[str] = ()  # that the exercise passes as arguments
     operators: Collection[str] = ()  # of MXNet's, that ran in that case
@@ -84,7 +84,7 @@ class Scope:
 
     @functools.cached_property
     def unused(self) -> list[str]:
-        """The variables that nothing reads, now or as the student wrote it."""
+        """The variables that nothing reads, either now or as the student wrote the function."""
         read = {*self.names_read, *self.context.taken_out}
         return [name for name in self.variables if name not in read and name[0] != "_"]
 
@@ -94,6 +94,7 @@ class Scope:
 
 
 def is_stored(node: ast.AST) -> bool:
+    """Whether a node is being assigned to, and not read."""
     return isinstance(getattr(node, "ctx", None), ast.Store)  # a new node has no `ctx`
 
 

@@ -604,6 +604,7 @@ OMISSIONS = [
 ]
 
 SMALL_MISTAKES = [*SYNTAX, *SHAPES, *TYPES, *FORMULAS, *CONTROL, *OMISSIONS]
-# These cannot cure an error or a wrong shape, and those cannot cure wrong values.
+# Repairs that cannot cure an error or a wrong shape.
 FOR_VALUES = ("sign", "missing-step", "wrong-number", "not-averaged", "wrong-start", "inconsistent")
+# Repairs that cannot cure wrong values.
 FOR_SHAPES = ("extra-axis", "not-a-column", "not-summed", "wrong-container", "wrong-shape")

@@ -39,7 +39,7 @@ def methods() -> frozenset[str]:
 
 
 def in_mxnet(name: str, is_method: bool) -> str:
-    """Say what MXNet has in place of a name that it lacks."""
+    """Return a sentence that says what MXNet has in place of a function or method that it lacks."""
     known = methods() if is_method else functions()
     if name in (functions() if is_method else methods()):
         return f"In MXNet, `{name}` is {_form_of(name, not is_method)}."
