@@ -18,7 +18,7 @@ from ..checking.transcript import OUT_OF_MEMORY
 
 
 class Channel:
-    """The work's line to the process that started it."""
+    """The child's connection to its supervisor: it sends reports, and receives requests."""
 
     def __init__(self, requests: BinaryIO, reports: BinaryIO):
         self._requests, self._reports = requests, reports
@@ -26,11 +26,12 @@ class Channel:
         self.hidden_modules: Mapping[str, ModuleType] = {}
 
     def send(self, message: dict[str, Any]) -> None:
+        """Send one message to the supervisor."""
         self._reports.write(wire.encode(message))
         self._reports.flush()
 
     def next_request(self) -> Any:
-        """End this turn, and wait. None means that there is no more to do."""
+        """End this turn, wait for the next request, and return it. None means that no more come."""
         self.send({"waiting": True})
         return _RequestReader(self._requests, self.hidden_modules).load()
 
@@ -39,7 +40,7 @@ Work = Callable[[Channel], None]
 
 
 class _RequestReader(pickle.Unpickler):
-    """Requests come from the grader, so they can be trusted."""
+    """Unpickles requests, finding classes in hidden modules too. The grader's are trusted."""
 
     def __init__(self, file: BinaryIO, hidden_modules: Mapping[str, ModuleType]):
         super().__init__(file)
@@ -52,7 +53,10 @@ class _RequestReader(pickle.Unpickler):
 
 
 def leave_the_notebook(output: int) -> None:
-    """Cut every line to the notebook: nbgrader scores a cell 0 for anything on stderr."""
+    """Detach this process from the notebook: it reads no input, and prints to the file `output`.
+
+    nbgrader scores a cell 0 for anything on stderr, so nothing may reach the notebook's streams.
+    """
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(output, 1)
     os.dup2(output, 2)
@@ -78,7 +82,7 @@ def _no_input(prompt: str = "") -> NoReturn:
 
 
 def perform(work: Work, channel: Channel) -> None:
-    """Returns only if the work was finished."""
+    """Do the work, and report that it is finished. If it raises an error, end the process."""
     with exiting_on_error():
         work(channel)
         channel.send({"finished": True})
@@ -86,6 +90,7 @@ def perform(work: Work, channel: Channel) -> None:
 
 @contextlib.contextmanager
 def exiting_on_error() -> Iterator[None]:
+    """End the process at once on any error, with a status that says if memory ran out."""
     try:
         yield
     except BaseException as error:

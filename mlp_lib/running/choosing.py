@@ -14,7 +14,7 @@ UNCONFINED = "This machine cannot confine code, so the notebook runs as it does 
 
 
 def can_fork() -> bool:
-    """Windows cannot, and on macOS it is unsafe in a process with threads."""
+    """Whether to run answers in a fork. Windows has none, and on macOS threads make it unsafe."""
     return sys.platform == "linux" and not os.environ.get("MLP_COURSE_SPAWN")
 
 
@@ -24,14 +24,17 @@ def kernel_runner(limits: Limits) -> Runner:
 
 
 def warm_up() -> None:
-    """Returns at once. A process for `kernel_runner` gets ready meanwhile."""
+    """Start the worker that `kernel_runner` will need, if any, without waiting for it."""
     if not can_fork():
         spawned.shared()
 
 
 @contextlib.contextmanager
 def best_runner(limits: Limits, say: Callable[[str], None] = lambda _: None) -> Iterator[Runner]:
-    """For one's own notebook: confined where the machine allows, and with limits everywhere."""
+    """Yield a runner for the user's own notebook: the sandbox if it works, or else a worker.
+
+    A worker has limits but is not confined, and `say` is then called with a warning.
+    """
     from .sandbox.client import Sandbox  # a kernel seldom needs it
 
     if can_fork():

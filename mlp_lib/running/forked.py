@@ -44,24 +44,26 @@ def new_pipes() -> tuple[Pipes, Pipes]:
 
 @dataclass
 class ForkRunner(Runner):
-    """The work sees this process's objects, and can crash or change them at no cost to it."""
+    """Runs work in a fork, which sees this process's objects but cannot harm them."""
 
     limits: Limits
 
     def start(self, work: Work, limits: Limits, files: Files | None = None) -> Session:
         assert files is None, "a fork works where its parent does"
-        ours, childs = new_pipes()
+        ours, child_ends = new_pipes()
         # Python warns of forking with threads. To stock nbgrader, a warning is a cell that failed.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             pid = os.fork()
         if pid == 0:
             os.setsid()
-            run_child(work, childs, limits)
-        childs.close()
+            run_child(work, child_ends, limits)
+        child_ends.close()
         return Session(ForkedProcess(pid, ours), limits)
 
 
 class ForkedProcess(ChildProcess):
+    """A forked child, with which the supervisor talks through three pipes."""
+
     def __init__(self, pid: int, pipes: Pipes):
         self.pid, self.printed = pid, 0
         self._pipes = pipes
@@ -109,12 +111,12 @@ class ForkedProcess(ChildProcess):
 
 
 def run_child(work: Work, pipes: Pipes, limits: Limits) -> NoReturn:
-    """The whole life of a forked child."""
+    """In a forked child: apply the limits, do the work, and exit."""
     status = 1
     try:
         leave_the_notebook(pipes.output)
-        _apply(limits)
-        # Left for the exit to close: the parent takes their end as the moment to ask how it ended.
+        _apply_limits(limits)
+        # Only the exit closes these: once they close, the parent asks how the process ended.
         requests = open(pipes.requests, "rb", closefd=False)  # noqa: SIM115
         reports = open(pipes.reports, "wb", closefd=False)  # noqa: SIM115
         perform(work, Channel(requests, reports))
@@ -123,26 +125,27 @@ def run_child(work: Work, pipes: Pipes, limits: Limits) -> NoReturn:
         os._exit(status)
 
 
-def _apply(limits: Limits) -> None:
-    _lower(resource.RLIMIT_CORE, 0)
+def _apply_limits(limits: Limits) -> None:
+    _lower_limit(resource.RLIMIT_CORE, 0)
     # SIGXCPU says why the process ended. SIGKILL follows, for one that ignores it.
-    _lower(resource.RLIMIT_CPU, limits.cpu_in_all, grace=1)
-    _lower(resource.RLIMIT_FSIZE, limits.file_mb * MB)
+    _lower_limit(resource.RLIMIT_CPU, limits.cpu_in_all, grace=1)
+    _lower_limit(resource.RLIMIT_FSIZE, limits.file_mb * MB)
     if sys.platform == "linux":  # macOS has neither of these
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # to die with the parent
-        _lower(resource.RLIMIT_AS, psutil.Process().memory_info().vms + limits.memory_mb * MB)
+        _lower_limit(resource.RLIMIT_AS, psutil.Process().memory_info().vms + limits.memory_mb * MB)
     for number in (signal.SIGINT, signal.SIGXCPU):
         signal.signal(number, signal.SIG_DFL)
 
 
-def _lower(kind: int, value: int, grace: int = 0) -> None:
+def _lower_limit(kind: int, value: int, grace: int = 0) -> None:
+    """Set a resource's soft limit to `value`, and its hard limit `grace` higher, if allowed."""
     ceiling = resource.getrlimit(kind)[1]
     hard = value + grace if ceiling == resource.RLIM_INFINITY else min(value + grace, ceiling)
     resource.setrlimit(kind, (min(value, hard), hard))
 
 
 def reap(pid: int) -> Exit:
-    """Kill a child that leads its own process group, and whatever it started."""
+    """Kill a child and the process group that it leads, wait for it, and return how it ended."""
     for kill in (os.kill, os.killpg):
         with contextlib.suppress(ProcessLookupError, PermissionError):
             kill(pid, signal.SIGKILL)

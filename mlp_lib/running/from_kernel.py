@@ -16,7 +16,10 @@ from .serialise import NotebookGlobals
 
 
 class KernelJobs:
-    """A fork takes as long as a whole check, so one serves for as long as it stays unchanged."""
+    """Runs jobs on a function of this kernel's, each in another process.
+
+    Forking takes as long as a whole check, so a search's jobs share one fork while it is unchanged.
+    """
 
     def __init__(
         self,
@@ -37,6 +40,7 @@ class KernelJobs:
             self._session.close()
 
     def run(self, job: Job) -> Transcript:
+        """Run one job, in the process that is waiting or else in a new one."""
         if self._session and self._session.is_waiting:
             return self._session.ask(job, self._limits)
         drain_errors()  # MXNet would raise a pending error inside fork(), and abort the kernel
@@ -54,6 +58,8 @@ def _take_jobs(
     takes_more: bool,
     channel: Channel,
 ) -> None:
+    """In the child: do the first job and, with `takes_more`, others until one changes the state."""
+
     def state() -> tuple[str, list[Any]]:
         return traces.fingerprint(function, scope.names), traces.process_state()
 
@@ -61,4 +67,7 @@ def _take_jobs(
     job: Job | None = first
     while job:
         observe(function, scope.names, stand_ins, job, channel.send)
-        job = channel.next_request() if before and before[0] and state() == before else None
+        # With an empty fingerprint, a change to the answer's state could not be seen.
+        if not before or not before[0] or state() != before:
+            break
+        job = channel.next_request()

@@ -13,6 +13,7 @@ import psutil
 
 
 def kill_with_children(process: psutil.Process) -> None:
+    """Kill a process, and every process that it has started."""
     family = [process]
     with contextlib.suppress(psutil.Error):
         family += process.children(recursive=True)

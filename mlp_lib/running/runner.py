@@ -31,6 +31,8 @@ class Trouble(CourseError):
 
 @dataclass(frozen=True)
 class Exit:
+    """How a process ended: its exit status, and the processor time that it used."""
+
     code: int  # negative for a signal
     cpu_seconds: float = 0
 
@@ -51,14 +53,14 @@ class ChildProcess(ABC):
 
     @abstractmethod
     def stop(self) -> Exit:
-        """End it, if it has not ended, and free what it holds."""
+        """End the process if it still runs, free what it holds, and return how it ended."""
 
     def release(self) -> None:
-        """It did all that was asked of it, and is no longer needed."""
+        """Let go of a process that has done all that was asked of it. By default, stop it."""
         self.stop()
 
     def overuse(self, limits: Limits) -> ExitReason | None:
-        """Check the limits that the system cannot enforce for this kind of process."""
+        """Return a reason to stop, if it has passed a limit that the system cannot enforce."""
         return None
 
 
@@ -81,6 +83,7 @@ class Session:
 
     @property
     def is_waiting(self) -> bool:
+        """Whether the process is alive, and waits for a request."""
         return self._process is not None
 
     def ask(self, request: object, limits: Limits) -> Transcript:
@@ -90,11 +93,13 @@ class Session:
         return self._supervise(self._process, limits)
 
     def close(self) -> None:
+        """Let go of the process, if it is still waiting."""
         process, self._process = self._process, None
         if process:
             process.release()
 
     def _supervise(self, process: ChildProcess, limits: Limits) -> Transcript:
+        """Watch one turn, and return its transcript. The process is kept only if it then waits."""
         self._process = None
         clock = Clock(process.pid, limits, self._cpu_before)
         try:
@@ -114,6 +119,8 @@ class Session:
 
 
 class Runner(ABC):
+    """A way to run work in another process, within limits: a fork, a worker or the sandbox."""
+
     limits: Limits  # for one exercise
 
     @abstractmethod
@@ -129,6 +136,7 @@ class Runner(ABC):
 def _read_turn(
     process: ChildProcess, limits: Limits, clock: Clock
 ) -> tuple[bytes, ExitReason | None]:
+    """Read reports until the turn ends. Return them, and the reason if a limit ended it."""
     reports, printed_before = bytearray(), process.printed
     while True:
         chunk = process.read(POLL_SECONDS)
@@ -143,6 +151,7 @@ def _read_turn(
 
 
 def _explain(ending: Exit, limits: Limits) -> ExitReason:
+    """Return the exit reason for a process that ended before its work was done."""
     if ending.code < 0:  # so this is not Windows, which lacks these signals
         was_killed = -ending.code == signal.SIGKILL and ending.cpu_seconds > limits.cpu_in_all
         if was_killed or -ending.code == signal.SIGXCPU:

@@ -17,17 +17,30 @@ from ..checking.observe import seed_everything
 from .child import Channel, Work
 from .files import Files
 
-STARTS = ("subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn", "os.fork")
-REACHES_OUT = ("os.startfile", "socket.connect", "socket.sendto", "webbrowser.open")
-# Each event, and how many of its first arguments are paths.
-CHANGES = {"os.remove": 1, "os.rmdir": 1, "os.truncate": 1, "os.rename": 2}
-CHANGES |= {"shutil.rmtree": 1, "os.chmod": 1, "shutil.move": 2}
+# These are the names of Python's audit events.
+PROCESS_EVENTS = (
+    "subprocess.Popen",
+    "os.system",
+    "os.exec",
+    "os.spawn",
+    "os.posix_spawn",
+    "os.fork",
+)
+OUTSIDE_EVENTS = ("os.startfile", "socket.connect", "socket.sendto", "webbrowser.open")
+# Each event that changes files, and how many of its first arguments are paths.
+FILE_EVENTS = {"os.remove": 1, "os.rmdir": 1, "os.truncate": 1, "os.rename": 2}
+FILE_EVENTS |= {"shutil.rmtree": 1, "os.chmod": 1, "shutil.move": 2}
 
-_scratch: list[Path] = []  # while a task runs
+_scratch: list[Path] = []  # holds the scratch folder while a task runs
 
 
 @dataclass(frozen=True)
 class GuardedWork:
+    """Work that lays out `files` in the working folder, and does `task` there.
+
+    Meanwhile, starting a process, using the network or changing a file elsewhere is refused.
+    """
+
     task: Work
     files: Files
     course: Path | None
@@ -48,6 +61,7 @@ class GuardedWork:
 
 @functools.cache
 def _add_hook() -> None:
+    """Install the audit hook, once: Python has no way to remove one."""
     sys.addaudithook(_refuse)
 
 
@@ -55,8 +69,8 @@ def _refuse(event: str, arguments: tuple[Any, ...]) -> None:
     if not _scratch:
         return
     writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
-    paths = arguments[: 1 if writes else CHANGES.get(event, 0)]
-    if event in STARTS or event in REACHES_OUT or any(map(_is_outside, paths)):
+    paths = arguments[: 1 if writes else FILE_EVENTS.get(event, 0)]
+    if event in PROCESS_EVENTS or event in OUTSIDE_EVENTS or any(map(_is_outside, paths)):
         raise PermissionError(errno.EPERM, "this is not done while a notebook is checked")
 
 

@@ -27,9 +27,10 @@ from ..checking.traces import READS_ANY_GLOBAL
 from ..plumbing.errors import CourseError
 from .child import Work
 
-OF_A_COURSE = "mlp_lib.own_exercises."  # the other process does not know where these lie
-LOADING = {"__builtins__", "__loader__", "__spec__"}
-IPYTHONS = re.compile(r"In|Out|_+|_i+|_i?\d+|_[iod]h|__\w+__")  # its history holds every result
+COURSE_EXERCISES = "mlp_lib.own_exercises."  # copied, since the other process cannot find them
+IMPORT_ATTRIBUTES = {"__builtins__", "__loader__", "__spec__"}
+# IPython's own variables are not copied: its history holds every result.
+IPYTHON_NAMES = re.compile(r"In|Out|_+|_i+|_i?\d+|_[iod]h|__\w+__")
 LOCKS = {type(threading.Lock()): threading.Lock, type(threading.RLock()): threading.RLock}
 CACHED_FUNCTION = type(functools.cache(len))
 
@@ -46,7 +47,7 @@ class NotebookGlobals:
 
 
 class LeftBehind:
-    """Stands for what cannot be copied, and is no trouble until an answer uses it."""
+    """A placeholder for an object that cannot be copied. It raises an error only if it is used."""
 
     def __init__(self, kind: str):
         self.kind = kind
@@ -66,6 +67,8 @@ class LeftBehind:
 
 
 class CannotSerialise(CourseError):
+    """Something that an answer uses could not be copied to the worker."""
+
     def __init__(self, reason: object):
         super().__init__(
             "On this machine, `check` runs a copy of your function, and something that it uses "
@@ -74,6 +77,7 @@ class CannotSerialise(CourseError):
 
 
 def pack(work: Work) -> bytes:
+    """Serialise work, with the notebook's values, modules and source lines that it needs."""
     with _copied_whole(_modules_beside_the_notebook()) as modules:
         packer = _Packer(modules)
         try:
@@ -81,7 +85,10 @@ def pack(work: Work) -> bytes:
             packer.dump((packer.modules_named(), _extras(nd.NDArray)))
             scopes = packer.open_scopes.values()
             packer.dump(
-                [(NotebookGlobals(names), _pack_each(_own(names), modules)) for names in scopes]
+                [
+                    (NotebookGlobals(names), _pack_each(_without_ipython_names(names), modules))
+                    for names in scopes
+                ]
             )
         except Exception as error:  # pickling runs the notebook's own classes
             raise CannotSerialise(error) from None
@@ -91,6 +98,7 @@ def pack(work: Work) -> bytes:
 
 
 def unpack(data: bytes) -> Work:
+    """Return the work that `pack` serialised, and install what came with it in this process."""
     loader = pickle.Unpickler(io.BytesIO(data))
     work, (modules, methods), scopes, sources = (loader.load() for _ in range(4))
     sys.modules.update(modules)
@@ -105,7 +113,11 @@ def unpack(data: bytes) -> Work:
 
 
 def _pack_each(names: dict[str, Any], modules: list[ModuleType]) -> dict[str, bytes]:
-    """For `globals()` and `eval`. Most of these are never used, so none may spoil the rest."""
+    """Serialise each value by itself, and skip any that fails.
+
+    They are for code that uses `globals()` or `eval`. Most are never read, so none may spoil the
+    rest.
+    """
     packed = {}
     for name, value in names.items():
         with contextlib.suppress(Exception):
@@ -117,7 +129,7 @@ def _pack_each(names: dict[str, Any], modules: list[ModuleType]) -> dict[str, by
 
 @contextlib.contextmanager
 def _copied_whole(modules: list[ModuleType]) -> Iterator[list[ModuleType]]:
-    """As the kernel has them, whatever their files say by now."""
+    """Have cloudpickle copy these modules as the kernel has them, whatever their files now say."""
     with contextlib.ExitStack() as undo:
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
@@ -126,6 +138,8 @@ def _copied_whole(modules: list[ModuleType]) -> Iterator[list[ModuleType]]:
 
 
 class _Packer(cloudpickle.Pickler):
+    """A pickler that copes with a notebook's objects, and notes what the pickled code refers to."""
+
     def __init__(self, own_modules: list[ModuleType]):
         self.data = io.BytesIO()
         super().__init__(self.data)
@@ -147,14 +161,17 @@ class _Packer(cloudpickle.Pickler):
             self._note_scope(obj.__code__, obj.__globals__)
         if isinstance(obj, type | FunctionType):
             return reduced
-        return _remake(obj) or (reduced if type(obj) in self.dispatch_table else self._reduce(obj))
+        if remade := _remake(obj):
+            return remade
+        return reduced if type(obj) in self.dispatch_table else self._reduce(obj)
 
     def modules_named(self) -> dict[str, ModuleType]:
-        """For an `import` inside a function."""
+        """Return the student's modules that the copied code mentions, for an `import` inside it."""
         own = {module.__name__: module for module in self._own_modules}
         return {name: own[name] for name in own if name.partition(".")[0] in self._names}
 
     def _note_scope(self, code: CodeType, names: dict[str, Any]) -> None:
+        """Note the names that this code mentions, and its globals if it may read any of them."""
         self._names.update(name.partition(".")[0] for name in code.co_names)
         if READS_ANY_GLOBAL.intersection(code.co_names):
             self.open_scopes[id(names)] = names
@@ -164,10 +181,12 @@ class _Packer(cloudpickle.Pickler):
 
     def _reduce_module(self, module: ModuleType) -> Any:
         if module in self._own_modules or sys.modules.get(module.__name__) is not module:
-            names = {name: value for name, value in vars(module).items() if name not in LOADING}
+            names = {
+                name: value for name, value in vars(module).items() if name not in IMPORT_ATTRIBUTES
+            }
             return ModuleType, (module.__name__,), names
         if module.__name__ == "__main__":
-            return ModuleType, (module.__name__,), _own(vars(module))
+            return ModuleType, (module.__name__,), _without_ipython_names(vars(module))
         return importlib.import_module, (module.__name__,), _extras(module), None, None, _extend
 
     def _reduce(self, obj: Any) -> Any:
@@ -178,7 +197,10 @@ class _Packer(cloudpickle.Pickler):
 
 
 def _home_in_mxnet(function: FunctionType) -> str | None:
-    """Its operators misname their module, and a copy of one holds an address in this process."""
+    """Return the name of the MXNet module that holds this function, or None if none does.
+
+    MXNet's operators misname their module, and a copy of one would hold an address in this process.
+    """
     if not str(function.__globals__.get("__name__")).startswith("mxnet."):
         return None
     modules = [(name, m) for name, m in list(sys.modules.items()) if name.startswith("mxnet.")]
@@ -186,7 +208,10 @@ def _home_in_mxnet(function: FunctionType) -> str | None:
 
 
 def _remake(obj: Any) -> Any:
-    """For what cannot be copied, but of which a new one does as well."""
+    """Return how to make a substitute for an object that cannot be copied, such as a lock.
+
+    Return None for any other object.
+    """
     if obj is sys.stdout or obj is sys.stderr:
         return getattr, (sys, "stdout")
     if type(obj) in LOCKS:
@@ -203,7 +228,7 @@ def _remake(obj: Any) -> Any:
 
 
 def _reduce_array(obj: Any) -> Any:
-    """A plain copy would lose `.grad`."""
+    """Return how to copy an NDArray along with its `.grad`, or None if `obj` is no such array."""
     if isinstance(obj, nd.NDArray) and obj.grad is not None:
         return _attached, (obj.detach(), obj.grad.detach())
     return None
@@ -216,7 +241,7 @@ def _attached(array: nd.NDArray, gradient: nd.NDArray) -> nd.NDArray:
 
 
 def _extras(library: ModuleType | type) -> dict[str, Any]:
-    """What a notebook may have put there, as in `np.EPS = 1e-12`."""
+    """Return the attributes that a notebook may have added to a library, as in `np.EPS = 1e-12`."""
     return {
         name: value
         for name, value in vars(library).items()
@@ -226,21 +251,23 @@ def _extras(library: ModuleType | type) -> dict[str, Any]:
 
 
 def _extend(library: ModuleType | type, extras: dict[str, Any]) -> None:
+    """Give a library the attributes that `_extras` found in the kernel's copy of it."""
     for name, value in extras.items():
         if callable(value) or name not in vars(library):
             setattr(library, name, value)
 
 
-def _own(names: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in names.items() if not IPYTHONS.fullmatch(name)}
+def _without_ipython_names(names: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in names.items() if not IPYTHON_NAMES.fullmatch(name)}
 
 
 def _modules_beside_the_notebook() -> list[ModuleType]:
+    """Return the loaded modules that are the student's own files, or a course's own exercises."""
     here = Path.cwd()
     return [
         module
         for name, module in list(sys.modules.items())
         if not is_installed(module)
         and name == module.__name__ != "__main__"
-        and (name.startswith(OF_A_COURSE) or Path(str(module.__file__)).is_relative_to(here))
+        and (name.startswith(COURSE_EXERCISES) or Path(str(module.__file__)).is_relative_to(here))
     ]

@@ -35,7 +35,7 @@ ENVIRONMENT = {"OMP_NUM_THREADS": "1", "MPLBACKEND": "Agg"}
 
 @dataclass
 class SpawnRunner(Runner):
-    """The work gets copies of the objects that it uses. It has limits, but is not confined."""
+    """Runs work in the worker, on copies of its objects. It has limits, but is not confined."""
 
     limits: Limits
 
@@ -46,15 +46,16 @@ class SpawnRunner(Runner):
 
         packed = pack(GuardedWork(work, files, own_exercises.course()) if files else work)
         was_used = shared().warm_worker().used
-        session = self._attempt(packed, limits, in_scratch=bool(files))
+        session = self._start_session(packed, limits, in_scratch=bool(files))
         reason, messages = session.transcript.exit_reason, session.transcript.messages
         if was_used and reason and (reason.cause == "crash" or not messages):
-            session = self._attempt(packed, limits, bool(files))  # earlier work may be to blame
+            # Earlier work may be to blame, so try again in a new worker.
+            session = self._start_session(packed, limits, in_scratch=bool(files))
         if failure := next(iter(session.transcript.messages), {}).get("unpacking failed"):
             raise CannotSerialise(failure)
         return session
 
-    def _attempt(self, packed: bytes, limits: Limits, in_scratch: bool) -> Session:
+    def _start_session(self, packed: bytes, limits: Limits, in_scratch: bool) -> Session:
         process = _WorkerAtWork(shared(), in_scratch)
         setting = process.folder, sys.path, dict(os.environ), sys.getrecursionlimit()
         process.write(pickle.dumps((packed, setting)))
@@ -87,7 +88,7 @@ class _WorkerAtWork(ChildProcess):
         return self._last_line
 
     def overuse(self, limits: Limits) -> ExitReason | None:
-        """Only Linux can be asked to enforce this limit, so it is watched from here."""
+        """Check the memory limit. Only Linux can be asked to enforce it, so it is watched here."""
         grown = self._worker.usage()[1] - self._memory_before
         return out_of_memory(limits.memory_mb) if grown > limits.memory_mb * MB else None
 
@@ -98,7 +99,7 @@ class _WorkerAtWork(ChildProcess):
         return Exit(status)
 
     def release(self) -> None:
-        """The worker is kept if it offers to take more work."""
+        """Keep the worker if it reports that it is ready for more work, or else replace it."""
         with self._cleanup:
             if self._last_line == WAITING:
                 self.write(pickle.dumps(None))
@@ -108,7 +109,7 @@ class _WorkerAtWork(ChildProcess):
 
 
 class Spawner:
-    """Keeps one worker ready, and replaces it whenever it is dead or no longer as new."""
+    """Keeps one worker ready, and replaces it whenever it has died or some work has changed it."""
 
     def __init__(self) -> None:
         self._worker = _Worker()
@@ -117,6 +118,7 @@ class Spawner:
         self._worker.stop()
 
     def warm_worker(self) -> "_Worker":
+        """Return a live worker, once it has loaded MXNet."""
         if not self._worker.alive:
             self.replace_worker()
         self._worker.wait_until_ready()
@@ -129,13 +131,17 @@ class Spawner:
 
 @functools.cache
 def shared() -> Spawner:
+    """Return this process's one Spawner. The first call starts its worker."""
     spawner = Spawner()
     atexit.register(spawner.close)
     return spawner
 
 
 class _Worker:
-    """Windows cannot wait on several pipes at once, so a thread reads each."""
+    """A process that runs worker.py, and the guard that kills it when this process ends.
+
+    Windows cannot wait on several pipes at once, so a thread reads each.
+    """
 
     def __init__(self) -> None:
         self.used = False
@@ -144,7 +150,7 @@ class _Worker:
         self._guard = _start(guard.__file__, str(self._child.pid), output=subprocess.DEVNULL)
         self._python: psutil.Process | None = None  # on Windows, the child only launches it
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self.printed, self._last_words = 0, b""
+        self.printed, self._output_tail = 0, b""
         threading.Thread(target=self._read_reports, daemon=True).start()
         self._output_reader = threading.Thread(target=self._read_output, daemon=True)
         self._output_reader.start()
@@ -168,7 +174,7 @@ class _Worker:
             self._child.kill()
             self._child.wait()
             self._output_reader.join(1)
-            reason = self._last_words.decode(errors="replace").strip().rpartition("\n")[2]
+            reason = self._output_tail.decode(errors="replace").strip().rpartition("\n")[2]
             raise CourseError(f"The process that runs your answer did not start. {reason}")
         self._python = psutil.Process(wire.decode(line)["ready"])
 
@@ -196,11 +202,14 @@ class _Worker:
             times, memory = self._python.cpu_times(), self._python.memory_info()
         except psutil.Error:
             return 0, 0
-        # What was asked for, used or not. macOS counts much in that which no program asked for.
+        # `vms` is the memory asked for, used or not. On macOS it counts much else besides.
         return times.user + times.system, memory.rss if sys.platform == "darwin" else memory.vms
 
     def line_within(self, seconds: float) -> bytes | None:
-        """Empty at the end of the reports. Waits in short steps, or Windows would not interrupt."""
+        """Return the next report line: None if none comes in time, and b"" at their end.
+
+        It waits in short steps, or it could not be interrupted on Windows.
+        """
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             with contextlib.suppress(queue.Empty):
@@ -219,11 +228,14 @@ class _Worker:
         with self._child.stderr as output:
             while chunk := os.read(output.fileno(), MB):
                 self.printed += len(chunk)
-                self._last_words = (self._last_words + chunk)[-1000:]
+                self._output_tail = (self._output_tail + chunk)[-1000:]
 
 
 def _start(*arguments: str, output: int) -> subprocess.Popen[bytes]:
-    """Out of reach of the kernel's Interrupt, which must not look like a student's crash."""
+    """Start Python with these arguments, out of reach of the kernel's Interrupt.
+
+    An interrupt must not look like a crash of the student's code.
+    """
     apart: dict[str, Any] = {"start_new_session": True}
     if sys.platform == "win32":
         apart = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}

@@ -1,6 +1,6 @@
-"""The spawned process. It takes work after work, and leaves as soon as one has left a mark on it.
+"""The spawned process. It does one piece of work after another, until one changes it.
 
-Snapshot says which marks it looks for.
+SharedState says which changes it looks for.
 """
 
 import builtins
@@ -27,6 +27,7 @@ NO_CRASH_DIALOGS = 3  # SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX
 
 
 def main() -> None:
+    """Do each piece of work that arrives on stdin, and report on stdout."""
     requests, reports = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
     channel = Channel(requests, reports)
     leave_the_notebook(output=2)
@@ -34,12 +35,12 @@ def main() -> None:
         ctypes.windll.kernel32.SetErrorMode(NO_CRASH_DIALOGS)
     sys.dont_write_bytecode = True  # a student's module can change twice within a second
     operators.install()
-    new = SharedState()
+    at_start = SharedState()
     gc.freeze()  # so that a collection looks only at what the work made
-    while new.still_holds():
+    while at_start.still_holds():
         channel.send({"ready": os.getpid()})
         packed, setting = pickle.load(requests)
-        with _visiting(*setting):
+        with _set_up_as_kernel(*setting):
             perform(functools.partial(_unpack_and_do, packed), channel)
         observe.drain_errors()
         gc.collect()
@@ -56,10 +57,13 @@ def _unpack_and_do(packed: bytes, channel: Channel) -> None:
 
 
 @contextlib.contextmanager
-def _visiting(
+def _set_up_as_kernel(
     folder: str, path: list[str], variables: dict[str, str], depth: int
 ) -> Iterator[None]:
-    """Be set up as the kernel is. Afterwards, forget the student's modules: they may be edited."""
+    """Take on the kernel's folder, import path, environment variables and recursion limit.
+
+    Afterwards, unload the student's modules, which may be edited before the next work.
+    """
     known = set(sys.modules)
     os.chdir(folder)
     os.environ.update(variables)
@@ -73,7 +77,7 @@ def _visiting(
 
 
 class SharedState:
-    """All that an answer is likely to change beyond its own objects."""
+    """A record of the libraries and settings that an answer might change for later answers."""
 
     def __init__(self) -> None:
         libraries = ("mxnet", "numpy", "math", "random", "mlp_lib")
@@ -82,13 +86,17 @@ class SharedState:
         self._settings = _settings()
 
     def still_holds(self) -> bool:
+        """Whether everything is as it was when this record was made."""
         if _settings() != self._settings:
             return False
         return not any(_changed(owner, names) for owner, names in self._names)
 
 
 def _attributes(owner: Any) -> dict[str, Any]:
-    """Without what changes in ordinary use: private caches, and sub-modules loaded late."""
+    """Return the attributes of a module or class, without those that change in ordinary use.
+
+    Those are private caches, and sub-modules that are loaded late.
+    """
     return {
         name: value
         for name, value in vars(owner).items()

@@ -1,1 +1,1 @@
-"""Run students' code in confined processes, each forked from one that has only imports."""
+"""Run students' code in confined processes, each forked from a server that holds no secrets."""

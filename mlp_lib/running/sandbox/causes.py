@@ -35,6 +35,7 @@ class Machine:
 
     @classmethod
     def this_one(cls) -> "Machine":
+        """Return the facts about the machine that this process runs on."""
         if sys.platform != "linux":
             return cls(sys.platform)
         kernels_processor = _text_of("/proc/sys/kernel/arch").strip()  # from Linux 6.1
@@ -107,6 +108,7 @@ def _landlock_error() -> int:
 
 
 def _disk_of(path: Path) -> str:
+    """Return the type of the file system that a path lies on, or "" if it is not known."""
     with contextlib.suppress(OSError):
         disks = {Path(one.mountpoint): one.fstype for one in psutil.disk_partitions(all=True)}
         for folder in (path, *path.parents):

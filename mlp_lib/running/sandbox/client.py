@@ -31,6 +31,7 @@ from .scratch import is_overfull
 
 Mode = Literal["landlock", "nobody", "unconfined"]
 
+# The only variables that the server gets from the grader's environment.
 PASSED_ON = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "LD_LIBRARY_PATH", "TMPDIR")
 ENVIRONMENT = {
     "PATH": os.defpath,
@@ -46,11 +47,14 @@ ENVIRONMENT = {
 
 
 class SandboxError(CourseError):
-    """A fault of the machine's, never of a student's."""
+    """The sandbox failed. This is always the machine's fault, and never a student's."""
 
 
 class Unconfinable(SandboxError):
-    """`reason` is the machine's known cause with its remedy, or else what the trial showed."""
+    """This machine cannot confine code.
+
+    `reason` is the known cause with its remedy, or else what the self-test showed.
+    """
 
     def __init__(self, symptom: str):
         machine = Machine.this_one()
@@ -67,7 +71,11 @@ class Unconfinable(SandboxError):
 
 
 class Sandbox(Runner):
-    """Has up to `lanes` sessions at once, from as many threads. `secrets` must stay unreadable."""
+    """Runs work in confined processes, which can read only the Python environment and their files.
+
+    Up to `lanes` sessions can run at once, each from its own thread. `secrets` are paths that must
+    stay unreadable. `mode` says how to confine: see confine.py.
+    """
 
     def __init__(
         self, lanes: int, limits: Limits, mode: Mode = "landlock", secrets: Iterable[Path] = ()
@@ -88,6 +96,7 @@ class Sandbox(Runner):
             self._idle.put(ours)
 
     def _start(self, channels: list[int], mode: Mode) -> subprocess.Popen[bytes]:
+        """Start the server, with one of these sockets for each lane."""
         path = os.pathsep.join(dict.fromkeys([str(PACKAGE.parent), *package_folders()]))
         passed_on = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
         course = str(own_exercises.course() or "")
@@ -114,14 +123,17 @@ class Sandbox(Runner):
         self._server.communicate()
 
     def require_working(self) -> None:
-        """Prove that code in it can read what it must, and cannot read the secrets."""
+        """Run the self-test, and raise Unconfinable if it fails.
+
+        Confined code has to be able to read what it needs, and unable to read the secrets.
+        """
         transcript = self.run(Proof(readable_paths(), self._secrets), Limits())
         problems = [str(message["problem"]) for message in transcript.messages]
         if problems or transcript.exit_reason:
-            raise Unconfinable(problems[0] if problems else "A trial process did not finish")
+            raise Unconfinable(problems[0] if problems else "The self-test did not finish")
 
     def is_working(self) -> bool:
-        """As `require_working`, for a caller that has another way to run code."""
+        """Whether the self-test passes. This is for a caller that has another way to run code."""
         try:
             self.require_working()
         except Unconfinable:
@@ -129,21 +141,24 @@ class Sandbox(Runner):
         return True
 
     def start(self, work: Work, limits: Limits, files: Files | None = None) -> Session:
-        """Raises Trouble, as the session's later turns can, if the machine gets in the way."""
+        """Wait for a free lane, and run the work's first turn in a new confined process.
+
+        Raise Trouble if the machine gets in the way, as the session's later turns also can.
+        """
         request = pickle.dumps((work, files or Files(), limits), pickle.HIGHEST_PROTOCOL)
         lane = self._idle.get()
-        ours, childs = new_pipes()
+        ours, child_ends = new_pipes()
         try:
             with self._talking_to_server():
-                socket.send_fds(lane, [b"r"], childs)
-                pid, scratch = _hear(lane)
+                socket.send_fds(lane, [b"r"], child_ends)
+                pid, scratch = _read_reply(lane)
         except SandboxError:
             self._idle.put(lane)
             ours.close()
             raise
         finally:
-            childs.close()
-        room = 2 * limits.file_mb * MB + len(request)  # which holds the files that were laid out
+            child_ends.close()
+        room = 2 * limits.file_mb * MB + len(request)  # the request holds the files to lay out
         process = _ConfinedProcess(pid, ours, scratch, room, lambda: self._end_child(lane))
         process.write(request)
         session = Session(process, limits)
@@ -153,14 +168,17 @@ class Sandbox(Runner):
             session.close()
             if "refused" in first:
                 raise Unconfinable(first["refused"])
-            raise _no_room(first["shortage"]) if "shortage" in first else Trouble(INTERFERED_WITH)
+            if "shortage" in first:
+                raise _no_room(first["shortage"])
+            raise Trouble(INTERFERED_WITH)
         return session
 
     def _end_child(self, lane: socket.socket) -> Exit:
+        """Have the server stop this lane's child, free the lane, and return how the child ended."""
         try:
             with self._talking_to_server():
                 lane.sendall(b"s")
-                ending, shortage = _hear(lane)
+                ending, shortage = _read_reply(lane)
         finally:
             self._idle.put(lane)
         if shortage:
@@ -169,13 +187,14 @@ class Sandbox(Runner):
 
     @contextlib.contextmanager
     def _talking_to_server(self) -> Iterator[None]:
+        """Turn a broken connection to the server into a SandboxError."""
         try:
             yield
         except OSError as error:
-            reason = self._last_words() or error
+            reason = self._last_error_line() or error
             raise SandboxError(f"The sandbox stopped ({reason}). Run this again.") from None
 
-    def _last_words(self) -> str:
+    def _last_error_line(self) -> str:
         assert self._server.stderr
         with contextlib.suppress(OSError, ValueError):
             os.set_blocking(self._server.stderr.fileno(), False)
@@ -185,7 +204,7 @@ class Sandbox(Runner):
 
 
 class _ConfinedProcess(ForkedProcess):
-    """The server's child, so the server has to end it."""
+    """A confined process. It is the server's child, so `end` asks the server to stop it."""
 
     def __init__(self, pid: int, pipes: Pipes, scratch: str, room: int, end: Callable[[], Exit]):
         super().__init__(pid, pipes)
@@ -217,7 +236,7 @@ def _no_room(shortage: str) -> Trouble:
     return Trouble(f"Nothing can be written in the temporary folder {shortage}.")
 
 
-def _hear(channel: socket.socket) -> Any:
+def _read_reply(channel: socket.socket) -> Any:
     with channel.makefile("rb") as replies:  # one reply to each request, so none is read ahead
         if line := replies.readline():
             return json.loads(line)

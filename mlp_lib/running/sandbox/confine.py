@@ -19,7 +19,7 @@ LIBC = ctypes.CDLL(None, use_errno=True)
 PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, SECCOMP_MODE_FILTER = 22, 38, 2
 
 # All else fails with EPERM: sockets, new processes, ptrace, chmod, io_uring, setrlimit and so on.
-# So does every signal, which is how one that kills the process is known to come from outside.
+# So does sending a signal. A signal that kills the process is thus known to come from outside.
 ALLOWED_CALLS = """
     read readv pread64 write writev pwrite64 lseek close close_range dup dup2 dup3 pipe pipe2
     fsync fdatasync ftruncate sendfile poll ppoll select pselect6
@@ -39,7 +39,10 @@ SOCKET_TYPE_MASK = 0xF
 
 
 class ByLandlock:
-    """Made once, before forking. Raises if this machine cannot confine."""
+    """Confines with Landlock and seccomp.
+
+    Make it once, before forking. That raises an error if this machine cannot confine.
+    """
 
     def __init__(self) -> None:
         if sys.platform != "linux":
@@ -53,6 +56,7 @@ class ByLandlock:
         self._filter = _build_filter()
 
     def apply(self, scratch: Path) -> None:
+        """Confine this process: it may read the Python environment, and write only in `scratch`."""
         import py_landlock
 
         # Landlock binds only the thread that asks for it, and those that it starts later.
@@ -68,7 +72,10 @@ class ByLandlock:
 
 
 class AsNobody:
-    """For a machine of one's own with no Landlock. The files' permissions keep the secrets."""
+    """Confines by becoming the user `nobody`, on a machine of one's own that has no Landlock.
+
+    Only the files' permissions then keep the secrets.
+    """
 
     def __init__(self) -> None:
         if os.geteuid() != 0:
@@ -76,6 +83,7 @@ class AsNobody:
         self._filter = _build_filter()
 
     def apply(self, scratch: Path) -> None:
+        """Give `scratch` to `nobody`, become that user, and limit the system calls."""
         for path in [scratch, *scratch.rglob("*")]:
             os.chown(path, NOBODY, NOBODY)
         os.setgroups([])
@@ -92,7 +100,7 @@ class _Program(ctypes.Structure):
 
 
 def _load(code: bytes) -> None:
-    """libseccomp's own `load` would compile the filter again in every child."""
+    """Apply a compiled seccomp filter. libseccomp's `load` would recompile it in every child."""
     prctl, program = LIBC.prctl, ctypes.byref(_Program(len(code) // 8, code))
     if prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) or prctl(
         PR_SET_SECCOMP, SECCOMP_MODE_FILTER, program, 0, 0
@@ -101,6 +109,7 @@ def _load(code: bytes) -> None:
 
 
 def _build_filter() -> bytes:
+    """Return the compiled seccomp filter, which refuses every call that it does not list."""
     from pyseccomp import ALLOW, EQ, ERRNO, MASKED_EQ, NE, Arch, Arg, SyscallFilter, resolve_syscall
 
     rules = SyscallFilter(ERRNO(errno.EPERM))
@@ -122,7 +131,7 @@ def _build_filter() -> bytes:
     rules.add_rule(ALLOW, "openat", Arg(2, MASKED_EQ, os.O_TRUNC, 0))
     for mode in (os.O_WRONLY, os.O_RDWR):
         rules.add_rule(ALLOW, "openat", Arg(2, MASKED_EQ, os.O_ACCMODE, mode))
-    compiled, into = os.pipe()  # which holds a few kilobytes, even if the disk is full
+    compiled, into = os.pipe()  # not a file, since the disk may be full
     with open(into, "wb") as pipe:
         rules.export_bpf(pipe)
     with open(compiled, "rb") as pipe:

@@ -1,6 +1,7 @@
-"""The first task in a sandbox: try the reads that must work, and those that must not."""
+"""The sandbox's self-test: try the reads that must work, and those that must not."""
 
 import os
+import stat
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from ..child import Channel
 
 @dataclass(frozen=True)
 class Proof:
+    """Work that reports a problem for each needed path it cannot read, and each secret it can."""
+
     readable: list[Path]
     secrets: list[Path]
 
@@ -23,15 +26,17 @@ class Proof:
 
 
 def _can_read(path: Path) -> bool:
-    """Of a folder, its list of names and then one of its files."""
+    """Whether a file can be read or, for a folder, its list of names and one of its files."""
     try:
         files = [path]
         if path.is_dir():
             files = [
                 entry for entry in path.iterdir() if not entry.is_symlink() and entry.is_file()
             ]
-        for file in [file for file in files if file.stat().st_mode & 0o004 or file == path][:1]:
-            with file.open("rb") as opened:
+        # In a folder, only a file that everyone may read is a fair test.
+        files = [file for file in files if file.stat().st_mode & stat.S_IROTH or file == path]
+        if files:
+            with files[0].open("rb") as opened:
                 opened.read(1)
     except OSError:
         return False

@@ -9,7 +9,10 @@ MAX_FILES = 2000
 
 
 def is_overfull(scratch: str, pid: int, room: int, largest_file: int) -> bool:
-    """Whether its folder, and the files that it holds after deleting them, take over `room`."""
+    """Whether a process's files take over `room` bytes, counting deleted ones that it holds.
+
+    Too many files, or any that cannot be looked at, also count as too much.
+    """
     sizes = _sizes_in(scratch)
     if sizes is None:
         return True
@@ -17,7 +20,7 @@ def is_overfull(scratch: str, pid: int, room: int, largest_file: int) -> bool:
 
 
 def _sizes_in(folder: str) -> list[int] | None:
-    """Return None if there are too many files, or if some cannot be looked at."""
+    """Return the size of all in a folder, or None if there is too much, or some is unreadable."""
     pending, sizes = [folder], list[int]()
     while pending:
         try:
@@ -36,7 +39,10 @@ def _sizes_in(folder: str) -> list[int] | None:
 
 
 def _deleted_bytes(scratch: str, pid: int, largest_file: int) -> int:
-    """Such a file stays on the disk while it is open, or mapped into memory."""
+    """Return the size of the deleted files that the process still has open or mapped.
+
+    Such a file stays on the disk.
+    """
     sizes = {}  # by inode
     with contextlib.suppress(OSError):  # the process may end meanwhile
         # The size of one that is only mapped cannot be asked for.

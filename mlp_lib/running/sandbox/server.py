@@ -35,6 +35,7 @@ MODES: dict[str, type[Confinement]] = {"landlock": ByLandlock, "nobody": AsNobod
 
 
 def main() -> None:
+    """Load what notebooks use, and then fork one process to serve each of the grader's sockets."""
     mode, course, channels = sys.argv[1], sys.argv[2], list(map(int, sys.argv[3:]))
     own_exercises.use(Path(course) if course else None)
     confinement, problem = None, ""
@@ -90,16 +91,19 @@ def serve(channel: socket.socket, confinement: Confinement | None, problem: str)
         try:
             for pipe in pipes:
                 os.close(pipe)
-            _say(channel, [pid, str(scratch)])
+            _reply(channel, [pid, str(scratch)])
             channel.recv(1)  # the order to stop
         finally:
             ending, shortage = reap(pid), _shortage_beside(scratch)
             _remove(scratch)
-        _say(channel, [vars(ending), shortage])
+        _reply(channel, [vars(ending), shortage])
 
 
 def _shortage_beside(scratch: Path) -> str:
-    """If nothing can be written now, the code that just ran may have failed for that."""
+    """Return the folder and the error if nothing can be written beside `scratch`, or else "".
+
+    The code that just ran may then have failed for lack of room.
+    """
     try:
         with tempfile.TemporaryFile(dir=scratch.parent, buffering=0) as probe:
             probe.write(b"x")
@@ -108,13 +112,14 @@ def _shortage_beside(scratch: Path) -> str:
     return ""
 
 
-def _say(channel: socket.socket, message: object) -> None:
+def _reply(channel: socket.socket, message: object) -> None:
     channel.sendall(json.dumps(message).encode() + b"\n")
 
 
 def _child(pipes: Pipes, scratch: Path, confinement: Confinement | None, problem: str) -> None:
+    """In a new child: read the task, lay out its files, confine the process, and do the task."""
     os.setsid()
-    random.seed(0)  # the others are inherited, but this one is drawn afresh in a fork
+    random.seed(0)  # a fork inherits NumPy's and MXNet's seeds, but Python reseeds `random`
     with open(pipes.requests, "rb", closefd=False) as requests:
         task, files, limits = pickle.load(requests)  # from the grader, so it can be trusted
 
@@ -132,7 +137,7 @@ def _child(pipes: Pipes, scratch: Path, confinement: Confinement | None, problem
             return channel.send({"refused": str(error)})
         channel.send({"ready": True})
         channel.hidden_modules = operators.withdraw()
-        # A copy cannot be given its original's mode or time: those calls reach any file at all.
+        # chmod and utime are refused, since they could reach any file. So shutil must skip them.
         vars(shutil).update(copymode=_nothing, copystat=_nothing)
         task(channel)
 
@@ -144,7 +149,7 @@ def _nothing(*args: object, **kwargs: object) -> None:
 
 
 def _move_into(scratch: Path, files: Files) -> str:
-    """Returns what went wrong, if the files could not be written."""
+    """Make `scratch` the home and working folder, and write the files. Return any error, or ""."""
     os.chdir(scratch)
     os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = str(scratch)
     resource.setrlimit(resource.RLIMIT_NOFILE, (MAX_OPEN_FILES, MAX_OPEN_FILES))
