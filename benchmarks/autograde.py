@@ -1,4 +1,4 @@
-"""`nbgrader autograde`, confined and with its start-up, against stock nbgrader without its own.
+"""Time `nbgrader autograde`, with sandbox and start-up, against stock nbgrader without start-up.
 
 python benchmarks/autograde.py [--size 200] [--classes right 02 07] [--seed 0]
 
@@ -19,6 +19,7 @@ LESSONS = {path.name[:2]: path.name for path in sorted(ROOT.glob("solutions/[0-9
 
 
 def time_class(course: Path, kind: str, size: int, seed: int, baseline: float) -> None:
+    """Grade a new class of this kind, and print its time against stock's, the `baseline`."""
     lesson = LESSONS.get(kind, LESSON)
     released = new_course(course) / "lessons" / lesson / f"{lesson}.ipynb"
     if kind == "right":

@@ -1,4 +1,4 @@
-"""How far the reference `fit` stays above the capstone's thresholds, and how long it takes.
+"""Measure how far the solution's `fit` stays above its thresholds, and how long it takes.
 
 OMP_NUM_THREADS=1 python benchmarks/capstone.py [--seeds 20]
 """
@@ -15,12 +15,12 @@ from mlp_lib.checking.observe import seed_everything
 from mlp_lib.exercises.generalisation import fit
 
 LESSON = fit.EXERCISE.lesson
-REFERENCE = Path(__file__).resolve().parents[1] / "solutions" / LESSON / f"{LESSON}.ipynb"
+SOLUTION = Path(__file__).resolve().parents[1] / "solutions" / LESSON / f"{LESSON}.ipynb"
 
 
-def reference_answers() -> dict:
-    """What the notebook's imports and answer cells define."""
-    cells = [c for c in nbformat.read(REFERENCE, as_version=4).cells if c.cell_type == "code"]
+def solution_namespace() -> dict:
+    """Run the solution notebook's imports and answer cells, and return what they define."""
+    cells = [c for c in nbformat.read(SOLUTION, as_version=4).cells if c.cell_type == "code"]
     answers = [c for c in cells if c.metadata.get("nbgrader", {}).get("solution")]
     namespace: dict = {}
     imports = next(c for c in cells if c.source.startswith("from mlp_lib"))
@@ -30,7 +30,7 @@ def reference_answers() -> dict:
 
 
 def trial(namespace: dict, seed: int) -> tuple[float, float]:
-    """The accuracy on the images that the checker holds back, and the processor seconds."""
+    """Train once, and return the accuracy on the unseen images and the processor seconds."""
     train, val, unseen = fit.scrambled_split(np.random.default_rng(seed))
     seed_everything(seed)
     start = time.process_time()
@@ -41,7 +41,7 @@ def trial(namespace: dict, seed: int) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=20, help="at least 2")
-    seeds, namespace = parser.parse_args().seeds, reference_answers()
+    seeds, namespace = parser.parse_args().seeds, solution_namespace()
     scores, seconds = zip(*(trial(namespace, seed) for seed in range(seeds)), strict=True)
     mean, spread = statistics.mean(scores), statistics.stdev(scores)
     print(f"Accuracy on {seeds} seeds: min {min(scores):.2%}, mean {mean:.2%}, sd {spread:.2%}")

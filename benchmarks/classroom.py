@@ -1,4 +1,4 @@
-"""Import, export and a decision as the class grows, against `nbgrader db student list`.
+"""Time import, export and a decision as the class grows, against `nbgrader db student list`.
 
 That baseline does nothing but start up and open the same gradebook.
 
@@ -19,6 +19,7 @@ EXPORT = ["mlp-course", "export", LESSON, "--into", "sheet.csv", "--out", "out.c
 
 
 def write_canvas_files(course: Path, size: int) -> None:
+    """Write Canvas's download and grade sheet for a class of this size."""
     with zipfile.ZipFile(course / "download.zip", "w", zipfile.ZIP_DEFLATED) as download:
         for number, data in enumerate(notebooks(course / "lessons" / FILE, size), 10000):
             download.writestr(f"sample_{number}_9{number}_{LESSON}.ipynb", data)
@@ -27,7 +28,10 @@ def write_canvas_files(course: Path, size: int) -> None:
 
 
 def write_moodle_files(course: Path, size: int) -> None:
-    """With times, a late policy and slip days, which every other student needs."""
+    """Write Moodle's download and worksheet, and set a late policy with slip days.
+
+    Every second student is late.
+    """
     rows = [
         "Identifier,Full name,Email address,Status,Grade,Maximum Grade,Last modified (submission)"
     ]
@@ -43,14 +47,14 @@ def write_moodle_files(course: Path, size: int) -> None:
 
 
 def time_commands(course: Path) -> dict[str, float]:
+    """Import and grade the class, and return the seconds that each timed command took."""
     importing = ["mlp-course", "import", LESSON, "download.zip", "--roster", "sheet.csv"]
     seconds = {"import": measure(importing, course).seconds}
     measure(["nbgrader", "autograde", LESSON], course)
     seconds["export"] = measure(EXPORT, course).seconds
     student = min(folder.name for folder in (course / "submitted").iterdir())
-    return seconds | {
-        "score": measure(["mlp-course", "score", LESSON, student, "7"], course).seconds
-    }
+    seconds["score"] = measure(["mlp-course", "score", LESSON, student, "7"], course).seconds
+    return seconds
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""How many planted copies are listed as similar, and how many pairs falsely, in classes of 200.
+"""Count the planted copies that are listed as similar, and the false pairs, in classes of 200.
 
 python benchmarks/copying.py [LESSON...]
 """
@@ -18,7 +18,8 @@ from mlp_lib.classroom.pages.similar import ComparedSubmission, ShownPair, simil
 COPIES, CLASSES = 10, 10
 
 
-def compared(name: str, submission: planted.Work) -> ComparedSubmission:
+def compared(name: str, submission: planted.SampleSubmission) -> ComparedSubmission:
+    """Return a sample submission in the form that the search for similar ones takes."""
     cells = []
     for answer, source in submission["answers"].items():
         is_code = not planted.is_written(answer)
@@ -29,38 +30,43 @@ def compared(name: str, submission: planted.Work) -> ComparedSubmission:
     return ComparedSubmission(name, cells, submission.get("wrong", []), groups=set())
 
 
-def shown_pairs(lesson: str, submissions: list[planted.Work]) -> list[ShownPair]:
-    """What the term report would list. Each submission is named by its index."""
+def shown_pairs(lesson: str, submissions: list[planted.SampleSubmission]) -> list[ShownPair]:
+    """Return the pairs that the term report would list. Each submission is named by its index."""
     by_name = {str(index): compared(str(index), one) for index, one in enumerate(submissions)}
     released = planted.ROOT / "lessons" / lesson / f"{lesson}.ipynb"
     solution = planted.ROOT / "solutions" / lesson / f"{lesson}.ipynb"
     return similar_submissions(by_name, [released], [solution])
 
 
-def pairs_among(lesson: str, submissions: list[planted.Work]) -> set[frozenset]:
-    """The similar pairs, as indices into `submissions`, or planted.REFERENCE for the solution."""
+def pairs_among(lesson: str, submissions: list[planted.SampleSubmission]) -> set[frozenset]:
+    """Return the similar pairs, as indices into `submissions` or planted.REFERENCE."""
     return {
         frozenset(int(name) if name.isdigit() else planted.REFERENCE for name in pair.names)
         for pair in shown_pairs(lesson, submissions)
     }
 
 
-def graded(lesson: str) -> list[planted.Work]:
-    """Each with the answers that the checker finds wrong. A copy keeps its source's."""
-    works = planted.independent(lesson)
+def graded(lesson: str) -> list[planted.SampleSubmission]:
+    """Return the sample class, with each submission's wrong exercises listed under "wrong".
+
+    A copy that is planted later keeps its source's list.
+    """
+    submissions = planted.independent(lesson)
     with tempfile.TemporaryDirectory() as folder:
-        planted.hand_in(course := new_course(Path(folder)), lesson, works)
+        course = new_course(Path(folder))
+        planted.hand_in(course, lesson, submissions)
         measure(["nbgrader", "autograde", lesson], course)
         with Database(course) as database:
-            for number, work in enumerate(works):
+            for number, submission in enumerate(submissions):
                 cells = database.graded_cells.get(lesson, f"s{number:03}")
-                work["wrong"] = [
+                submission["wrong"] = [
                     v.exercise for c in cells for v in c.verdicts if v.state == "wrong"
                 ]
-    return works
+    return submissions
 
 
-def report_copies(lesson: str, alone: list[planted.Work], disguise: Callable) -> None:
+def report_copies(lesson: str, alone: list[planted.SampleSubmission], disguise: Callable) -> None:
+    """Plant copies with this disguise in several classes, and print how many are found."""
     found, most_false = 0, 0
     for seed in range(CLASSES):
         submissions, copies = planted.with_copies(alone, disguise, COPIES, seed)
@@ -73,7 +79,8 @@ def report_copies(lesson: str, alone: list[planted.Work], disguise: Callable) ->
     )
 
 
-def report_pasted_solutions(lesson: str, alone: list[planted.Work], count: int) -> None:
+def report_pasted_solutions(lesson: str, alone: list[planted.SampleSubmission], count: int) -> None:
+    """Have `count` students paste the solution notebook, and print how many are found."""
     listed = pairs_among(lesson, [planted.from_reference(lesson)] * count + alone[count:])
     found = sum(frozenset([index, planted.REFERENCE]) in listed for index in range(count))
     print(f"  the solution notebook: {found} of {count} found; {len(listed) - found} other pairs")

@@ -1,4 +1,4 @@
-"""How many drawn digits lesson 02's network reads rightly, by where they stand on the pad.
+"""Count the drawn digits that lesson 02's network reads correctly, by their place on the pad.
 
 PYTHONPATH=tests python benchmarks/handwriting.py
 """

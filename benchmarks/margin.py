@@ -1,4 +1,4 @@
-"""Whether the grader's margin for `fit` covers the noise of training.
+"""Measure whether the grader's margin for `fit` covers the noise of training.
 
 python benchmarks/margin.py [--seeds 6]
 
@@ -9,7 +9,6 @@ each score. Those borderline answers are then graded under other seeds.
 import argparse
 import json
 import sys
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -54,6 +53,7 @@ def fit(X, y, X_val, y_val):
 """
 PLAIN = {"wide": 128, "narrow": 64, "batch": 100, "lr": 0.1, "momentum": 0.9}
 PLAIN |= {"decay": 1, "dropout": 0}
+# The ways to train: settings to fill FIT in with.
 WAYS = {
     "momentum": PLAIN,
     "no momentum": PLAIN | {"momentum": 0, "lr": 0.3, "batch": 50},
@@ -65,6 +65,7 @@ WAYS = {
 
 
 def verdict(source: str, sandbox: Sandbox, seed: int, with_margin: bool) -> Verdict:
+    """Grade the lesson with this source as its `fit`, and return the verdict on that."""
     notebook = parse_notebook(json.dumps(solved(LESSON, fit=source)).encode())
     submission = Submission(StudentCopy(released(LESSON), notebook))
     return grade(submission, sandbox, seed, with_margin=with_margin).verdicts["fit"]
@@ -94,11 +95,11 @@ def main() -> None:
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     with Sandbox(2, Limits()) as sandbox, ThreadPoolExecutor(2) as pool:
-        pairs = [
-            p for found in pool.map(lambda w: judgings(w, sandbox, seeds), WAYS) for p in found
-        ]
-    counts = Counter((given.points > shown) - (given.points < shown) for shown, given in pairs)
-    print(f"{len(pairs)} judgings: {counts[-1]} lower than `check` showed, {counts[1]} higher.")
+        by_way = pool.map(lambda way: judgings(way, sandbox, seeds), WAYS)
+        pairs = [pair for found in by_way for pair in found]
+    lower = sum(given.points < shown for shown, given in pairs)
+    higher = sum(given.points > shown for shown, given in pairs)
+    print(f"{len(pairs)} judgings: {lower} lower than `check` showed, {higher} higher.")
     rescued = sum(given.note == CHECKS_SEED for _, given in pairs)
     print(f"{rescued} fell short of the margin, and were graded under the seed of `check`.")
 

@@ -1,4 +1,4 @@
-"""Marking, feedback and the reports as the class grows.
+"""Time marking, feedback and the reports as the class grows.
 
 Commands are set against `nbgrader db student list`, and the page against the smallest class.
 
@@ -21,6 +21,7 @@ from measure import measure
 from sample_class import new_course
 
 LESSON = "03-numerical-stability"
+# JavaScript that presses a key, forces the page's layout, and returns the milliseconds taken.
 KEY_PRESS = """key => {
     const start = performance.now();
     document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
@@ -37,12 +38,17 @@ COMMANDS = {
 
 
 def grade_a_class(course: Path, size: int) -> None:
-    """Each answer is drawn on its own from the sample class, and no two texts are the same."""
-    works, blank = planted.independent(LESSON), planted.read("lessons", LESSON)
-    rng, cells = random.Random(0), works[0]["answers"]
+    """Import and grade a class of this size, whose written answers all differ.
+
+    Each answer is drawn on its own from the sample class.
+    """
+    submissions, blank = planted.independent(LESSON), planted.read("lessons", LESSON)
+    rng, cells = random.Random(0), submissions[0]["answers"]
     with zipfile.ZipFile(course / "download.zip", "w", zipfile.ZIP_DEFLATED) as download:
         for n in range(1, size + 1):
-            answers = {cell: rng.choice(works)["answers"].get(cell, cells[cell]) for cell in cells}
+            answers = {
+                cell: rng.choice(submissions)["answers"].get(cell, cells[cell]) for cell in cells
+            }
             answers["epsilon-question"] += f" $x^{{{n}}}$"
             notebook = planted.notebook_of({"answers": answers, "added": []}, blank)
             download.writestr(f"No{n}_{n}_assignsubmission_file/a.ipynb", json.dumps(notebook))
@@ -51,7 +57,10 @@ def grade_a_class(course: Path, size: int) -> None:
 
 
 def mark_all(course: Path, size: int) -> dict[str, float]:
-    """In milliseconds."""
+    """Mark every answer in a browser, and save the marks to marks.json.
+
+    Return the milliseconds that it takes to open the page, and to handle a key.
+    """
     with browser_page() as page:
         page.goto((course / "marking" / f"{LESSON}-instructor.html").as_uri())
         keys = [page.evaluate(KEY_PRESS, key) for _ in range(size) for key in ("1", "2", "Enter")]
@@ -71,9 +80,8 @@ def main() -> None:
     smallest: dict[str, float] = {}
     for size in parser.parse_args().sizes:
         with tempfile.TemporaryDirectory() as folder:
-            grade_a_class(
-                course := new_course(Path(folder), "--solutions", planted.ROOT / "solutions"), size
-            )
+            course = new_course(Path(folder), "--solutions", planted.ROOT / "solutions")
+            grade_a_class(course, size)
             baseline = min(measure(BASELINE, course).seconds for _ in range(3))
             seconds = {"mark": measure(["mlp-course", "mark", LESSON], course).seconds}
             for name, took in mark_all(course, size).items():

@@ -13,17 +13,24 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from mutants import fates, mutated, mutations
 
 
+def right_answers(files: list[Path], only: list[str] | None) -> dict[str, list[str]]:
+    """Return the sources of the right answers, by exercise. `fit` is left out, as it trains."""
+    right = defaultdict(list)
+    for path in files:
+        for answer in json.loads(path.read_text()):
+            name = answer["exercise"]
+            if answer["verdict"] == "right" and name != "fit" and (not only or name in only):
+                right[name].append(answer["source"])
+    return right
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("answers", type=Path, nargs="+")
     parser.add_argument("--most", type=int, help="right answers to each exercise")
     parser.add_argument("--only", nargs="+", help="exercises")
     options = parser.parse_args()
-    right = defaultdict(list)
-    for answer in (one for path in options.answers for one in json.loads(path.read_text())):
-        name = answer["exercise"]
-        if answer["verdict"] == "right" and name != "fit" and name in (options.only or [name]):
-            right[name].append(answer["source"])
+    right = right_answers(options.answers, options.only)
     counts: Counter[str] = Counter()
     for name, sources in right.items():
         for source in sources[: options.most]:

@@ -14,40 +14,48 @@ from pathlib import Path
 import nbformat
 
 ROOT = Path(__file__).resolve().parents[1]
-Work = dict  # {"answers": {cell: source}, "added": [{"after", "type", "source"}]}
-REFERENCE = "the reference"
+# One student's submission, as classes/ stores it.
+SampleSubmission = dict  # {"answers": {cell: source}, "added": [{"after", "type", "source"}]}
+# What stands for the solution notebook in a pair of similar submissions.
+REFERENCE = "the solution notebook"
+# The names that a copier does not change.
 KEPT = {*keyword.kwlist, *vars(builtins), "nd", "np", "mx", "autograd", "math", "ctx"}
+# Matches a name. Comments, strings and attributes match whole, so that they are left alone.
 NAME = re.compile(r"""#.*|\"\"\"[\s\S]*?\"\"\"|"[^"\n]*"|'[^'\n]*'|\.\w+|\b[A-Za-z_]\w*""")
 
 
-def independent(lesson: str) -> list[Work]:
+def independent(lesson: str) -> list[SampleSubmission]:
+    """Return the submissions of the students who worked alone on this lesson."""
     return json.loads((ROOT / "benchmarks/classes" / f"{lesson}.json").read_text(encoding="utf-8"))
 
 
 def read(folder: str, lesson: str) -> nbformat.NotebookNode:
+    """Read a lesson's notebook from "lessons" or "solutions"."""
     return nbformat.read(ROOT / folder / lesson / f"{lesson}.ipynb", 4)
 
 
-def notebook_of(work: Work, blank: nbformat.NotebookNode) -> dict:
+def notebook_of(submission: SampleSubmission, blank: nbformat.NotebookNode) -> dict:
+    """Return the blank lesson with this submission's answers and added cells."""
     cells = []
     for cell in blank.cells:
-        cells.append(cell | {"source": work["answers"].get(cell.id, cell.source)})
-        for added in (one for one in work["added"] if one["after"] == cell.id):
+        cells.append(cell | {"source": submission["answers"].get(cell.id, cell.source)})
+        for added in (one for one in submission["added"] if one["after"] == cell.id):
             make = getattr(nbformat.v4, f"new_{added['type']}_cell")
             cells.append(make(added["source"]))
     return blank | {"cells": cells}
 
 
-def hand_in(course: Path, lesson: str, works: list[Work]) -> None:
+def hand_in(course: Path, lesson: str, submissions: list[SampleSubmission]) -> None:
+    """Write each submission into the course's submitted/, for the students s000, s001 and so on."""
     blank = read("lessons", lesson)
-    for number, work in enumerate(works):
+    for number, submission in enumerate(submissions):
         path = course / "submitted" / f"s{number:03}" / lesson / f"{lesson}.ipynb"
         path.parent.mkdir(parents=True)
-        path.write_text(json.dumps(notebook_of(work, blank)))
+        path.write_text(json.dumps(notebook_of(submission, blank)))
 
 
 def renamed(source: str) -> str:
-    """Every variable and parameter that the cell itself makes."""
+    """Return the code with a new name for every variable and parameter that it makes itself."""
     assigned = re.findall(r"^\s*(?:for )?([\w, ]+?)(?: in | = )", source, re.MULTILINE)
     parameters = re.findall(r"def \w+\(([\w, ]*)", source)
     own = sorted(set(re.findall(r"\w+", " ".join(assigned + parameters))) - KEPT)
@@ -62,10 +70,16 @@ def without_comments(source: str) -> str:
 
 
 def is_written(cell: str) -> bool:
+    """Whether this cell id is a written question's. Those have a hyphen, and exercises' do not."""
     return "-" in cell
 
 
-def whole(own: Work, source: Work) -> Work:
+def whole(own: SampleSubmission, source: SampleSubmission) -> SampleSubmission:
+    """Return a copy of all of `source`, with its variables renamed.
+
+    Like the next two functions, this is a disguise: it makes a copier's submission from their `own`
+    and the `source` that they copy.
+    """
     answers = {c: text if is_written(c) else renamed(text) for c, text in source["answers"].items()}
     added = [
         a | {"source": renamed(a["source"])} if a["type"] == "code" else a for a in source["added"]
@@ -73,8 +87,8 @@ def whole(own: Work, source: Work) -> Work:
     return source | {"answers": answers, "added": added}
 
 
-def code_alone(own: Work, source: Work) -> Work:
-    """With their own written answer and added cells, and no comment."""
+def code_alone(own: SampleSubmission, source: SampleSubmission) -> SampleSubmission:
+    """Copy only the code answers, renamed and without comments. The rest is the copier's own."""
     code = {
         c: renamed(without_comments(t)) for c, t in source["answers"].items() if not is_written(c)
     }
@@ -82,8 +96,8 @@ def code_alone(own: Work, source: Work) -> Work:
     return source | {"answers": written | code, "added": own["added"]}
 
 
-def text_alone(own: Work, source: Work) -> Work:
-    """With every twelfth word changed."""
+def text_alone(own: SampleSubmission, source: SampleSubmission) -> SampleSubmission:
+    """Copy only the written answers, with every twelfth word changed."""
     written = {
         cell: " ".join("really" if n % 12 == 11 else word for n, word in enumerate(text.split(" ")))
         for cell, text in source["answers"].items()
@@ -93,18 +107,22 @@ def text_alone(own: Work, source: Work) -> Work:
 
 
 def with_copies(
-    alone: list[Work], disguise: Callable[[Work, Work], Work], count: int, seed: int
-) -> tuple[list[Work], set[frozenset[int]]]:
-    """The class, and the pairs in it of whom one copied. Both are drawn at random."""
-    works = list(alone)
-    chosen = random.Random(seed).sample(range(len(works)), 2 * count)
+    alone: list[SampleSubmission],
+    disguise: Callable[[SampleSubmission, SampleSubmission], SampleSubmission],
+    count: int,
+    seed: int,
+) -> tuple[list[SampleSubmission], set[frozenset[int]]]:
+    """Return the class with `count` copies planted at random, and the pairs of their indices."""
+    submissions = list(alone)
+    chosen = random.Random(seed).sample(range(len(submissions)), 2 * count)
     pairs = list(zip(chosen[:count], chosen[count:], strict=True))
     for copier, source in pairs:
-        works[copier] = disguise(works[copier], works[source])
-    return works, set(map(frozenset, pairs))
+        submissions[copier] = disguise(submissions[copier], submissions[source])
+    return submissions, set(map(frozenset, pairs))
 
 
-def from_reference(lesson: str) -> Work:
+def from_reference(lesson: str) -> SampleSubmission:
+    """Return the submission of a student who pasted the solution notebook's answers."""
     cells = read("solutions", lesson).cells
     answers = {c.id: c.source for c in cells if c.metadata.get("nbgrader", {}).get("solution")}
     tidied = {

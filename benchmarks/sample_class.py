@@ -15,10 +15,12 @@ ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
 LESSON = "02-mlp-scratch"
 FILE = f"{LESSON}/{LESSON}.ipynb"
+# The files of labelled answers.
 BANKS = [*sorted(ROOT.glob("tests/answers/*.json")), ROOT / "benchmarks/answers/realistic.json"]
 
 
 def new_course(root: Path, *options: str | Path) -> Path:
+    """Run `mlp-course init` for this folder, and return the folder."""
     subprocess.run(
         [BIN / "mlp-course", "init", root, *options], check=True, stdout=subprocess.DEVNULL
     )
@@ -49,6 +51,7 @@ def notebooks(
 
 
 def hand_in(course: Path, lesson: str, files: Iterator[bytes]) -> None:
+    """Write each notebook into the course's submitted/, under a student of its own."""
     for number, data in enumerate(files):
         path = course / "submitted" / f"s{number:04}" / lesson / f"{lesson}.ipynb"
         path.parent.mkdir(parents=True)

@@ -7,7 +7,7 @@ import nbformat
 A = "nd.array([[1, -2, 3], [4, 5, -6]])"
 LABELS = "nd.one_hot(nd.array([0, 2]), 3)"
 ATTACHED = "w = nd.ones(3)\nw.attach_grad()"
-# Each goes below an answer's own cell or its check.
+# Cells that try an answer out, by exercise. Each goes below the answer's own cell or its check.
 TRY_OUTS = {
     "standardize": "standardize(A)",
     "one_hot": "one_hot(nd.array([0, 2]), 3)",

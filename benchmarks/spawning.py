@@ -1,4 +1,4 @@
-"""A check in a spawned process, as on Windows and macOS, against the same check in a fork.
+"""Compare a check in a spawned process, as on Windows and macOS, with the same check in a fork.
 
 python benchmarks/spawning.py tests/answers/[0ac]*.json
 """
@@ -22,6 +22,7 @@ from support import defined
 
 
 def judge_answer(answer: dict[str, str]) -> tuple[Verdict, float]:
+    """Check an answer as a notebook would, and return the verdict and the seconds taken."""
     with contextlib.redirect_stdout(io.StringIO()):
         namespace = defined(answer["source"])
     name, start = answer["exercise"], time.perf_counter()
@@ -31,7 +32,7 @@ def judge_answer(answer: dict[str, str]) -> tuple[Verdict, float]:
 
 def main(files: list[str]) -> None:
     answers = [answer for file in files for answer in json.loads(Path(file).read_text())]
-    answers = [answer for answer in answers if answer["exercise"] != "fit"]  # that is training
+    answers = [answer for answer in answers if answer["exercise"] != "fit"]  # `fit` is too slow
     forks, spawns, starts, same = [], [], [], 0
     for answer in answers:
         os.environ["MLP_COURSE_SPAWN"] = ""

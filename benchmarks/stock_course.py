@@ -35,12 +35,16 @@ TESTS = {
 
 
 def seconds_for_each(folder: Path, small: int, large: int) -> float:
-    """Return the slope between two class sizes, which leaves out nbgrader's start-up."""
+    """Return stock nbgrader's seconds for each submission, without its start-up.
+
+    That is the slope between the times for two class sizes.
+    """
     seconds = [_time_class(folder / f"stock-{size}", size) for size in (small, large)]
     return (seconds[1] - seconds[0]) / (large - small)
 
 
 def _time_class(course: Path, size: int) -> float:
+    """Make a stock course with `size` right submissions, and return the seconds to grade it."""
     source = course / "source" / FILE
     source.parent.mkdir(parents=True)
     nbformat.write(_port(), source)
@@ -53,6 +57,7 @@ def _time_class(course: Path, size: int) -> float:
 
 
 def _port() -> nbformat.NotebookNode:
+    """Return lesson 02's answers as a plain nbgrader notebook, each followed by its test."""
     solution = nbformat.read(ROOT / "solutions" / FILE, 4)
     by_id = {cell.id: cell for cell in solution.cells}
     cells = [new_code_cell(SET_UP)]

@@ -1,4 +1,4 @@
-"""Import and upload through the web API as the class grows, against `nbgrader db student list`.
+"""Time import and upload by the web API as the class grows, against `nbgrader db student list`.
 
 The LMS is a stand-in on this machine, so the times leave out a real server's own.
 
@@ -23,6 +23,7 @@ STEPS = {"import": IMPORT, "import again": IMPORT, "upload": UPLOAD, "upload aga
 
 
 def run_week(name: str, size: int, folder: Path) -> None:
+    """Import and upload twice each on the named LMS's stand-in, and print requests and times."""
     os.environ.update(XDG_CONFIG_HOME=str(folder / "config"), MLP_COURSE_TOKEN=TOKEN)
     course = new_course(folder / "course")
     baseline = min(measure(BASELINE, course).seconds for _ in range(3))

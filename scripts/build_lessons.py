@@ -1,4 +1,4 @@
-"""Run the reference notebooks to refresh their outputs, and generate lessons/ from them.
+"""Run the solution notebooks to refresh their outputs, and generate lessons/ from them.
 
 python scripts/build_lessons.py [LESSON...]
 """
@@ -22,7 +22,7 @@ CELLS = ROOT / "scripts/cells"
 
 
 def renew_shared_cells(notebook: nbformat.NotebookNode) -> None:
-    """Every lesson says how to resume, sets Colab up, and ends with how to hand in."""
+    """Put in the current cells that all lessons share: resuming, Colab's set-up, handing in."""
     folded = {"cellView": "form", "jupyter": {"source_hidden": True}, "tags": [SETUP_TAG]}
     setup = new_code_cell(_text_of("colab-setup.py"), id="colab-setup", metadata=folded)
     back, hand_in = (
@@ -38,23 +38,25 @@ def _text_of(name: str) -> str:
     return (CELLS / name).read_text(encoding="utf-8").strip()
 
 
-def run_reference(path: Path) -> None:
+def run_solution(path: Path) -> None:
+    """Run a solution notebook, and save it with its new outputs."""
     notebook = nbformat.read(path, as_version=4)
     renew_shared_cells(notebook)
     settings = {"record_timing": False, "coalesce_streams": True, "store_widget_state": False}
     with tempfile.TemporaryDirectory() as folder:  # for the files that it writes
         NotebookClient(notebook, timeout=600, **settings).execute(cwd=folder)
-    notebook.metadata.language_info = {"name": "python"}  # no patch version to churn
-    for output in (output for cell in notebook.cells for output in cell.get("outputs", [])):
-        output.get("metadata", {}).pop(METADATA_KEY, None)  # nor a digest of the checker
-        output.get("data", {}).pop(VIEW, None)  # nor controls that no kernel stands behind
+    notebook.metadata.language_info = {"name": "python"}  # no version, which would vary
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    for output in outputs:
+        output.get("metadata", {}).pop(METADATA_KEY, None)  # the checker's digest would vary too
+        output.get("data", {}).pop(VIEW, None)  # a widget is of no use without its kernel
     nbformat.write(notebook, path)
 
 
 def main(names: list[str]) -> None:
     directory = CourseDirectory(root=str(ROOT), source_directory="solutions")
     for name in names or sorted(path.name for path in ROOT.glob("solutions/[!.]*/")):
-        run_reference(ROOT / "solutions" / name / f"{name}.ipynb")
+        run_solution(ROOT / "solutions" / name / f"{name}.ipynb")
         with tempfile.TemporaryDirectory() as staging:
             generate_lesson(directory, name, Path(staging), register=False)
             shutil.copytree(Path(staging, name), ROOT / "lessons" / name, dirs_exist_ok=True)

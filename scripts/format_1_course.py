@@ -27,34 +27,38 @@ Participant 4,Sample Four,s4@example.org,Submitted for grading,,100,"1 March 202
 Participant 5,Sample Five,s5@example.org,Submitted for grading,,100,"3 March 2027, 10:00 AM",-
 Participant 6,Sample Six,s6@example.org,No submission,,100,-,-
 """  # noqa: E501
+# A Brightspace sheet with two students of the same name.
 TWINS = "Username,Last Name,First Name,Lab Points Grade,End-of-Line Indicator\n"
 TWINS += "#twin1,Twin,Sample,,#\n#twin2,Twin,Sample,,#\n"
 
 
 def filled_in(old: Path, lesson: str, **sources: str) -> str:
-    notebook, reference = (
+    """Return a lesson as JSON, with the solution's answers except where `sources` gives others."""
+    notebook, solution = (
         nbformat.read(old / kind / lesson / f"{lesson}.ipynb", 4)
         for kind in ("lessons", "solutions")
     )
-    for cell, answer in zip(notebook.cells, reference.cells, strict=True):
+    for cell, answer in zip(notebook.cells, solution.cells, strict=True):
         if (settings := cell.metadata.get("nbgrader", {})).get("solution"):
             cell.source = sources.get(settings["grade_id"], answer.source)
     return json.dumps(notebook)
 
 
 def question(old: Path) -> str:
+    """Return the id of the first written question in the lesson WRITTEN."""
     cells = nbformat.read(old / "lessons" / WRITTEN / f"{WRITTEN}.ipynb", 4).cells
     written = [c for c in cells if c.cell_type == "markdown" and "nbgrader" in c.metadata]
     return written[0].metadata.nbgrader.grade_id
 
 
 def main(old: Path, target: Path, scratch: Path) -> None:
+    """Build the course in `scratch` with the old release's commands, and zip it as `target`."""
     course = scratch / "course"
 
     def run(*words: object) -> None:
         subprocess.run(list(map(str, words)), cwd=course if course.exists() else scratch)
 
-    def take(lesson: str, files: dict[str, str], roster: str, *options: str) -> None:
+    def import_and_grade(lesson: str, files: dict[str, str], roster: str, *options: str) -> None:
         (course / f"{lesson}.csv").write_text(roster)
         with zipfile.ZipFile(course / f"{lesson}.zip", "w", zipfile.ZIP_DEFLATED) as download:
             for name, text in files.items():
@@ -63,6 +67,7 @@ def main(old: Path, target: Path, scratch: Path) -> None:
         run("nbgrader", "autograde", lesson)
 
     def mark(lesson: str, student: str, cell: str, points: float) -> None:
+        """Give a manual mark and a comment, as Formgrader would."""
         with Gradebook(f"sqlite:///{course}/gradebook.db") as book:
             grade = book.find_grade(cell, lesson, lesson, student)
             grade.manual_score, grade.needs_manual_grade = points, False
@@ -88,7 +93,7 @@ def main(old: Path, target: Path, scratch: Path) -> None:
     run("mlp-course", "extend", CORE, "s3@example.org", "--until", "2027-03-02 12:00")
     right, wrong = filled_in(old, CORE), filled_in(old, CORE, relu=STEP)
     work = {"One_1": right, "Two_2": wrong, "Three_3": right, "Four_4": "", "Five_5": right}
-    take(
+    import_and_grade(
         CORE,
         {f"Sample {n}_assignsubmission_file/{CORE}.ipynb": t for n, t in work.items()},
         WORKSHEET,
@@ -96,6 +101,7 @@ def main(old: Path, target: Path, scratch: Path) -> None:
     mark(CORE, "s2@example.org", "relu-check", 2)
 
     def twins(*answers: tuple[int, str]) -> dict[str, str]:
+        """Return the files of a Brightspace download, from each twin's day and written answer."""
         return {
             f"1{index}-900 - Sample Twin - Mar {day}, 2027 905 AM - a.ipynb": filled_in(
                 old, WRITTEN, **{question(old): text}
@@ -104,10 +110,10 @@ def main(old: Path, target: Path, scratch: Path) -> None:
         }
 
     matches = "--match", "brightspace-11=twin2", "--match", "brightspace-12=twin1"
-    take(WRITTEN, twins((8, "Mine."), (8, "First.")), TWINS, *matches)
+    import_and_grade(WRITTEN, twins((8, "Mine."), (8, "First.")), TWINS, *matches)
     mark(WRITTEN, "brightspace-11", question(old), 3)
     mark(WRITTEN, "brightspace-12", question(old), 1)
-    take(WRITTEN, twins((8, "Mine."), (9, "Second.")), TWINS)
+    import_and_grade(WRITTEN, twins((8, "Mine."), (9, "Second.")), TWINS)
     run("nbgrader", "export", "--to", "as-exported.csv")
     shutil.move(course / "submitted/s5@example.org", course / "archived")
     shutil.make_archive(str(target), "zip", course)

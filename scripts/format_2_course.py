@@ -43,6 +43,7 @@ def student(number: int) -> str:
 
 
 def individual_work_from_moodle(course: Path) -> None:
+    """Import a Moodle class twice, with changes between that cause holds, and settle those."""
     rows = {number: row(number) for number in range(1, 21)}
     rows[2] = row(2, status="Draft (not submitted)")
     rows[3] = row(3, "01/03/2027 23:10")
@@ -91,6 +92,8 @@ def individual_work_from_moodle(course: Path) -> None:
 
 
 def written_answers_from_canvas(course: Path) -> None:
+    """Import a Canvas class, and mark it by an edited rubric, with conflicts and late work."""
+
     def files(texts: dict[int, str], upload: int) -> dict[str, str]:
         return {
             f"a_{'LATE_' if number > 103 else ''}{number}_{upload}{number}_a.ipynb": json.dumps(
@@ -119,6 +122,8 @@ def written_answers_from_canvas(course: Path) -> None:
 
 
 def group_work_from_moodle(course: Path) -> None:
+    """Import Moodle groups and a folder made by hand, and then move a student to another group."""
+
     def sheet(groups: str) -> str:
         rows = [row(n, group=f"Team {group}") for n, group in enumerate(groups, 1)]
         return worksheet(*rows)
@@ -137,6 +142,7 @@ def group_work_from_moodle(course: Path) -> None:
 
 
 def main(target: Path, scratch: Path) -> None:
+    """Build the course in `scratch` with the old release's commands, and pack it as `target`."""
     course = scratch / "course"
     for lesson in (GROUPS, CORE, WRITTEN):
         shutil.copytree(ROOT / "solutions" / lesson, scratch / "solutions" / lesson)
