@@ -4,8 +4,8 @@ from ..plumbing.errors import CourseError
 
 
 class Ungradable(CourseError):
-    """The submission is flagged with this reason, and gets no score."""
+    """A submission cannot be graded. It is flagged with this reason, and gets no score."""
 
     def __init__(self, reason: str, is_about_files: bool = False):
         super().__init__(reason)
-        self.is_about_files = is_about_files  # so it is the student's to hear, and to put right
+        self.is_about_files = is_about_files  # if so, the student is told, and can put it right

@@ -13,9 +13,10 @@ from ..checking.show import printable
 
 @dataclass(frozen=True)
 class Hold:
-    """`about` identifies the hold: a decision on it lasts while that stays the same.
+    """One reason for holding a grade.
 
-    `details` only fill in its wording. Both hold plain JSON values.
+    `code` and `about` identify it: a decision on it lasts while they stay the same. `details` only
+    fill in its wording. `about` and `details` hold plain JSON values.
     """
 
     code: str
@@ -29,14 +30,15 @@ class Hold:
 
     @staticmethod
     def code_in(hold_id: str) -> str:
+        """Return the code of the hold that has this id."""
         return json.loads(hold_id)[0]
 
     def worded(self, template: str) -> str:
         """Fill a sentence such as "{cell} has {points:g}." with this hold's data."""
         text = template.format_map(self.about | self.details)
-        return printable(
-            f"In {self.about['notebook']}: {text}" if "notebook" in self.about else text
-        )
+        if "notebook" in self.about:
+            text = f"In {self.about['notebook']}: {text}"
+        return printable(text)
 
 
 ANOTHER_VERSION = "The notebook was made from another version of the lesson"

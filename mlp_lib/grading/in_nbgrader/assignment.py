@@ -1,8 +1,9 @@
 """Grade a submission to an assignment, which can have several notebooks."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from ...notebook.reading import UnreadableNotebook, read_notebook
 from ...running.runner import Runner
@@ -14,6 +15,8 @@ from ..read.submission import MAX_NOTEBOOKS, candidates
 from ..score.grade import grade_best
 from ..score.result import Result
 from .layout import cell_name
+
+Value = TypeVar("Value")
 
 
 def grade_notebooks(
@@ -60,7 +63,7 @@ def _lesson_of(path: Path, lessons: list[Lesson]) -> str:
 
 
 def _not_handed_in(lesson: Lesson) -> Result:
-    """nbgrader gives such a notebook 0. Here a person is asked first."""
+    """Return a result of 0 for a missing notebook, as nbgrader would, but with a hold."""
     return Result(
         answers={cell.grade_id: None for cell in lesson.cells if cell.is_answer},
         scores={cell.grade_id: 0.0 for cell in lesson.cells if cell.is_graded},
@@ -74,15 +77,19 @@ def combined(results: Mapping[str, Result]) -> Result:
         return next(iter(results.values()))
     whole = Result(file=", ".join(result.file for result in results.values() if result.file))
     for notebook, result in results.items():
-        for part, own in (
-            (whole.verdicts, result.verdicts),
-            (whole.tests, result.tests),
-            (whole.answers, result.answers),
-            (whole.scores, result.scores),
-        ):
-            part.update({cell_name(notebook, name, results): one for name, one in own.items()})  # type: ignore
+        whole.verdicts.update(_by_cell_name(result.verdicts, notebook, results))
+        whole.tests.update(_by_cell_name(result.tests, notebook, results))
+        whole.answers.update(_by_cell_name(result.answers, notebook, results))
+        whole.scores.update(_by_cell_name(result.scores, notebook, results))
         whole.repairs.extend(f"{notebook}: {repair}" for repair in result.repairs)
         whole.own_cells.extend(result.own_cells)
         for hold in result.holds:
             whole.holds.append(replace(hold, about=hold.about | {"notebook": notebook}))
     return whole
+
+
+def _by_cell_name(
+    values: Mapping[str, Value], notebook: str, notebooks: Collection[str]
+) -> dict[str, Value]:
+    """Return one notebook's values, with each key turned into a `cell_name`."""
+    return {cell_name(notebook, name, notebooks): value for name, value in values.items()}

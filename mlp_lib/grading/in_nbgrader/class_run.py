@@ -41,6 +41,11 @@ class GradedSubmission:
 
 @dataclass
 class ClassRun:
+    """One run of the grader over an assignment.
+
+    `rules` is a digest of all that a grade depends on, besides the submission itself.
+    """
+
     lessons: list[Lesson]  # the assignment's notebooks
     settings: Grader
     file_rules: FileRules
@@ -67,6 +72,8 @@ class ClassRun:
         }
 
     def grade_all(self, folders: Mapping[str, Path]) -> Iterator[GradedSubmission]:
+        """Grade each student's folder, and yield the outcomes in the same order."""
+
         def grade(student: str) -> GradedSubmission:
             if self.enrolled is not None and student not in self.enrolled:
                 return GradedSubmission(
@@ -77,6 +84,7 @@ class ClassRun:
         return _in_parallel(grade, folders, self.sandbox.lanes)
 
     def _grade(self, student: str, path: Path) -> GradedSubmission:
+        """Grade one folder. Any failure but the sandbox's own becomes a flag on it."""
         digest, is_unreadable = "", False
         try:
             folder = Folder.scan(path)
@@ -113,7 +121,10 @@ class ClassRun:
 def _in_parallel(
     work: Callable[[str], GradedSubmission], students: Iterable[str], threads: int
 ) -> Iterator[GradedSubmission]:
-    """In order, and only so far ahead of the reader, so memory does not grow with the class."""
+    """Yield `work(student)` for each student in order, computing several at once.
+
+    It keeps only so far ahead of the reader, so memory does not grow with the class.
+    """
     pool = ThreadPoolExecutor(threads)
     running: deque[Future[GradedSubmission]] = deque()
     try:

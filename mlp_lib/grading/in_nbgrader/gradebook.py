@@ -32,10 +32,10 @@ class LessonGradebook:
         self._assignment_id = notebooks[0].assignment_id
         self._notebook_ids = [notebook.id for notebook in notebooks]
         self.notebooks: list[str] = [notebook.name for notebook in notebooks]
-        # Both by notebook, and then by grade id.
+        # Each cell's text with its hidden tests, and its points: by notebook, and then by grade id.
         self.masters: dict[str, dict[str, str]] = {}
         self._points: dict[str, dict[str, float]] = {}
-        # Both by the ids of the notebook and the cell.
+        # The names of the cells that get a grade, and a comment: by the ids of notebook and cell.
         self._graded: dict[tuple[str, str], str] = {}
         self._commented: dict[tuple[str, str], str] = {}
         for notebook in notebooks:
@@ -72,7 +72,7 @@ class LessonGradebook:
         return {student for (student,) in self._db.query(Student.id)}
 
     def save(self, student: str, result: Result | None) -> None:
-        """With no result, every cell is left for a person to mark."""
+        """Write a student's automatic scores. With no result, all is left for a person to mark."""
         notebooks = self._submitted_notebooks(student)
         grades, comments = {}, {}
         for (notebook, cell), name in self._graded.items():
@@ -91,9 +91,10 @@ class LessonGradebook:
         self._db.commit()
 
     def _submitted_notebooks(self, student: str) -> dict[str, str]:
-        """Return their ids, by the ids of the lesson's notebooks, after adding any that it lacks.
+        """Return the ids of a student's submitted notebooks, by the ids of the lesson's.
 
-        Gradebook.add_submission would commit an entry that reads as a 0.
+        Missing rows are added, but not committed. Gradebook.add_submission would commit an entry
+        that reads as a 0.
         """
         db, found = self._db, {}
         is_theirs = SUBMISSIONS.c.student_id == student

@@ -21,7 +21,7 @@ MAX_SHOWN = 100_000  # characters of one answer
 
 @dataclass(frozen=True)
 class Passage:
-    """Markdown or code, and its pictures as data: addresses."""
+    """Markdown or code, and its pictures as `data:` URLs."""
 
     text: str = ""
     pictures: list[str] = field(default_factory=list)
@@ -102,6 +102,7 @@ def _graded_cell(cell: LessonCell, question: Passage, result: Result) -> GradedC
 
 
 def _answer_proper(answer: Answer | None) -> str | None:
+    """Return an answer with only its likely continuations, or None if nothing was added to it."""
     if answer and answer.elsewhere:
         return _shown(f"{answer.text}\n{answer.continued}")
     return None
@@ -134,7 +135,7 @@ def _text_and_pictures(cell: GradedCell) -> object:
 
 
 def _tested_answers(test: GradedCell, answers: dict[str, GradedCell]) -> object:
-    """The answers that a test checks, or all the code if it is not a plain `check`."""
+    """Return the answers that a test checks, or all the code if it is not a plain `check`."""
     # The same text can come to mean something else, through a file that it imports.
     shares = {verdict.exercise: round(verdict.share, 3) for verdict in test.verdicts}
     if shares and shares.keys() <= answers.keys():

@@ -59,12 +59,13 @@ def _serialise(lesson: Notebook, cells: list[dict[str, Any]]) -> bytes:
 
 
 def _notice(title: str, lines: list[str], name: str = "grader-notice") -> dict[str, Any]:
-    source = f"**{title}**\n\n{_inert(chr(10).join(lines))}"
+    text = _inert("\n".join(lines))
+    source = f"**{title}**\n\n{text}"
     return {"cell_type": "markdown", "id": name, "metadata": {}, "source": source}
 
 
 def _inert(text: str) -> str:
-    """One line of HTML in which neither Markdown nor MathJax finds anything to act on."""
+    """Return text as one line of HTML, in which neither Markdown nor MathJax finds any markup."""
     escaped = re.sub(r"[<>&$\\`\[\]\n]", lambda m: f"&#{ord(m[0])};", show.printable(text))
     return f'<pre style="white-space:pre-wrap;word-break:normal">{escaped}</pre>'
 
@@ -74,7 +75,7 @@ def _picture(address: str) -> str:
 
 
 def _shown_answer(answer: Passage) -> dict[str, Any]:
-    """The fields of a cell that show an answer and its pictures."""
+    """Return the fields of a cell that shows an answer and its pictures."""
     pictures = "".join(map(_picture, answer.pictures))
     if not answer.is_code:
         return {"source": _inert(answer.text) + pictures}

@@ -39,21 +39,31 @@ def cell_name(notebook: str, grade_id: str, notebooks: Collection[str]) -> str:
 
 
 def lessons_matching(gradebook: Gradebook, pattern: str) -> list[str]:
-    """nbgrader's commands take a pattern, such as `*`. A shell may have added a slash."""
+    """Return the lessons that match a pattern such as `*`, or raise CourseError if none does.
+
+    A slash at its end, which a shell may have added, is ignored.
+    """
     names = sorted(assignment.name for assignment in gradebook.assignments if assignment.notebooks)
     matching = fnmatch.filter(names, pattern.rstrip("/"))
     return matching or [notebooks_of(gradebook, pattern.rstrip("/"))[0].assignment.name]
 
 
 def step_folder(directory: CourseDirectory, step: str, student: str, lesson: str) -> Path:
-    """`step` is one of nbgrader's: submitted, autograded, feedback, release or source."""
+    """Return the folder of one of nbgrader's steps, for a student and a lesson.
+
+    `step` is submitted, autograded, feedback, release or source.
+    """
     return Path(directory.format_path(getattr(directory, f"{step}_directory"), student, lesson))
 
 
 def student_folders(
     directory: CourseDirectory, step: str, lesson: str, everyone: bool = False
 ) -> dict[str, Path]:
-    """By student, for everyone or for those that --student and the exclusions select."""
+    """Return each student's folder for a step and a lesson, by student.
+
+    Unless `everyone`, it has only those whom --student and the exclusions select.
+    """
+    # A NUL, which no path can hold, marks where the student's id goes.
     before, _, after = str(step_folder(directory, step, "\0", lesson)).partition("\0")
     pattern = "*" if everyone else directory.student_id
     paths = glob.glob(glob.escape(before) + pattern + glob.escape(after) + "/")
@@ -64,9 +74,10 @@ def student_folders(
 
 @contextlib.contextmanager
 def course_lock(root: Path, say: Callable[[str], None] | None) -> Iterator[bool]:
-    """One writer at a time. The system frees the lock if its holder is killed.
+    """Hold the course's lock, so that one run writes at a time. Yield whether it was taken.
 
-    With nobody to tell, it does not wait, and yields whether the lock was free.
+    If another run has it, this tells `say` and waits. If `say` is None, it does not wait. The
+    system frees the lock if its holder is killed.
     """
     lock = filelock.FileLock(root / "mlp-course.lock")
     held: contextlib.AbstractContextManager = contextlib.nullcontext()
@@ -93,8 +104,10 @@ def reported_by(log: logging.Logger) -> Iterator[None]:
 
 
 def share_with_group(directory: CourseDirectory, folder: Path) -> None:
-    """With `groupshared`, the other instructors can write wherever this one has."""
+    """Let the group write in a folder and those above it in the course, under `groupshared`."""
+    if not directory.groupshared:
+        return
     inside = [path for path in (folder, *folder.parents) if Path(directory.root) in path.parents]
-    for path in inside if directory.groupshared else ():
+    for path in inside:
         with contextlib.suppress(PermissionError):  # it is another's, who has shared it
             path.chmod(path.stat().st_mode | 0o2770)

@@ -11,6 +11,8 @@ WORKER_MB = 512  # enough for the heaviest lesson
 
 
 class Grader(Configurable):
+    """The grader's settings: its seed, whether it confines students' code, and its limits."""
+
     seed = Integer(-1, help="Draws the checks' inputs. A course must set it, to 0 or more.").tag(
         config=True
     )

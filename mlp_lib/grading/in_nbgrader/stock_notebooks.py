@@ -32,7 +32,7 @@ def stock_graded_cells(folder: Path, notebooks: Collection[str]) -> list[GradedC
 
 
 def _as_students_saw_it(cell: Cell) -> Cell:
-    """Stock puts a task's mark scheme back when it grades."""
+    """Return a cell without the mark scheme that stock nbgrader puts back into a task."""
     if not cell.is_task:
         return cell
     return Cell(cell.fields | {"source": MARK_SCHEME.sub("", cell.source)})

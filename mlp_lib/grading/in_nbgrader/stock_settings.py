@@ -18,7 +18,7 @@ LATE = "The course would not apply nbgrader's late plug-in. Set a policy with `m
 # The values that the course itself sets, or nbgrader does.
 NOT_THE_INSTRUCTORS = re.compile(r"RefuseStockGrading$|^feedback$|server_extensions.formgrader")
 
-# By section, or by section.name.
+# The settings that would have no effect, by section or by section.name, each with the reason.
 FOR_AUTOGRADE = {
     **dict.fromkeys(["Execute", "ExecutePreprocessor", "NotebookClient"], NO_KERNEL),
     **dict.fromkeys(["LateSubmissionPlugin", "AssignLatePenalties"], LATE),
@@ -39,13 +39,17 @@ FOR_FEEDBACK = dict.fromkeys(
 
 
 def for_autograde(settings: Grader) -> Mapping[str, str]:
-    """The kernel's and the preprocessors' settings do work for an assignment left to nbgrader."""
+    """Return the settings that `nbgrader autograde` would not use, each with the reason.
+
+    The kernel's and the preprocessors' settings do work if an assignment is left to nbgrader.
+    """
     if settings.leave_to_nbgrader:
         return {name: why for name, why in FOR_AUTOGRADE.items() if why == LATE}
     return FOR_AUTOGRADE
 
 
 def refuse_unused(config: Config, unused: Mapping[str, str]) -> None:
+    """Raise CourseError if the instructor has set any of the `unused` settings."""
     refusals = []
     for path, value in _settings(config):
         keys = [".".join(path), *path[:-1]]
@@ -57,7 +61,7 @@ def refuse_unused(config: Config, unused: Mapping[str, str]) -> None:
 
 
 def _settings(config: Config, *path: str) -> Iterator[tuple[tuple[str, ...], object]]:
-    """A section can hold others, as in c.Autograde.Execute.timeout."""
+    """Yield each setting's path and value. Sections nest, as in c.Autograde.Execute.timeout."""
     for name, value in config.items():
         if isinstance(value, Config):
             yield from _settings(value, *path, name)
@@ -66,5 +70,6 @@ def _settings(config: Config, *path: str) -> Iterator[tuple[tuple[str, ...], obj
 
 
 def file_rules(config: Config, directory: CourseDirectory, lesson: str) -> FileRules:
+    """Return nbgrader's settings for the files beside a lesson's notebook."""
     kept = Autograde(config=config, coursedir=directory).exclude_overwriting.get(lesson, [])
     return FileRules(directory.ignore, directory.include, directory.max_file_size, kept)

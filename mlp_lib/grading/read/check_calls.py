@@ -7,11 +7,12 @@ from .analysis import checked_name, is_check
 
 
 def checked(tree: ast.Module, known: Collection[str]) -> set[str]:
+    """Return the `known` exercises that a cell calls `check` on."""
     return _exercises(list(filter(is_check, ast.walk(tree))), tree, known)
 
 
 def free_names(tree: ast.Module) -> set[str]:
-    """The names in its checks, but for those that the cell itself sets, as in a loop."""
+    """Return the names that a cell checks, except those that it sets itself, as in a loop."""
     bound = {
         n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
     }
@@ -20,7 +21,10 @@ def free_names(tree: ast.Module) -> set[str]:
 
 
 def capping(tree: ast.Module, known: Collection[str]) -> set[str]:
-    """The exercises whose score the cell throws away. Its own can be no higher than theirs."""
+    """Return the exercises that a cell checks without using the score.
+
+    The cell can earn no larger a share of its points than those exercises do.
+    """
     return _exercises(list(_discarded(tree)), tree, known)
 
 
@@ -34,7 +38,10 @@ def is_alone(tree: ast.Module, points: float) -> bool:
 
 
 def with_scores(python: str, scores: Mapping[str, tuple[float, float]]) -> str:
-    """Each `check(name)` is replaced by its value, from the judge's points and their maximum."""
+    """Return the code with each `check(name)` replaced by the value that it would return.
+
+    `scores` has each exercise's points and its maximum.
+    """
 
     class Replace(ast.NodeTransformer):
         def visit_Expr(self, node: ast.Expr) -> ast.AST:
@@ -44,7 +51,8 @@ def with_scores(python: str, scores: Mapping[str, tuple[float, float]]) -> str:
             return self.generic_visit(node)
 
         def visit_Call(self, node: ast.Call) -> ast.AST:
-            if (name := checked_name(node) or "") not in scores:
+            name = checked_name(node) or ""
+            if name not in scores:
                 return self.generic_visit(node)
             points, most = scores[name]
             return ast.BinOp(
@@ -55,30 +63,38 @@ def with_scores(python: str, scores: Mapping[str, tuple[float, float]]) -> str:
 
 
 def _out_of(call: ast.Call) -> ast.expr | None:
+    """Return the `out_of` argument of a call of `check`, if it has one."""
     given = [*call.args[1:], *(word.value for word in call.keywords if word.arg == "out_of")]
     return given[0] if given else None
 
 
 def _exercises(calls: list[ast.AST], tree: ast.Module, known: Collection[str]) -> set[str]:
-    """A call such as `check(f)`, in a loop, is taken to check all that the cell names."""
+    """Return the known exercises that these calls of `check` are about.
+
+    A call such as `check(f)`, in a loop, is taken to check every exercise that the cell names.
+    """
     named = {checked_name(call) for call in calls}
-    return {name for name in known if name in (named if named <= set(known) else _read(tree))}
+    if named <= set(known):
+        return {name for name in known if name in named}
+    return _names_read(tree).intersection(known)
 
 
 def _discarded(tree: ast.Module) -> Iterator[ast.AST]:
-    """The checks whose value neither decides anything nor is the cell's last."""
+    """Yield the checks whose value neither decides anything nor is the cell's score."""
     last = tree.body[-1] if tree.body else None
     for node in ast.walk(tree):
         match node:
             case ast.Expr(ast.Call() as call) if is_check(call):
-                yield from [] if node is last and _out_of(call) else [call]
+                is_cells_score = node is last and _out_of(call)
+                if not is_cells_score:
+                    yield call
             case ast.Expr(
                 ast.Call(ast.Name("print" | "display")) | ast.Tuple() | ast.List() | ast.ListComp()
             ):
                 yield from filter(is_check, ast.walk(node))
-            case ast.Assign([ast.Name(name)], value) if name not in _read(tree):
+            case ast.Assign([ast.Name(name)], value) if name not in _names_read(tree):
                 yield from filter(is_check, ast.walk(value))
 
 
-def _read(tree: ast.Module) -> set[str]:
+def _names_read(tree: ast.Module) -> set[str]:
     return {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}

@@ -49,6 +49,7 @@ def code_for(copy: StudentCopy, original: LessonCell, homes: Mapping[str, int]) 
 
 
 def _names_in(original: LessonCell) -> list[str]:
+    """Return the functions and classes that one of the lesson's cells defines."""
     return [name for statement in original.statements for name in sorted(statement.defines)]
 
 

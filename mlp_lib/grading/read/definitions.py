@@ -15,12 +15,17 @@ from .effects import Effects
 
 @dataclass(frozen=True, eq=False)
 class Line:
+    """A statement, and the cell that it comes from."""
+
     statement: Statement
     cell: int | None  # its index in the student's notebook; None for the course's own
 
 
 class Definitions:
-    """A notebook's statements, by the names that they set. `answers` are those of its blanks."""
+    """A notebook's statements, indexed by the names that they set.
+
+    `answers` are the names that the student has to define.
+    """
 
     def __init__(self, lines: Iterable[Line], answers: Collection[str]):
         self._lines = list(lines)
@@ -50,13 +55,15 @@ class Definitions:
         return self._broken.get(name)
 
     def mentions(self, name: str) -> bool:
+        """Whether any statement sets this name, even a stub or one that does not parse."""
         return bool(self._binding[name]) or name in self._broken
 
     def needed_for(self, names: Iterable[str]) -> list[Line]:
         """Return the statements behind these names: imports first, and then in their order."""
         chosen = {line for line in self._lines if line.statement.is_star_import}
         guards = [line.statement for line in chosen if line.statement.is_compound]
-        seen, pending = set[str](), [*names, *(name for one in guards for name in one.reads)]
+        pending = [*names, *(name for guard in guards for name in guard.reads)]
+        seen: set[str] = set()
         while pending:
             name = pending.pop()
             if name not in seen:
@@ -68,6 +75,7 @@ class Definitions:
         return sorted(lines, key=lambda line: not line.statement.is_import)
 
     def _setting(self, name: str) -> list[Line]:
+        """Return the statements that have to run to give a name its value."""
         if name in self._answers:
             return (self._setting_answer(name) or self._binding[name]) + self._storing_into(name)
         lines = self._binding[name]
@@ -81,7 +89,10 @@ class Definitions:
         return [line for line in self._changing[name] if name in line.statement.stores_into]
 
     def _setting_answer(self, name: str) -> list[Line]:
-        """Beside a definition, `relu = nd.relu` is taken for a try-out."""
+        """Return an answer's last definition or, if it has none, whatever else binds its name.
+
+        So where there is a definition, `relu = nd.relu` is taken for an experiment.
+        """
         return self.definitions_of(name)[-1:] or self._not_stubs(name)
 
     def _not_stubs(self, name: str) -> list[Line]:

@@ -27,20 +27,27 @@ class FileRules:
     not_overwritten: Sequence[str] = ()  # the lesson's files that a student may edit
 
     def takes(self, name: str) -> bool:
+        """Whether a file, given by its path in the submission, is to be used."""
         parts = name.split("/")
         is_ignored = any(fnmatch(part, pattern) for part in parts for pattern in self.ignore)
-        return not is_ignored and any(fnmatch(parts[-1], p) for p in self.include or "*")
+        return not is_ignored and any(fnmatch(parts[-1], p) for p in self.include or ["*"])
 
 
 @dataclass(frozen=True)
 class Folder:
+    """A list of the files in a submission."""
+
     root: Path
     files: list[Path]  # regular files only: the nearest, and at most one more than MAX_FILES
     other_notebooks: Sequence[Path] = ()  # those that answer another notebook of the assignment
 
     @classmethod
     def scan(cls, root: Path, only_readable: bool = False) -> "Folder":
-        """`only_readable` is for a student's own folder, which may hold anything."""
+        """List the files under `root`, breadth first, leaving out hidden ones.
+
+        `only_readable` skips what cannot be read. It is for a folder on a student's own machine,
+        which may hold anything.
+        """
         files: list[Path] = []
         pending = deque([root])
         while pending and len(files) <= MAX_FILES:
@@ -54,25 +61,32 @@ class Folder:
         return cls(root, sorted(files[: MAX_FILES + 1]))
 
     def digest(self) -> str:
-        """Changes whenever the submission does, but not with its time."""
+        """Return a digest that changes whenever the submission does, but not with its time."""
         return digest_of_files(map(self._described, self.own_files))
 
     def _described(self, path: Path) -> tuple[str, int, bytes]:
+        """Return a file's name, size and digest. An oversized file is not read."""
         if (size := path.stat().st_size) > MAX_NOTEBOOK_MB * 2**20:
             return self.name_of(path), size, b""
         return self.name_of(path), size, hashlib.sha256(path.read_bytes()).digest()
 
     @property
     def own_files(self) -> list[Path]:
+        """The student's files, without those that nbgrader adds."""
         return [path for path in self.files if path.name not in NBGRADER_FILES]
 
     @property
     def notebooks(self) -> list[Path]:
+        """The files that are named like a notebook, except for `other_notebooks`."""
         named = [path for path in self.files if ".ipynb" in path.name.lower()]
         return [path for path in named if path not in self.other_notebooks]
 
     def files_around(self, home: Path, code: str, rules: FileRules) -> Files:
-        """As many as fit: first those that the code names, and of those the smallest."""
+        """Read the files for a notebook's code to use. `home` is the notebook's folder.
+
+        It takes as many as fit: those that the code names first, and the smaller before the larger.
+        A notebook is taken only if the code names it.
+        """
         unused = {
             path for path in (*self.notebooks, *self.other_notebooks) if path.stem not in code
         }
@@ -91,7 +105,7 @@ class Folder:
         return Files(contents, self.name_of(home), left_out)
 
     def bookkeeping(self) -> dict[str, bytes]:
-        """The files that nbgrader's exchange needs carried along to the feedback."""
+        """Return the files that nbgrader's exchange needs carried along to the feedback."""
         paths = [self.root / name for name in NBGRADER_FILES]
         return {p.name: p.read_bytes() for p in paths if p in self.files and p.stat().st_size < 999}
 
@@ -99,11 +113,12 @@ class Folder:
         return path.relative_to(self.root).as_posix()
 
     def listed(self, paths: Iterable[Path]) -> str:
+        """Return the first few of these files' names, for a message."""
         return listed(map(self.name_of, paths))
 
 
 def digest_of_files(files: Iterable[tuple[str, int, bytes]]) -> str:
-    """From each one's name, size and own digest, in the order of their paths."""
+    """Combine each file's name, size and digest into one. Give them in order of their paths."""
     total = hashlib.sha256()
     for name, size, digest in files:
         total.update(os.fsencode(f"{name}\0{size}\0") + digest)
@@ -111,5 +126,8 @@ def digest_of_files(files: Iterable[tuple[str, int, bytes]]) -> str:
 
 
 def listed(names: Iterable[str]) -> str:
+    """Join file names for a message: the first five, and "…" if there are more."""
     readable = [os.fsencode(name).decode(errors="replace") for name in names]
-    return ", ".join(readable[:5]) + ", …" * (len(readable) > 5)
+    if len(readable) > 5:
+        readable = [*readable[:5], "…"]
+    return ", ".join(readable)

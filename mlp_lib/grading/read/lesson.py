@@ -42,7 +42,7 @@ class LessonCell(Cell):
 
     @functools.cached_property
     def tree(self) -> ast.Module:
-        """Of a test. Empty if it is not one, or does not parse."""
+        """The syntax tree of a test cell. It is empty for any other, or if it does not parse."""
         try:
             return ast.parse(to_python(self.full_source) if self.is_test else "")
         except UNPARSABLE:
@@ -50,17 +50,23 @@ class LessonCell(Cell):
 
     @functools.cached_property
     def checked(self) -> list[Exercise]:
+        """The exercises that this test cell calls `check` on."""
         known = exercises.by_name()
         return [known[name] for name in sorted(check_calls.checked(self.tree, known))]
 
     @functools.cached_property
     def is_only_a_check(self) -> bool:
-        """Such a cell is scored by the judge alone. Any other test shares the student's process."""
+        """Whether the cell is one call of `check`, and nothing else.
+
+        Such a cell is scored by the judge alone. Any other test shares the student's process.
+        """
         return len(self.checked) == 1 and check_calls.is_alone(self.tree, self.points)
 
 
 @dataclass(frozen=True)
 class Lesson:
+    """A released notebook, with its hidden tests and the files that go with it."""
+
     name: str
     cells: list[LessonCell]
     notebook: Notebook  # with those same cells
@@ -89,6 +95,7 @@ class Lesson:
         masters: Mapping[str, str] | None = None,
         source: Path | None = None,
     ) -> "Lesson":
+        """Make a lesson of a notebook that was read from `path`. See `load` for the rest."""
         cells = []
         for cell in notebook.cells:
             full_source = (masters or {}).get(cell.grade_id, cell.source)
@@ -104,7 +111,10 @@ class Lesson:
         return lesson
 
     def _refuse_unknown_exercises(self) -> None:
-        """Their checks would fail, and it would look like the student's fault."""
+        """Raise CourseError if a test checks a name that is no exercise.
+
+        That check would fail, and it would look like the student's fault.
+        """
         if any(
             "check" in statement.defines for cell in self.cells for statement in cell.statements
         ):
@@ -113,26 +123,29 @@ class Lesson:
         named = set().union(*(check_calls.free_names(cell.tree) for cell in self.cells))
         if unknown := sorted(named - aliases - exercises.by_name().keys()):
             raise CourseError(
-                f"{self.name} checks {', '.join(unknown)}, which is no known exercise. Mend the "
+                f"{self.name} checks {', '.join(unknown)}, which is no known exercise. Fix the "
                 f"name, or describe it in the course's {own_exercises.FOLDER}/{unknown[0]}.py."
             )
 
     @functools.cached_property
     def exercises(self) -> dict[str, Exercise]:
+        """The exercises that its tests check, by name and in order."""
         return {exercise.name: exercise for cell in self.cells for exercise in cell.checked}
 
     @functools.cached_property
     def answer_names(self) -> frozenset[str]:
+        """The names that a student has to define."""
         stubs = [s for cell in self.cells if cell.is_answer for s in cell.statements]
         return frozenset(self.exercises).union(*(statement.defines for statement in stubs))
 
     @functools.cached_property
     def given_sources(self) -> frozenset[str]:
+        """The text of each statement in the cells that the course provides."""
         return frozenset(s.source for cell in self.cells if cell.is_given for s in cell.statements)
 
     @functools.cached_property
     def fixed_sources(self) -> frozenset[str]:
-        """Those, and the statements of the tests that students see."""
+        """`given_sources`, and the statements of the tests that students see."""
         tests = [statements_of(cell.source) for cell in self.cells if cell.is_test]
         return self.given_sources | {statement.source for test in tests for statement in test}
 
@@ -146,10 +159,11 @@ class Lesson:
         return frozenset(cell.id for cell in self.cells)
 
     def question_for(self, answer: LessonCell) -> str:
-        """The text of the cell above."""
+        """Return the text of the cell above an answer cell."""
         return self.cells[max(0, self.cells.index(answer) - 1)].source
 
     def digest(self) -> str:
+        """Return a digest of its cells, hidden tests, metadata and files."""
         parts = [[cell.source, cell.metadata, cell.full_source] for cell in self.cells]
         support = self.support.for_all | self.support.for_hidden_tests
         files = {name: hashlib.sha256(data).hexdigest() for name, data in support.items()}

@@ -48,7 +48,9 @@ def changed_by_shell(
     """Yield each statement that uses a file which one of the notebook's shell commands names."""
     commands = "\n".join(one.source for one in notebook if SHELL_COMMAND.search(one.source))
     named = [path for path in map(PurePosixPath, files.contents) if path.name in commands]
-    for statement in statements if named else ():
+    if not named:
+        return
+    for statement in statements:
         code = "\n".join(one.source for one in (statement, *_imported_code(statement, files)))
         modules = WORD.findall(statement.source) if statement.is_import else []
         for path in named:
@@ -61,6 +63,7 @@ def _is_optional_import(statement: Statement) -> bool:
 
 
 def _imported_code(statement: Statement, files: Files) -> Iterator[Statement]:
+    """Yield the statements, except imports, of any submitted module that a statement imports."""
     modules = WORD.findall(statement.source) if statement.is_import else []
     for module in modules:
         if source := files.contents.get(f"{module}.py"):
@@ -69,6 +72,7 @@ def _imported_code(statement: Statement, files: Files) -> Iterator[Statement]:
 
 
 def _subject(statement: Statement) -> str:
+    """Return what a statement asks about the machine, in words, or "" if it asks nothing."""
     words = set(WORD.findall(statement.source) if statement.is_import else statement.attributes)
     if words & LOOKS_FOR_A_GPU:
         words.discard("gpu")

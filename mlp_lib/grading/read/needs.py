@@ -26,7 +26,10 @@ class CodeCell:
 
 
 def needed(cells: Sequence[CodeCell], at_the_end: Iterable[str] = ()) -> list[int]:
-    """For each cell, how many of its statements must run, counting from its top."""
+    """Return, for each cell, how many of its statements must run, counting from its top.
+
+    `at_the_end` has the names whose values are wanted once the last cell has run.
+    """
     statements = [statement for cell in cells for statement in cell.statements]
     if len(statements) > MAX_STATEMENTS:
         return [len(cell.statements) for cell in cells]
@@ -35,9 +38,10 @@ def needed(cells: Sequence[CodeCell], at_the_end: Iterable[str] = ()) -> list[in
 
 
 class _Needs:
-    """Goes up the notebook. A goal needs values as they would be: the weights, trained.
+    """The names that are still needed, on a walk from the foot of the notebook to its top.
 
-    The student's other code only needs its names to exist, which takes no training.
+    A goal needs *exact* values, as a full run would leave them: the weights, trained. The student's
+    other code only needs its names to be *present*, which takes no training.
     """
 
     def __init__(self, effects: Effects, at_the_end: Iterable[str], own: Iterable[Statement]):
@@ -45,26 +49,31 @@ class _Needs:
         self.exact = set(effects.called(at_the_end))
         self.in_functions = effects.called(name for s in own for name in s.reads_later)
         self.present = set(self.in_functions)
-        self.everything = False
+        self.needs_everything = False  # once an exact statement could read any name
 
     def count_in(self, cell: CodeCell) -> int:
-        """A statement runs only if those above it in its cell did, so it needs them too."""
+        """Return how many of a cell's statements must run, and note what those need in turn.
+
+        A statement runs only if those above it in its cell did, so it needs them too.
+        """
         count, is_exact = 0, False
         for statement in reversed(cell.statements):
-            is_exact = is_exact or statement in cell.goals or self._matters(statement, cell)
+            is_exact = (
+                is_exact or statement in cell.goals or self._affects_exact_values(statement, cell)
+            )
             if count or is_exact or statement in cell.own or self._provides(statement):
                 count = count or statement.number + 1
-                self._take(statement, is_exact)
+                self._add_needs_of(statement, is_exact)
         return count
 
-    def _matters(self, statement: Statement, cell: CodeCell) -> bool:
+    def _affects_exact_values(self, statement: Statement, cell: CodeCell) -> bool:
         changed = self.effects.changed_by([statement])
         if statement in cell.own:  # which may change a module, too
             changed |= statement.stores_into | statement.may_change
-        return self.everything or not self.exact.isdisjoint(changed) or statement.reflects
+        return self.needs_everything or not self.exact.isdisjoint(changed) or statement.reflects
 
     def _provides(self, statement: Statement) -> bool:
-        """A name that is wanted, an import, or a line such as `mx.random.seed(1)`."""
+        """Whether it binds a wanted name, imports, or is set-up such as `mx.random.seed(1)`."""
         if statement.binds:
             return statement.is_import or bool(
                 statement.binds & self.present and not statement.is_loop
@@ -74,11 +83,12 @@ class _Needs:
         ]
         return not data and "plots" not in statement.reads
 
-    def _take(self, statement: Statement, is_exact: bool) -> None:
+    def _add_needs_of(self, statement: Statement, is_exact: bool) -> None:
+        """Note that a statement runs: what it binds is provided, and what it reads is needed."""
         bound = statement.sets_first if statement.is_compound else statement.binds
         self.present -= bound - self.in_functions
         self.present |= self.effects.called(statement.reads_now - statement.sets_first)
         if is_exact:
             self.exact -= bound - self.in_functions
             self.exact |= self.effects.called(statement.reads - statement.sets_first)
-            self.everything |= statement.reflects
+            self.needs_everything |= statement.reflects

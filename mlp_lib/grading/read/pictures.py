@@ -1,4 +1,4 @@
-"""Find the pictures in a cell, as data: addresses."""
+"""Find the pictures in a cell, and return each as a `data:` URL."""
 
 import base64
 import contextlib
@@ -19,14 +19,14 @@ LINKED_FILE = re.compile(
 
 
 def pictures_in(cell: Cell, files: Files) -> Iterator[str]:
-    """Yield those that are pasted, plotted, written into HTML, or linked among these files."""
+    """Yield the pictures that a cell has pasted, plotted, in its HTML, or links to in `files`."""
     encoded = [(kind, _text(data)) for bundle in cell.media for kind, data in bundle.items()]
     for html in [cell.source, *(text for kind, text in encoded if kind == "text/html")]:
         encoded += INLINE_PICTURE.findall(html)
     for kind, text in encoded:
         with contextlib.suppress(ValueError):
             is_markup = text.lstrip().startswith("<")  # as an output holds its SVG
-            yield from _address(kind, text.encode() if is_markup else _decoded(text))
+            yield from _data_url(kind, text.encode() if is_markup else _decoded(text))
     for name in linked_files(cell):
         yield from picture_file(files.beside(name), files)
 
@@ -38,8 +38,8 @@ def linked_files(cell: Cell) -> list[str]:
 
 
 def picture_file(name: str, files: Files) -> Iterator[str]:
-    """Yield one of the files, if it is a picture."""
-    return _address(mimetypes.guess_type(name)[0], files.contents.get(name, b""))
+    """Yield the `data:` URL of one of the files, if it is a picture."""
+    return _data_url(mimetypes.guess_type(name)[0], files.contents.get(name, b""))
 
 
 def _text(data: object) -> str:
@@ -50,7 +50,10 @@ def _decoded(text: str) -> bytes:
     return base64.b64decode("".join(text.split()), validate=True)
 
 
-def _address(kind: str | None, data: bytes) -> Iterator[str]:
-    """Encoded afresh, so that nothing of the student's own text stands in a page."""
+def _data_url(kind: str | None, data: bytes) -> Iterator[str]:
+    """Yield a `data:` URL, if the data is of a known kind of picture.
+
+    It is encoded afresh, so that nothing of the student's own text stands in a page.
+    """
     if kind in PICTURE_TYPES and data:
         yield f"data:{kind};base64,{base64.b64encode(data).decode()}"

@@ -13,27 +13,36 @@ CALLS_CHECK = re.compile(rb"\bcheck\b")
 
 
 def cells_for(copy: StudentCopy, name: str, files: Files) -> list[CodeCell]:
-    """Return the cells down to the last that could define or check it: none, if it is blank.
+    """Return the cells down to the last that could define or check an exercise.
 
-    The end of the run stands for its last check.
+    There are none if the exercise is blank. A last cell that is only `check(name)` is left out,
+    since the answer is observed at the end of the run anyway.
     """
-    everywhere = any(_could_reach_later(s, name) for s in copy.statements) or any(
-        CALLS_CHECK.search(data) for path, data in files.contents.items() if path.endswith(".py")
-    )
+    is_indirect = _could_be_reached_indirectly(copy, name, files)
     cells, end = [], 0
     for index, code in enumerate(copy.code):
         reaching = frozenset(s for s in code.statements if _could_reach(s, name))
         cells.append(replace(code, goals=reaching))
-        end = index + 1 if reaching or (everywhere and code.own) else end
+        if reaching or (is_indirect and code.own):
+            end = index + 1
     goals = [statement for code in cells for statement in code.goals]
-    if not everywhere and all(s.is_stub or s.source == f"check({name})" for s in goals):
+    if not is_indirect and all(s.is_stub or s.source == f"check({name})" for s in goals):
         return []
     if end and [s.source for s in cells[end - 1].statements] == [f"check({name})"]:
         end -= 1
     return cells[:end]
 
 
+def _could_be_reached_indirectly(copy: StudentCopy, name: str, files: Files) -> bool:
+    """Whether any of the student's cells could define or check an exercise without naming it."""
+    if any(_could_reach_later(statement, name) for statement in copy.statements):
+        return True
+    modules = [data for path, data in files.contents.items() if path.endswith(".py")]
+    return any(CALLS_CHECK.search(module) for module in modules)
+
+
 def _could_reach(statement: Statement, name: str) -> bool:
+    """Whether running a statement could define or check the exercise `name`."""
     if name in statement.binds | statement.checks or statement.is_star_import or statement.reflects:
         return True
     if statement.is_magic:
@@ -43,7 +52,7 @@ def _could_reach(statement: Statement, name: str) -> bool:
 
 
 def _could_reach_later(statement: Statement, name: str) -> bool:
-    """It makes something that a later cell can call."""
+    """Whether a statement makes something that a later cell could call to define or check it."""
     renames = statement.is_import and "check as " in statement.source
     hides = statement.binds and (_names_check(statement) or statement.reflects)
     return bool(renames or hides or name in statement.changes_when_called)

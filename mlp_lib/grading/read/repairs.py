@@ -7,6 +7,7 @@ from .student_copy import StudentCopy
 
 
 def repairs_of(copy: StudentCopy) -> Iterator[str]:
+    """Yield a sentence for each thing that the grader had to work around in a notebook."""
     lesson = copy.lesson
     yield from copy.notebook.repairs
     if any(cell.grade_id for cell in lesson.cells) and not any(c.grade_id for c in copy.cells):

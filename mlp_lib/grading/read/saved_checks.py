@@ -23,6 +23,7 @@ MAX_BINDINGS = 5  # of each name, the last being the one that was tested
 
 
 def checker_digest(exercise: str) -> str:
+    """Return a digest of the code that checks an exercise."""
     return _package_digest() + "".join(own_exercises.digests([exercise]).values())
 
 
@@ -32,14 +33,19 @@ def _package_digest() -> str:
 
 
 def record(verdict: Verdict, used: Mapping[str, Any], history: Sequence[str]) -> dict[str, Any]:
-    """`used` holds the answer and the globals that it reads, and `history` the cells run."""
+    """Return the record that `check` saves in its output.
+
+    `used` holds the answer and the globals that it reads, and `history` the cells that have run.
+    """
     used = {name: value for name, value in used.items() if not _is_library(value)}
     code: dict[str, list[str]] = {name: [] for name in sorted(used)}
     for cell in (cell for cell in history if any(name in cell for name in used)):
         statements = statements_of(cell)
-        for statement in () if any(s.error for s in statements) else statements:
+        if any(statement.error for statement in statements):
+            continue  # Python ran none of this cell
+        for statement in statements:
             for name in statement.binds & used.keys():
-                code[name] = [*code[name][1 - MAX_BINDINGS :], _shape(statement)]
+                code[name] = [*code[name][1 - MAX_BINDINGS :], _syntax_digest(statement)]
     return {
         "exercise": verdict.exercise,
         "share": verdict.share,
@@ -55,42 +61,55 @@ def best_share(
     statements: Iterable[Statement],
     files: Mapping[str, bytes],
 ) -> float:
-    """The most that this checker gave to the code as it still stands."""
-    records = [r for r in records if _is_ours(r) and r["exercise"] == exercise]
+    """Return the highest share that the records show, for this checker and the present code."""
+    records = [r for r in records if _is_from_this_checker(r) and r["exercise"] == exercise]
     names = {name for record in records for name in record["code"]}
-    code = [(n, _shape(s)) for s in statements for n in s.binds & names]
+    code = [(n, _syntax_digest(s)) for s in statements for n in s.binds & names]
     names = {name for record in records for name in record["files"]}
     modules = [(Path(p).name, _digest(data)) for p, data in files.items() if Path(p).name in names]
     code_now, modules_now = _by_name(code), _by_name(modules)
-    same = [r for r in records if _stands(r["code"], code_now) and _stands(r["files"], modules_now)]
+    same = [
+        r
+        for r in records
+        if _is_unedited(r["code"], code_now) and _is_unedited(r["files"], modules_now)
+    ]
     return max((record["share"] for record in same), default=0)
 
 
 def _by_name(pairs: Iterable[tuple[str, str]]) -> dict[str, set[str]]:
+    """Group pairs of a name and a digest by name."""
     found: dict[str, set[str]] = {}
     for name, digest in pairs:
         found.setdefault(name, set()).add(digest)
     return found
 
 
-def _stands(then: Mapping[str, Any], now: Mapping[str, set[str]]) -> bool:
-    """What was edited since is other code. What is only missing is not, whatever it uncovers."""
-    tested = {name: list(map(str, digests)) for name, digests in then.items() if name in now}
-    return all(now[name] & set(ran[-1:]) or now[name] <= set(ran) for name, ran in tested.items())
+def _is_unedited(recorded: Mapping[str, Any], now: Mapping[str, set[str]]) -> bool:
+    """Whether the code that a check tested has not been edited since. Both give digests by name.
+
+    Deleting code is no edit, even if that uncovers an earlier definition which had also run.
+    """
+    for name in recorded.keys() & now.keys():
+        ran = [str(digest) for digest in recorded[name]]
+        has_tested_version = bool(ran) and ran[-1] in now[name]
+        if not has_tested_version and not now[name] <= set(ran):
+            return False
+    return True
 
 
-def _is_ours(record: Mapping[str, Any]) -> bool:
+def _is_from_this_checker(record: Mapping[str, Any]) -> bool:
+    """Whether a record is well formed, and was made by this version of the checker."""
     kinds: dict[str, Any] = {"exercise": str, "share": int | float, "code": dict, "files": dict}
-    whole = all(isinstance(record.get(key), kind) for key, kind in kinds.items())
-    whole = whole and all(
-        type(v) is list for key in ("code", "files") for v in record[key].values()
-    )
-    is_same_checker = whole and record.get("checker") == checker_digest(record["exercise"])
-    return is_same_checker and 0 <= record["share"] <= 1
+    if not all(isinstance(record.get(key), kind) for key, kind in kinds.items()):
+        return False
+    digest_lists = [*record["code"].values(), *record["files"].values()]
+    if not all(type(digests) is list for digests in digest_lists):
+        return False
+    return record.get("checker") == checker_digest(record["exercise"]) and 0 <= record["share"] <= 1
 
 
-def _shape(statement: Statement) -> str:
-    """The same whatever the layout, the comments, the docstring or the version of Python."""
+def _syntax_digest(statement: Statement) -> str:
+    """Return a digest that ignores layout, comments, docstrings and the version of Python."""
     if statement.error:
         return "broken"
     tree = ast.parse(statement.source)
@@ -111,6 +130,7 @@ def _is_library(value: Any) -> bool:
 
 
 def _own_files(values: Iterable[Any]) -> set[Path]:
+    """Return the student's own files in which these functions and modules are defined."""
     names = [v.__code__.co_filename for v in values if inspect.isfunction(v)]
     names += [vars(v).get("__file__") or "" for v in values if inspect.ismodule(v)]
     return {Path(name) for name in names if os.path.isfile(name) and not capture.is_library(name)}

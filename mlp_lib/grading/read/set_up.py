@@ -14,11 +14,16 @@ NO_TRACE = ("print(", "display(", "plots.", "assert ", "check(")
 
 
 def with_goals(cells: list[CodeCell], answers: Collection[str]) -> list[CodeCell]:
-    """Going by names is known to do for the package's own statements, but not for an instructor's.
+    """Return the cells, with the instructor's set-up statements added to their goals.
 
-    A test may find its cases by itself, as unittest does, or count on the random numbers drawn.
+    Going by names is known to be enough for the package's own statements, but not for an
+    instructor's. A test may find its cases by itself, as unittest does, or count on the random
+    numbers drawn before it.
     """
-    cells = [_adding(cell, [s for s in cell.statements if _is_set_up(s, cell)]) for cell in cells]
+    cells = [
+        _with_more_goals(cell, [s for s in cell.statements if _is_set_up(s, cell)])
+        for cell in cells
+    ]
     statements = [statement for cell in cells for statement in cell.statements]
     if len(statements) > MAX_STATEMENTS or not any(s.draws for c in cells for s in c.goals):
         return cells
@@ -27,21 +32,24 @@ def with_goals(cells: list[CodeCell], answers: Collection[str]) -> list[CodeCell
     def draws_alike_for_all(statement: Statement) -> bool:
         return effects.draws(statement) and effects.called(statement.reads_now).isdisjoint(answers)
 
-    return [_adding(cell, list(filter(draws_alike_for_all, cell.statements))) for cell in cells]
+    return [
+        _with_more_goals(cell, list(filter(draws_alike_for_all, cell.statements))) for cell in cells
+    ]
 
 
 def _is_set_up(statement: Statement, cell: CodeCell) -> bool:
-    """Something that the instructor wrote, and that leaves a trace. But not a training loop."""
+    """Whether the instructor wrote a statement, and it has a lasting effect but is no training."""
     if statement in cell.own or statement.source in _shipped():
         return False
     is_training = statement.is_loop and statement.goes_backward
     return not (is_training or statement.source.startswith(NO_TRACE))
 
 
-def _adding(cell: CodeCell, goals: list[Statement]) -> CodeCell:
+def _with_more_goals(cell: CodeCell, goals: list[Statement]) -> CodeCell:
     return replace(cell, goals=cell.goals.union(goals))
 
 
 @functools.cache
 def _shipped() -> frozenset[str]:
+    """Return the text of each statement in the package's own lessons."""
     return frozenset(s.source for cell in shipped_sources(("code",)) for s in statements_of(cell))

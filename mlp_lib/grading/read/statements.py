@@ -26,7 +26,10 @@ warnings.filterwarnings("ignore", module="<unknown>|<cell>")
 
 @functools.lru_cache(maxsize=256)  # most cells are the same for the whole class
 def statements_of(cell: str) -> tuple[Statement, ...]:
-    """A line that does not parse takes only its own statement with it."""
+    """Return a cell's top-level statements, each analysed.
+
+    A syntax error spoils only the statement that it is in, which then has an `error`.
+    """
     cell = RUN_MAGIC.sub(r"from \1 import *", TRANSPARENT_MAGIC.sub(r"\1", cell))
     if cell.lstrip().startswith("%%"):
         return (Statement(cell, reads_now=frozenset(WORD.findall(cell)), is_magic=True),)
@@ -37,7 +40,7 @@ def statements_of(cell: str) -> tuple[Statement, ...]:
 
 
 def to_python(source: str) -> str:
-    """With IPython's own syntax, such as `!pip`, rewritten as Python."""
+    """Return the source with IPython's own syntax, such as `!pip`, rewritten as Python."""
     source = TRANSPARENT_MAGIC.sub(r"\1", source)
     if source.count("\n") > MAX_LINES_FOR_IPYTHON:
         return source
@@ -65,7 +68,10 @@ def _parse(source: str) -> list[Statement]:
 
 
 def _single_import(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> Statement:
-    """Each name on its own, so that `import torch, math` gives math where there is no torch."""
+    """Return a statement that imports just one of the names in an import.
+
+    That way, `import torch, math` gives math even where there is no torch.
+    """
     single = copy.copy(node)
     single.names = [alias]
     names = frozenset([(alias.asname or alias.name).split(".")[0]])
@@ -80,6 +86,7 @@ def _single_import(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> State
 
 
 def _salvage(cell: str) -> Iterator[Statement]:
+    """Yield the statements of a cell that does not parse, cutting it at unindented lines."""
     pieces = [piece for piece in STATEMENT_START.split(cell) if piece.strip()]
     start = 0
     while start < len(pieces):
@@ -88,7 +95,10 @@ def _salvage(cell: str) -> Iterator[Statement]:
 
 
 def _next_statement(pieces: list[str], start: int) -> tuple[list[Statement], int]:
-    """A decorator, a bracket or a long string can carry a statement on into the next pieces."""
+    """Parse what begins at `pieces[start]`. Return it, and the index of the next piece.
+
+    A decorator, a bracket or a long string can carry a statement on into the next pieces.
+    """
     errors = []
     for end in range(start + 1, min(start + MAX_PIECES_IN_A_STATEMENT, len(pieces)) + 1):
         try:
@@ -101,6 +111,7 @@ def _next_statement(pieces: list[str], start: int) -> tuple[list[Statement], int
 
 
 def _broken(source: str, error: BaseException) -> Statement:
+    """Return a statement with a syntax error, and the name that it was meant to bind."""
     header = re.match(r"\s*(?:(?:def|class) +(\w+)|(\w+) *=)", source)
     names = frozenset(filter(None, header.groups())) if header else frozenset()
     message = f"{type(error).__name__}: {getattr(error, 'msg', 'too complex to parse')}"
@@ -110,7 +121,10 @@ def _broken(source: str, error: BaseException) -> Statement:
 
 
 def _source_of(node: ast.stmt, lines: list[bytes]) -> str:
-    """Like ast.get_source_segment, but with decorators, and without splitting the cell again."""
+    """Return a statement's text, with its decorators.
+
+    Unlike `ast.get_source_segment`, this does not split the cell into lines again.
+    """
     first = min([node.lineno, *(d.lineno for d in getattr(node, "decorator_list", []))])
     span = lines[first - 1 : node.end_lineno]
     if len(span) == 1:

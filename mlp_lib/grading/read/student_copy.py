@@ -23,15 +23,21 @@ WRITEFILE = re.compile(r"\s*%%(?:write)?file +(\w{1,99}\.py) *\n(.*)", re.DOTALL
 
 @dataclass(frozen=True)
 class OwnCell:
-    """One that the student changed or added."""
+    """A cell that the student changed or added."""
 
     source: str
     is_code: bool
     answers: str = ""  # the name of the lesson's answer cell, if it is one
-    id: str = ""  # unless it is the lesson's
+    id: str = ""  # the cell's id, or "" if the cell came from the lesson
 
 
 class StudentCopy:
+    """A student's notebook, with what is the course's told apart from what is theirs.
+
+    Their cells are given by index. `originals` has, for each, the lesson's cell that it is a copy
+    of, or None.
+    """
+
     def __init__(self, lesson: Lesson, notebook: Notebook):
         self.lesson, self.notebook, self.cells = lesson, notebook, notebook.cells
         self.alignment = Alignment(notebook, lesson.notebook)
@@ -47,7 +53,10 @@ class StudentCopy:
         return Definitions(self._lines(), self.lesson.answer_names)
 
     def _lines(self) -> Iterator[Line]:
-        """The course's statements come first, to stand in for any that the student deleted."""
+        """Yield the statements that the first pass can choose from. Later ones win.
+
+        The course's statements come first, to stand in for any that the student deleted.
+        """
         for given in (cell for cell in self.lesson.cells if cell.is_given):
             yield from (Line(statement, None) for statement in given.statements)
         # An answer cell that was turned into text counts, but below anything in a code cell.
@@ -73,7 +82,7 @@ class StudentCopy:
 
     @functools.cached_property
     def code(self) -> list[CodeCell]:
-        """One for each cell, with what the student wrote in it."""
+        """A `CodeCell` for each cell, which says what the student wrote in it."""
         return list(map(self._code_of, range(len(self.cells))))
 
     def _code_of(self, index: int) -> CodeCell:
@@ -105,11 +114,16 @@ class StudentCopy:
         return max(labelled, sum(map(self.mentions, self.lesson.answer_names)))
 
     def mentions(self, name: str) -> bool:
+        """Whether the notebook sets or checks a name."""
         return self.definitions.mentions(name) or any(name in s.checks for s in self.statements)
 
     @property
     def is_of_this_lesson(self) -> bool:
-        """A helper that shares an exercise's name does not make another lesson into this one."""
+        """Whether the notebook was made from this lesson.
+
+        Another lesson's notebook does not count just because one of its functions is named like an
+        exercise of this one.
+        """
         answers = [cell for cell in self.lesson.cells if cell.is_answer]
         other_lessons = {cell.grade_id for cell in self.cells} & exercises.by_name().keys()
         is_another = other_lessons and not self.alignment.has_labelled_answers
@@ -130,18 +144,20 @@ class StudentCopy:
 
     @property
     def own_work(self) -> list[str]:
+        """The text of each cell that the student changed or added."""
         return [cell.source for cell in self.own_cells]
 
     def written_files(self) -> dict[str, bytes]:
-        """The modules that cells make with %%writefile."""
+        """Return the modules that cells make with %%writefile, by file name."""
         matches = (WRITEFILE.match(cell.source) for cell in self.cells if cell.is_code)
         return {match[1]: match[2].encode() for match in matches if match}
 
     def copies_of(self, original: LessonCell) -> list[int]:
+        """Return the indices of the student's copies of one of the lesson's cells."""
         return self._copies.get(id(original), [])
 
     def own_copy(self, original: LessonCell) -> int | None:
-        """The student's last copy of an answer cell that is not just the stub."""
+        """Return the index of the last copy of an answer cell that is not blank or the stub."""
         stub = ("", original.source.strip())
         changed = [i for i in self.copies_of(original) if self.cells[i].source.strip() not in stub]
         return changed[-1] if changed else None

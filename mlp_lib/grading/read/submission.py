@@ -18,15 +18,20 @@ NO_DOCUMENTS = (".py", ".pyc", ".json", ".npy", ".npz", ".params", ".pkl", ".yml
 
 @dataclass(frozen=True)
 class Submission:
+    """One notebook to grade, and the files that were handed in with it."""
+
     copy: StudentCopy
     files: Files = field(default_factory=Files)
     name: str = ""
     documents: list[str] = field(default_factory=list)  # files that could hold a written answer
-    doubts: list[Hold] = field(default_factory=list)  # that this is the notebook that was meant
+    doubts: list[Hold] = field(default_factory=list)  # signs that another notebook was meant
 
 
 def around(copy: StudentCopy, path: Path, folder: Folder, rules: FileRules) -> Files:
-    """The lesson's own files are put over the student's, as nbgrader does."""
+    """Return the files that the code of the notebook at `path` can use.
+
+    The lesson's own files are put over the student's, as nbgrader does.
+    """
     code = "\n".join(cell.source for cell in copy.cells if cell.is_code)
     files = folder.files_around(path.parent, code, rules)
     theirs = {name for name in rules.not_overwritten if files.beside(name) in files.contents}
@@ -35,7 +40,10 @@ def around(copy: StudentCopy, path: Path, folder: Folder, rules: FileRules) -> F
 
 
 def candidates(folder: Folder, lesson: Lesson, rules: FileRules) -> list[Submission]:
-    """Each different notebook with work in it, or else one without. The exact name is first."""
+    """Return each different notebook with work in it, or else one without.
+
+    The one named after the lesson comes first. Raise Ungradable if there is none, or too many.
+    """
     copies, unreadable = _read_all(folder, lesson)
     by_work: dict[tuple[str, ...], Path] = {}
     for path, copy in copies.items():
@@ -67,6 +75,7 @@ def candidates(folder: Folder, lesson: Lesson, rules: FileRules) -> list[Submiss
 
 
 def _read_all(folder: Folder, lesson: Lesson) -> tuple[dict[Path, StudentCopy], dict[Path, str]]:
+    """Return the notebooks that can be read, and the reason for each one that cannot."""
     copies, unreadable = {}, {}
     for path in _notebooks(folder, lesson):
         try:
@@ -77,7 +86,10 @@ def _read_all(folder: Folder, lesson: Lesson) -> tuple[dict[Path, StudentCopy], 
 
 
 def _notebooks(folder: Folder, lesson: Lesson) -> list[Path]:
-    """The likeliest first. A lone file is taken for a notebook, whatever its name."""
+    """Return the files to read as notebooks, the likeliest first.
+
+    A lone file is taken for a notebook, whatever its name.
+    """
     if len(folder.files) > MAX_FILES:
         raise _unusable(f"The submission has over {MAX_FILES:,} files.")
     own, paths, exact = folder.own_files, folder.notebooks, f"{lesson.name}.ipynb"
@@ -113,6 +125,8 @@ def _repairs(folder: Folder, path: Path, exact: str) -> list[str]:
 def _documents(
     folder: Folder, chosen: Path, copies: dict[Path, StudentCopy], lesson: Lesson
 ) -> list[str]:
+    """Return the names of the files, besides the chosen notebook, that could hold an answer."""
+
     def could_answer(path: Path) -> bool:
         if path in copies:
             return not set(copies[path].own_work) <= set(copies[chosen].own_work)

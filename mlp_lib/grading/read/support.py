@@ -24,7 +24,7 @@ PLAIN_DATA = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".npy", ".params")
 
 @dataclass(frozen=True)
 class Support:
-    """Each file's contents, by its path from the notebook."""
+    """The files that go with a lesson: each one's contents, by its path from the notebook."""
 
     for_all: dict[str, bytes] = field(default_factory=dict)
     for_hidden_tests: dict[str, bytes] = field(default_factory=dict)
@@ -43,7 +43,10 @@ class Mentions:
         return cls("\n".join(cell.source for cell in released), "\n".join(hidden))
 
     def with_hidden_modules(self, files: Mapping[str, Path]) -> "Mentions":
-        """A module that only a hidden test imports can name further files."""
+        """Return a copy whose hidden text includes the modules that only hidden tests import.
+
+        Such a module can name further files.
+        """
         texts = [
             path.read_text(errors="replace")
             for name, path in files.items()
@@ -100,6 +103,7 @@ def why_withheld(name: str, data: bytes, mentions: Mentions) -> str:
 
 
 def _can_be_checked(name: str, data: bytes) -> bool:
+    """Whether a file is text that can be searched for solutions, or plain data with none."""
     suffix = PurePosixPath(name).suffix.lower()
     if suffix == ".npz" and zipfile.is_zipfile(io.BytesIO(data)):
         return all(one.endswith(".npy") for one in zipfile.ZipFile(io.BytesIO(data)).namelist())

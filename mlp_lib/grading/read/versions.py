@@ -9,7 +9,11 @@ from .student_copy import StudentCopy
 
 
 def differences(copy: StudentCopy, with_full_marks: Collection[str]) -> Iterator[Hold]:
-    """Only the answer cells count: not prose, given cells, tests or points."""
+    """Yield a hold for each way in which a notebook's answer cells differ from the lesson's.
+
+    Prose, given cells, tests and points do not count. Nor does a changed stub, if its cell is in
+    `with_full_marks`.
+    """
     answers = [cell for cell in copy.lesson.cells if cell.is_answer]
     if not copy.alignment.has_labelled_answers:  # with its metadata lost, there is no telling
         return
@@ -26,6 +30,7 @@ def differences(copy: StudentCopy, with_full_marks: Collection[str]) -> Iterator
 
 
 def is_another_version(copy: StudentCopy) -> bool:
+    """Whether the lesson has a given, answer or test cell that this student was not handed."""
     stamp = copy.notebook.stamp
     return bool(stamp) and any(
         cell.digest not in stamp
@@ -35,6 +40,7 @@ def is_another_version(copy: StudentCopy) -> bool:
 
 
 def _is_absent(copy: StudentCopy, answer: LessonCell) -> bool:
+    """Whether an answer cell is missing, with no sign that the student ever had it."""
     if copy.copies_of(answer):
         return False
     if names := [name for statement in answer.statements for name in statement.defines]:
@@ -46,7 +52,11 @@ def _is_absent(copy: StudentCopy, answer: LessonCell) -> bool:
 
 
 def _had_another_stub(copy: StudentCopy, answer: LessonCell) -> bool:
-    """A graded cell's checksum changes with its points too, but a person reads that answer."""
+    """Whether the student was handed another version of an answer cell, by its checksum.
+
+    A cell that is graded by hand never counts: its checksum changes with its points too, and a
+    person reads that answer anyway.
+    """
     ours = answer.checksum
     theirs = {copy.cells[index].checksum for index in copy.copies_of(answer)} - {""}
     return bool(ours and theirs) and not answer.is_graded and ours not in theirs

@@ -21,9 +21,11 @@ NOT_FOUND = "[No answer was found. Look in the submitted notebook.]"
 
 @dataclass(frozen=True)
 class Answer:
+    """The text of an answer cell, and whatever else in the submission may belong to it."""
+
     text: str
     elsewhere: str = ""
-    pictures: list[str] = field(default_factory=list)  # as data: addresses
+    pictures: list[str] = field(default_factory=list)  # as `data:` URLs
     continued: str = ""  # the part of `elsewhere` that is likely to be this answer
 
     @property
@@ -35,25 +37,59 @@ class Answer:
 def written_answer(
     copy: StudentCopy, question: LessonCell, files: Files, documents: Sequence[str]
 ) -> Answer | None:
-    """None means that there is certainly none. `documents` are other files that could hold it."""
-    own, near = copy.own_copy(question), _near(copy, question)
+    """Return the student's answer to a question, or None if there certainly is none.
+
+    `question` is the lesson's answer cell. `documents` are other files that could hold the answer.
+    """
+    own = copy.own_copy(question)
+    near = _near(copy, question)
     text = "" if own is None or copy.untouched[own] else copy.cells[own].source
-    others = _could_hold_more(copy, own, near, has_answer=bool(text))
-    added = {i: _added(copy, i, i in near, i >= min(near, default=0)) for i in others}
-    found = [index for index in others if added[index]]
-    cells = [copy.cells[index] for index in sorted({*found, *copy.copies_of(question)})]
-    pictures = [picture for cell in cells for picture in pictures_in(cell, files)]
-    pictures += [picture for name in documents for picture in picture_file(name, files)]
+    additions = _additions(copy, own, near, has_answer=bool(text))
+    pictures = _pictures(copy, {*additions, *copy.copies_of(question)}, files, documents)
     attached = [_document(name, files) for name in documents[:10]]
-    elsewhere = [added[index] for index in found] + attached
-    if text or elsewhere or pictures:
-        elsewhere += _other_wording(copy, question, near)
-        continued = [added[i] for i in found if i in near or _could_outweigh(added[i], text)]
-        answer = _within_limits(text, elsewhere, list(dict.fromkeys(pictures)))
-        return replace(answer, continued="\n".join(continued + attached))
+    if not (text or additions or attached or pictures):
+        return None if _is_in_notebook(copy, question) else Answer(NOT_FOUND)
+
+    elsewhere = [*additions.values(), *attached, *_other_wording(copy, question, near)]
+    continued = [*_continuations(additions, near, text), *attached]
+    return replace(_within_limits(text, elsewhere, pictures), continued="\n".join(continued))
+
+
+def _additions(
+    copy: StudentCopy, own: int | None, near: set[int], has_answer: bool
+) -> dict[int, str]:
+    """Return what the student wrote in other cells that could be an answer, by cell index."""
+    first_near = min(near, default=0)
+    additions = {}
+    for index in _could_hold_more(copy, own, near, has_answer):
+        if added := _added(copy, index, is_near=index in near, is_below=index >= first_near):
+            additions[index] = added
+    return additions
+
+
+def _pictures(
+    copy: StudentCopy, indices: set[int], files: Files, documents: Sequence[str]
+) -> list[str]:
+    """Return the pictures in these cells and among these documents, each once."""
+    pictures: list[str] = []
+    for index in sorted(indices):
+        pictures += pictures_in(copy.cells[index], files)
+    for name in documents:
+        pictures += picture_file(name, files)
+    return list(dict.fromkeys(pictures))
+
+
+def _is_in_notebook(copy: StudentCopy, question: LessonCell) -> bool:
+    """Whether the student's notebook has an answer cell, if only by the text of its stub."""
     stub = question.source.strip()
-    present = copy.copies_of(question) or any(c.source.strip() == stub for c in copy.cells)
-    return None if present else Answer(NOT_FOUND)
+    return bool(copy.copies_of(question)) or any(cell.source.strip() == stub for cell in copy.cells)
+
+
+def _continuations(additions: dict[int, str], near: set[int], text: str) -> list[str]:
+    """Return the additions that are likely to be part of the answer whose cell holds `text`."""
+    return [
+        added for index, added in additions.items() if index in near or _could_outweigh(added, text)
+    ]
 
 
 def _could_hold_more(
@@ -87,36 +123,51 @@ def task_answer(copy: StudentCopy, task: LessonCell, files: Files) -> Answer | N
 
 def _below_task(copy: StudentCopy, task: LessonCell) -> list[int]:
     """Return the cells from below a task down to the next that nbgrader grades or collects."""
+    copies = copy.copies_of(task)
+    if not copies:
+        return []
     below = []
-    for start in copy.copies_of(task)[-1:]:
-        for index in range(start + 1, len(copy.cells)):
-            original = copy.originals[index]
-            if original and (original.is_graded or original.is_answer):
-                break
-            below.append(index)
+    for index in range(copies[-1] + 1, len(copy.cells)):
+        original = copy.originals[index]
+        if original and (original.is_graded or original.is_answer):
+            break
+        below.append(index)
     return below
 
 
 def _could_outweigh(addition: str, text: str) -> bool:
-    """As against a greeting or a note, far from an answer that stands in its place."""
+    """Whether text far from the answer cell could be the answer, and not a greeting or a note.
+
+    It could if the answer cell's `text` is empty, or if it is longer than that and over 7 words.
+    """
     return not text or len(addition.split()) > max(len(text.split()), 7)
 
 
 def _other_wording(copy: StudentCopy, question: LessonCell, near: set[int]) -> list[str]:
-    """The marker reads the course's question, which another version may put otherwise."""
-    asked = copy.lesson.question_for(question)
-    above = [copy.cells[index] for index in sorted(near)[:1] if copy.untouched[index]]
-    differs = [c.source for c in above if not c.is_code and c.source.split() != asked.split()]
-    return [f"[Not the student's. In their version, the question read:]\n{t}" for t in differs]
+    """Return a note with the question as the student's version put it, if that differs.
+
+    Otherwise the marker would read only the course's wording.
+    """
+    if not near or not copy.untouched[min(near)]:
+        return []
+    above = copy.cells[min(near)]
+    if above.is_code or above.source.split() == copy.lesson.question_for(question).split():
+        return []
+    return [f"[Not the student's. In their version, the question read:]\n{above.source}"]
 
 
 def _near(copy: StudentCopy, question: LessonCell) -> set[int]:
-    """The answer cell, the lesson's cell on either side of it, and all that lies between."""
+    """Return the answer cell, the lesson's cell on either side of it, and all that lies between."""
     stub = question.source.strip()
     stubs = [index for index, cell in enumerate(copy.cells) if cell.source.strip() == stub]
-    near = set((copy.copies_of(question) or stubs)[-1:])
-    for start, step in [(index, step) for index in near for step in (-1, 1)]:
-        for index in range(start + step, len(copy.cells) if step > 0 else -1, step):
+    places = copy.copies_of(question) or stubs
+    if not places:
+        return set()
+    start = places[-1]
+    near = {start}
+    upwards, downwards = range(start - 1, -1, -1), range(start + 1, len(copy.cells))
+    for direction in (upwards, downwards):
+        for index in direction:
             near.add(index)
             if copy.originals[index] or copy.untouched[index]:
                 break
@@ -124,7 +175,10 @@ def _near(copy: StudentCopy, question: LessonCell) -> set[int]:
 
 
 def _added(copy: StudentCopy, index: int, is_near: bool, is_below: bool) -> str:
-    """What the student wrote in a cell, if that could be an answer."""
+    """Return what the student wrote in a cell, if that could be an answer, or else "".
+
+    `is_near` and `is_below` say where the cell stands in relation to the question.
+    """
     cell, original = copy.cells[index], copy.originals[index]
     if copy.untouched[index]:
         return ""
@@ -149,11 +203,13 @@ def _has_prose(lines: Iterable[str]) -> bool:
 
 
 def _document(name: str, files: Files) -> str:
+    """Return a line that names a file, followed by its text if it is plain text or Markdown."""
     data = files.contents.get(name, b"") if name.lower().endswith((".txt", ".md")) else b""
     return f"[Also handed in: {name}]\n{data[:MAX_DOCUMENT].decode(errors='replace')}".strip()
 
 
 def _within_limits(text: str, elsewhere: list[str], pictures: list[str]) -> Answer:
+    """Make an Answer, leaving out pictures past the size limit and those inlined in its text."""
     sizes = itertools.accumulate(map(len, pictures))
     kept = pictures[: sum(size <= MAX_PICTURES_MB * 2**20 for size in sizes)]
     if kept != pictures:

@@ -27,7 +27,11 @@ LAZY_TYPE_HINTS = __future__.annotations.compiler_flag  # so that none can fail
 
 @dataclass(frozen=True)
 class FirstPassTask:
-    """Its process takes further tasks of this kind, each in a new namespace, while it is sound."""
+    """Run the steps, and then observe the function `name` on a job's cases.
+
+    Its process takes further tasks of this kind, each in a new namespace, until one of them changes
+    the state of the process.
+    """
 
     steps: list[Step]
     name: str
@@ -54,7 +58,9 @@ class FirstPassTask:
                 execute = functools.partial(_execute, step, f"cell-{index}", namespace)
                 if report(index, step, execute, send).startswith("NameError"):
                     failed.append((index, step))
-                if callable(namespace.get(self.name)):  # `relu = relu(X)` is a try-out
+                if callable(
+                    namespace.get(self.name)
+                ):  # `relu = relu(X)` must not replace the function
                     function = namespace[self.name]
             if len(failed) == len(waiting):
                 break
@@ -79,19 +85,21 @@ def find_modules_anywhere() -> bool:
 
 
 class _NoShell:
-    """Takes magics and `!` commands, and does nothing."""
+    """A stand-in for IPython's shell, which ignores magics and `!` commands."""
 
     def __getattr__(self, name: str) -> Any:
         return lambda *args, **kwargs: None
 
 
 def _new_namespace() -> dict[str, Any]:
+    """Replace `__main__` with an empty module, and return its globals."""
     main = sys.modules["__main__"] = types.ModuleType("__main__")
     vars(main).update(get_ipython=_NoShell, display=print)
     return vars(main)
 
 
 def _execute(step: Step, name: str, namespace: dict[str, Any]) -> None:
+    """Run a step under the file name `name`, so that tracebacks can quote its lines."""
     source = "" if step.statements == 0 else step.source
     linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
     exec(compile(source, name, "exec", LAZY_TYPE_HINTS), namespace)

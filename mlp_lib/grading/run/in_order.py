@@ -42,6 +42,8 @@ class InOrderTask:
 
 
 class _Run:
+    """The state of one run in order, inside its process."""
+
     def __init__(self, task: InOrderTask, channel: Channel):
         self.task, self.channel, self.send = task, channel, channel.send
         self.shell = shell.start(self.check)
@@ -54,14 +56,16 @@ class _Run:
             known = len(self.functions)
             self.shell.run_step(self.step, step, self.send)
             for function, _ in self.functions[known:]:
-                self.reach(function, "defined")
+                self.reach_checkpoint(function, "defined")
         self.observe(self.shell.user_ns.get(self.task.name))
 
     def note_definition(self) -> None:
+        """Note the function that the exercise's name now stands for, if there is one."""
         if callable(function := self.shell.user_ns.get(self.task.name)):
             self.number_of(function)
 
     def number_of(self, function: Any) -> int:
+        """Return a function's index in `functions`, after adding it if it is new."""
         for number, (known, _) in enumerate(self.functions):
             if known is function:
                 return number
@@ -70,13 +74,15 @@ class _Run:
         return len(self.functions) - 1
 
     def check(self, function: Callable[..., Any], out_of: float | None = None) -> float:
+        """Stand in for the course's `check`. A check of this exercise is a checkpoint."""
         caller = sys._getframe(1)
         if exercises.meant_by(function, caller).name == self.task.name and callable(function):
-            self.reach(function, "checked")
+            self.reach_checkpoint(function, "checked")
         of_other_lessons = dict.fromkeys(exercises.by_name(), 1.0)
         return _score(function, out_of, caller, {**of_other_lessons, **self.task.shares})
 
-    def reach(self, function: Any, kind: str) -> None:
+    def reach_checkpoint(self, function: Any, kind: str) -> None:
+        """Observe the function if this is the task's checkpoint. Otherwise report it, and go on."""
         if self.checkpoints == self.task.checkpoint:
             self.observe(function)
         if self.checkpoints < MAX_CHECKPOINTS:
@@ -84,6 +90,7 @@ class _Run:
         self.checkpoints += 1
 
     def observe(self, function: Any) -> NoReturn:
+        """Observe the function, if it is one, and end the process."""
         self.send({"starting": len(self.task.steps)})
         if callable(function):
             number = self.number_of(function)
@@ -94,6 +101,7 @@ class _Run:
         shell.finish(self.send)
 
     def take_jobs(self, function: Any) -> None:
+        """Observe the function on this task's job, and on more while it leaves no trace."""
         namespace = getattr(function, "__globals__", self.shell.user_ns)
         stand_ins = exercises.stand_ins_for(self.task.name)
         fingerprint, state = traces.fingerprint(function, namespace), traces.process_state()
@@ -108,7 +116,7 @@ class _Run:
 
 @dataclass(frozen=True)
 class CellsTask:
-    """Only run the cells: for an instructor's tests."""
+    """Run the cells without observing any answer. This is for an instructor's tests."""
 
     steps: list[Step]
     shares: Shares
@@ -133,6 +141,7 @@ def prepare() -> None:
 
 
 def _score(function: Any, out_of: float | None, caller: FrameType, shares: Shares) -> float:
+    """Return what `check(function, out_of)` would, from the shares that were already earned."""
     exercise = exercises.meant_by(function, caller)
     if exercise.name not in shares:
         raise LookupError(UNGRADED_CHECK)

@@ -22,7 +22,7 @@ from ...checking.observe import drain_errors
 from ...checking.transcript import Send
 from .steps import Step, report
 
-# A kernel's own, and those that only show something or would wait.
+# Magics that do nothing here: a kernel's own, and those that only show something or would wait.
 IDLE_MAGICS = ("autosave", "clear", "connect_info", "matplotlib", "pdb", "debug", "pinfo", "pinfo2")
 
 
@@ -31,19 +31,27 @@ def _nothing(*args: Any, **kwargs: Any) -> None:
 
 
 class Shell(InteractiveShell):
+    """An IPython shell that reports each statement of a cell, and can stop after a given one."""
+
     enable_gui = ask_exit = _nothing
     showtraceback = showsyntaxerror = showindentationerror = _nothing  # slow, and for nobody
 
     after_statement: Callable[[], None] = _nothing
     _starting: Callable[[int], None] = _nothing
-    _allowed: int | None = None
-    _begun = _depth = 0
+    _allowed: int | None = None  # how many of this cell's statements may run; None for all
+    _begun = 0  # how many of them have started
+    _depth = 0  # how many calls of `run_code` are under way
 
     def system(self, command: str) -> None:
-        """One that fails does not stop its cell, so one that cannot start must not either."""
+        """Ignore a `!` command, except `mkdir`, whose folder %%writefile may need.
+
+        In a kernel, a command that fails does not stop its cell, so this raises no error either.
+        """
         program, _, rest = self.var_expand(command, depth=1).strip().partition(" ")
+        if program != "mkdir":
+            return
         with contextlib.suppress(OSError, ValueError):
-            for folder in shlex.split(rest) if program == "mkdir" else ():  # for %%writefile
+            for folder in shlex.split(rest):
                 if not folder.startswith("-"):
                     os.makedirs(folder, exist_ok=True)
 
@@ -51,6 +59,7 @@ class Shell(InteractiveShell):
         return SList()
 
     def run_step(self, index: int, step: Step, send: Send) -> None:
+        """Run a step as a cell, and report its progress and outcome through `send`."""
         self._allowed, self._begun = step.statements, 0
         self._starting = lambda number: send({"starting": index, "statement": number})
         if report(index, step, functools.partial(self._value_of, step.source), send):
@@ -64,7 +73,10 @@ class Shell(InteractiveShell):
         return result.result
 
     async def run_code(self, *args: Any, **kwargs: Any) -> bool:
-        """IPython calls this for each statement, and stops the cell if it returns True."""
+        """Run one statement, unless the step has had all that it is allowed.
+
+        IPython calls this for each statement, and stops the cell if it returns True.
+        """
         if self._depth == 0:  # not inside a magic that runs a cell of its own
             if self._begun == self._allowed:
                 return True
@@ -80,7 +92,7 @@ class Shell(InteractiveShell):
 
 @functools.cache
 def prepared() -> Shell:
-    """It takes a while, so the sandbox makes it once, before forking."""
+    """Return the one shell. Making it takes a while, so the sandbox does that before forking."""
     main = sys.modules["__main__"]
     config = Config(
         HistoryManager={"enabled": False}, DisplayFormatter={"active_types": ["text/plain"]}
@@ -97,6 +109,7 @@ def prepared() -> Shell:
 
 
 def _time_once(shell: Shell) -> None:
+    """Make %timeit run its code once, unless it is told how often."""
     timeit = shell.find_line_magic("timeit")
 
     @functools.wraps(timeit)
@@ -120,6 +133,6 @@ def start(check: Callable[..., float]) -> Shell:
 
 
 def finish(send: Send) -> NoReturn:
-    """From however deep in a cell, and with no chance for it to catch anything."""
+    """Report the end and exit at once, so that no `except` in a cell can prevent it."""
     send({"finished": True})
     os._exit(0)

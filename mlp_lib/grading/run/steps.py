@@ -14,6 +14,8 @@ MAX_VALUE = 200
 
 @dataclass(frozen=True)
 class Step:
+    """A cell or a statement to run. `time_factor` multiplies its time limit."""
+
     source: str
     time_factor: int = 1
     statements: int | None = None  # how many to run, if not all

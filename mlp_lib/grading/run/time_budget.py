@@ -16,26 +16,35 @@ Task = Callable[[list[Step]], Work]  # makes the work, given the steps as they a
 
 
 class PastLimit(Exception):
-    """The grader gave up, so the student may have seen more."""
+    """The grader gave up at one of its limits, so the student may have seen more points."""
 
 
 @dataclass(frozen=True)
 class FatalStep:
+    """Where in a step its process ended, and why."""
+
     statement: int  # its number in the cell
     reason: ExitReason
 
     @property
     def is_limit(self) -> bool:
+        """Whether one of the grader's limits ended it, and not a crash or an exit."""
         return self.reason.cause not in ("crash", "exit")
 
     @property
     def kept(self) -> int:
-        """As an interrupt would, keep what a cell did before it got stuck, but not a crash."""
+        """How many of the step's statements later runs still run.
+
+        A cell that got stuck keeps what it did before that, as after an interrupt. A crash keeps
+        nothing.
+        """
         return self.statement if self.is_limit else 0
 
 
 @dataclass(frozen=True)
 class StepReport:
+    """What came of running one step."""
+
     error: str = ""
     printed: str = ""
     value: str = ""
@@ -44,9 +53,10 @@ class StepReport:
 
 
 class TimeBudget:
-    """Remembers which steps were fatal, so that no later run waits for them again.
+    """Runs one submission's tasks, until its time is spent.
 
-    It has one process at a time, which leaving the `with` block stops.
+    It remembers which steps were fatal, so that no later run waits for them again. It has one
+    process at a time, which leaving the `with` block stops.
     """
 
     def __init__(self, runner: Runner):
@@ -74,9 +84,11 @@ class TimeBudget:
         time_factor: int = 1,
         owner: object = None,
     ) -> Transcript:
-        """`time_factor` is for what the task does after its steps.
+        """Run a task, and return its transcript. Raise PastLimit if the time runs out.
 
-        If a process that was started for the same `owner` is waiting, the task goes to that one.
+        If a step ends the process, the task starts again with that step cut short. `time_factor` is
+        for what the task does after its steps. If a process that was started for the same `owner`
+        is waiting, the task goes to that one.
         """
         factors = (*(step.time_factor for step in steps), time_factor)
         while self._spent < self.seconds:
@@ -99,6 +111,7 @@ class TimeBudget:
         raise PastLimit(f"ran for over {self.seconds} s")
 
     def fatal_in(self, step: Step) -> FatalStep | None:
+        """Return how a step ended its process, if it ever did."""
         return self._fatal.get((step.source, step.cell))
 
     def stop_before(self, step: Step, statement: int, reason: ExitReason) -> None:
@@ -110,8 +123,10 @@ class TimeBudget:
         found, statement = {}, 0
         for message in transcript.messages:
             if "starting" in message:
-                statement = number if type(number := message.get("statement")) is int else 0
-            if type(index := message.get("ran")) is int and 0 <= index < len(steps):
+                number = message.get("statement")
+                statement = number if type(number) is int else 0
+            index = message.get("ran")
+            if type(index) is int and 0 <= index < len(steps):
                 keys = "error", "printed", "value", "obstacle"
                 error, printed, value, obstacle = (str(message.get(key, "")) for key in keys)
                 found[index] = StepReport(error, printed, value, obstacle, statement)
@@ -126,6 +141,7 @@ class TimeBudget:
             session.close()
 
     def _cut(self, step: Step) -> Step:
+        """Return a step, shortened so that it stops before any statement known to be fatal."""
         fatal = self.fatal_in(step)
         if fatal is None or (step.statements is not None and step.statements < fatal.kept):
             return step

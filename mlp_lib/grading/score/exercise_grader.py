@@ -23,6 +23,11 @@ CHECKS_SEED = "Graded under the seed of `check`, which gave more than the course
 
 
 class ExerciseGrader:
+    """Grades one submission's exercises, and keeps the best run of each.
+
+    Call `make_first_pass` for every exercise, then `improve`, and then `allow_for_bad_luck`.
+    """
+
     def __init__(self, submission: Submission, budget: TimeBudget, seed: int, with_margin: bool):
         self._copy, self._files = submission.copy, submission.files
         self._with_margin = with_margin
@@ -37,72 +42,80 @@ class ExerciseGrader:
 
     @property
     def verdicts(self) -> dict[str, Verdict]:
-        return {name: attempt.verdict for name, attempt in self.best.items()}
+        return {name: run.verdict for name, run in self.best.items()}
 
     def make_first_pass(self, exercise: Exercise) -> None:
-        """Full marks here are final."""
+        """Grade an exercise from just the statements that it needs. Full marks here are final."""
         self.best[exercise.name] = JudgedRun(no_points(exercise))
         with self._within_limits(exercise):
             self.best[exercise.name] = self._first_pass.quick(exercise)
 
     def improve(self, exercise: Exercise) -> None:
-        """Run the notebook in order, and judge the first pass in full if the two differ."""
+        """Unless an exercise has full marks, run the notebook in order, and keep the best run.
+
+        The first pass is judged in full if it differs from every run in order.
+        """
         name, first = exercise.name, self.best[exercise.name]
         if first.verdict.state == "right":
             return
         shares = {other: verdict.share for other, verdict in self.verdicts.items()}
-        runs = RunsInOrder(exercise, self._copy, self._files, self._first_pass, shares)
-        attempts = self._attempts_in_order(exercise, runs)
-        if attempts and attempts[-1].verdict.state == "right":
-            self.best[name] = attempts[-1]
+        notebook_runs = RunsInOrder(exercise, self._copy, self._files, self._first_pass, shares)
+        runs = self._runs_in_order(exercise, notebook_runs)
+        if runs and runs[-1].verdict.state == "right":
+            self.best[name] = runs[-1]
             return
-        attempts = self._with_first_pass(exercise, attempts)
-        best = self.best[name] = max(attempts, key=lambda one: one.merit)
-        self._obstacles[name] = self._obstacles_to(name, runs, attempts)
-        if any(one.is_search_unfinished for one in attempts):
+        runs = self._with_first_pass(exercise, runs)
+        best = self.best[name] = max(runs, key=lambda one: one.merit)
+        self._obstacles[name] = self._obstacles_to(name, notebook_runs, runs)
+        if any(one.is_search_unfinished for one in runs):
             self._gave_up.setdefault(name, "ran out of time in the search for a small mistake")
         if best.is_too_slow:
             self._gave_up.setdefault(name, "passed the time limit, but has no endless loop")
 
-    def _attempts_in_order(self, exercise: Exercise, runs: RunsInOrder) -> list[JudgedRun]:
-        """Return them up to the first with full marks, or as far as the limits allow."""
-        attempts: list[JudgedRun] = []
+    def _runs_in_order(self, exercise: Exercise, notebook_runs: RunsInOrder) -> list[JudgedRun]:
+        """Return the runs in order, up to the first with full marks or as the limits allow."""
+        runs: list[JudgedRun] = []
         if cells := reach.cells_for(self._copy, exercise.name, self._files):
             with self._within_limits(exercise):
-                for attempt in runs.attempts(cells):
-                    attempts.append(attempt)
-                    if attempt.verdict.state == "right":
+                for run in notebook_runs.judged_runs(cells):
+                    runs.append(run)
+                    if run.verdict.state == "right":
                         break
-        return attempts
+        return runs
 
     def _with_first_pass(self, exercise: Exercise, in_order: list[JudgedRun]) -> list[JudgedRun]:
-        """Add the first pass. It is judged in full, unless a run in order has done that."""
+        """Return these runs and the first pass, judged in full unless one of them is the same."""
         first = self.best[exercise.name]
-        for attempt in in_order:
-            if first.signature and attempt.signature == first.signature:
+        for run in in_order:
+            if first.signature and run.signature == first.signature:
                 # The first pass's note says which statement failed, which helps in either case.
-                note = attempt.verdict.note or first.verdict.note
-                noted = replace(attempt, verdict=replace(attempt.verdict, note=note))
+                note = run.verdict.note or first.verdict.note
+                noted = replace(run, verdict=replace(run.verdict, note=note))
                 return [noted, *in_order, replace(noted, obstacles=first.obstacles)]
         if first.is_provisional:
             with self._within_limits(exercise):
                 first = self._first_pass.thorough(exercise)
         return [*in_order, first]
 
-    def _obstacles_to(self, name: str, runs: RunsInOrder, attempts: list[JudgedRun]) -> list[str]:
-        """Return what was missing or refused here, and could explain the best attempt's loss."""
+    def _obstacles_to(
+        self, name: str, notebook_runs: RunsInOrder, runs: list[JudgedRun]
+    ) -> list[str]:
+        """Return what was missing or refused here, and could explain the best run's loss."""
         best = self.best[name]
-        found = [text for statement, text in runs.obstacles if could_explain(statement, best)]
-        for attempt in attempts:
-            if attempt.merit == best.merit:
-                found += attempt.obstacles
+        found = [
+            text for statement, text in notebook_runs.obstacles if could_explain(statement, best)
+        ]
+        for run in runs:
+            if run.merit == best.merit:
+                found += run.obstacles
         uses = self._machine_uses(name)
         return found + [text for statement, text in uses if could_explain(statement, best)]
 
     def allow_for_bad_luck(self, exercise: Exercise) -> None:
-        """Training can go worse than any margin allows. So try it under the seed of `check` too.
+        """Grade an exercise that trains under the seed of `check` too, if it fell short.
 
-        That seed is known, and weights can be stored for it. So it adds no more than one step.
+        Training can go worse than any margin allows. But that seed is known, and weights can be
+        stored for it. So a gain of more than MAX_LUCK is not given, and leads to a hold.
         """
         name, verdict = exercise.name, self.best[exercise.name].verdict
         is_noisy = self._with_margin and exercise.draw_cases_with_margin
@@ -119,6 +132,7 @@ class ExerciseGrader:
                 self.best[name] = replace(shown, verdict=replace(shown.verdict, note=CHECKS_SEED))
 
     def _machine_uses(self, name: str) -> Iterator[tuple[Statement, str]]:
+        """Yield each statement behind an answer that depends on the machine, and how it does."""
         lines = self._copy.definitions.needed_for([name])
         own = [line.statement for line in lines if line.cell is not None]
         files = self._first_pass.files
@@ -128,8 +142,8 @@ class ExerciseGrader:
 
     def holds(self) -> Iterator[Hold]:
         """Yield the reasons to think that the student may have seen more points."""
-        for name, attempt in self.best.items():
-            if attempt.verdict.state == "right":
+        for name, run in self.best.items():
+            if run.verdict.state == "right":
                 continue
             if obstacles := self._obstacles.get(name):
                 yield Hold("obstacle", {"exercise": name}, {"obstacle": obstacles[0][:300]})
@@ -140,6 +154,7 @@ class ExerciseGrader:
 
     @contextlib.contextmanager
     def _within_limits(self, exercise: Exercise) -> Iterator[None]:
+        """Catch PastLimit, and note it as the reason for giving up on this exercise."""
         try:
             yield
         except PastLimit as limit:

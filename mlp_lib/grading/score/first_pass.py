@@ -20,7 +20,7 @@ from .judging import JudgedRun, Judging
 
 @dataclass
 class FirstPass:
-    """Those of one submission."""
+    """Makes the first pass at each exercise of one submission."""
 
     definitions: Definitions
     files: Files
@@ -29,13 +29,13 @@ class FirstPass:
 
     def quick(self, exercise: Exercise) -> JudgedRun:
         """Make one run, in a process that the submission's other answers share."""
-        return self._attempt(exercise, is_thorough=exercise.time_factor > 1)
+        return self._judge_answer(exercise, is_thorough=exercise.time_factor > 1)
 
     def thorough(self, exercise: Exercise) -> JudgedRun:
-        """Judge it as `check` would, in a process of its own."""
-        return self._attempt(exercise, is_thorough=True)
+        """Judge an answer as `check` would, in a process of its own."""
+        return self._judge_answer(exercise, is_thorough=True)
 
-    def _attempt(self, exercise: Exercise, is_thorough: bool) -> JudgedRun:
+    def _judge_answer(self, exercise: Exercise, is_thorough: bool) -> JudgedRun:
         if self.definitions.answer(exercise.name):
             lines = self.definitions.needed_for([exercise.name])
             statements = [line.statement for line in lines]
@@ -59,7 +59,7 @@ class FirstPass:
         owner = object() if is_thorough else self
         transcripts: list[Transcript] = []
 
-        def run(job: Job) -> Transcript:
+        def run_job(job: Job) -> Transcript:
             def task(live: list[Step]) -> FirstPassTask:
                 return FirstPassTask(live, exercise.name, job)
 
@@ -68,36 +68,40 @@ class FirstPass:
             )
             return transcripts[-1]
 
-        attempt = self.judging.judge(exercise, run, is_thorough) or JudgedRun(no_points(exercise))
-        if attempt.verdict.state == "right":
-            return attempt
+        run = self.judging.judge(exercise, run_job, is_thorough) or JudgedRun(no_points(exercise))
+        if run.verdict.state == "right":
+            return run
         reports = sorted(self.budget.reports(steps, transcripts[0]).items())
         outcomes = [(statements[index], report) for index, report in reports]
         is_undefined = any("undefined" in message for message in transcripts[0].messages)
-        attempt = _with_failures(exercise, attempt, outcomes, is_undefined)
+        run = _with_failures(exercise, run, outcomes, is_undefined)
         needed = {line.statement for line in self.definitions.needed_for([exercise.name])}
         obstacles = [
             report.obstacle
             for statement, report in outcomes
-            if report.obstacle and statement in needed and could_explain(statement, attempt)
+            if report.obstacle and statement in needed and could_explain(statement, run)
         ]
-        return replace(attempt, obstacles=[*obstacles, *attempt.obstacles])
+        return replace(run, obstacles=[*obstacles, *run.obstacles])
 
 
-def could_explain(failed: Statement, attempt: JudgedRun) -> bool:
-    """A failed `import *` could hold any name, but then the answer has raised an error."""
-    verdict = attempt.verdict
+def could_explain(failed: Statement, run: JudgedRun) -> bool:
+    """Whether a statement's failure could explain why a run lost points.
+
+    A failed `import *` could have provided any name. But had the answer needed one, it would have
+    raised an error or not been found.
+    """
+    verdict = run.verdict
     return not failed.is_star_import or verdict.has_error or verdict.state == "not started"
 
 
 def _with_failures(
     exercise: Exercise,
-    attempt: JudgedRun,
+    run: JudgedRun,
     outcomes: list[tuple[Statement, StepReport]],
     is_undefined: bool,
 ) -> JudgedRun:
-    """Tell the student of the statements that failed before their answer was called."""
-    verdict = attempt.verdict
+    """Return the run, with a verdict that tells of the statements which failed before the call."""
+    verdict = run.verdict
     imports_checker = any(re.match(f"(from|import) {CLOSED}", s.source) for s, _ in outcomes)
     failures = [
         f"{statement.source.splitlines()[0][:100]}: {report.error[:400]}"
@@ -112,5 +116,5 @@ def _with_failures(
         return JudgedRun(no_points(exercise, finding))
     if failures:
         note = f"A statement that the answer needs failed. {failures[0].splitlines()[0]}"
-        return replace(attempt, verdict=replace(verdict, note=note))
-    return attempt
+        return replace(run, verdict=replace(verdict, note=note))
+    return run

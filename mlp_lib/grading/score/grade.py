@@ -20,7 +20,7 @@ from .holds import holds_on
 from .instructor_tests import LESSONS_CELL_FAILED, Tests
 from .result import Result, TestResult
 
-ATTEMPTS_IN_TROUBLE = 3
+MAX_TRIES = 3  # at grading a notebook, when the fault is not the student's
 NEVER_RUN = TestResult(0, "The grader gave up before this test.", could_improve=True)
 
 
@@ -30,8 +30,14 @@ Watcher = Callable[[Result], None]  # is shown the result so far, whenever it ha
 def grade_best(
     candidates: Sequence[Submission], runner: Runner, seed: int, watch: Watcher | None = None
 ) -> Result:
-    """Of several notebooks with different work. The first is the one under the lesson's name."""
-    results = [grade(one, runner, seed, None if i else watch) for i, one in enumerate(candidates)]
+    """Grade each of a submission's notebooks, and return the best result.
+
+    It gets a hold unless it covers all the others. Only the first candidate is watched: that is the
+    one named after the lesson, if there is one.
+    """
+    first, *others = candidates
+    results = [grade(first, runner, seed, watch)]
+    results += [grade(other, runner, seed) for other in others]
     best = max(results, key=lambda one: (one.points, _length_of_writing(one)))
     is_clear = all(_covers(best, other) for other in results)
     names = listed(candidate.name for candidate in candidates)
@@ -45,7 +51,7 @@ def _length_of_writing(result: Result) -> int:
 
 
 def _covers(best: Result, other: Result) -> bool:
-    """Whether the other has no more points in any cell, and no other written answer."""
+    """Whether `other` has no holds, no more points in any cell, and no other written answer."""
 
     def covers(name: str, points: float | None) -> bool:
         if points is not None:
@@ -66,7 +72,7 @@ def grade(
     with_margin: bool = True,
 ) -> Result:
     """Grade one notebook. Without the margin for noise, it gets what `check` would show."""
-    for attempts_left in reversed(range(ATTEMPTS_IN_TROUBLE)):
+    for tries_left in reversed(range(MAX_TRIES)):
         try:
             with TimeBudget(runner) as budget:
                 grading = _Grading(submission, budget, seed, with_margin)
@@ -76,12 +82,14 @@ def grade(
                         watch(grading.result())
             break
         except Trouble:
-            if not attempts_left:
+            if not tries_left:
                 raise
     return grading.result()
 
 
 class _Grading:
+    """The grading of one notebook, in stages. `result` can be called after any of them."""
+
     def __init__(self, submission: Submission, budget: TimeBudget, seed: int, with_margin: bool):
         self.submission, self.budget = submission, budget
         self.copy, self.lesson = submission.copy, submission.copy.lesson
@@ -90,6 +98,7 @@ class _Grading:
         self.gave_up: dict[str, str] = {}  # why, by test
 
     def stages(self) -> Iterator[Callable[[], None]]:
+        """Yield the stages to call: the exercises, the visible tests, and the hidden tests."""
         grader = self.exercises
         for stage in (grader.make_first_pass, grader.improve, grader.allow_for_bad_luck):
             yield from (partial(stage, exercise) for exercise in self.lesson.exercises.values())
@@ -99,7 +108,7 @@ class _Grading:
                 yield partial(self._run_tests, tests)
 
     def _run_tests(self, cells: list[LessonCell]) -> None:
-        """Run them on the answers alone, and any that fall short in the student's notebook."""
+        """Run tests on the answers alone, and any that fall short in the student's notebook."""
         files = self.submission.files
         if cells[0].has_hidden_tests:
             files = files.adding(self.lesson.support.for_hidden_tests)
@@ -144,7 +153,7 @@ class _Grading:
 
     def _answer(self, cell: LessonCell) -> Answer | None:
         best = self.exercises.best
-        homes = {name: attempt.home for name, attempt in best.items() if attempt.home is not None}
+        homes = {name: run.home for name, run in best.items() if run.home is not None}
         if cell.is_code and (code := code_for(self.copy, cell, homes)) != cell.source:
             return Answer(code)
         if cell.is_code and not cell.is_graded:
@@ -177,7 +186,11 @@ class _Grading:
 
 
 def _better_result(first: TestResult, in_order: TestResult) -> TestResult:
-    """Of equals, the run in order shows whether anything was in the way: it left nothing out."""
+    """Return the result with more points.
+
+    On a tie, the obstacle is that of the run in order, which left nothing out. But a failure of the
+    lesson's own cell is kept.
+    """
     if in_order.points > first.points:
         return in_order
     is_lessons_fault = first.obstacle == LESSONS_CELL_FAILED

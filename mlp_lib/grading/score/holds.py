@@ -15,6 +15,7 @@ from ..read.submission import Submission
 def holds_on(
     submission: Submission, verdicts: Mapping[str, Verdict], lost_points: bool
 ) -> Iterator[Hold]:
+    """Yield the holds that follow from a submission's files, cells and saved checks."""
     copy = submission.copy
     right = [name for name, verdict in verdicts.items() if verdict.state == "right"]
     settled = right if lost_points else [cell.grade_id for cell in copy.lesson.cells]
@@ -28,6 +29,7 @@ def holds_on(
 
 
 def _saw_more(submission: Submission, verdict: Verdict) -> Iterator[Hold]:
+    """Yield a hold if a saved check of the same code showed more than the verdict gives."""
     copy, name = submission.copy, verdict.exercise
     records, files = copy.notebook.saved_checks, submission.files.contents
     share = saved_checks.best_share(records, name, copy.statements, files)
@@ -37,6 +39,7 @@ def _saw_more(submission: Submission, verdict: Verdict) -> Iterator[Hold]:
 
 
 def _newer_python(copy: StudentCopy, name: str) -> Iterator[Hold]:
+    """Yield a hold if code behind an answer does not parse, and a newer Python saved it."""
     theirs, ours = copy.notebook.python_version, sys.version_info[:2]
     if theirs <= ours:
         return
@@ -53,14 +56,13 @@ def _newer_python(copy: StudentCopy, name: str) -> Iterator[Hold]:
 
 
 def _files_left_out(submission: Submission) -> Iterator[Hold]:
-    """Any that the code could be using: a module, or a file that it names."""
+    """Yield a hold if a file that was left out is a module, or is one that the code names."""
     files = submission.files
     modules = [
-        data.decode(errors="replace") for n, data in files.contents.items() if n[-3:] == ".py"
+        data.decode(errors="replace") for n, data in files.contents.items() if n.endswith(".py")
     ]
     code = "\n".join([*(code.source for code in submission.copy.code), *modules])
     paths = map(PurePosixPath, files.left_out)
-    if used := [
-        str(p) for p in paths if p.suffix == ".py" or p.stem in code or f"*{p.suffix}" in code
-    ]:
+    used = [str(p) for p in paths if p.suffix == ".py" or p.stem in code or f"*{p.suffix}" in code]
+    if used:
         yield Hold("files-left-out", {"files": listed(used)})

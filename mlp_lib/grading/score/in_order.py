@@ -14,7 +14,7 @@ from ..read.statements import statements_of
 from ..read.student_copy import StudentCopy
 from ..run.in_order import InOrderTask, Shares
 from ..run.steps import Step
-from ..run.time_budget import PastLimit, StepReport
+from ..run.time_budget import FatalStep, PastLimit, StepReport
 from .first_pass import FirstPass
 from .judging import JudgedRun
 
@@ -22,7 +22,10 @@ MAX_CHECKPOINTS_TRIED = 20
 
 
 def steps_of(cells: list[CodeCell], at_the_end: list[str]) -> list[Step]:
-    """Leave out the course's cells that nothing needs, and the ends of those that are needed."""
+    """Return the steps that run these cells, without the course's code that nothing needs.
+
+    `at_the_end` has the names whose values are wanted once the last cell has run.
+    """
     steps = []
     for index, (code, count) in enumerate(zip(cells, needed(cells, at_the_end), strict=True)):
         is_whole = code.source.lstrip().startswith("%%") or any(s.error for s in code.statements)
@@ -33,7 +36,7 @@ def steps_of(cells: list[CodeCell], at_the_end: list[str]) -> list[Step]:
 
 @dataclass
 class RunsInOrder:
-    """Those of one exercise."""
+    """Makes the runs in order for one exercise."""
 
     exercise: Exercise
     copy: StudentCopy
@@ -47,24 +50,36 @@ class RunsInOrder:
         self._budget, self._judging = self.first_pass.budget, self.first_pass.judging
         self._reports: dict[int, StepReport] = {}
 
-    def attempts(self, cells: list[CodeCell]) -> Iterator[JudgedRun]:
-        """Yield attempts until the caller has one with full marks. Raises PastLimit."""
+    def judged_runs(self, cells: list[CodeCell]) -> Iterator[JudgedRun]:
+        """Yield one run after another, so that the caller can stop at full marks.
+
+        Raise PastLimit if a limit of the grader's may have cost points.
+        """
         steps = steps_of(cells, [self.exercise.name])
         self._skip_known_loops(steps)
         yield from self._at_each_checkpoint(steps)
         self._note_obstacles(steps)
         unrun = {i: self._unrun(steps[i], report) for i, report in self._reports.items()}
-        fatal = {i: one for i, step in enumerate(steps) if (one := self._budget.fatal_in(step))}
+        fatal = self._fatal_steps(steps)
         safe = [step for index, step in enumerate(steps) if index not in fatal]
         if any(one.kept for one in fatal.values()):
             yield from self._at_each_checkpoint(safe)
-        if self._matter([s for index in unrun.keys() - fatal.keys() for s in unrun[index]]):
+        skipped_by_errors = [s for index in unrun.keys() - fatal.keys() for s in unrun[index]]
+        if self._could_affect_answer(skipped_by_errors):
             yield self._statement_by_statement(safe)
         # On the student's machine, a cell has no limits.
         for index, one in fatal.items():
-            if one.is_limit and self._matter(unrun[index]):
+            if one.is_limit and self._could_affect_answer(unrun[index]):
                 first_line = steps[index].source.strip().partition("\n")[0][:60]
                 raise PastLimit(f"may need a cell that the grader's limits stopped: {first_line}")
+
+    def _fatal_steps(self, steps: list[Step]) -> dict[int, FatalStep]:
+        """Return how each step that ended its process did so, by the step's index."""
+        found = {}
+        for index, step in enumerate(steps):
+            if fatal := self._budget.fatal_in(step):
+                found[index] = fatal
+        return found
 
     def _skip_known_loops(self, steps: list[Step]) -> None:
         """Stop each cell before any statement that would run into the same time limit again."""
@@ -79,23 +94,31 @@ class RunsInOrder:
                     self._budget.stop_before(step, statement.number, reason)
 
     def _at_each_checkpoint(self, steps: list[Step]) -> Iterator[JudgedRun]:
-        at_the_end, transcript = self._attempt(steps, None)
+        """Yield a run to the end, and then one to each checkpoint that is worth trying."""
+        run, transcript = self._run_to(steps, None)
         self._reports = self._budget.reports(steps, transcript)
-        yield from at_the_end
+        if run:
+            yield run
         checkpoints = _worth_trying(transcript)
         for checkpoint in checkpoints[:MAX_CHECKPOINTS_TRIED]:
-            yield from self._attempt(steps, checkpoint)[0]
+            run, _ = self._run_to(steps, checkpoint)
+            if run:
+                yield run
         if len(checkpoints) > MAX_CHECKPOINTS_TRIED:
             raise PastLimit(f"checks or defines it over {MAX_CHECKPOINTS_TRIED} times")
 
-    def _attempt(
+    def _run_to(
         self, steps: list[Step], checkpoint: int | None
-    ) -> tuple[list[JudgedRun], Transcript]:
-        """There is no attempt if there is no such function at that checkpoint."""
+    ) -> tuple[JudgedRun | None, Transcript]:
+        """Run to a checkpoint, or to the end for None, and judge the answer there.
+
+        Return that run and its first transcript. The run is None if there is no such function at
+        that point, or if it is a slow one that has been judged before.
+        """
         exercise, owner = self.exercise, object()
         transcripts: list[Transcript] = []
 
-        def run(job: Job) -> Transcript:
+        def run_job(job: Job) -> Transcript:
             def task(live: list[Step]) -> InOrderTask:
                 return InOrderTask(live, exercise.name, job, self.shares, checkpoint)
 
@@ -104,14 +127,19 @@ class RunsInOrder:
             )
             return transcripts[-1]
 
-        attempt = self._judging.judge(exercise, run)
+        run = self._judging.judge(exercise, run_job)
         places = [message.get("defined_in") for message in transcripts[0].messages]
         homes = [steps[i].cell for i in places if type(i) is int and 0 <= i < len(steps)]
-        return [replace(attempt, home=homes[0])] if attempt and homes else [], transcripts[0]
+        if not run or not homes:
+            return None, transcripts[0]
+        return replace(run, home=homes[0]), transcripts[0]
 
     def _note_obstacles(self, steps: list[Step]) -> None:
+        """Add to `obstacles` each statement that met one, if that could have cost points."""
         for index, report in self._reports.items():
-            for statement in _statements(steps[index]) if report.obstacle else []:
+            if not report.obstacle:
+                continue
+            for statement in _statements(steps[index]):
                 has_failed = report.error and statement.number == report.statement
                 is_suspect = has_failed or may_catch_errors(statement.source)
                 if is_suspect and self._could_cost_points(statement):
@@ -120,10 +148,13 @@ class RunsInOrder:
     def _could_cost_points(self, failed: Statement) -> bool:
         if failed.source.lstrip().startswith("%%"):  # which could set any name that it holds
             return bool(failed.reads & self.copy.effects.behind(self.exercise.name))
-        return self._matter(self._with_dependents(failed))
+        return self._could_affect_answer(self._with_dependents(failed))
 
     def _with_dependents(self, failed: Statement) -> list[Statement]:
-        """After `text = input()` fails, so does `set_up(text)`."""
+        """Return a failed statement, and the student's statements that read what it binds.
+
+        After `text = input()` fails, so does `set_up(text)`.
+        """
         effects = self.copy.effects
         own = [statement for code in self.copy.code for statement in code.own]
         return [failed, *(s for s in own if effects.called(s.reads_now) & failed.binds)]
@@ -133,8 +164,8 @@ class RunsInOrder:
         own = self.copy.code[step.cell or 0].own if report.error else ()
         return [s for s in _statements(step) if s in own and s.number >= report.statement]
 
-    def _matter(self, statements: list[Statement]) -> bool:
-        """Whether they could make or change something that the answer uses."""
+    def _could_affect_answer(self, statements: list[Statement]) -> bool:
+        """Whether these statements could make or change something that the answer uses."""
         if not statements:
             return False
         effects = self.copy.effects
@@ -143,7 +174,10 @@ class RunsInOrder:
         return bool(is_used) or any(s.reflects or s.is_star_import for s in statements)
 
     def _statement_by_statement(self, steps: list[Step]) -> JudgedRun:
-        """The rescue for a cell that fails here halfway, or that has a broken line."""
+        """Judge the answer after running each statement on its own.
+
+        This rescues a cell that fails here halfway, or that has a broken line.
+        """
         statements = [
             statement
             for step in steps
@@ -160,7 +194,10 @@ def _statements(step: Step) -> list[Statement]:
 
 
 def _worth_trying(transcript: Transcript) -> list[int]:
-    """Every check, and each definition that neither a check nor the end saw. The latest first."""
+    """Return the numbers of the checkpoints to observe at, the latest first.
+
+    They are every check, and each definition that neither a check nor the end of the run saw.
+    """
     messages = transcript.messages
     checkpoints = [(m["checkpoint"], str(m.get("function"))) for m in messages if "checkpoint" in m]
     seen = {function for kind, function in checkpoints if kind == "checked"}

@@ -29,41 +29,52 @@ Layout = list[CodeCell | LessonCell]  # the cells to run, with the tests among t
 
 @dataclass(frozen=True)
 class Tests:
+    """Runs an instructor's test cells on one submission. Results are by grade id."""
+
     copy: StudentCopy
     verdicts: Mapping[str, Verdict]
     files: Files
     budget: TimeBudget
 
     def with_answers_put_in(self, tests: list[LessonCell]) -> dict[str, TestResult]:
-        """Run them in the course's own notebook."""
+        """Run the tests in the course's own notebook, with the student's answers put in."""
         layout: Layout = []
         for cell in self.copy.lesson.cells:
             if cell.is_code and cell.is_answer:
                 lines = lines_for(self.copy, cell)
-                layout += [_own(line.statement.source) for line in lines]
+                layout += [_students_cell(line.statement.source) for line in lines]
             else:
                 layout += _course_cell(cell)
         return self._run(layout, tests, has_answers_put_in=True)
 
     def in_order(self, tests: list[LessonCell]) -> dict[str, TestResult]:
-        """Run them in the student's notebook, with any course cell that it lacks put back."""
-        copy, layout = self.copy, []
-        waiting = list(copy.lesson.cells)
-        for code, original in zip(copy.code, copy.originals, strict=True):
-            due = waiting.index(original) + 1 if original in waiting else 0
-            passed, waiting = waiting[:due], waiting[due:]
-            layout += [part for cell in passed[:-1] for part in _course_cell(cell)]
-            layout += [] if original and original.is_test and not code.own else [code]
-            for cell in passed[-1:]:
-                is_intact = cell.is_given and set(cell.statements) <= set(code.statements)
-                layout += [] if is_intact else _course_cell(cell)
+        """Run the tests in the student's notebook, with any course cell that it lacks put back."""
+        layout: Layout = []
+        waiting = list(self.copy.lesson.cells)  # those that the layout has not come to yet
+        for code, original in zip(self.copy.code, self.copy.originals, strict=True):
+            due = None
+            if original in waiting:
+                *skipped, due = waiting[: waiting.index(original) + 1]
+                waiting = waiting[len(skipped) + 1 :]
+                layout += [part for cell in skipped for part in _course_cell(cell)]
+            is_unchanged_test = original and original.is_test and not code.own
+            if not is_unchanged_test:
+                layout.append(code)
+            if due:
+                is_intact = due.is_given and set(due.statements) <= set(code.statements)
+                if not is_intact:
+                    layout += _course_cell(due)
         layout += [part for cell in waiting for part in _course_cell(cell)]
         return self._run(layout, tests, has_answers_put_in=False)
 
     def _run(
         self, layout: Layout, tests: list[LessonCell], has_answers_put_in: bool
     ) -> dict[str, TestResult]:
-        """`tests` are all hidden or all visible, since what one holds could be printed later."""
+        """Run a layout down to the last of `tests`, and score those.
+
+        They must be all hidden or all visible, since a visible test could print what a hidden one
+        held.
+        """
         places = {i: part for i, part in enumerate(layout) if any(part is test for test in tests)}
         hidden = tests[0].has_hidden_tests
         cells = [
@@ -83,9 +94,7 @@ class Tests:
         reports |= {index: StepReport() for index in places if not cells[index].statements}
         obstacles = {steps[index].cell or 0: one.obstacle for index, one in by_step.items()}
         for step in steps:
-            is_lessons = (
-                step.time_factor == GIVEN_CELL_TIME_FACTOR and not cells[step.cell or 0].own
-            )
+            is_lessons = _is_lessons_own(cells[step.cell or 0])
             if is_lessons and has_answers_put_in and self.budget.fatal_in(step):
                 obstacles[step.cell or 0] = LESSONS_CELL_FAILED
         return {
@@ -98,13 +107,16 @@ class Tests:
         }
 
     def _test_code(self, cell: LessonCell, hidden: bool, is_wanted: bool) -> CodeCell:
+        """Return a test cell to run, with its checks replaced by their scores.
+
+        `hidden` includes its hidden tests, and `is_wanted` makes it a goal of the run.
+        """
         source = cell.full_source if hidden else cell.source
         if cell.checked:
             scores = {name: (v.points, v.max_points) for name, v in self.verdicts.items()}
             source = check_calls.with_scores(to_python(source), scores)
-        return CodeCell(
-            source, goals=frozenset(statements_of(source) * is_wanted), time_factor=TEST_TIME_FACTOR
-        )
+        goals = statements_of(source) if is_wanted else ()
+        return CodeCell(source, goals=frozenset(goals), time_factor=TEST_TIME_FACTOR)
 
     def _result(self, cell: LessonCell, report: StepReport | None) -> TestResult:
         if report is None:
@@ -125,7 +137,7 @@ class Tests:
 
 
 def _obstacle_for(test: int, cells: list[CodeCell], obstacles: Mapping[int, str]) -> str:
-    """Return one that was met in a test, in the lesson's cells, or in code that the test uses."""
+    """Return an obstacle met in a test, in the lesson's cells, or in code that the test uses."""
     suspects = [index for index, obstacle in obstacles.items() if obstacle and index <= test]
     if not suspects:
         return ""
@@ -134,15 +146,23 @@ def _obstacle_for(test: int, cells: list[CodeCell], obstacles: Mapping[int, str]
     used = set().union(*map(effects.behind, read))
     for index in reversed(suspects):
         cell = cells[index]
-        is_lessons = not cell.own and cell.time_factor == GIVEN_CELL_TIME_FACTOR
+        is_lessons = _is_lessons_own(cell)
         is_used = effects.changed_by(cell.statements) & used
         if index == test or is_lessons or is_used or any(s.is_star_import for s in cell.own):
             return obstacles[index]
     return ""
 
 
+def _is_lessons_own(cell: CodeCell) -> bool:
+    """Whether a cell is one that the lesson provides, with nothing of the student's in it."""
+    return not cell.own and cell.time_factor == GIVEN_CELL_TIME_FACTOR
+
+
 def points_for(value: str, cell: LessonCell) -> float:
-    """As nbgrader reads a cell's last value: all but a number from 0 upwards is full marks."""
+    """Return the points that a test cell earns, given the text of its last value.
+
+    As in nbgrader, a number from 0 upwards is the points, and anything else is full marks.
+    """
     try:
         points = float(value)
     except ValueError:
@@ -152,11 +172,12 @@ def points_for(value: str, cell: LessonCell) -> float:
     return points if points >= 0 else cell.points
 
 
-def _own(source: str) -> CodeCell:
+def _students_cell(source: str) -> CodeCell:
     return CodeCell(source, own=frozenset(statements_of(source)))
 
 
 def _course_cell(cell: LessonCell) -> Layout:
+    """Return what a lesson's cell adds to a layout: its given code, its test, or nothing."""
     if cell.is_given:
         return [CodeCell(cell.full_source, time_factor=GIVEN_CELL_TIME_FACTOR)]
     return [cell] if cell.is_test and not cell.is_only_a_check else []

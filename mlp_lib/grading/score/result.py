@@ -10,7 +10,7 @@ from ..read.written_answers import Answer
 
 @dataclass(frozen=True)
 class TestResult:
-    """Of one of an instructor's own test cells."""
+    """The result of one of an instructor's own test cells."""
 
     points: float
     output: str  # for the student: nothing that a hidden test printed or raised
@@ -21,6 +21,8 @@ class TestResult:
 
 @dataclass(frozen=True)
 class Result:
+    """The scores, answers and holds of one graded notebook."""
+
     verdicts: dict[str, Verdict] = field(default_factory=dict)  # by exercise
     tests: dict[str, TestResult] = field(default_factory=dict)  # the rest is by grade id
     answers: dict[str, Answer | None] = field(default_factory=dict)  # None for no response
@@ -32,4 +34,5 @@ class Result:
 
     @property
     def points(self) -> float:
+        """The total of the automatic scores."""
         return sum(filter(None, self.scores.values()))
