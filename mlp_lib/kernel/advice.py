@@ -30,6 +30,7 @@ MAX_LINES = 5  # of a stack
 
 
 def load_ipython_extension(shell: Any) -> None:
+    """Install the short errors and the note after each cell. IPython calls this on loading."""
     if not shell.custom_exceptions:  # IPython has room for one handler, and another's comes first
         shell.set_custom_exc((Exception, KeyboardInterrupt), _show)
     if next_step.after_cell not in shell.events.callbacks["post_run_cell"]:
@@ -37,8 +38,9 @@ def load_ipython_extension(shell: Any) -> None:
 
 
 def _show(shell: Any, kind: type, error: BaseException, stack: TracebackType, **_: Any) -> None:
+    """Show an error: in a few lines where that helps, and otherwise as IPython would."""
     frames = traceback.extract_tb(stack)
-    has_run = frames[0].name == "run_code"  # as against a cell that could not be compiled
+    has_run = frames[0].name == "run_code"  # false for a cell that could not be compiled
     if has_run and not hasattr(error, "_render_traceback_"):
         cell = RunningCell.find(shell, shell.history_manager.input_hist_raw[-1])
         if text := _in_a_few_lines(error, frames, cell):
@@ -49,19 +51,24 @@ def _show(shell: Any, kind: type, error: BaseException, stack: TracebackType, **
 def _in_a_few_lines(
     error: BaseException, frames: traceback.StackSummary, cell: RunningCell
 ) -> str | None:
-    """Return None where the whole traceback is of more use, as in a student's own cell."""
+    """Return a short text to show in place of an error's traceback.
+
+    Return None where the whole traceback is of more use, as in a student's own cell.
+    """
     if isinstance(error, NameError) and (text := _skipped_cell(error, cell)):
         return text
     if isinstance(error, NotImplementedError) and (name := _blank_answer(error, frames[-1])):
         vars(error)[next_step.EXERCISE] = name
         return f"This cell needs {name}, which is still blank."
-    if "mlp_lib.checking.capture" not in sys.modules:
+    if "mlp_lib.checking.capture" not in sys.modules:  # this kernel is not using the course
         return None
     if isinstance(error, KeyboardInterrupt):
-        return "\n".join(["Interrupted, so this cell did not finish. It was at:", *_own(frames)])
+        return "\n".join(
+            ["Interrupted, so this cell did not finish. It was at:", *_own_lines(frames)]
+        )
     if not cell.is_the_courses or not next_step.has_failed_check():
         return None
-    return "\n".join([_message_of(error), "It was at:", *_own(frames)])
+    return "\n".join([_message_of(error), "It was at:", *_own_lines(frames)])
 
 
 def _message_of(error: BaseException) -> str:
@@ -75,7 +82,7 @@ def _message_of(error: BaseException) -> str:
         return "This cell ran out of memory."
 
 
-def _own(frames: traceback.StackSummary) -> list[str]:
+def _own_lines(frames: traceback.StackSummary) -> list[str]:
     """Return where the notebook's own code stood, without the depths of MXNet below it."""
     from ..checking.capture import is_library
 
@@ -94,6 +101,11 @@ def _blank_answer(error: BaseException, last: traceback.FrameSummary) -> str | N
 
 
 def _skipped_cell(error: NameError, cell: RunningCell) -> str | None:
+    """Explain a NameError by the cell that should have made the name, or return None.
+
+    What to do about it is noted on the error, for next_step.py to show.
+    """
+
     def is_made_in(sources: list[str]) -> bool:
         return any(error.name in _names_bound(source) for source in sources)
 

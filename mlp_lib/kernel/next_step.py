@@ -19,7 +19,7 @@ FILL_IN = "Put your code in place of its `raise NotImplementedError()`, run that
 STOPPED = "Python stopped at this cell, because of the error above."
 BOX = "border-left:5px solid #D55E00;background:#D55E0018;padding:8px 12px;line-height:1.5"
 # Cells take their true height only once in view, so one scroll falls short.
-COME_HERE = """<script>{
+SCROLL_HERE = """<script>{
 const here = document.currentScript?.parentNode;
 const isInView = () => {
   const [box, page] = [here, here.closest(".jp-WindowedPanel-outer") ?? document.body]
@@ -38,7 +38,7 @@ def note_check(exercise: str, state: str, message: str) -> None:
     if state == "right":
         _advice.pop(exercise, None)
     elif state == "not started":
-        _advice[exercise] = _finish(exercise)
+        _advice[exercise] = _advice_for_blank(exercise)
     else:
         _advice[exercise] = (
             f"Fix {exercise} first, and run its check again. That check said: {message}"
@@ -46,19 +46,25 @@ def note_check(exercise: str, state: str, message: str) -> None:
 
 
 def has_failed_check() -> bool:
+    """Whether any exercise's latest check in this kernel did not pass."""
     return bool(_advice)
 
 
 def after_cell(result: Any) -> None:
-    """IPython calls this after each cell."""
-    error = result.error_before_exec or result.error_in_exec if result else None
-    if not result or not (error or _advice) or os.environ.get("NBGRADER_EXECUTION"):
+    """Show what to do next, if a cell failed or the lesson ended with a check not passed.
+
+    IPython calls this after each cell.
+    """
+    if not result or os.environ.get("NBGRADER_EXECUTION"):
+        return
+    error = result.error_before_exec or result.error_in_exec
+    if not error and not _advice:
         return
     cell = RunningCell.find(get_ipython(), result.info.raw_cell)
     if error and (cell.is_in_a_lesson or _advice):
         _show(_after_error(error, cell))
     elif not error and cell.is_last:
-        _show(f"The lesson has run to its end, but not every check passes. {_first(_advice)}")
+        _show(f"The lesson has run to its end, but not every check passes. {_earliest(_advice)}")
 
 
 def _after_error(error: BaseException, cell: RunningCell) -> str:
@@ -66,22 +72,22 @@ def _after_error(error: BaseException, cell: RunningCell) -> str:
         return str(step)
     advice = dict(_advice)
     if blank := getattr(error, EXERCISE, None):
-        advice[blank] = _finish(blank)
+        advice[blank] = _advice_for_blank(blank)
     elif cell.answers and not isinstance(error, KeyboardInterrupt):
         advice[cell.answers] = f"Fix {cell.answers} first: its cell does not run."
-    return f"{STOPPED} {_first(advice)}" if advice else STOPPED
+    return f"{STOPPED} {_earliest(advice)}" if advice else STOPPED
 
 
-def _finish(exercise: str) -> str:
+def _advice_for_blank(exercise: str) -> str:
     return f"Finish {exercise} first. {FILL_IN}"
 
 
-def _first(advice: dict[str, str]) -> str:
+def _earliest(advice: dict[str, str]) -> str:
     """Return the advice for the exercise that comes first in the lesson."""
     return advice[min(advice, key=lambda name: len(checked_before(name)))]
 
 
 def _show(text: str) -> None:
     prose = re.sub("`([^`]+)`", r"<code>\1</code>", escape(text, quote=False))
-    html = f'<div class="tex2jax_ignore mathjax_ignore" style="{BOX}">{prose}</div>{COME_HERE}'
+    html = f'<div class="tex2jax_ignore mathjax_ignore" style="{BOX}">{prose}</div>{SCROLL_HERE}'
     display({"text/plain": text, "text/html": html}, raw=True)

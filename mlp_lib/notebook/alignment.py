@@ -14,9 +14,10 @@ COMPARED = 1000  # characters, from the start of each
 
 
 class Alignment:
-    """Pairs each cell of the lesson with at most one of theirs, by the surest sign that there is.
+    """Pairs each cell of a lesson with at most one of a student's ("theirs").
 
-    Cells are given by their index.
+    It tries the surest sign first: grade ids, then cell ids, the same text, and similar text. Cells
+    are given by their index.
     """
 
     def __init__(self, theirs: Notebook, lesson: Notebook):
@@ -67,6 +68,7 @@ class Alignment:
         return [index for index in range(len(self._lesson)) if index not in self.pairs]
 
     def _pair_by(self, key_of: Callable[[Cell], Hashable]) -> None:
+        """Pair the unpaired cells that have the same key, in order. An empty key pairs nothing."""
         waiting = defaultdict(list)
         for index in self._their_unpaired():
             waiting[key_of(self._theirs[index])].append(index)
@@ -76,6 +78,7 @@ class Alignment:
                 self.pairs[index] = waiting[key].pop(0)
 
     def _pair_by_likeness(self, is_candidate: Callable[[Cell], bool]) -> None:
+        """Pair each unpaired lesson cell that is not in their stamp with the closest candidate."""
         by_text = {}
         for index in reversed(self._their_unpaired()):
             if is_candidate(self._theirs[index]):
@@ -87,7 +90,7 @@ class Alignment:
                     self.pairs[index] = by_text.pop(text)
 
     def _pair_written_answers(self) -> None:
-        """Pair each with the text that stands below its question."""
+        """Pair each unpaired written answer with the Markdown below their copy of its question."""
         unpaired = self._their_unpaired()
         for index in self._lessons_unpaired():
             answer = self._lesson[index]
@@ -104,5 +107,5 @@ def first_function(cell: Cell) -> str:
 
 
 def is_colab_setup(cell: Cell) -> bool:
-    """By its tag or, where that is lost, by its text."""
+    """Whether a cell sets a lesson up on Colab: by its tag or, if that is lost, its text."""
     return cell.is_setup or "\ndef set_up_colab(" in cell.source

@@ -13,7 +13,10 @@ MAX_POINTS = 1e6
 
 
 def lookup(value: Any, kind: Any, *path: str) -> Any:
-    """Return what lies at the end of a path of keys, or None unless it is of this kind."""
+    """Return what lies at the end of a path of keys, or None unless it is of this kind.
+
+    `lookup(cell, str, "metadata", "id")` is `cell["metadata"]["id"]`, if that is there and a str.
+    """
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, kind) else None
@@ -36,7 +39,7 @@ class Cell:
 
     @cached_property
     def digest(self) -> str:
-        """Of its text, whatever the spacing."""
+        """A digest of its text, which ignores spacing."""
         return stamp.digest_of(self.source)
 
     @property
@@ -49,7 +52,7 @@ class Cell:
 
     @cached_property
     def id(self) -> str:
-        """Colab keeps it in the metadata."""
+        """The cell's id, or "". Colab keeps it in the metadata."""
         return lookup(self.fields, str, "id") or lookup(self.metadata, str, "id") or ""
 
     @cached_property
@@ -113,7 +116,7 @@ class Cell:
 
     @property
     def checksum(self) -> str:
-        """Of the cell as it was handed out."""
+        """nbgrader's checksum of the cell as it was handed out."""
         return self._setting("checksum", str) or ""
 
     def with_points(self, points: float) -> Json:

@@ -10,6 +10,8 @@ from .cell import Cell, Json, lookup
 
 @dataclass(frozen=True, eq=False)
 class Notebook:
+    """A view of a notebook's JSON, which is in `fields`."""
+
     fields: Json
     cells: list[Cell]
     repairs: list[str] = field(default_factory=list)  # what it took to read the file
@@ -25,13 +27,13 @@ class Notebook:
 
     @property
     def language(self) -> str:
-        """In lower case. It is empty if the notebook does not say."""
+        """The kernel's language in lower case, or "" if the notebook does not say."""
         name = lookup(self.metadata, str, "kernelspec", "language")
         return (name or lookup(self.metadata, str, "language_info", "name") or "").lower()
 
     @property
     def python_version(self) -> tuple[int, ...]:
-        """Of the Python that saved it, such as (3, 12). It is empty if that is not known."""
+        """The version of the Python that saved it, such as (3, 12), or () if that is unknown."""
         version = lookup(self.metadata, str, "language_info", "version") or ""
         return tuple(map(int, re.findall("[0-9]{1,3}", version[:9])[:2]))
 
@@ -58,7 +60,7 @@ class Notebook:
 
     @cached_property
     def exact_stamp(self) -> frozenset[str]:
-        """The same, with their spacing."""
+        """Like `stamp`, but with digests that take spacing into account."""
         return self._noted("exact")
 
     @cached_property

@@ -23,7 +23,7 @@ STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
 class UnreadableNotebook(CourseError):
-    """Its message says what is wrong with the file."""
+    """A file cannot be read as a notebook. The message says what is wrong with it."""
 
 
 def read_notebook(path: Path) -> Notebook:
@@ -34,6 +34,7 @@ def read_notebook(path: Path) -> Notebook:
 
 
 def parse_notebook(data: bytes) -> Notebook:
+    """Parse a notebook's bytes, or raise UnreadableNotebook."""
     encoding = json.detect_encoding(data)
     if len(data) > MAX_CONTAINERS:
         _refuse_too_many_values(data.decode(encoding, errors="replace"))
@@ -62,7 +63,10 @@ def parse_notebook(data: bytes) -> Notebook:
 
 
 def _refuse_too_many_values(text: str) -> None:
-    """Count the brackets and commas outside strings, a piece at a time, before any are parsed."""
+    """Raise UnreadableNotebook if parsing this JSON would take too much memory.
+
+    It counts the brackets and commas outside strings, a piece at a time.
+    """
     containers = values = start = 0
     while start < len(text):
         strings = UP_TO_1000_STRINGS.match(text, start)

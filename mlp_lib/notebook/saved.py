@@ -32,7 +32,10 @@ class RunningCell:
 
     @classmethod
     def find(cls, shell: Any, source: str) -> "RunningCell":
-        """JupyterLab sends a cell's id with its code. Others' cells are found by their text."""
+        """Find the cell with this source in the saved notebooks.
+
+        JupyterLab sends a cell's id with its code. With other front ends, it is found by its text.
+        """
         cell_id = lookup(getattr(shell, "parent_header", None), str, "metadata", "cellId")
         lessons = [one for one in saved_notebooks() if _is_lesson(one)]
         if not lessons and "mlp_lib.student" in sys.modules and "google.colab" in sys.modules:
@@ -59,7 +62,7 @@ class RunningCell:
 
     @property
     def code_above(self) -> list[str]:
-        """All the lesson's code, if the cell's place is not known."""
+        """The code cells above it, or all of the lesson's if its place is not known."""
         return [cell.source for cell in self._code[: self.place]]
 
     @property

@@ -1,4 +1,4 @@
-"""A released lesson lists a digest of each of its cells in its metadata.
+"""A lesson's *stamp*: a digest of each of its cells, listed in its metadata on release.
 
 So in a notebook made from any version, what the course wrote can be told from what a student did.
 """
@@ -20,11 +20,12 @@ BOTH_CHANGED = (
 
 
 def digest_of(source: str) -> str:
+    """Return a short digest of a cell's text, which ignores spacing."""
     return hashlib.sha256(" ".join(source.split()).encode()).hexdigest()[:12]
 
 
 def exact_digest_of(source: str) -> str:
-    """For an update, in which a fixed indent is a change too."""
+    """Return a digest that includes spacing. For an update, a fixed indent is a change too."""
     return hashlib.sha256(source.strip("\n").encode()).hexdigest()[:12]
 
 
@@ -36,17 +37,18 @@ def is_update_note(source: str) -> bool:
 
 @functools.cache
 def shipped() -> frozenset[str]:
-    """The package's own cells, for notebooks that have no stamp or have lost it."""
+    """Return the digests of the package's own cells, for notebooks that have no stamp."""
     return of_first_release().union(map(digest_of, shipped_sources()))
 
 
 @functools.cache
 def of_first_release() -> frozenset[str]:
-    """The lessons and the index of release 0.1.0, which has no stamps."""
+    """Return the digests of the lessons and the index of release 0.1.0, which has no stamps."""
     return frozenset(Path(__file__).with_name("cells-0.1.0.txt").read_text().split())
 
 
 def shipped_sources(kinds: tuple[str, ...] = ("code", "markdown")) -> list[str]:
+    """Return the text of each cell of these kinds, in the notebooks that the package ships."""
     paths = [*lesson_paths().values(), *LESSONS.glob(INDEX), *LESSONS.glob(PYTORCH_NOTEBOOK)]
     notebooks = [json.loads(path.read_bytes()) for path in paths]
     cells = [cell for notebook in notebooks for cell in notebook["cells"]]

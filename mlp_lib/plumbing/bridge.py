@@ -21,6 +21,7 @@ NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
 
 
 def find_spec(name: str, *_: Any) -> ModuleSpec | None:
+    """Return a spec that loads `mxnet` through this bridge, and None for any other module."""
     if name != "mxnet":
         return None
     runtime.require()
@@ -42,7 +43,7 @@ class _Loader(SourceFileLoader):
 
 @contextlib.contextmanager
 def _removed_names() -> Iterator[None]:
-    """While it loads, MXNet copies names that NumPy has since removed. Only MXNet is shown them."""
+    """Let MXNet alone see the names that NumPy has removed, which it copies as it loads."""
     import numpy
 
     original = vars(numpy)["__getattr__"]
@@ -65,7 +66,10 @@ def _removed_names() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _removed_distutils() -> Iterator[None]:
-    """Python 3.12 dropped distutils. MXNet only compares NumPy's version with it."""
+    """Supply a stand-in for distutils, which Python 3.12 dropped.
+
+    MXNet only compares NumPy's version with it.
+    """
 
     def numbers(version: str) -> list[int]:
         return [int(number) for number in re.findall(r"\d+", version)]
@@ -89,5 +93,8 @@ def _removed_function(name: str) -> Callable[..., NoReturn]:
 
 
 def _with_plain_numbers(convert: Callable[[list[str]], Any]) -> Callable[[list[str]], Any]:
-    """MXNet passes a shape to C as text, and NumPy 2 writes (2, 3) as `(np.int64(2), 3)`."""
+    """Wrap MXNet's conversion of arguments, so that `np.int64(2)` in their text becomes `2`.
+
+    MXNet passes a shape to C as text, and NumPy 2 can write (2, 3) as `(np.int64(2), 3)`.
+    """
     return lambda texts: convert([NUMPY_SCALAR.sub(r"\1", t) if "np." in t else t for t in texts])

@@ -1,3 +1,5 @@
+"""The error that users are shown as a plain message, with no traceback."""
+
 from __future__ import annotations
 
 import contextlib
@@ -5,7 +7,7 @@ from collections.abc import Iterator
 
 
 class CourseError(Exception):
-    """Something that the user can mend. The message says what, and is shown with no traceback."""
+    """Something that the user can fix. The message says what, and is shown with no traceback."""
 
     def _render_traceback_(self) -> list[str]:
         """IPython shows this in place of the stack."""
@@ -14,7 +16,10 @@ class CourseError(Exception):
 
 @contextlib.contextmanager
 def database_errors() -> Iterator[None]:
-    """SQLite and SQLAlchemy both give this name to a full disk, or a lock that is never freed."""
+    """Turn a database's OperationalError into a CourseError.
+
+    SQLite and SQLAlchemy both give that name to a full disk, or a lock that is never freed.
+    """
     try:
         yield
     except Exception as error:

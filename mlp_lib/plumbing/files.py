@@ -11,7 +11,10 @@ from typing import BinaryIO
 
 @contextlib.contextmanager
 def replacing(path: Path, mode: int | None = None) -> Iterator[BinaryIO]:
-    """A reader, or a run after a crash, sees the old file or the new one, never half of one."""
+    """Yield a file to write, which takes the place of `path` when the block ends.
+
+    A reader, or a run after a crash, sees the old file or the new one, never half of one.
+    """
     if path.is_dir():
         raise IsADirectoryError(errno.EISDIR, "it is a folder; name a file", str(path))
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -27,7 +30,7 @@ def replacing(path: Path, mode: int | None = None) -> Iterator[BinaryIO]:
 def write_atomically(
     path: Path, data: bytes, mode: int | None = None, durable: bool = False
 ) -> None:
-    """`durable` makes it whole after a power cut too, and is slow."""
+    """Write a file in one step. `durable` makes it survive a power cut too, and is slow."""
     with replacing(path, mode) as file:
         file.write(data)
         if durable:

@@ -21,7 +21,7 @@ class DataError(CourseError, ValueError):
 
 
 def read_split(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray]:
-    """The images and the labels of `train` or `t10k`."""
+    """Return the images and the labels of the split `train` or `t10k`."""
     pixels = read_idx(find_idx(folder, f"{split}-images", 3), 3)
     labels = read_idx(find_idx(folder, f"{split}-labels", 1), 1)
     if len(pixels) != len(labels):
@@ -30,7 +30,10 @@ def read_split(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def find_idx(folder: Path, stem: str, dimensions: int) -> Path:
-    """Copies of MNIST spell `train-images-idx3-ubyte` with a dash or a dot, packed or not."""
+    """Return the IDX file for a stem such as `train-images`, or raise DataError.
+
+    Copies of MNIST spell `train-images-idx3-ubyte` with a dash or a dot, and may be gzipped.
+    """
     names = [f"{stem}{mark}idx{dimensions}-ubyte{end}" for mark in "-." for end in ("", ".gz")]
     for name in names:
         if (folder / name).is_file():
@@ -39,6 +42,7 @@ def find_idx(folder: Path, stem: str, dimensions: int) -> Path:
 
 
 def read_idx(path: Path, dimensions: int) -> np.ndarray:
+    """Return the array of bytes in an IDX file, or raise DataError if it is damaged."""
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
             return _parse(file, dimensions)

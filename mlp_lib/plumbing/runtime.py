@@ -21,7 +21,7 @@ MXNET = "mxnet==1.7.0.post2" if sys.platform == "win32" else "mxnet==1.9.1"  # t
 
 
 class CannotRun(CourseError, ImportError):
-    pass
+    """MXNet cannot be imported on this machine. The message says what to do."""
 
 
 def processor() -> str:
@@ -32,6 +32,7 @@ def processor() -> str:
 
 
 def python_problem() -> str | None:
+    """Return why the course cannot run on this Python or processor, or None if it can."""
     major, minor = sys.version_info[:2]
     if (major, minor) < (3, 11):
         return f"This is Python {major}.{minor}, and the course needs Python 3.11 or later."
@@ -43,6 +44,7 @@ def python_problem() -> str | None:
 
 
 def numpy_problem() -> str | None:
+    """Return a message if NumPy is missing or too old, and otherwise None."""
     fix = "Run `python -m pip install --upgrade numpy`, then restart the kernel."
     try:
         import numpy
@@ -54,6 +56,7 @@ def numpy_problem() -> str | None:
 
 
 def mxnet_problem() -> str | None:
+    """Return a message if MXNet or a library that it needs is missing, and otherwise None."""
     folder = _mxnet_folder()
     if folder is None:
         return f"MXNet is not installed. Run `python -m pip install --no-deps {MXNET}`."

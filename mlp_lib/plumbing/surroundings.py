@@ -12,7 +12,7 @@ EXERCISES = "exercises"  # the folder of a course's own
 
 
 def is_course(folder: Path) -> bool:
-    """As `mlp-course init` leaves it."""
+    """Whether a folder has what `mlp-course init` puts in a course."""
     names = ["nbgrader_config.py", "nbgrader_config.json", "lessons"]
     with contextlib.suppress(OSError):
         has_source = (folder / "solutions").is_dir() or (folder / "source").is_dir()
@@ -22,7 +22,10 @@ def is_course(folder: Path) -> bool:
 
 
 def course() -> Path | None:
-    """The outermost, since one inside another is something that a student handed in."""
+    """Return the course that the working folder is in, if any.
+
+    It takes the outermost, since one inside another is something that a student handed in.
+    """
     return next(filter(is_course, reversed([Path.cwd(), *Path.cwd().parents])), None)
 
 

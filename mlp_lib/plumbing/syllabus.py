@@ -17,6 +17,7 @@ LESSONS = PACKAGE / "lessons" if (PACKAGE / "lessons").is_dir() else PACKAGE.par
 
 
 def lesson_paths(folder: Path = LESSONS) -> dict[str, Path]:
+    """Return the path of each NAME/NAME.ipynb in a folder, by name and in order."""
     return {
         path.stem: path
         for path in sorted(folder.glob("*/*.ipynb"))
@@ -25,7 +26,7 @@ def lesson_paths(folder: Path = LESSONS) -> dict[str, Path]:
 
 
 def source_digest(*layers: str) -> str:
-    """Of the package's own code in these folders, the same in a checkout on Windows."""
+    """Return a digest of the package's code in these folders, whatever its line endings."""
     paths = [path for layer in layers for path in (PACKAGE / layer).rglob("*.py")]
     code = b"".join(path.read_bytes() for path in sorted(paths, key=Path.as_posix))
     return hashlib.sha256(code.replace(b"\r\n", b"\n")).hexdigest()

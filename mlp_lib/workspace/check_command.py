@@ -1,4 +1,4 @@
-"""`mlp-course check`. Each form returns whether everything given has full automatic marks."""
+"""`mlp-course check`, which prints what the autograder would give, as text or as JSON."""
 
 import contextlib
 import json
@@ -15,12 +15,19 @@ from .self_check import Checked, Unreadable, automatic_points
 
 
 def print_text(paths: list[Path]) -> bool:
+    """Check notebooks or folders, print a report, and return whether all have full marks."""
+    complete = []
     with _runner_for(paths) as runner:
-        complete = [(_folder if path.is_dir() else _notebook)(path, runner) for path in paths]
+        for path in paths:
+            if path.is_dir():
+                complete.append(_print_folder(path, runner))
+            else:
+                complete.append(_print_notebook(path, runner))
     return all(complete)
 
 
 def print_json(paths: list[Path]) -> bool:
+    """Check notebooks or folders, print JSON, and return whether all have full marks."""
     outcomes: list[Checked | Unreadable] = []
     with _runner_for(paths) as runner:
         for path in paths:
@@ -28,7 +35,7 @@ def print_json(paths: list[Path]) -> bool:
                 outcomes += self_check.check_lessons(self_check.notebooks_in(path), runner)
             else:
                 outcomes.append(self_check.check_notebook(path, runner))
-    print(json.dumps(list(map(_entry, outcomes)), indent=2))
+    print(json.dumps(list(map(_as_json, outcomes)), indent=2))
     return bool(outcomes) and all(outcome.is_complete for outcome in outcomes)
 
 
@@ -38,7 +45,7 @@ def _runner_for(paths: list[Path]) -> contextlib.AbstractContextManager[Runner]:
     return self_check.checking(lambda text: print(text, file=sys.stderr))
 
 
-def _entry(outcome: Checked | Unreadable) -> dict[str, Any]:
+def _as_json(outcome: Checked | Unreadable) -> dict[str, Any]:
     if isinstance(outcome, Unreadable):
         return {"notebook": str(outcome.path), "exercises": {}, "error": outcome.reason}
     exercises = {
@@ -52,29 +59,32 @@ def _entry(outcome: Checked | Unreadable) -> dict[str, Any]:
     return {"notebook": str(outcome.path), "exercises": exercises}
 
 
-def _written(checked: Checked) -> list[str]:
+def _written_answer_lines(checked: Checked) -> list[str]:
     return [
         f"{name}: {'written' if answered else 'blank'} (graded by your instructor)"
         for name, answered in checked.written.items()
     ]
 
 
-def _notebook(path: Path, runner: Runner) -> bool:
+def _print_notebook(path: Path, runner: Runner) -> bool:
+    """Print a notebook's verdicts in full, and return whether it has full marks."""
     checked = self_check.check_notebook(path, runner)
     if isinstance(checked, Unreadable):
         print(f"{path} cannot be graded. {checked.reason}")
         return False
     lesson, result = checked.lesson, checked.result
     score = f"{checked.points:g} of {automatic_points(lesson):g} automatic points"
-    hidden = ["Your instructor's own test cells may have hidden parts, which did not run."]
-    holds = map(describe_grader_hold, result.holds)
-    notes = [*result.repairs, *holds, *hidden * bool(result.tests), *_written(checked)]
+    notes = [*result.repairs, *map(describe_grader_hold, result.holds)]
+    if result.tests:
+        notes.append("Your instructor's own test cells may have hidden parts, which did not run.")
+    notes += _written_answer_lines(checked)
     ending = "\n".join([*notes, f"{path} ({lesson.name}): {score}"])
     print(*map(show.as_text, result.verdicts.values()), ending, sep="\n\n")
     return checked.is_complete
 
 
-def _folder(folder: Path, runner: Runner) -> bool:
+def _print_folder(folder: Path, runner: Runner) -> bool:
+    """Print a summary of each lesson in a folder, and return whether all have full marks."""
     outcomes = []
     for outcome in self_check.check_lessons(self_check.notebooks_in(folder), runner):
         outcomes.append(outcome)
@@ -95,5 +105,5 @@ def _print_briefly(outcome: Checked | Unreadable, name: Path) -> None:
         return
     marks = [f"{show.MARKS[v.state]} {v.exercise}" for v in outcome.result.verdicts.values()]
     print(f"{outcome.points:4g} of {automatic_points(outcome.lesson):g}  {name}")
-    for line in ["  ".join(marks), *_written(outcome)]:
+    for line in ["  ".join(marks), *_written_answer_lines(outcome)]:
         print(" " * 12 + line)

@@ -26,6 +26,7 @@ assert right, "it computes wrong numbers"
 
 
 def mxnet_problem() -> str | None:
+    """Try a small computation in MXNet. Return what is wrong, or None."""
     if runtime.python_problem():
         return "It cannot run on this Python."
     if problem := runtime.mxnet_problem():
@@ -40,6 +41,7 @@ def mxnet_problem() -> str | None:
 
 
 def kernel_problem() -> str | None:
+    """Return what is wrong if Jupyter's python3 kernel does not run this Python, or None."""
     fix = "Run `python -m ipykernel install --user` in the course's environment."
     try:
         import ipykernel  # noqa: F401
@@ -97,8 +99,11 @@ CHECKS: dict[str, Callable[[], str | None]] = {
 
 
 def examine(grading: bool) -> bool:
+    """Print a line for each check, and return whether all passed. `grading` adds the sandbox."""
     healthy = True
-    checks = CHECKS | ({"Confinement": confinement_problem} if grading else {})
+    checks = dict(CHECKS)
+    if grading:
+        checks["Confinement"] = confinement_problem
     for name, find_problem in checks.items():
         problem = find_problem()
         print(f"✗ {name}: {problem}" if problem else f"✓ {name}", flush=True)

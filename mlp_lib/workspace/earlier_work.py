@@ -67,6 +67,7 @@ def work_elsewhere(home: Handout) -> list[str]:
 
 
 def _started_further_away(home: Handout, beside: list[Handout]) -> list[Handout]:
+    """Return the handouts that this user has started, other than `home` and those beside it."""
     known = {one.folder.resolve() for one in (home, *beside)}
     found = []
     for folder in started_folders():
@@ -98,14 +99,20 @@ def _cells_in(notebook: Path) -> set[str]:
 
 
 def _has_more(theirs: Path, ours: Path, copied: list[str] | None) -> bool:
-    """Whether their notebook has work that ours lacks, and has not gone on from."""
+    """Whether their notebook has work that ours lacks, unless ours was continued from it.
+
+    `copied` has the fingerprints of the notebooks that ours was continued from.
+    """
     if copied and _fingerprint(theirs) in copied:
         return False
     return not own_cells(theirs) <= _cells_in(ours)
 
 
 def _is_newer(theirs: Path, ours: Path, copied: list[str] | None) -> bool:
-    """Running a notebook saves it too, so its time counts only where its text does not tell."""
+    """Whether their notebook has later work than ours.
+
+    Running a notebook saves it too, so its time counts only where its text does not tell.
+    """
     if not _has_more(theirs, ours, copied):
         return False
     return bool(copied) or not _cells_in(ours) or theirs.stat().st_mtime > ours.stat().st_mtime
@@ -116,10 +123,12 @@ def _lessons_with_work(handout: Handout) -> set[str]:
 
 
 def _fingerprint(notebook: Path) -> str:
+    """Return a digest of the cells that the student wrote in a notebook."""
     return hashlib.sha256(" ".join(sorted(own_cells(notebook))).encode()).hexdigest()[:16]
 
 
 def _record(handout: Handout) -> dict[str, list[str]]:
+    """Return what a handout's RECORD file holds, or nothing if it is missing or damaged."""
     with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
         stored = json.loads((handout.work / RECORD).read_bytes())
         return {name: list(map(str, prints)) for name, prints in stored.items()}
@@ -127,7 +136,7 @@ def _record(handout: Handout) -> dict[str, list[str]]:
 
 
 def _note_copied(home: Handout, source: Handout, lessons: list[str], others: list[Handout]) -> None:
-    """Note the source's notebooks, and those of the others that were no newer than these."""
+    """Add to RECORD the notebooks that were copied, and other handouts' that were no newer."""
     record, inherited = _record(home), _record(source)
     for path in source.notebooks_with_work():
         if path.parent.name in lessons:
@@ -139,7 +148,10 @@ def _note_copied(home: Handout, source: Handout, lessons: list[str], others: lis
 
 
 def _copy(source: Handout, home: Handout, lessons: list[str], blanks: Mapping[str, bytes]) -> None:
-    """The notebooks with work come last, so a copy that was cut short is simply made again."""
+    """Copy these lessons from `source` into `home`, replacing only files that hold no work.
+
+    The notebooks with work come last, so a copy that was cut short is simply made again.
+    """
     with_work = source.notebooks_with_work()
     for path in sorted(_files(source, lessons), key=lambda path: path in with_work):
         name = path.relative_to(source.work).as_posix()

@@ -25,10 +25,13 @@ AGAIN = "Download it again."
 
 @dataclass(frozen=True)
 class Handout:
+    """A handout on disk, known by its wheel."""
+
     wheel: Path
 
     @classmethod
     def at(cls, folder: Path) -> "Handout | None":
+        """Return the handout of the newest wheel in a folder, or None if there is no wheel."""
         wheels = wheels_in(folder)
         return cls(wheels[-1]) if wheels else None
 
@@ -38,6 +41,7 @@ class Handout:
 
     @property
     def work(self) -> Path:
+        """The folder in which the student works."""
         return self.folder / "lessons"
 
     @property
@@ -45,18 +49,21 @@ class Handout:
         return edition_in(self.wheel.name)
 
     def blanks(self) -> dict[str, bytes]:
-        """From the wheel, in which nobody can have worked."""
+        """Return the blank lessons and their files, by path. Raise CourseError if damaged.
+
+        They come from the wheel, in which nobody can have worked.
+        """
         with _reading(self.wheel) as wheel:
             if wheel.testzip():
                 raise zipfile.BadZipFile
             names = [n for n in wheel.namelist() if n.startswith(LESSONS_IN_WHEEL) and n[-1] != "/"]
             blanks = {name.removeprefix(LESSONS_IN_WHEEL): wheel.read(name) for name in names}
             for name in (name for name in blanks if name.endswith(".ipynb")):
-                json.loads(blanks[name])
+                json.loads(blanks[name])  # only to raise an error if it is damaged
             return blanks
 
     def neighbours(self) -> list["Handout"]:
-        """This user's others beside it, once started. Windows puts each in a folder named alike."""
+        """Return this user's other handouts in the same parent folder, if they were started."""
         folder = self.folder.resolve()
         with contextlib.suppress(OSError):
             parent = folder.parents[1] if _is_wrapped(folder) else folder.parent
@@ -78,14 +85,21 @@ class Handout:
 
 @contextlib.contextmanager
 def opened(path: Path) -> Iterator[Handout]:
-    """A folder or a zip, with the handout in it or a little further down."""
+    """Yield the handout at a path: a wheel, or a folder or zip with one up to two levels down.
+
+    A zip is unpacked into a temporary folder, which lasts as long as the block.
+    """
     if not path.exists():
         raise CourseError(f"There is no {path}. Name the handout's zip, or its folder.")
     with tempfile.TemporaryDirectory(prefix="mlp-handout-") as unpacked:
-        if path.is_file() and not path.match(WHEELS):
+        root = Path(unpacked)
+        if path.is_dir():
+            root = path
+        elif path.match(WHEELS):
+            root = path.parent
+        elif path.is_file():
             with _reading(path) as archive:
                 archive.extractall(unpacked)
-        root = path if path.is_dir() else path.parent if path.match(WHEELS) else Path(unpacked)
         for depth in ("", "*/", "*/*/"):
             folders = {wheel.parent for wheel in root.glob(depth + WHEELS)}
             if len(folders) > 1:
@@ -98,6 +112,7 @@ def opened(path: Path) -> Iterator[Handout]:
 
 @contextlib.contextmanager
 def _reading(path: Path) -> Iterator[zipfile.ZipFile]:
+    """Open a zip. Raise CourseError if it is damaged, too large, or has unsafe paths."""
     try:
         with zipfile.ZipFile(path) as archive:
             members = archive.infolist()
@@ -113,6 +128,7 @@ def _reading(path: Path) -> Iterator[zipfile.ZipFile]:
 
 
 def _is_wrapped(folder: Path) -> bool:
+    """Whether a folder is like `handout (1)/handout`, as Windows leaves one after unzipping."""
     return re.fullmatch(rf"{re.escape(folder.name)}( ?\(\d+\))?", folder.parent.name) is not None
 
 
@@ -122,6 +138,7 @@ def _leaves_its_folder(name: str) -> bool:
 
 
 def holds_work(path: Path) -> bool:
+    """Whether a notebook has any cell that the student wrote or changed."""
     return bool(own_cells(path))
 
 

@@ -12,6 +12,7 @@ COLOUR = "#E69F00"
 
 
 def notice_html(sentences: list[str]) -> str:
+    """Return a coloured box with a paragraph for each sentence, or "" if there are none."""
     paragraphs = "".join(f"<p>{show.prose(' '.join(one.splitlines()))}</p>" for one in sentences)
     return show.box(paragraphs, COLOUR) if sentences else ""
 

@@ -17,7 +17,10 @@ from ..plumbing.syllabus import METADATA_KEY
 
 
 def merged(theirs: Json, lesson: Json) -> Json:
-    """Return the lesson with their work in it. A cell that they added follows the one it did."""
+    """Return the lesson with a student's work from `theirs` in it.
+
+    A cell that they added still follows the cell that it followed before.
+    """
     old, new = Notebook.of(theirs), Notebook.of(lesson)
     cells = _Merge(old, new).cells()
     notes = [cell for cell in cells if is_update_note(cell.source)]
@@ -32,7 +35,7 @@ class _Merge:
         self.alignment = Alignment(theirs, lesson)
 
     def cells(self) -> list[Cell]:
-        """A note on a contract gives way to a later one, just below it."""
+        """Return the merged cells. Of two notes in a row on a changed contract, the later stays."""
         cells: list[Cell] = []
         for cell in map(Cell, self._all_cells()):
             if cells and _is_contract_note(cells[-1]) and _is_contract_note(cell):
@@ -48,7 +51,7 @@ class _Merge:
                 yield from self._joined(self.theirs.cells[pairs[index]], cell)
                 yield from own[pairs[index]]
             elif cell.digest not in self.theirs.stamp and not self._is_answered_elsewhere(cell):
-                yield cell.fields  # as against one that they deleted
+                yield cell.fields  # it is new; one that they deleted stays deleted
 
     def _own_cells(self) -> dict[int | None, list[Json]]:
         """Return the cells that they added, by the index of the paired cell above them."""
@@ -68,17 +71,24 @@ class _Merge:
         return own
 
     def _was_dropped_from_lesson(self, cell: Cell) -> bool:
-        """With no stamp, only its id tells the course's cell from a copy out of another lesson."""
+        """Whether a cell of theirs is one of the course's that the lesson no longer has.
+
+        With no stamp, only its id tells the course's cell from a copy out of another lesson.
+        """
         has_random_id = re.fullmatch(r"[0-9a-f-]{8,}", cell.id)
         return self.alignment.is_outdated(cell) and bool(self.theirs.stamp or not has_random_id)
 
     def _is_answered_elsewhere(self, stub: Cell) -> bool:
-        """A blank that came back would take the place of their function."""
+        """Whether they define an answer cell's function in some other cell.
+
+        If so, the blank is not put back: it would take the place of their function.
+        """
         name = first_function(stub) if stub.is_answer else ""
         header = re.compile(rf"(def|class) {name}\(")
         return bool(name) and any(header.search(cell.source) for cell in self.theirs.cells)
 
     def _joined(self, theirs: Cell, new: Cell) -> Iterator[Json]:
+        """Yield what replaces a pair of cells: theirs, the lesson's, or both with a note."""
         kept = theirs.fields | {"metadata": theirs.metadata | new.metadata, "id": new.id}
         if (theirs.source, theirs.kind) == (new.source, new.kind):
             if "attachments" in new.fields:
@@ -96,6 +106,7 @@ class _Merge:
             yield kept
 
     def _is_untouched(self, theirs: Cell, new: Cell) -> bool:
+        """Whether their cell is as the course wrote it, so that the new one can replace it."""
         exact = self.theirs.exact_stamp
         if theirs.kind != new.kind or (exact and stamp.exact_digest_of(theirs.source) not in exact):
             return False
@@ -129,7 +140,7 @@ def _docstring_words(cell: Cell) -> list[str]:
 
 
 def _with_distinct_ids(cells: list[Cell]) -> list[Json]:
-    """Of two cells with one id, the first keeps it."""
+    """Return the cells' JSON, each with a valid id of its own. Of two alike, the first keeps it."""
     taken: set[str] = set()
     result = []
     for index, cell in enumerate(cells):

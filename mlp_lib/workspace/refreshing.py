@@ -24,6 +24,8 @@ BACKUPS = ".backups"  # hidden, so that no check and no grader takes a copy for 
 
 @dataclass
 class Changes:
+    """What `refresh` did. Files are given by their paths in the folder."""
+
     added: list[str] = field(default_factory=list)
     updated: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -31,24 +33,29 @@ class Changes:
 
 
 def refresh(folder: Path, blanks: Mapping[str, bytes]) -> Changes:
-    """`blanks` are by their paths in `folder`. Those of no handout only fill gaps."""
-    changes, writes = Changes(), dict[str, bytes]()
+    """Add the files that a folder lacks, and update its notebooks, keeping the work in them.
+
+    `blanks` are by their paths in `folder`. A blank notebook with no edition updates nothing: it is
+    only added if it is missing.
+    """
+    changes = Changes(added=[name for name in blanks if not os.path.lexists(folder / name)])
     notebooks = [name for name in blanks if name.endswith(".ipynb")]
-    for name in (name for name in blanks if not os.path.lexists(folder / name)):
-        changes.added.append(name)
-    for name in (name for name in notebooks if name not in changes.added):
-        writes |= _newer_files(folder, name, blanks, changes.notes)
+    writes: dict[str, bytes] = {}
+    for name in notebooks:
+        if name not in changes.added:
+            writes |= _newer_files(folder, name, blanks, changes.notes)
     changes.updated = [name for name in writes if (folder / name).exists()]
     if changes.updated:
         changes.backup = back_up(folder, {n: (folder / n).read_bytes() for n in changes.updated})
     # A notebook records the files beside it, so it comes after them.
     writes = {name: blanks[name] for name in changes.added} | writes
-    for name in sorted(writes, key=notebooks.__contains__):
+    for name in sorted(writes, key=lambda name: name in notebooks):
         write_atomically((folder / name).resolve(), writes[name], durable=True)
     return changes
 
 
 def back_up(folder: Path, files: Mapping[str, bytes]) -> Path:
+    """Write these files into a new, dated folder of backups, and return that folder."""
     stem = backup = folder / BACKUPS / time.strftime("%Y-%m-%d-%H%M%S")
     while backup.exists():
         backup = stem.with_name(f"{backup.name}+")
@@ -58,6 +65,7 @@ def back_up(folder: Path, files: Mapping[str, bytes]) -> Path:
 
 
 def edition_in_folder(folder: Path) -> int:
+    """Return the edition of a folder's index notebook, or 0 if it cannot be read."""
     try:
         return edition_of(_load(folder / INDEX))
     except (UnreadableNotebook, OSError):
@@ -67,7 +75,10 @@ def edition_in_folder(folder: Path) -> int:
 def _newer_files(
     folder: Path, name: str, blanks: Mapping[str, bytes], notes: list[str]
 ) -> dict[str, bytes]:
-    """One notebook, and the files that come with it."""
+    """Return the files to write in order to update one notebook and those that come with it.
+
+    Anything to tell the student is added to `notes`.
+    """
     lesson = json.loads(blanks[name])
     if not edition_of(lesson):
         return {}
@@ -83,7 +94,10 @@ def _newer_files(
 
 
 def _says_the_same(theirs: dict, lesson: dict) -> bool:
-    """Then their notebook is not touched, which matters if it is open."""
+    """Whether the lesson is unchanged since their edition.
+
+    If so, their notebook is not touched, which matters if it is open.
+    """
     before, now = (Notebook.of(notebook).course_metadata for notebook in (theirs, lesson))
     return bool(now.get("digest")) and before.get("digest") == now["digest"]
 
@@ -96,6 +110,10 @@ def _newer_support(
     blanks: Mapping[str, bytes],
     notes: list[str],
 ) -> dict[str, bytes]:
+    """Return the changed files that come with a lesson in the folder `place`.
+
+    One that the student may have edited stays, and the new one gets another name.
+    """
     given, files = Notebook.of(theirs).course_metadata.get("files") or {}, {}
     for short, digest in Notebook.of(lesson).course_metadata.get("files", {}).items():
         name = str(place / short)
@@ -112,6 +130,7 @@ def _newer_support(
 
 
 def _load(path: Path) -> dict:
+    """Return a notebook's JSON, or raise UnreadableNotebook unless it can be merged."""
     notebook = read_notebook(path).fields
     metadata = notebook.get("metadata", {})
     is_plain = isinstance(metadata, dict) and isinstance(metadata.get(METADATA_KEY, {}), dict)

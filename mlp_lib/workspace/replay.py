@@ -22,15 +22,18 @@ from ..running.spawned import SpawnRunner
 
 
 def replay(exercise: Exercise, cells: Sequence[str], limits: Limits) -> Verdict:
-    """In a scratch folder: a statement that is run again must not write over a student's file."""
+    """Run the statements in `cells` that an answer needs, and return its verdict.
+
+    They run in a scratch folder, so that none can write over a student's file.
+    """
     lines = [Line(s, index) for index, cell in enumerate(cells) for s in statements_of(cell)]
     folder = Folder.scan(Path.cwd(), only_readable=True)
     files = folder.files_around(folder.root, "\n".join(cells), FileRules())
     order = [*checked_before(exercise.name), exercise.name]
     judging = Judging(DEFAULT_SEED, with_margin=False, cpu_seconds=limits.cpu_seconds, order=order)
     with TimeBudget(SpawnRunner(limits)) as budget:
-        attempts = FirstPass(Definitions(lines, [exercise.name]), files, budget, judging)
+        first_pass = FirstPass(Definitions(lines, [exercise.name]), files, budget, judging)
         try:
-            return attempts.thorough(exercise).verdict
+            return first_pass.thorough(exercise).verdict
         except PastLimit:
             return no_points(exercise)

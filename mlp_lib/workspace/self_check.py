@@ -28,6 +28,8 @@ NOT_A_LESSON = "It has none of the exercises of this handout's lessons."
 
 @dataclass(frozen=True)
 class Checked:
+    """A notebook that was graded, with the lesson that it was found to answer."""
+
     path: Path
     lesson: Lesson
     result: Result
@@ -49,6 +51,8 @@ class Checked:
 
 @dataclass(frozen=True)
 class Unreadable:
+    """A notebook that could not be graded, and why."""
+
     path: Path
     reason: str
     is_complete = False
@@ -56,7 +60,10 @@ class Unreadable:
 
 @contextlib.contextmanager
 def checking(say: Callable[[str], None] = lambda _: None) -> Iterator[Runner]:
-    """In an instructor's course, against that course's lessons and exercises."""
+    """Load the lessons to check against, and yield a runner for students' code.
+
+    Inside an instructor's course, they are that course's lessons and exercises.
+    """
     own_exercises.use(surroundings.trusted_course(say))
     lessons.cache_clear()
     lessons()  # a fault in them is told before any process starts
@@ -66,16 +73,19 @@ def checking(say: Callable[[str], None] = lambda _: None) -> Iterator[Runner]:
 
 @functools.cache
 def lessons() -> list[Lesson]:
+    """Return the lessons of the course in use, or else the package's own."""
     course = own_exercises.course()
     paths = lesson_paths(course / "lessons") if course else lesson_paths()
     return [Lesson.load(path) for path in paths.values()]
 
 
 def automatic_points(lesson: Lesson) -> float:
+    """Return what a lesson's test cells are worth in all."""
     return sum(cell.points for cell in lesson.cells if cell.is_test)
 
 
 def check_notebook(path: Path, runner: Runner) -> Checked | Unreadable:
+    """Grade a notebook against the lesson that it is most like."""
     try:
         notebook = read_notebook(path)
         copy = max((StudentCopy(one, notebook) for one in lessons()), key=lambda c: c.likeness)
@@ -91,7 +101,10 @@ def check_notebook(path: Path, runner: Runner) -> Checked | Unreadable:
 
 
 def _with_points_of(notebook: Notebook, lesson: Lesson) -> Lesson:
-    """An instructor may have changed them since this package was made."""
+    """Return the lesson with the points that the notebook gives its checks.
+
+    An instructor may have changed them since this package was made.
+    """
     points = {cell.grade_id: cell.points for cell in notebook.cells if cell.points}
     cells = list(lesson.cells)
     for index, cell in enumerate(cells):
@@ -101,6 +114,8 @@ def _with_points_of(notebook: Notebook, lesson: Lesson) -> Lesson:
 
 
 def notebooks_in(folder: Path) -> list[Path]:
+    """Return the notebooks under a folder, at any depth, except hidden ones."""
+
     def is_hidden(path: Path) -> bool:
         return any(part.startswith(".") for part in path.relative_to(folder).parts)
 
@@ -108,7 +123,7 @@ def notebooks_in(folder: Path) -> list[Path]:
 
 
 def check_lessons(paths: Iterable[Path], runner: Runner) -> Iterator[Checked | Unreadable]:
-    """Passes over notebooks that are no lesson, such as the index."""
+    """Grade each notebook, passing over those that are no lesson, such as the index."""
     for path in paths:
         outcome = check_notebook(path, runner)
         if outcome != Unreadable(path, NOT_A_LESSON):
@@ -116,13 +131,17 @@ def check_lessons(paths: Iterable[Path], runner: Runner) -> Iterator[Checked | U
 
 
 def best_of_each_lesson(outcomes: Iterable[Checked | Unreadable]) -> dict[str, Checked]:
-    """Of equals, the one under the lesson's own name."""
+    """Return the notebook with most points for each lesson, by the lesson's name.
+
+    On a tie, the one that is named after the lesson wins.
+    """
     checked = [outcome for outcome in outcomes if isinstance(outcome, Checked)]
     checked.sort(key=lambda one: (one.points, one.path.stem == one.lesson.name))
     return {one.lesson.name: one for one in checked}
 
 
 def course_total(best: dict[str, Checked]) -> str:
+    """Return a sentence with the automatic points earned over the whole course."""
     points = sum(one.points for one in best.values())
     worked = {lesson.name: lesson for lesson in (*lessons(), *(o.lesson for o in best.values()))}
     possible = sum(map(automatic_points, worked.values()))

@@ -15,14 +15,19 @@ from .student_view import student_view
 
 
 def split_arguments(words: list[str]) -> tuple[Path, list[str]]:
-    """The folder of lessons, and the options for JupyterLab with their values."""
-    pairs = list(zip(["", *words], words, strict=False))
-    is_folder = [not word.startswith("-") and not _takes_a_value(before) for before, word in pairs]
-    folders = [word for word, chosen in zip(words, is_folder, strict=True) if chosen]
+    """Split the arguments of `start` into the folder of lessons and JupyterLab's options."""
+    folders, options = [], []
+    previous = ""
+    for word in words:
+        if word.startswith("-") or _takes_a_value(previous):
+            options.append(word)
+        else:
+            folders.append(word)
+        previous = word
     if len(folders) > 1:
         raise CourseError(f"Name one folder, in quotes if it has spaces: not {', '.join(folders)}.")
-    options = [word for word, chosen in zip(words, is_folder, strict=True) if not chosen]
-    return Path(folders[0]) if folders else default_folder(), options
+    folder = Path(folders[0]) if folders else default_folder()
+    return folder, options
 
 
 def _takes_a_value(word: str) -> bool:
@@ -34,7 +39,10 @@ def _takes_a_value(word: str) -> bool:
 
 
 def default_folder() -> Path:
-    """JupyterLab's terminal opens inside the lessons, and a second copy there would hide them."""
+    """Return the folder of lessons that the working folder is in, or else `lessons`.
+
+    JupyterLab's terminal opens inside the lessons, and a second copy there would hide them.
+    """
     for folder in (Path.cwd(), *Path.cwd().parents):
         if (folder / INDEX).is_file() and lesson_paths(folder):
             return folder
@@ -42,6 +50,7 @@ def default_folder() -> Path:
 
 
 def open_lab(folder: Path, options: list[str]) -> None:
+    """Run JupyterLab on a folder's index until it is shut down, or open one already running."""
     from jupyter_core.paths import jupyter_runtime_dir
     from jupyterlab.labapp import LabApp
 
@@ -61,7 +70,10 @@ def open_lab(folder: Path, options: list[str]) -> None:
 
 
 def _server_already_here() -> dict[str, Any] | None:
-    """Two servers on the same notebooks would save over each other."""
+    """Return the record of a Jupyter server that is running on the working folder, if any.
+
+    Two servers on the same notebooks would save over each other.
+    """
     from jupyter_server.serverapp import list_running_servers
 
     for server in list_running_servers():
@@ -73,7 +85,10 @@ def _server_already_here() -> dict[str, Any] | None:
 
 
 def _fit_index_to_kernel(path: Path) -> None:
-    """JupyterLab notes the kernel's version in a notebook, and then asks for that to be saved."""
+    """Write this kernel's version into the index, unless the student has worked in it.
+
+    Otherwise JupyterLab does so, and then asks for the change to be saved.
+    """
     import nbformat
     from ipykernel.ipkernel import IPythonKernel
 
@@ -85,6 +100,9 @@ def _fit_index_to_kernel(path: Path) -> None:
 
 
 def _keep_commands_in_terminals() -> None:
-    """conda's hook in a new shell swaps the active environment for `base`, if it knows of one."""
+    """Hide conda's variables, so that `mlp-course` stays on the PATH in JupyterLab's terminals.
+
+    conda's hook in a new shell swaps the active environment for `base`, if it knows of one.
+    """
     for name in [name for name in os.environ if name.startswith(("CONDA_PREFIX", "CONDA_SHLVL"))]:
         del os.environ[name]

@@ -10,6 +10,7 @@ from ..plumbing.files import write_atomically
 
 
 def started_folders() -> list[Path]:
+    """Return the folders on the list. There are none if it is missing or damaged."""
     with contextlib.suppress(OSError, ValueError, TypeError):
         return [Path(folder) for folder in json.loads(_list_file().read_bytes())]
     return []

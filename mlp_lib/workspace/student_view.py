@@ -15,7 +15,10 @@ FOR_AN_EXCHANGE = ["assignment-list", "menu"]
 
 @contextlib.contextmanager
 def student_view() -> Iterator[list[str]]:
-    """Yields options for JupyterLab. Nothing lasts, so plain `jupyter lab` still shows it all."""
+    """Hide the instructors' panels from a JupyterLab started in the block, and yield its options.
+
+    Nothing lasts, so plain `jupyter lab` still shows them all.
+    """
     hidden = FOR_INSTRUCTORS + ([] if _has_exchange() else FOR_AN_EXCHANGE)
     plugins = [f"@jupyter/nbgrader:{name}" for name in hidden]
     plugins.append("@jupyterlab/apputils-extension:announcements")

@@ -1,6 +1,7 @@
 """`mlp-course update`, and the same for `start` in a newer handout."""
 
 import contextlib
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -27,7 +28,7 @@ REOPEN = "Close any of them that is open, without saving, and open it again."
 
 @contextlib.contextmanager
 def _one_at_a_time() -> Iterator[None]:
-    """A second update or start waits for the first, since both may write the same files."""
+    """Make a second update or start wait for the first, since both may write the same files."""
     folder = Path(jupyter_runtime_dir())
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(folder / "mlp-course-update.lock"):
@@ -36,7 +37,11 @@ def _one_at_a_time() -> Iterator[None]:
 
 @_one_at_a_time()
 def update(work: Path, source: Path) -> bool:
-    """The lessons first, and the checker last: stopping anywhere leaves a course that runs."""
+    """Update the lessons in `work`, and the checker, from the handout at `source`.
+
+    Return whether installing the checker went well. That comes last, so stopping anywhere leaves a
+    course that runs.
+    """
     if _is_instructors(work):
         raise CourseError("This is an instructor's course. Run this in a student's handout.")
     home = Handout.at(work.resolve().parent)
@@ -53,7 +58,10 @@ def update(work: Path, source: Path) -> bool:
 
 @_one_at_a_time()
 def prepare(work: Path) -> None:
-    """For `start`: the lessons of the handout that `work` lies in, or else the package's."""
+    """Fill or update the folder `work`, for `start`.
+
+    The lessons are those of the handout that it lies in, or else the package's.
+    """
     home = Handout.at(work.resolve().parent)
     if home and home.edition and not _is_instructors(work):
         blanks = home.blanks()
@@ -64,7 +72,7 @@ def prepare(work: Path) -> None:
         if work.resolve() == home.work:
             _tell_of_work_elsewhere(home)
         _remove_older_wheels(home.folder)
-        if installed_edition():  # as against an instructor's own installation, trying it out
+        if installed_edition():  # an instructor's own installation is left as it is
             _install(home)
     else:
         _report(work, refresh(work, _blanks_in_package(work)))
@@ -80,7 +88,10 @@ def _is_instructors(work: Path) -> bool:
 
 
 def _blanks_in_package(work: Path) -> dict[str, bytes]:
-    """None for the folder of a later handout, which may have left some out on purpose."""
+    """Return the package's blank lessons and their files, by path.
+
+    There are none for the folder of a later handout, which may have left some out on purpose.
+    """
     if edition_in_folder(work) > installed_edition():
         return {}
     paths = [path.relative_to(LESSONS) for path in sorted(LESSONS.rglob("*")) if path.is_file()]
@@ -91,7 +102,7 @@ def _blanks_in_package(work: Path) -> dict[str, bytes]:
 
 
 def _look_beside(home: Handout, blanks: Mapping[str, bytes]) -> None:
-    """A new handout is usually unzipped next to the last one, where the work is."""
+    """Copy work from earlier handouts. A new one is usually unzipped next to the last."""
     for folder in copy_earlier_work(home, blanks):
         print(f"Your work was copied from {folder}. From now on, use this folder.")
     if not home.notebooks_with_work():
@@ -106,7 +117,7 @@ def _tell_of_work_elsewhere(home: Handout) -> None:
 
 
 def _take_files(new: Handout, folder: Path, work: Path) -> None:
-    """The start files and so on, and the wheel last. Never anyone's `lessons`."""
+    """Copy a new handout's own files into `folder`, after backing up any work in FOR_COLAB."""
     names = [path.relative_to(new.folder) for path in _own_files(new)]
     worked_in = [p for p in folder.glob(f"{FOR_COLAB}/**/*.ipynb") if holds_work(p)]
     if worked_in:
@@ -120,7 +131,8 @@ def _take_files(new: Handout, folder: Path, work: Path) -> None:
 
 
 def _own_files(handout: Handout) -> Iterator[Path]:
-    if (handout.folder / "setup/launch.py").is_file():  # as against a wheel among other downloads
+    """Yield a handout's start files and so on, and its wheel last. Never anyone's `lessons`."""
+    if (handout.folder / "setup/launch.py").is_file():  # not just a wheel among other downloads
         patterns = ["start-*", "README.md", "environment.yml", "constraints.txt", "setup/*"]
         for pattern in (*patterns, ".devcontainer/*", f"{FOR_COLAB}/**/*"):
             yield from filter(Path.is_file, handout.folder.glob(pattern))
@@ -146,4 +158,6 @@ def _report(work: Path, changes: Changes) -> None:
     if changes.updated:
         print(f"Brought up to date, keeping any work in them: {', '.join(changes.updated)}.")
         print(f"{REOPEN} A copy from before is in {changes.backup}.")
-    print(*changes.notes, sep="\n", end="\n" * bool(changes.notes), flush=True)
+    for note in changes.notes:
+        print(note)
+    sys.stdout.flush()
