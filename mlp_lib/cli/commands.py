@@ -10,7 +10,7 @@ from . import grades, setup, student, term
 
 
 class CommandsInOrder(click.Group):
-    """Lists the commands in the order of their use."""
+    """A group that lists its commands in order of use, and exits quietly on Ctrl-C."""
 
     def list_commands(self, context: click.Context) -> list[str]:
         return list(self.commands)

@@ -17,7 +17,7 @@ PATH = click.Path(path_type=Path, readable=False)
 
 
 def lesson_name(text: str) -> str:
-    """A shell that completes a folder's name adds a slash."""
+    """Return a lesson's name without the slash that a shell adds when it completes a folder."""
     return text.rstrip("/")
 
 
@@ -48,6 +48,7 @@ class BoundedNumber(click.ParamType):
 
 
 def this_course() -> "Course":
+    """Load the course in the working folder, without locking it."""
     from ..classroom.course import Course
 
     return Course.load(Path.cwd())
@@ -71,10 +72,12 @@ def say(lines: Iterable[str]) -> None:
 
 
 def list_notes(title: str, notes: Mapping[str, str]) -> None:
+    """Print a title and an indented "who: why" line for each note, if there are any."""
     if notes:
         say([f"{title}:", *(f"  {who}: {why}" for who, why in notes.items())])
 
 
 def exit_unless(is_success: bool) -> None:
+    """Exit with status 1, unless the command succeeded."""
     if not is_success:
         click.get_current_context().exit(1)

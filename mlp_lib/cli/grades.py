@@ -1,6 +1,7 @@
 """The commands that take a lesson from its deadline to its grades in the LMS."""
 
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,7 @@ from .common import (
 )
 
 if TYPE_CHECKING:
+    from ..classroom.actions.settling import Settling
     from ..classroom.database.open_course import OpenCourse
     from ..classroom.publishing import LessonGrades
 
@@ -85,7 +87,8 @@ def extend(
             say(deadlines.cancel_extension(course, lesson, student))
 
 
-def _match(text: str) -> tuple[str, str]:
+def _parse_match(text: str) -> tuple[str, str]:
+    """Parse the STUDENT=ID of --match."""
     student, _, sheet_id = (part.strip() for part in text.partition("="))
     if not student or not sheet_id:
         raise click.BadParameter(f"{text} is not STUDENT=ID")
@@ -104,7 +107,7 @@ def _match(text: str) -> tuple[str, str]:
 @click.option(
     "--match",
     "matches",
-    type=_match,
+    type=_parse_match,
     multiple=True,
     metavar="STUDENT=ID",
     help="Say who someone is.",
@@ -145,7 +148,8 @@ def import_lesson(
     exit_unless(summary.is_complete)
 
 
-def _markers(text: str) -> list[str]:
+def _parse_markers(text: str) -> list[str]:
+    """Return the markers' names, from the number or the list given to --split."""
     if text.isdecimal() and int(text) <= MAX_MARKERS:
         names = [f"marker-{number + 1}" for number in range(int(text))]
     else:
@@ -163,7 +167,7 @@ def _markers(text: str) -> list[str]:
 @click.command()
 @lesson_argument
 @click.argument("more_files", type=PATH, nargs=-1, metavar="")
-@click.option("--split", type=_markers, metavar="NAME,NAME", help="Or a number of markers.")
+@click.option("--split", type=_parse_markers, metavar="NAME,NAME", help="Or a number of markers.")
 @click.option(
     "--collect",
     type=PATH,
@@ -220,40 +224,48 @@ def score(
     from ..classroom.actions.settling import Settling
 
     student, points = _student_and_points(list(words), everyone)
-    chosen = [name for name, value in decisions.items() if value is not None and value is not False]
+    decision = _chosen_decision(decisions, points)
+    if decision and not (student or everyone):
+        raise CourseError("Name one student, or add --all.")
+    if note and decision in (None, "undo"):
+        raise CourseError("--note goes with a new decision, such as --accept or a total.")
+    with open_this_course() as course:
+        settling = Settling(course, lesson, student, reason, note)
+        lines = _decide(settling, decision, decisions, points) if decision else settling.describe()
+    say(lines)
+
+
+def _chosen_decision(options: dict[str, Any], points: float | None) -> str | None:
+    """Return the name of the one decision that was asked for, if any. POINTS alone is "total"."""
+    chosen = [name for name, value in options.items() if value is not None and value is not False]
     if points is not None and chosen not in (["keep"], ["attempt"]):
         chosen.append("total")
     if len(chosen) > 1:
         raise CourseError("Make one decision at a time.")
-    if chosen and not (student or everyone):
-        raise CourseError("Name one student, or add --all.")
-    if note and chosen in ([], ["undo"]):
-        raise CourseError("--note goes with a new decision, such as --accept or a total.")
-    with open_this_course() as course:
-        settling = Settling(course, lesson, student, reason, note)
-        match chosen:
-            case ["total"] if points is not None:
-                lines = settling.give_total(points)
-            case ["accept"]:
-                lines = settling.accept()
-            case ["keep"]:
-                lines = settling.keep_lms_grade(points)
-            case ["attempt"]:
-                lines = settling.keep_attempt(decisions["attempt"], points)
-            case ["new_group"]:
-                lines = settling.count_new_group()
-            case ["handed_in"]:
-                lines = settling.set_time(decisions["handed_in"])
-            case ["excuse"]:
-                lines = settling.excuse()
-            case ["undo"]:
-                lines = settling.undo()
-            case _:
-                lines = settling.describe()
-    say(lines)
+    return chosen[0] if chosen else None
+
+
+def _decide(
+    settling: "Settling", decision: str, options: dict[str, Any], points: float | None
+) -> list[str]:
+    """Make a decision that `_chosen_decision` named, and return the lines to print."""
+    if decision == "total":
+        assert points is not None
+        return settling.give_total(points)
+    actions: dict[str, Callable[[], list[str]]] = {
+        "accept": settling.accept,
+        "keep": lambda: settling.keep_lms_grade(points),
+        "attempt": lambda: settling.keep_attempt(options["attempt"], points),
+        "new_group": settling.count_new_group,
+        "handed_in": lambda: settling.set_time(options["handed_in"]),
+        "excuse": settling.excuse,
+        "undo": settling.undo,
+    }
+    return actions[decision]()
 
 
 def _student_and_points(words: list[str], everyone: bool) -> tuple[str | None, float | None]:
+    """Parse the [STUDENT] [POINTS] of `score`. With --all, there is no STUDENT."""
     if options := [word for word in words if word.startswith("--")]:
         raise CourseError(f"score does not take {options[0]}.")
     student = None if everyone or not words else words.pop(0)
@@ -291,7 +303,7 @@ def export(
     out: Path | None,
     feedback: Path | None,
     changed_only: bool,
-    **of_sheet: Any,
+    **sheet_options: Any,
 ) -> None:
     """Send grades to the LMS, or write them into its sheet or a plain CSV."""
     from ..classroom.export.plain_csv import is_plain_export
@@ -299,24 +311,19 @@ def export(
     from ..classroom.publishing import publish
 
     if upload:
-        if into or out or feedback or changed_only or any(of_sheet.values()):
+        if into or out or feedback or changed_only or any(sheet_options.values()):
             raise CourseError("--upload writes no file, so it takes only --yes or --dry-run.")
         web.upload(lesson, is_confirmed=yes, is_dry_run=dry_run)
         return
     if yes or dry_run:
         raise CourseError("--yes and --dry-run are for an upload: add --upload.")
     path = out or Path(f"{lesson}-grades.csv")
-    if not into and any(of_sheet.values()):
+    if not into and any(sheet_options.values()):
         raise CourseError("--column, --encoding and --zone are for a sheet: add --into SHEET.csv.")
-    if changed_only and not feedback:
-        raise CourseError("--changed-only is for the feedback: add --feedback feedback.zip.")
-    if feedback:
-        from ..classroom.export.feedback_zip import check_zip_path
-
-        check_zip_path(feedback, path)
+    _check_feedback_options(feedback, changed_only, path)
     with open_this_course() as course:
         if into:
-            grades = _export_sheet(course, lesson, into=into, out=path, **of_sheet)
+            grades = _export_sheet(course, lesson, into=into, out=path, **sheet_options)
         elif feedback and not out and path.exists() and not is_plain_export(path):
             grades = publish(course, lesson)
             print(f"{path} was left as it is. To fill a sheet again, add --into.")
@@ -325,6 +332,16 @@ def export(
         say(decisions_needed(grades.snapshot, grades.grades))
         if feedback:
             _export_feedback(course, grades, feedback, changed_only)
+
+
+def _check_feedback_options(feedback: Path | None, changed_only: bool, grades_file: Path) -> None:
+    """Raise CourseError, before anything is written, if the feedback cannot go where asked."""
+    if feedback:
+        from ..classroom.export.feedback_zip import check_zip_path
+
+        check_zip_path(feedback, grades_file)
+    elif changed_only:
+        raise CourseError("--changed-only is for the feedback: add --feedback feedback.zip.")
 
 
 def _export_sheet(course: "OpenCourse", lesson: str, **options: Any) -> "LessonGrades":

@@ -28,7 +28,7 @@ def report(lesson: str | None, out: Path | None) -> None:
             print(f"Wrote {page} and {table}. They name students, so keep them to yourself.")
 
 
-def _weight(text: str) -> tuple[str, float]:
+def _parse_weight(text: str) -> tuple[str, float]:
     found = re.fullmatch(r"(.+?)/?=(\d{1,6}(?:[.,]\d{1,2})?)%?", text)
     if not found:
         raise click.BadParameter(f"{text} is not LESSON=WEIGHT, with a weight from 0, such as 06=2")
@@ -36,7 +36,7 @@ def _weight(text: str) -> tuple[str, float]:
 
 
 @click.command()
-@click.argument("pairs", type=_weight, nargs=-1, metavar="[LESSON=WEIGHT]...")
+@click.argument("pairs", type=_parse_weight, nargs=-1, metavar="[LESSON=WEIGHT]...")
 @click.option(
     "--drop-lowest",
     type=click.IntRange(0),

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 
 
-def _pair(text: str) -> tuple[str, str]:
+def _parse_pair(text: str) -> tuple[str, str]:
     lesson, _, assignment = (part.strip() for part in text.partition("="))
     if not lesson or not assignment:
         raise click.BadParameter(f"{text} is not LESSON=ID")
@@ -33,7 +33,7 @@ def _pair(text: str) -> tuple[str, str]:
 @click.option(
     "--pair",
     "pairs",
-    type=_pair,
+    type=_parse_pair,
     multiple=True,
     metavar="LESSON=ID",
     help="Say which assignment a lesson is.",
@@ -65,10 +65,10 @@ def connect(
         if pairs and not (lms or course_id or username):
             api = connecting.site_of(course)
         else:
-            lms, site, in_url = _site(course, lms, url)
+            lms, site, course_in_url = _site(course, lms, url)
             token = _token(lms, site, username)
             api, lines = connecting.connect(
-                course, lms, site, token, str(course_id or in_url), choose
+                course, lms, site, token, str(course_id or course_in_url), choose
             )
             say(lines)
         say(connecting.pair_lessons(course, api, dict(pairs), choose))
@@ -100,6 +100,7 @@ def _site(course: "OpenCourse", lms: str | None, url: str | None) -> tuple[str, 
 
 
 def _token(lms: str, site: str, username: str | None) -> str:
+    """Return a token for the site: from the environment, by asking, or by signing in."""
     from ..classroom import tokens
     from ..classroom.lms.web.sites import SITES
 
@@ -122,7 +123,7 @@ def _token(lms: str, site: str, username: str | None) -> str:
 
 
 def _ask(question: str, is_secret: bool = False) -> str:
-    """Return an answer, or nothing if there is nobody to give one."""
+    """Ask a question, and return the answer, or "" if there is nobody to give one."""
     if sys.stdin is None:
         return ""
     if sys.stdin.isatty():
@@ -132,7 +133,7 @@ def _ask(question: str, is_secret: bool = False) -> str:
 
 
 def choose(question: str, choices: Mapping[str, str]) -> str:
-    """Ask for one of some ids. Return nothing if none is chosen."""
+    """List the choices, and return the key that the user types, or "" for none."""
     say([question, *(f"  {key}  {title}" for key, title in choices.items())])
     while (answer := _ask("Its number, or Enter for none").strip()) and answer not in choices:
         print("That is none of those numbers.")
@@ -150,6 +151,7 @@ def progress(items: Sequence[Item], label: str) -> Iterator[Item]:
 
 
 def import_lesson(course: "OpenCourse", lesson: str, force: bool) -> "ImportSummary":
+    """Import a lesson's submissions from the connected LMS."""
     from ..classroom.actions.connecting import open_assignment
     from ..classroom.intake.from_web import import_from_web
 
