@@ -1,15 +1,19 @@
-"""Mistakes of shape in any function that should give one loss for each row of `y`."""
+"""Mistakes shared by the exercises that return one loss for each row of the labels `y`."""
 
 from ..checking.vocabulary import *
 
 
 def comes_to(*formulas: Formula) -> Symptom:
+    """Return a symptom: the values, in whatever shape, are roughly what one formula gives."""
     return holds(*formulas, rtol=2e-3, atol=1e-4)
 
 
+# The result is a single number.
 one_number = wrong_shape & when(lambda got: got.size == 1)
+# The result has a term for each class, and each row's terms add up to its loss.
 adds_up = when(lambda got, want, y: got.shape == y.shape and close(got.sum(axis=1), want))
 
+# The code uses `y` as an index.
 as_index = writes("A.pick(B, y, *R)", "A.pick(y, *R)", "A[B, y]", "A[y]", "A.one_hot(y, *R)")
 LABELS_AS_INDEX = partly("labels-as-indices", (crashes | wrong_array) & as_index).say(
     "You use `y` as if it held class numbers. It is one-hot, with a whole row for each example."

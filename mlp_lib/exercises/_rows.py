@@ -1,4 +1,4 @@
-"""What goes wrong in any exercise that works along rows."""
+"""Mistakes shared by the exercises that work on a matrix row by row."""
 
 from ..checking.vocabulary import *
 
@@ -6,6 +6,7 @@ EXP_RANGE = 80  # float32's exp is 0 or inf not far beyond this
 
 
 def lost_keepdims(t: Trial) -> bool:
+    """Whether the error is that a vector, with an entry for each row, failed to broadcast."""
     rows, columns = next(iter(t.args.values())).shape
     matrix, vector = rf"\[{rows},{columns}\]", rf"\[{rows}\]"
     return t.raised(f"broadcast together with shapes ({matrix} {vector}|{vector} {matrix})")

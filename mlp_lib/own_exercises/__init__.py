@@ -22,6 +22,8 @@ BUNDLED = Path(__file__).parent
 
 @dataclass
 class _State:
+    """The folder in use, its files' contents, and their exercises once they are loaded."""
+
     folder: Path = BUNDLED
     sources: dict[str, bytes] = field(default_factory=dict)  # by module
     loaded: dict[str, Exercise] | None = None  # by module
@@ -31,7 +33,10 @@ _state = _State()
 
 
 def use(course: Path | None) -> None:
-    """Take this course's exercises, or with None the bundled ones. Edited files are read again."""
+    """Switch to this course's own exercises, or with None to the bundled ones.
+
+    If a file has changed since the last call, the modules are imported afresh when next needed.
+    """
     global _state
     folder = course / FOLDER if course else BUNDLED
     paths = sorted(folder.glob("[!.]*.py")) if folder.is_dir() else []
@@ -45,23 +50,27 @@ def use(course: Path | None) -> None:
 
 
 def course() -> Path | None:
+    """Return the course whose exercises are in use, or None if the bundled ones are."""
     return None if _state.folder == BUNDLED else _state.folder.parent
 
 
 def by_module() -> dict[str, Exercise]:
+    """Return the course's own exercises by the names of their modules, loading them if need be."""
     if _state.loaded is None:
         found = {name: _load(name) for name in _state.sources if not name.startswith("_")}
-        for name in found:
-            if (first := next(n for n in found if found[n].name == found[name].name)) != name:
-                raise CourseError(f"{_path(first)} and {name}.py both define {found[name].name}.")
+        defined_in: dict[str, str] = {}
+        for module, exercise in found.items():
+            first = defined_in.setdefault(exercise.name, module)
+            if first != module:
+                raise CourseError(f"{_path(first)} and {module}.py both define {exercise.name}.")
         _state.loaded = found
     return _state.loaded
 
 
 def files_for(exercises: Collection[str]) -> dict[str, bytes]:
-    """Those that define any of these exercises, and those that they import."""
+    """Return the files that define these exercises and those that they import, by file name."""
     needed = [module for module, one in by_module().items() if one.name in exercises]
-    for module in needed:  # which grows meanwhile
+    for module in needed:  # the list grows during the loop, so imports of imports are found
         imports = re.findall(
             rb"(?m)^\s*(?:from|import) (?:[^(\n]*\([^)]*|.*)", _state.sources[module]
         )
@@ -71,16 +80,21 @@ def files_for(exercises: Collection[str]) -> dict[str, bytes]:
 
 
 def digests(exercises: Collection[str]) -> dict[str, str]:
-    """By file. Empty if none of these exercises is the course's own."""
+    """Return a digest of each file that these exercises need, by file name.
+
+    The result is empty if none of them is the course's own.
+    """
     return {name: _digest(data) for name, data in files_for(exercises).items()}
 
 
 def has_changed(course: Path, file: str, digest: str) -> bool:
+    """Whether this file in the course's `exercises` folder is gone, or has another digest."""
     path = course / FOLDER / file
     return not path.is_file() or _digest(path.read_bytes()) != digest
 
 
 def _digest(source: bytes) -> str:
+    """Return a short hash of a file's contents, which is the same with Windows line endings."""
     return hashlib.sha256(source.replace(b"\r\n", b"\n")).hexdigest()[:12]
 
 
@@ -89,6 +103,7 @@ def _path(module: str) -> Path:
 
 
 def _load(module: str) -> Exercise:
+    """Import a module and return its `EXERCISE`. Raise CourseError if that fails."""
     # Cached bytecode goes by a file's size and its time in seconds, which an edit can leave alone.
     wrote, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     importlib.invalidate_caches()

@@ -1,3 +1,9 @@
+"""The student writes `collapse(W1, b1, W2, b2)`: one linear layer that does the job of two.
+
+The expected layer is fitted by least squares to the outputs of MXNet's own two layers. The weights
+and the bias earn their points separately.
+"""
+
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,11 +13,15 @@ from ...checking.vocabulary import *
 from .._layers import dense
 from . import LESSON
 
+# The target for an item that a part does not judge.
 ANYTHING = Property("anything", lambda _: None)
 
 
 def equivalent_layer(*params: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Fit one layer to the outputs of MXNet's own two. The fit is exact, as they are linear."""
+    """Return the W and b of one layer, fitted to the outputs of MXNet's own two.
+
+    The fit is exact, as the layers are linear.
+    """
 
     def network(X: nd.NDArray, *params: nd.NDArray) -> nd.NDArray:
         return dense(dense(X, *params[:2]), *params[2:])
@@ -25,8 +35,12 @@ def equivalent_layer(*params: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     def case(part: str, about: str, inputs: int, hidden: int, outputs: int) -> Case:
-        shapes = {"W1": (inputs, hidden), "b1": (hidden,), "W2": (hidden, outputs)}
-        args = {name: sample(rng, *shape) for name, shape in {**shapes, "b2": (outputs,)}.items()}
+        args = {
+            "W1": sample(rng, inputs, hidden),
+            "b1": sample(rng, hidden),
+            "W2": sample(rng, hidden, outputs),
+            "b2": sample(rng, outputs),
+        }
         W, b = (near(value, atol=1e-3) for value in equivalent_layer(*args.values()))
         items: dict[str, Target] = {
             "W": ANYTHING if part == "bias" else W,
@@ -59,6 +73,7 @@ def as_if(t: Trial, **changed: np.ndarray) -> bool:
     return close(t.got, {"W": W, "b": b}[t.label], atol=1e-3)
 
 
+# The right W is the second item of the result.
 weights_come_second = at("W") & when(lambda result, want: close(result[1], want, atol=1e-3))
 
 MISTAKES = [

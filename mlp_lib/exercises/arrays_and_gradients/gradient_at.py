@@ -1,3 +1,9 @@
+"""The student writes `gradient_at(f, x)`, which finds the gradient of any function by autograd.
+
+The result is compared with MXNet's gradient in float64, and a backward pass must have run. The last
+cases pass an `x` that already holds a gradient.
+"""
+
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -8,6 +14,9 @@ from ...checking.vocabulary import *
 from . import LESSON
 
 NO_BACKWARD = "No backward pass ran, so your result does not come from autograd."
+
+
+# The functions that the cases pass as `f`. A student is shown their docstrings.
 
 
 def cubes(x: nd.NDArray) -> nd.NDArray:
@@ -36,15 +45,18 @@ def row_products(x: nd.NDArray) -> nd.NDArray:
 
 
 def skips_autograd(observed: Sequence[Observation]) -> str | None:
+    """Return a complaint if the latest call ran no backward pass, or else None."""
     return None if "autograd" in observed[-1].operators else NO_BACKWARD
 
 
 def case(part: str, about: str, f: Operator, x: np.ndarray | Parameter, calls: int = 1) -> Case:
+    """Return a case that calls the answer `calls` times, and expects the gradient of `f` at `x`."""
     returns = near(gradient(f, np.ones_like(output(f, x)), values_of(x)), atol=1e-4)
     return Case(part, about, {"f": f, "x": x}, returns, times=calls, flaw=skips_autograd)
 
 
 def output(f: Operator, x: np.ndarray | Parameter) -> np.ndarray:
+    """Return f(x), worked out in float64."""
     return evaluate(f, values_of(x))
 
 
@@ -70,9 +82,13 @@ def after_adding(answer: Operator, _: object, f: Operator, x: nd.NDArray) -> nd.
     return answer(f, x)
 
 
+# A backward pass ran.
 went_backward = ran("autograd")
+# A backward pass ran, or the code at least mentions autograd.
 tries_autograd = went_backward | when(lambda t: t.code.mentions("backward|autograd"))
+# The right gradient is wrapped in a list of one.
 in_a_list = when(lambda got, want: isinstance(got, list) and len(got) == 1 and close(got[0], want))
+# The result is f(x), or its sum.
 returns_the_value = holds(lambda f, x: output(f, x).ravel()) | gives(
     lambda f, x: output(f, x).sum()
 )

@@ -1,3 +1,8 @@
+"""The student writes `one_hot(labels, num_classes)`, which turns each label into a one-hot row.
+
+The result is compared with that of MXNet's `one_hot`, which the answer may not use.
+"""
+
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,12 +18,14 @@ def builtin(labels: nd.NDArray, num_classes: int) -> nd.NDArray:
 
 
 def case(part: str, about: str, labels: ArrayLike, num_classes: int) -> Case:
+    """Return a case that expects what the built-in gives for these labels."""
     args = {"labels": np.array(labels, np.float32), "num_classes": num_classes}
     return like(builtin, part, about, args)
 
 
 def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     def every_class(batch: int, classes: int) -> np.ndarray:
+        """Return `batch` shuffled labels, among which every class occurs."""
         # The highest label comes first, so that no draw is in sorted order.
         others = np.resize(np.arange(classes), batch - 1)
         return np.append(classes - 1, rng.permutation(others))
@@ -42,26 +49,32 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def shifted_by_one(got: np.ndarray, want: np.ndarray) -> bool:
-    """The column that would wrap around is left out: it may or may not have done so."""
+    """Whether every 1 is one column to the left, or to the right, of its place.
+
+    The column at the edge is not compared, since it may or may not have wrapped around.
+    """
     return close(got[:, 1:], want[:, :-1]) or close(got[:, :-1], want[:, 1:])
 
 
 def is_a_run(got: np.ndarray, want: np.ndarray) -> bool:
-    """Each row is 1 on one side of its label, with or without the label's own column."""
+    """Whether each row is 1 all along one side of its label, with or without that column."""
     onward = want.cumsum(axis=1)
     return any(close(got, run) or close(1 - got, run) for run in (onward, onward - want))
 
 
 def follows_labels(got: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether the number of columns is that of the distinct labels, or the highest plus 1."""
     return got.shape in [(len(labels), n) for n in (len(np.unique(labels)), labels.max() + 1)]
 
 
 def labels_lie_flat(t: Trial) -> bool:
+    """Whether the error is that a row of labels and a row of classes failed to broadcast."""
     flat = rf"\[(1,)?{len(t.args['labels'])}\]"
     classes = rf"\[(\d+,)?{t.args['num_classes']}\]"
     return t.raised(f"broadcast together with shapes ({flat} {classes}|{classes} {flat})")
 
 
+# The result is a matrix with the right number of rows.
 has_the_rows = when(lambda got, want: got.ndim == 2 and len(got) == len(want))
 
 MISTAKES = [

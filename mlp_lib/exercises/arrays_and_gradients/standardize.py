@@ -1,3 +1,9 @@
+"""The student writes `standardize(X)`, which gives each row mean 0 and standard deviation 1.
+
+The result is compared with that of MXNet's `LayerNorm`, which the answer may not use. Flat rows,
+whose entries are all equal, have a part of their own.
+"""
+
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -18,13 +24,14 @@ def builtin(X: nd.NDArray) -> nd.NDArray:
 
 
 def case(part: str, about: str, X: np.ndarray) -> Case:
+    """Return a case that expects what the built-in gives for X."""
     # Loose enough for the largest epsilon on the narrowest row that the contract allows.
     return like(builtin, part, about, {"X": X.astype(np.float32)}, within(1e-3, 1e-3))
 
 
 def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     def rows(count: int, length: int) -> np.ndarray:
-        """Each with a mean and a spread of its own, far enough from 0 and 1 to matter."""
+        """Return rows whose means and spreads differ, and are far enough from 0 and 1 to matter."""
         spreads = np.resize([2, 5, 3], (count, 1))
         means = np.resize([4, -9, 1], (count, 1))
         return np.round(evaluate(builtin, sample(rng, count, length)) * spreads + means, 1)
@@ -55,14 +62,18 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def scaled_by(factor: Callable[[np.ndarray], Any]) -> Symptom:
+    """Return a symptom: in an ordinary case, the result is the right one times `factor(X)`."""
     return on("values") & gives(lambda X, want: want * factor(X), atol=1e-3)
 
 
 def is_standard(axis: int | None) -> Symptom:
+    """Return a symptom: the result has mean 0 and standard deviation 1 along this axis."""
     return when(lambda got: close(got.mean(axis), 0, atol=1e-3) and close(got.std(axis), 1))
 
 
+# Each row is right but for a positive factor.
 only_scaled = when(lambda got, want: close(got / got.std(axis=1)[:, None], want, atol=1e-3))
+# Each row is right but for an added constant.
 only_shifted = when(lambda got, want: close(np.diff(got), np.diff(want), atol=1e-3))
 
 MISTAKES = [

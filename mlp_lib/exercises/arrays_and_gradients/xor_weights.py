@@ -1,3 +1,9 @@
+"""The student writes `xor_weights()`, which returns hand-picked weights that compute XOR.
+
+Many weights will do, so the module runs the network on the four corners of the unit square and
+judges its scores. The parts ask for ever more: the classes apart, the right signs, and a margin.
+"""
+
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -11,6 +17,7 @@ from . import LESSON
 Params = Sequence[np.ndarray]
 
 CORNERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+# The sign that each corner's score should have.
 SIGNS = np.array([-1, 1, 1, -1])
 SHAPES = {"W1": (2, 2), "b1": (2,), "W2": (2, 1), "b2": (1,)}
 FORM = Group({name: finite(*shape) for name, shape in SHAPES.items()})
@@ -18,7 +25,10 @@ GOAL = "weights that score at least 1 on (0, 1) and (1, 0), and at most -1 on (0
 
 
 class RoughForm:
-    """Lets a slip of form through, so that it costs only the last part."""
+    """A target like FORM that forgives a small mistake of shape or dtype.
+
+    Such a mistake then costs only the last part.
+    """
 
     def compare(self, got: Any, label: str) -> Difference | None:
         difference = FORM.compare(got, label)
@@ -26,14 +36,17 @@ class RoughForm:
 
 
 def layer(X: nd.NDArray, weight: nd.NDArray, bias: nd.NDArray) -> nd.NDArray:
+    """Apply a layer of two inputs, even if its arrays have an axis too many or too few."""
     return dense(X, weight.reshape((2, -1)), bias.reshape(-1))
 
 
 def before_relu(params: Params) -> np.ndarray:
+    """Return the hidden units' sums, with a row for each corner."""
     return evaluate(layer, CORNERS, *params[:2])
 
 
 def scores(params: Params) -> np.ndarray:
+    """Return the network's score at each corner."""
     return evaluate(layer, evaluate(nd.relu, before_relu(params)), *params[2:]).ravel()
 
 
@@ -43,23 +56,28 @@ def in_order(values: np.ndarray) -> bool:
 
 
 def separated(values: np.ndarray) -> bool:
+    """Whether some threshold divides the two classes, whichever of them is on top."""
     return in_order(values) or in_order(-values)
 
 
 def classified(values: np.ndarray) -> bool:
+    """Whether the corners of class 1, and only those, score above 0."""
     return np.array_equal(values > 0, SIGNS > 0)
 
 
 def clear_of_zero(values: np.ndarray) -> bool:
+    """Whether every score has the right sign, and is at least 1 away from 0."""
     return bool((values * SIGNS >= 1 - 1e-3).all())
 
 
-def scores_must_be(holds: Callable[[np.ndarray], bool]) -> Callable[[Params], str | None]:
+def scores_must_be(is_good: Callable[[np.ndarray], bool]) -> Callable[[Params], str | None]:
+    """Return a test of the weights, which lists their scores unless `is_good` accepts them."""
+
     def flaw(params: Params) -> str | None:
         values = scores(params)
-        listed = ", ".join(f"{value + 0.0:.4g}" for value in values)
+        listed = ", ".join(f"{value + 0.0:.4g}" for value in values)  # + 0.0 turns -0 into 0
         message = f"At (0, 0), (0, 1), (1, 0) and (1, 1), your network scores {listed}."
-        return None if holds(values) else message
+        return None if is_good(values) else message
 
     return flaw
 
@@ -74,18 +92,22 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def never_bends(got: Params) -> bool:
+    """Whether no hidden unit's sum is below 0 at one corner and above 0 at another."""
     sums = before_relu(got)
     return not ((sums.min(axis=0) < 0) & (sums.max(axis=0) > 0)).any()
 
 
 def one_unit_counts(got: Params) -> bool:
+    """Whether the hidden units add no more to the scores than a single unit could."""
     return np.linalg.matrix_rank(evaluate(nd.relu, before_relu(got)) * got[2].ravel()) == 1
 
 
 def works_transposed(got: Params) -> bool:
+    """Whether the weights fail as they are, but would earn full marks with W1 transposed."""
     return not separated(scores(got)) and clear_of_zero(scores([got[0].T, *got[1:]]))
 
 
+# Exactly three corners get the right class.
 three_right = when(lambda got: ((scores(got) > 0) == (SIGNS > 0)).sum() == 3)
 ONE_UNIT = (
     "In effect you have one hidden unit: the other is off, has no weight in W2, or is a "

@@ -1,3 +1,9 @@
+"""The student writes `dense_backward(X, W, dZ)`, the backward pass of a dense layer.
+
+Its three gradients are compared with autograd's. The first parts give points for getting any one,
+any two and all three right.
+"""
+
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,6 +22,7 @@ from . import (
 )
 
 NAMES = ["dX", "dW", "db"]
+# How many of the three gradients may be wrong, by part.
 MAY_MISS = {"one of the three": 2, "two of the three": 1, "all three": 0}
 
 
@@ -24,6 +31,7 @@ def stand_in(X: nd.NDArray, W: nd.NDArray, dZ: nd.NDArray) -> tuple[nd.NDArray, 
 
 
 def exact(X: np.ndarray, W: np.ndarray, dZ: np.ndarray) -> dict[str, np.ndarray]:
+    """Return autograd's gradients, by name."""
     gradients = gradient(lambda arrays: dense(*arrays), dZ, [X, W, np.zeros(W.shape[1])])
     return dict(zip(NAMES, gradients, strict=True))
 
@@ -31,11 +39,13 @@ def exact(X: np.ndarray, W: np.ndarray, dZ: np.ndarray) -> dict[str, np.ndarray]
 def draw_layer(
     rng: np.random.Generator, rows: int, inputs: int, outputs: int, scale: float = 1.5
 ) -> dict[str, np.ndarray]:
+    """Return the arguments for a layer of these sizes, with entries of dZ up to `scale`."""
     X, W = sample(rng, rows, inputs), sample(rng, inputs, outputs)
     return {"X": X, "W": W, "dZ": sample(rng, outputs, rows, scale=scale).T.copy()}
 
 
 def layer_case(part: str, about: str, args: dict[str, np.ndarray]) -> Case:
+    """Return a case that expects as many of autograd's gradients as this part asks for."""
     atol = 1e-4 * abs(args["dZ"]).max()  # rounding grows with the terms, not with their sum
     items = {name: near(value, atol=atol) for name, value in exact(**args).items()}
     return Case(part, about, args, Gradients(items, NAMES, MAY_MISS.get(part, 0)))
@@ -60,14 +70,17 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def without_incoming(X: np.ndarray, W: np.ndarray, dZ: np.ndarray, label: str) -> np.ndarray:
+    """Return the gradient named `label` as it would be if dZ were all ones."""
     return exact(X, W, np.ones_like(dZ))[label]
 
 
 def of_one_row(t: Trial, X: np.ndarray, W: np.ndarray, dZ: np.ndarray) -> bool:
+    """Whether the wrong gradient is that of a single example."""
     return any(close(t.got, exact(X[[i]], W, dZ[[i]])[t.label]) for i in range(len(X)))
 
 
-bias = wrong_shape & at("db")
+# The gradient db has the wrong shape.
+misshapen_bias = wrong_shape & at("db")
 
 MISTAKES = [
     slip("out-of-order", out_of_order).say(
@@ -87,10 +100,10 @@ MISTAKES = [
     slip("transposed", wrong_array & at("dX", "dW") & transposed).say(
         "This gradient is transposed. It should be laid out like the array it belongs to."
     ),
-    slip("bias-keeps-axis", bias & reshaped).say(
+    slip("bias-keeps-axis", misshapen_bias & reshaped).say(
         "db has the right numbers, but an extra axis. Like the bias, it has shape (outputs,)."
     ),
-    mistake("bias-not-summed", bias & gives(lambda dZ: dZ)).say(
+    mistake("bias-not-summed", misshapen_bias & gives(lambda dZ: dZ)).say(
         "Your db has a row for each example. There is one bias, which all the rows share, so their "
         "shares must be combined."
     ),
@@ -98,7 +111,7 @@ MISTAKES = [
         "Your db has one number for each example, not for each output: you sum along the "
         "wrong axis."
     ),
-    mistake("bias-one-number", bias & gives(lambda want: want.sum())).say(
+    mistake("bias-one-number", misshapen_bias & gives(lambda want: want.sum())).say(
         "Your db is a single total. Each output has a bias, and a gradient, of its own."
     ),
     partly("one-row-only", at("dW", "db") & ~on(HARD) & when(of_one_row)).say(

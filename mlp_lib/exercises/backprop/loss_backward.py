@@ -1,3 +1,9 @@
+"""The student writes `loss_backward(logits, y)`, the gradient of the mean cross-entropy.
+
+It is compared with autograd's: first for one example, then for a batch, and then for extreme
+logits.
+"""
+
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -16,10 +22,12 @@ def stand_in(logits: nd.NDArray, y: nd.NDArray) -> nd.NDArray:
 
 
 def exact(logits: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return autograd's gradient for the logits."""
     return gradient(mean_loss, np.ones(1), logits, y)
 
 
 def loss_case(part: str, about: str, logits: np.ndarray, y: np.ndarray) -> Case:
+    """Return a case that expects autograd's gradient, less strictly if the logits are large."""
     logits = logits.astype(np.float32)
     atol = 1e-3 if abs(logits).max() > 30 else 1e-5
     return Case(part, about, {"logits": logits, "y": y}, near(exact(logits, y), atol=atol))
@@ -52,15 +60,20 @@ def probabilities(logits: np.ndarray) -> np.ndarray:
 
 
 def in_place_of_probabilities(formula: Callable[[np.ndarray], Any]) -> Symptom:
+    """Return a symptom: the answer uses `formula(logits)` where it needs probabilities."""
     return on(ONE) & gives(lambda logits, want: want - probabilities(logits) + formula(logits))
 
 
 def only_labels_divided(logits: np.ndarray, want: np.ndarray) -> np.ndarray:
+    """Return the result of the mistake "brackets", in which one term is not averaged."""
     return want + probabilities(logits) * (1 - 1 / len(want))
 
 
+# Some logit is beyond ±100.
 extreme = when(lambda logits: abs(logits).max() > 100)
+# The result is the loss itself.
 is_the_loss = gives(lambda logits, y: evaluate(mean_loss, logits, y)[0])
+# The result is the right one summed over the batch, or the mean of all its entries.
 merged = holds(lambda want: want.sum(axis=0), lambda want: want.mean())
 
 MISTAKES = [

@@ -1,3 +1,9 @@
+"""The student writes `mlp_backward(X, y, params)`, the backward pass of a three-layer network.
+
+Its six gradients are compared with autograd's. Each layer has a part of its own, starting from the
+last, as the backward pass does.
+"""
+
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any
@@ -32,7 +38,11 @@ def exact(
     bend: Step = nd.relu,
     finish: Step = nd.identity,
 ) -> dict[str, np.ndarray]:
-    """Autograd's gradients. Symptoms vary the network with `bend` and `finish`."""
+    """Return autograd's gradients, by name.
+
+    To imitate a mistake, a symptom can replace `bend`, the hidden layers' activation, or `finish`,
+    which is applied to the logits.
+    """
 
     def loss(p: list[nd.NDArray], rows: nd.NDArray, labels: nd.NDArray) -> nd.NDArray:
         hidden = bend(dense(bend(dense(rows, *p[:2])), *p[2:4]))
@@ -42,12 +52,12 @@ def exact(
 
 
 def forward_only(step: Step) -> Step:
-    """`step`, with a backward pass that lets every gradient through."""
+    """Return a version of `step` whose backward pass lets every gradient through unchanged."""
     return lambda values: values + nd.stop_gradient(step(values) - values)
 
 
-def is_telling(X: np.ndarray, params: list[np.ndarray]) -> bool:
-    """No hidden unit is within rounding of relu's corner, and every layer has both signs."""
+def can_show_mistakes(X: np.ndarray, params: list[np.ndarray]) -> bool:
+    """Whether both hidden layers have sums of both signs, and none within rounding of 0."""
     first = evaluate(dense, X, *params[:2])
     second = evaluate(lambda z, *layer: dense(nd.relu(z), *layer), first, *params[2:4])
     return all(abs(z).min() > 1e-3 and z.min() < -0.1 and z.max() > 0.1 for z in (first, second))
@@ -56,12 +66,15 @@ def is_telling(X: np.ndarray, params: list[np.ndarray]) -> bool:
 def draw_network(
     rng: np.random.Generator, rows: int, *sizes: int
 ) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+    """Return X, y and params for a network of these layer sizes, on which mistakes will show."""
     while True:
         X, y = sample(rng, rows, sizes[0], scale=1.5), draw_labels(rng, rows, sizes[-1])
         shapes = [shape for pair in pairwise(sizes) for shape in (pair, pair[1:])]
         params = [sample(rng, *shape, scale=0.9) for shape in shapes]
         # A gradient near 0 everywhere would look right whatever was done to it.
-        if is_telling(X, params) and all(abs(g).max() > 0.02 for g in exact(X, y, params).values()):
+        if can_show_mistakes(X, params) and all(
+            abs(g).max() > 0.02 for g in exact(X, y, params).values()
+        ):
             return X, y, params
 
 
@@ -89,25 +102,31 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield from cases(about, {HARD: BACKWARD_ORDER}, network)
 
 
-weights = ~on(HARD) & at("dW1", "dW2", "dW3")
+# What is wrong is a weight matrix's gradient, and the case is not a hard one.
+at_weights = ~on(HARD) & at("dW1", "dW2", "dW3")
 
 
 def as_if(**changes: Any) -> Symptom:
-    """The layer's weights get the gradient of a network that differs by `changes`."""
-    return weights & gives(lambda t: exact(**t.args, **changes)[t.label])
+    """Return a symptom: a weight gradient is what `exact` gives with these keyword arguments."""
+    return at_weights & gives(lambda t: exact(**t.args, **changes)[t.label])
 
 
 def lacks_biases(t: Trial, X: np.ndarray, y: np.ndarray, params: list) -> bool:
-    choices = ([1], [3], [5], [1, 3], [1, 3, 5])
-    others = ([p * (i not in gone) for i, p in enumerate(params)] for gone in choices)
-    return any(close(t.got, exact(X, y, other)[t.label]) for other in others)
+    """Whether the wrong gradient is that of a network with some of its biases left out."""
+    for left_out in ([1], [3], [5], [1, 3], [1, 3, 5]):  # positions in `params`
+        changed = [0 * array if i in left_out else array for i, array in enumerate(params)]
+        if close(t.got, exact(X, y, changed)[t.label]):
+            return True
+    return False
 
 
 def is_right(t: Trial, name: str) -> bool:
+    """Whether the gradient of this name has the right values, in whatever shape."""
     return close(np.ravel(t.result[NAMES.index(name)]), exact(**t.args)[name].ravel(), atol=1e-4)
 
 
 def right_above(t: Trial) -> bool:
+    """Whether all the gradients that come before the wrong one in the backward pass are right."""
     return all(is_right(t, name) for name in BACKWARD_ORDER[: BACKWARD_ORDER.index(t.label)])
 
 
@@ -134,7 +153,7 @@ MISTAKES = [
         "This is the gradient of a network with no relu. Your forward pass needs one after each "
         "hidden layer."
     ),
-    slip("no-biases-forward", weights & when(lacks_biases)).say(
+    slip("no-biases-forward", at_weights & when(lacks_biases)).say(
         "This is the gradient of a network that leaves out a bias. Your forward pass has to add "
         "each layer's."
     ),
@@ -144,15 +163,15 @@ MISTAKES = [
     slip("relu-on-logits", as_if(finish=nd.relu) | as_if(finish=forward_only(nd.relu))).say(
         "Your logits go through a relu. Only the two hidden layers have one."
     ),
-    mistake("left-at-zero", weights & all_zero).say(
+    mistake("left-at-zero", at_weights & all_zero).say(
         "This layer's gradient is all zeros. The backward pass has to go on, from layer to layer, "
         "until it reaches the first."
     ),
-    slip("wrong-layer-input", weights & when(lambda t: is_right(t, f"db{t.label[-1]}"))).say(
+    slip("wrong-layer-input", at_weights & when(lambda t: is_right(t, f"db{t.label[-1]}"))).say(
         "This layer's bias gradient is right, but its weight gradient is not. That one also needs "
         "the layer's input: the very array that was multiplied by the weights on the way forward."
     ),
-    mistake("between-layers", weights & ~at("dW3") & when(right_above)).say(
+    mistake("between-layers", at_weights & ~at("dW3") & when(right_above)).say(
         "The layers after this one are right, and this one is not. The gradient goes wrong on its "
         "way here, which is back through the next layer's weights, then through this layer's relu."
     ),

@@ -1,3 +1,9 @@
+"""The student writes `numerical_gradient(f, x, h)`, which estimates slopes by central differences.
+
+The result is compared with autograd's gradient. Large steps tell the central difference from other
+formulas, and a tiny step shows whether float64 is kept throughout.
+"""
+
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,6 +14,9 @@ from . import AUTOGRAD, HARD, LESSON, scaled_by
 
 CENTRAL = "central difference"
 TINY_STEP = "a tiny step"
+
+
+# The functions that the cases pass as `f`. A student is shown their docstrings.
 
 
 def cubes(x: nd.NDArray) -> nd.NDArray:
@@ -31,10 +40,12 @@ def row_totals(x: nd.NDArray) -> nd.NDArray:
 
 
 def exact(f: Operator, x: np.ndarray) -> np.ndarray:
+    """Return autograd's gradient of `f` at `x`."""
     return gradient(f, np.ones(1), x)
 
 
 def slope_case(part: str, about: str, f: Operator, x: np.ndarray, h: float) -> Case:
+    """Return a case that expects the slopes of `f`. A hard one also expects `x` to be restored."""
     x = x.astype(np.float64)
     # By Taylor's theorem the formula is exact for a quadratic, and h² too high for a cube.
     slope = exact(f, x) + (h**2 if f is cubes else 0)
@@ -61,22 +72,29 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def moves_whole_rows(got: np.ndarray, want: np.ndarray) -> bool:
+    """Whether each row of a matrix gets the sum of that row's slopes."""
     fits = want.ndim == 2 and got.size and not got.size % len(want)
     return bool(fits) and close(got.reshape(len(want), -1).mean(axis=1), want.sum(axis=1))
 
 
 def piles_up(t: Trial) -> bool:
+    """Whether the first slope is right, and large steps work where the entries do not interact."""
     others = t.passed(lambda case: case.part == CENTRAL and case.args["f"] is not row_totals)
     return others and not t.wrong[0]
 
 
 def large_step_on(function: Operator) -> Symptom:
+    """Return a symptom: the case takes a large step, with this function as `f`."""
     return on(CENTRAL) & when(lambda f: f is function)
 
 
+# What is wrong is the result of an ordinary case.
 ordinary = on("values") & at("result")
+# Every slope is off by exactly h.
 off_by_h = when(lambda got, want, h: close(abs(got - want), h))
+# The result is the true gradient, with none of the error that a large step should bring.
 is_exact = gives(lambda f, x: exact(f, x), rtol=0, atol=0.02)
+# The result is the gradient of f on a flattened x.
 of_flat_x = when(lambda x: x.ndim > 1) & holds(lambda f, x: exact(f, x.ravel()))
 
 MISTAKES = [

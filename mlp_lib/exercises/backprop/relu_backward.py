@@ -1,3 +1,8 @@
+"""The student writes `relu_backward(Z, dH)`, the backward pass of ReLU.
+
+The result is compared with autograd's. Inputs of exactly 0 have a part of their own.
+"""
+
 from collections.abc import Iterator
 
 import numpy as np
@@ -15,12 +20,16 @@ def stand_in(Z: nd.NDArray, dH: nd.NDArray) -> nd.NDArray:
 
 
 def gate_case(part: str, about: str, Z: np.ndarray, dH: np.ndarray) -> Case:
+    """Return a case that expects autograd's gradient for Z."""
     returns = near(gradient(nd.relu, dH, Z), atol=1e-5 * abs(dH).max())
     return Case(part, about, {"Z": Z, "dH": dH}, returns)
 
 
 def draw_pair(rng: np.random.Generator, *shape: int) -> tuple[np.ndarray, np.ndarray]:
-    """With every pairing of signs, given four entries, so that no two mistakes look alike."""
+    """Return Z and dH of this shape.
+
+    Given four entries or more, every pairing of signs occurs, so that no two mistakes look alike.
+    """
     order = rng.permutation(np.prod(shape)).reshape(shape)
     Z, dH = abs(sample(rng, *shape)), abs(sample(rng, *shape, scale=0.93))
     return np.where(order % 2, -Z, Z), np.where(order // 2 % 2, -dH, dH)
@@ -47,9 +56,11 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def computes(formula: Formula) -> Symptom:
+    """Return a symptom: in an ordinary case, the result is what the formula gives."""
     return on("values") & gives(formula)
 
 
+# The result is wrong only where Z is 0.
 only_at_zero = when(lambda Z, wrong: not Z[wrong].any())
 
 MISTAKES = [

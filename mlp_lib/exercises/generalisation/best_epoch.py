@@ -1,3 +1,9 @@
+"""The student writes `best_epoch(losses, patience)`: the epoch that early stopping would keep.
+
+Each list of losses is drawn from an outline that marks the right epoch, so the module never has to
+work the answer out.
+"""
+
 import math
 from collections.abc import Iterator, Sequence
 
@@ -51,14 +57,19 @@ OUTLINES = {
 
 
 def curve(rng: np.random.Generator, outline: str) -> list[float]:
-    """In thousandths, which are easy to read and tie exactly."""
+    """Return losses that follow an outline. They are thousandths, so they tie exactly."""
     low = level = int(rng.integers(1500, 2300))
     levels: list[float] = []
     for letter in outline:
         step = int(rng.integers(40, 120))
         if letter in "v*":
             low -= step
-        level = {"u": level + step, "d": (level + low) // 2}.get(letter, low)
+        if letter == "u":
+            level += step
+        elif letter == "d":
+            level = (level + low) // 2
+        else:
+            level = low
         levels.append(math.nan if letter == "n" else level)
     return [level / 1000 for level in levels]
 
@@ -67,7 +78,9 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     def case(
         part: str, about: str, outline: str, patience: int, scale: float = 1, shift: float = 0
     ) -> Case:
-        outline = "v" * int(rng.integers(3)) * outline.startswith("v") + outline
+        extra_lows = int(rng.integers(3))  # so that the answer varies with the seed
+        if outline.startswith("v"):
+            outline = "v" * extra_lows + outline
         losses = [shift + scale * loss for loss in curve(rng, outline)]
         args = {"losses": losses, "patience": patience}
         return Case(part, about, args, Number(outline.index("*"), whole=True))
@@ -79,12 +92,18 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def lowest(losses: Sequence[float], patience: int) -> int:
-    """Enough for a `fit` that calls it: patience only ever saves time."""
+    """Return the epoch of the lowest loss, ignoring `patience`.
+
+    That is enough of a stand-in for a `fit` that calls it, where patience only saves time.
+    """
     return int(np.nanargmin(losses))
 
 
+# The result is the epoch of the lowest loss in the whole list.
 overlooks_stop = gives(lambda losses: np.argmin(losses))
+# The result is an earlier epoch than the right one.
 stops_short = when(lambda got, want: 0 <= got < want)
+# The result is an index into the list.
 an_epoch = when(lambda got, losses: 0 <= got < len(losses))
 
 MISTAKES = [

@@ -1,3 +1,11 @@
+"""The student writes `dropout(X, rate, training)`, which zeroes entries at random in training.
+
+The result is random, so it is judged by statistics: the share of zeros, the scale of the other
+entries, and whether the draws are independent. The gradient must match the same call's result.
+
+A function whose name ends in `_flaw` returns a message for the student, or None if all is well.
+"""
+
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -35,15 +43,17 @@ def plausible(draws: np.ndarray, chance: float) -> bool:
 
 
 def unrelated(first: np.ndarray, second: np.ndarray, rate: float) -> bool:
+    """Whether two masks agree about as often as independent ones would at this rate."""
     return plausible(first == second, rate**2 + (1 - rate) ** 2)
 
 
 def factors(got: np.ndarray, X: np.ndarray) -> np.ndarray:
-    """What each survivor was multiplied by. No input here has a 0 of its own."""
+    """Return what each surviving entry was multiplied by. No input here has a 0 of its own."""
     return (got / X)[got != 0]
 
 
 def masking_flaw(got: np.ndarray, X: np.ndarray) -> str | None:
+    """Check that some entries of each sign are dropped, and that the rest are scaled alike."""
     for sign, chosen in [("positive", X > 0), ("negative", X < 0)]:
         if got[chosen].all() or not got[chosen].any():
             return f"About half of the {sign} entries should become 0, but all or none of yours do."
@@ -54,6 +64,7 @@ def masking_flaw(got: np.ndarray, X: np.ndarray) -> str | None:
 
 
 def training_flaw(got: np.ndarray, X: np.ndarray, rate: float) -> str | None:
+    """Check the share of zeros, the survivors' scale, and that neighbours are independent."""
     dropped = got == 0
     if not plausible(dropped, rate):
         return f"You drop {dropped.mean():.0%} of the entries; it should be about {rate:.0%}."
@@ -67,18 +78,20 @@ def training_flaw(got: np.ndarray, X: np.ndarray, rate: float) -> str | None:
 
 
 def gradient_flaw(seen: Observation, X: np.ndarray, head: np.ndarray) -> str | None:
+    """Check that the gradient went through the same mask and scale as the result."""
     if close(seen.gradient, head * seen.result / X):
         return None
     return "Each entry's gradient should be scaled just as the entry was: by 0 where it is dropped."
 
 
 def masks_of(observed: Sequence[Observation]) -> list[np.ndarray]:
-    """Of the calls that gave an array shaped like the last one's."""
+    """Return where each call's result is 0, for the arrays that are shaped like the last one."""
     arrays = [seen.result for seen in observed if isinstance(seen.result, np.ndarray)]
     return [array == 0 for array in arrays if array.shape == arrays[-1].shape]
 
 
 def repeat_flaw(observed: Sequence[Observation], rate: float) -> str | None:
+    """Check that the last two calls dropped entries independently of each other."""
     masks = masks_of(observed[-2:])
     if len(masks) < 2 or unrelated(masks[0], masks[1], rate):
         return None
@@ -86,6 +99,7 @@ def repeat_flaw(observed: Sequence[Observation], rate: float) -> str | None:
 
 
 def quota_flaw(observed: Sequence[Observation]) -> str | None:
+    """Check that the calls on two entries did not all drop exactly one of them."""
     if [mask.sum() for mask in masks_of(observed[-PAIR_CALLS:])] != [1] * PAIR_CALLS:
         return None
     return f"In all {PAIR_CALLS} calls, exactly one of the two entries was dropped."
@@ -137,59 +151,73 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def drops(test: Callable[[np.ndarray], Any]) -> Symptom:
-    """`test` holds of the mask of the entries that became 0."""
+    """Return a symptom: `test` is true of the mask of the entries that became 0."""
     return flawed & when(lambda result: test(result == 0))
 
 
 def one_mask_along(axis: int) -> Symptom:
+    """Return a symptom: all rows (axis 0), or all columns (axis 1), have the same mask."""
     alike = drops(lambda mask: mask.shape == SHAPE and (mask == mask.take([0], axis)).all())
-    return alike & some
+    return alike & drops_some
 
 
 def scaled_by(factor: Callable[[float], float]) -> Symptom:
+    """Return a symptom: the surviving entries are multiplied by `factor(rate)`."""
     scale = when(lambda result, X, rate: close(factors(result, X), factor(rate)))
     return on("rate and scale") & drops(lambda mask: not mask.all()) & scale
 
 
 def follows_values(result: np.ndarray, X: np.ndarray) -> bool:
+    """Whether every dropped entry is lower than every entry that was kept."""
     return X.shape == SHAPE and X[result == 0].max() < X[result != 0].min()
 
 
 def like_a_normal_draw(t: Trial) -> bool:
-    """At a rate of 0.2 the two usual comparisons drop 58% and 21%, and at 0.92, 82% and 47%."""
+    """Whether the shares of zeros are those that normally distributed draws would give.
+
+    At a rate of 0.2 the two usual comparisons drop 58% and 21%, and at 0.92, 82% and 47%.
+    """
     shares = [(o.seen.result == 0).mean() for o in t.outcomes if o.case.part == "rate and scale"]
     return any(close(shares, usual, atol=0.03) for usual in ([0.579, 0.821], [0.212, 0.468]))
 
 
 def always_alike(t: Trial) -> bool:
+    """Whether two calls with the same arguments gave the very same result."""
     twice = [o.seen.result for o in t.outcomes if o.case.about in (MODERATE, AGAIN)]
     return len(twice) == 2 and isinstance(twice[0], np.ndarray) and np.array_equal(*twice)
 
 
 def drops_in_evaluation(t: Trial) -> bool:
+    """Whether some entry became 0 in a call where `training` was false."""
     return any(not np.all(o.seen.result) for o in t.outcomes if o.case.part == "evaluation")
 
 
-none = drops(lambda mask: not mask.any())
-some = drops(lambda mask: 0 < mask.mean() < 1)
+# No entry became 0.
+drops_none = drops(lambda mask: not mask.any())
+# Some entries became 0, but not all.
+drops_some = drops(lambda mask: 0 < mask.mean() < 1)
+# The share of entries that are kept is about `rate`.
 keeps_rate = when(lambda result, rate: plausible(result != 0, rate))
+# A dropped entry gets a gradient.
 reaches_dropped = when(lambda t, result: t.seen.gradient[result == 0].any())
+# The code mentions no source of random numbers.
 draws_nothing = when(lambda t: t.code.functions and not t.code.mentions("(?i)rand|rng|shuffle"))
+# The share of entries that are dropped is about `rate`, as it should be.
 drops_rate = when(lambda result, rate: plausible(result == 0, rate))
 
 MISTAKES = [
-    misses("follows-values", some & when(follows_values)).say(
+    misses("follows-values", drops_some & when(follows_values)).say(
         "You drop exactly the lowest entries of X. Chance should decide, not an entry's value."
     ),
     misses("no-randomness", flawed & draws_nothing & when(always_alike)).say(
         "Your code draws no random numbers, and gives the same result every time. Dropout has to "
         "choose by chance, anew in each call."
     ),
-    mistake("only-while-recording", none & passes("inside record()")).say(
+    mistake("only-while-recording", drops_none & passes("inside record()")).say(
         "You drop entries inside autograd.record(), but not outside it. Only the argument "
         "`training` should decide."
     ),
-    mistake("nothing-dropped", on("masking") & none).say(
+    mistake("nothing-dropped", on("masking") & drops_none).say(
         "No entry becomes 0 in this call, though `training` is true. Each entry needs a chance of "
         "its own to be dropped."
     ),

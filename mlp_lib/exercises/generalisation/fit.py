@@ -1,3 +1,9 @@
+"""The student writes `fit(X, y, X_val, y_val)`, the capstone, which trains a whole network.
+
+The weights that it returns are scored on MNIST images that it was not given, and each threshold of
+accuracy is a part. Pixels and labels are permuted, so that weights trained beforehand fail.
+"""
+
 import ast
 import functools
 import re
@@ -16,6 +22,7 @@ from ...data import Images, load_mnist
 from .._layers import dense
 from . import LESSON
 
+# Numbers of images.
 TRAINING, VALIDATION, UNSEEN = 5000, 1000, 20_000
 MAX_WIDTH = 1024
 # benchmarks/capstone.py measures how far the solution stays above the last of these.
@@ -29,16 +36,20 @@ GUESSING = 0.2  # no digit makes up more than 12% of the images
 
 @functools.cache
 def pool() -> Images:
-    """From the training file alone: the test set is for the end of the lesson."""
+    """Return MNIST's training set, to draw from. The test set is kept for the lesson's end."""
     return load_mnist()[0]
 
 
 def rows_of(images: Images) -> np.ndarray:
+    """Return the images as rows of pixels from 0 to 1."""
     return images.pixels.reshape(len(images), -1) / np.float32(255)
 
 
 def scrambled_split(rng: np.random.Generator) -> tuple[Images, Images, Images]:
-    """A new order of pixels and new names for the digits, which cost an MLP nothing."""
+    """Return training, validation and unseen images, with pixels and labels permuted.
+
+    All three get the same permutations, which make the task no harder for an MLP.
+    """
     drawn = pool()[rng.permutation(len(pool()))[: TRAINING + VALIDATION + UNSEEN]]
     pixels = drawn.pixels.reshape(len(drawn), -1).take(rng.permutation(784), axis=1)
     images = Images(pixels, rng.permutation(10)[drawn.labels].astype(np.float32))
@@ -46,7 +57,7 @@ def scrambled_split(rng: np.random.Generator) -> tuple[Images, Images, Images]:
 
 
 def guesses(params: Sequence[np.ndarray], rows: np.ndarray) -> np.ndarray:
-    """The class with the largest logit, or -1 where the logits overflow."""
+    """Return the network's class for each row, or -1 where its logits overflow."""
     signal = nd.array(rows)
     for layer in range(3):
         bias = nd.array(params[2 * layer + 1].ravel())
@@ -57,15 +68,17 @@ def guesses(params: Sequence[np.ndarray], rows: np.ndarray) -> np.ndarray:
 
 
 def accuracy(params: Sequence[np.ndarray], rows: np.ndarray, labels: np.ndarray) -> float:
+    """Return the share of the rows that the network classifies correctly."""
     return float(np.mean(guesses(params, rows) == labels))
 
 
 class Network:
-    """Six finite arrays that fit together. The hidden biases say how wide the layers are."""
+    """A target for six finite arrays that fit together. The hidden biases give the widths."""
 
     def compare(self, got: Any, label: str) -> Difference | None:
-        biases = got[1:4:2] if isinstance(got, list) and len(got) == 6 else [None, None]
-        first, second = (max(getattr(bias, "size", 1), 1) for bias in biases)
+        first = second = 1  # the widths of the hidden layers
+        if isinstance(got, list) and len(got) == 6:
+            first, second = (max(getattr(bias, "size", 1), 1) for bias in (got[1], got[3]))
         if max(first, second) > MAX_WIDTH:
             message = f"Your b1 and b2 have {first} and {second} entries; {MAX_WIDTH} is the most."
             return Difference(Fault.SHAPE, message)
@@ -77,13 +90,14 @@ class Network:
 
 
 class Exam:
-    """The images that `fit` is not given. Every threshold asks about the same weights."""
+    """Scores weights on the images that `fit` is not given."""
 
     def __init__(self, images: Images):
         self.images = images
         self._last: tuple[Any, float] = (None, 0.0)
 
     def score(self, params: Sequence[np.ndarray]) -> float:
+        """Return the accuracy. It is cached, as every part asks about the same weights."""
         if params is not self._last[0]:
             self._last = params, accuracy(params, rows_of(self.images), self.images.labels)
         return self._last[1]
@@ -91,6 +105,8 @@ class Exam:
     def below(
         self, threshold: float, margin: float
     ) -> Callable[[Sequence[Observation]], str | None]:
+        """Return a test that fails if the accuracy is over `margin` below `threshold`."""
+
         def flaw(observed: Sequence[Observation]) -> str | None:
             score = self.score(observed[-1].result)
             if score >= threshold - margin:
@@ -114,7 +130,7 @@ def draw_cases(rng: np.random.Generator, with_margin: bool = False) -> Iterator[
 
 
 def scores(test: Callable[[float, float], bool]) -> Symptom:
-    """`test` holds of the accuracies on the training and the validation images."""
+    """Return a symptom: `test(training accuracy, validation accuracy)` is true."""
 
     def both(t: Trial, X: np.ndarray, y: np.ndarray, X_val: np.ndarray, y_val: np.ndarray) -> bool:
         return test(accuracy(t.result, X, y), accuracy(t.result, X_val, y_val))
@@ -123,34 +139,47 @@ def scores(test: Callable[[float, float], bool]) -> Symptom:
 
 
 def knows_plain_digits(result: list[np.ndarray]) -> bool:
+    """Whether the weights classify MNIST as it is, without the permutations."""
     plain = pool()[:VALIDATION]
     return accuracy(result, rows_of(plain), plain.labels) > 0.5
 
 
 def updates_after_the_batches(t: Trial) -> bool:
-    """Whether an inner loop ends with its backward pass."""
+    """Whether an inner loop ends with its backward pass, so that the update comes after it.
+
+    Code that asks for its gradients to be added up does not count.
+    """
     loops = [node for node in t.code.nodes if isinstance(node, ast.For)]
     inner = [line for loop in loops for line in loop.body[:-1] if isinstance(line, ast.For)]
     is_added_up = "grad_req" in t.code.text or "'add'" in t.code.text
-    return not is_added_up and any(
-        ast.unparse(one.body[-1]).endswith(".backward()") for one in inner
-    )
+    if is_added_up:
+        return False
+    return any(ast.unparse(loop.body[-1]).endswith(".backward()") for loop in inner)
 
 
+# W1 has shape (outputs, inputs), as in Gluon.
 gluon_layout = when(lambda got: got.shape[1:] == (784,) and len(got) != 784)
+# The network does well once its matrices are transposed.
 gluon_learned = when(
     lambda result, X, y: len(result) == 6 and accuracy([p.T for p in result], X, y) > 0.8
 )
+# The network gets under 80% of its own training images right.
 learns_little = scores(lambda train, val: train < 0.8)
+# The network is no better than a guess.
 guesses_only = scores(lambda train, val: max(train, val) < GUESSING)
+# The code throws an update's result away, or only binds a name to it.
 step_not_kept = when(lambda t: t.code.drops_result("_update$") or t.code.renames)
-# What is collected for `best_epoch` is a share of equal labels, or is called an accuracy.
+# Matches code that gives `best_epoch` a list of shares of equal labels, or of things named "acc".
 ACCURACY = r"(\w+)\.append\((?!.*(-|!=)).*(==|acc)(?s:.*)best_epoch\(\1,"
+# The code gives `best_epoch` accuracies, and not losses.
 ranks_by_accuracy = when(lambda t: re.search(ACCURACY, t.code.text))
+# Names by which code might apply a ReLU.
 BENDS = "(?i)relu|activation|maximum|greater|lesser|clip|where|abs"
+# Neither the code nor the operators that ran show anything like a ReLU.
 has_no_relu = when(
     lambda t: t.code.functions and not re.search(f"{BENDS}|>", t.code.text + str(t.seen.operators))
 )
+# The code seems to work out gradients in some way, or its source is not available.
 by_hand = when(
     lambda t: t.code.mentions("(?i)(?<!attach_)grad|backward|^d[A-Z_]") or not t.code.functions
 )

@@ -1,3 +1,8 @@
+"""The student writes `l2_penalty(params, strength)`, the penalty on a network's large weights.
+
+Its value and gradient are compared with those from Gluon's L2 loss, which the answer may not use.
+"""
+
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -8,14 +13,17 @@ from . import LESSON
 
 
 def builtin(params: list[nd.NDArray], strength: float) -> nd.NDArray:
-    """Gluon's L2 loss against zero, which is a mean, scaled back up to a sum."""
+    """Return the expected penalty, by way of Gluon's L2 loss."""
     row = nd.concat(*(array.reshape((1, -1)) for array in params if array.ndim == 2), dim=1)
     return strength * row.size * gluon.loss.L2Loss()(row, nd.zeros_like(row))
 
 
 def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     def layers(*sizes: int, scale: float = 3, biases: bool = False) -> list[np.ndarray]:
-        """Biases are 0 unless asked for, so that counting them costs only the hard cases."""
+        """Return the params of a network of these sizes.
+
+        Biases are 0 unless asked for, so that counting them costs only the hard cases.
+        """
         params = []
         for shape in zip(sizes, sizes[1:], strict=False):
             bias = sample(rng, shape[1]) if biases else np.zeros(shape[1], np.float32)
@@ -45,15 +53,18 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def penalty(params: list[np.ndarray], strength: float) -> float:
+    """Return the expected penalty as a plain number."""
     return evaluate(builtin, params, strength).item()
 
 
 def counts(chosen: Callable[[list[np.ndarray]], list[np.ndarray]]) -> Symptom:
-    """The penalty is that of these arrays."""
+    """Return a symptom: the result is the penalty of the arrays `chosen(params)`."""
     return always(lambda params, strength: penalty(chosen(params), strength))
 
 
 def adds_norms(order: int) -> Symptom:
+    """Return a symptom: the result adds up the arrays' norms of this order, halved or not."""
+
     def total(params: list[np.ndarray], strength: float) -> float:
         return strength * sum(float(np.linalg.norm(array.ravel(), order)) for array in params)
 
@@ -61,6 +72,7 @@ def adds_norms(order: int) -> Symptom:
 
 
 def with_biases(params: list[np.ndarray], strength: float) -> float:
+    """Return the penalty as it would be if the biases counted too."""
     return penalty([np.atleast_2d(array) for array in params], strength)
 
 

@@ -1,3 +1,8 @@
+"""The student writes `dead_fraction(H)`: the share of a layer's units that never fire.
+
+Each case is built with a chosen number of dead units, so its answer is known beforehand.
+"""
+
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,7 +15,10 @@ TINY = "tiny activations"
 
 
 def activations(rng: np.random.Generator, batch: int, units: int, dead: int) -> np.ndarray:
-    """One live unit fires for every example, and each of the others for just one."""
+    """Return a layer's activations, in which `dead` units never fire.
+
+    One live unit fires for every example, and each of the others for just one.
+    """
     fires = np.zeros((batch, units), bool)
     live = rng.permutation(units)[dead:]
     fires[rng.permutation(np.resize(np.arange(batch)[::-1], len(live))), live] = True
@@ -38,8 +46,14 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     yield planted("hard cases", "units that fire once in 2,000 examples", 2000, 13, 3)
 
 
-def has_blank_row(t: Trial) -> bool:
-    return t.case.about == BLANK_ROW
+def share_of_blank_rows(t: Trial, H: np.ndarray) -> float:
+    """Return the share of rows that are all 0, which is known from how the case was drawn."""
+    return 1 / len(H) if t.case.about == BLANK_ROW else 0.0
+
+
+def share_ever_zero(t: Trial, H: np.ndarray) -> float:
+    """Return the share of units that are 0 for some example. At most one unit always fires."""
+    return 1.0 if t.case.about == BLANK_ROW else 1 - 1 / H.shape[1]
 
 
 MISTAKES = [
@@ -47,10 +61,10 @@ MISTAKES = [
         "This is the share of entries that are 0, which is about half even in a healthy layer. A "
         "unit is dead only if its whole column is 0."
     ),
-    slip("rows", always(lambda t, H: has_blank_row(t) / len(H))).say(
+    slip("rows", always(share_of_blank_rows)).say(
         "This is the share of rows that are all 0. A row is an example; a unit is a column."
     ),
-    partly("ever-zero", always(lambda t, H: 1 - (not has_blank_row(t)) / H.shape[1])).say(
+    partly("ever-zero", always(share_ever_zero)).say(
         "You count a unit that is 0 for any example. A dead one is 0 for every example."
     ),
     slip("alive", always(lambda want: 1 - want)).say("This is the share of units that are alive."),

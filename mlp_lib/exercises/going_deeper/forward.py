@@ -1,3 +1,9 @@
+"""The student writes `forward(params, X)`, which gives the logits of a network of any depth.
+
+The logits, and every parameter's gradient, are compared with those of the same network as an MXNet
+symbolic graph.
+"""
+
 from collections.abc import Callable, Iterator
 from itertools import pairwise, product
 
@@ -27,7 +33,11 @@ def builtin(params: list[nd.NDArray], X: nd.NDArray, between: Activation = sym.r
 
 
 def draw_params(rng: np.random.Generator, X: np.ndarray, sizes: list[int]) -> list[np.ndarray]:
-    """A wide layer's outputs have both signs, and none is so near 0 that rounding flips it."""
+    """Return params for layers of these sizes, on which a missing or extra ReLU will show.
+
+    On X, a layer of several units has outputs of both signs, and none is so near 0 that rounding
+    could flip its sign.
+    """
     params = []
     for rows, columns in pairwise(sizes):
         while True:
@@ -44,7 +54,10 @@ def draw_params(rng: np.random.Generator, X: np.ndarray, sizes: list[int]) -> li
 
 
 def roughly(value: np.ndarray) -> Tensor:
-    """Rounding grows with the terms of a sum, for which the largest entry stands in."""
+    """Return a target for this value, with a tolerance in proportion to its largest entry.
+
+    Rounding grows with the terms of a sum, and the largest entry is a measure of those.
+    """
     return near(value, atol=2e-4 * max(1, abs(value).max()))
 
 
@@ -65,22 +78,28 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def depth(case: Case) -> int:
+    """Return the number of layers in a case's network."""
     return len(case.args["params"]) // 2
 
 
 def as_if(between: Activation) -> Symptom:
+    """Return a symptom: the logits are those with this activation between the layers."""
     return gives(lambda params, X: evaluate(builtin, params, X, between))
 
 
 def without_biases(params: list[np.ndarray], X: np.ndarray) -> np.ndarray:
+    """Return the logits with every bias at 0."""
     return evaluate(builtin, [array * (array.ndim == 2) for array in params], X)
 
 
 def with_relu_on_input(params: list[np.ndarray], X: np.ndarray) -> np.ndarray:
+    """Return the logits with a ReLU applied to X first."""
     return evaluate(builtin, params, evaluate(nd.relu, X))
 
 
 def skips_some_relu(got: np.ndarray, params: list[np.ndarray], X: np.ndarray) -> bool:
+    """Whether the logits are those of the network with some of its ReLUs left out."""
+
     def network(bends: Iterator[Activation]) -> np.ndarray:
         return evaluate(builtin, params, X, lambda values: next(bends)(values))
 
@@ -89,18 +108,25 @@ def skips_some_relu(got: np.ndarray, params: list[np.ndarray], X: np.ndarray) ->
 
 
 def hidden(params: list[np.ndarray], X: np.ndarray) -> np.ndarray:
+    """Return the last hidden layer's values, before its ReLU."""
     return evaluate(builtin, params[:-2], X)
 
 
 def fixed_depth(t: Trial) -> bool:
+    """Whether all cases that passed have the same depth, which is neither 1 nor this case's."""
     right = {depth(outcome.case) for outcome in t.outcomes if outcome.passed}
     return len(right) == 1 and not right & {1, depth(t.case)}
 
 
+# The call crashes, or gives a wrong array.
 fails = crashes | wrong_array
+# The result is the last hidden layer's values, before or after its ReLU.
 stops_early = gives(hidden, lambda t: evaluate(nd.relu, t.ask(hidden)))
+# The list has lost items.
 is_shorter = when(lambda got, want: len(got) < len(want))
-others_get_one = when(lambda t: any(slope.any() for slope in t.seen.gradient))
+# At least one parameter has a gradient that is not all 0.
+some_get_a_gradient = when(lambda t: any(slope.any() for slope in t.seen.gradient))
+# A case with a hidden layer passed.
 works_at_some_depth = when(lambda t: any(o.passed and depth(o.case) > 1 for o in t.outcomes))
 
 MISTAKES = [
@@ -145,7 +171,7 @@ MISTAKES = [
     mistake("shortens-params", side_effect & at("params") & is_shorter).say(
         "You take arrays out of `params`, and the next batch will need them. Index or slice it."
     ),
-    mistake("some-layers-cut-off", wrong_gradient & all_zero & others_get_one).say(
+    mistake("some-layers-cut-off", wrong_gradient & all_zero & some_get_a_gradient).say(
         "The values are right, but some parameters get no gradient, and would never learn. A trip "
         "through NumPy, or detach, cuts autograd off from all that came before."
     ),

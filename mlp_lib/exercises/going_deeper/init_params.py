@@ -1,3 +1,9 @@
+"""The student writes `init_params(sizes)`, which draws the starting parameters of a network.
+
+The weights are random, so they are judged by their shapes and statistics: mean, variance and
+distribution, and that no row, layer or call repeats another.
+"""
+
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -22,6 +28,7 @@ from . import LESSON
 EXPONENT = 21
 SPREADS = {"mean": 2, "mean square": 8, "distribution": 0.5}
 ROUNDING = 1e-5  # on top of t: float32 only approximates these distributions
+# Arrays with fewer entries than this could be equal by chance.
 SHORTEST_COPY = 4
 
 SCALE_SIZES = {
@@ -33,28 +40,34 @@ SCALE_SIZES = {
 DISTRIBUTION_SIZES = [400, 300]
 
 GRID = np.linspace(-3, 3, 61)
+# The normal and the uniform distribution function, with variance 1, at the points of GRID.
 ALLOWED_CDFS = [
     np.array([NormalDist().cdf(z) for z in GRID]),
     np.clip(0.5 + GRID / math.sqrt(12), 0, 1),
 ]
 AGAIN = "the same sizes a second time"
 
+# A test of the calls so far. It returns a message for the student, or None if all is well.
 Flaw = Callable[[Sequence[Observation]], str | None]
 
 
 def tolerance(statistic: str, count: int) -> float:
+    """Return how far a statistic of `count` weights may be from its expected value."""
     return math.sqrt(SPREADS[statistic] * EXPONENT / count) + ROUNDING
 
 
 def strays(statistic: str, deviation: float, count: int) -> bool:
+    """Whether a statistic of `count` weights deviates by more than chance allows."""
     return abs(deviation) > tolerance(statistic, count)
 
 
 def same(a: np.ndarray, b: Any) -> bool:
+    """Whether two arrays are equal, and too long for that to be chance."""
     return a.size >= SHORTEST_COPY and np.array_equal(a, b)
 
 
 def layout(sizes: list[int], zero_biases: bool) -> Group:
+    """Return a target for the arrays' shapes, and with `zero_biases` for the biases' values too."""
     items: dict[str, Target] = {}
     for i, (rows, columns) in enumerate(pairwise(sizes), 1):
         items[f"W{i}"] = Described(f"random, of shape {(rows, columns)}", finite(rows, columns))
@@ -64,26 +77,32 @@ def layout(sizes: list[int], zero_biases: bool) -> Group:
 
 
 def weights_in(seen: Observation) -> dict[str, np.ndarray]:
+    """Return the weight matrices that a call returned, by name, in float64."""
     return {f"W{i}": W.astype(np.float64) for i, W in enumerate(seen.result[::2], 1)}
 
 
 def standardised(W: np.ndarray) -> np.ndarray:
+    """Return the weights in one row, divided by the standard deviation they should have."""
     return W.ravel() * math.sqrt(len(W) / 2)
 
 
 def off_centre(W: np.ndarray) -> bool:
+    """Whether the weights' mean is too far from 0."""
     return strays("mean", standardised(W).mean(), W.size)
 
 
 def off_scale(W: np.ndarray) -> bool:
+    """Whether the weights' mean square is too far from the variance that they should have."""
     return strays("mean square", np.mean(standardised(W) ** 2) - 1, W.size)
 
 
 def has_twins(rows: np.ndarray) -> bool:
+    """Whether any two rows are equal."""
     return any(same(row, other) for i, row in enumerate(rows) for other in rows[:i])
 
 
 def copies_within(observed: Sequence[Observation]) -> str | None:
+    """Complain if a matrix has equal rows or equal columns."""
     for name, W in weights_in(observed[-1]).items():
         if has_twins(W) or has_twins(W.T):
             return f"Your {name} has equal rows or equal columns."
@@ -91,6 +110,7 @@ def copies_within(observed: Sequence[Observation]) -> str | None:
 
 
 def copied_layers(observed: Sequence[Observation]) -> str | None:
+    """Complain if two neighbouring layers have the same weights."""
     for (first, A), (second, B) in pairwise(weights_in(observed[-1]).items()):
         if same(A, B):
             return f"Your {first} and {second} are equal."
@@ -98,12 +118,14 @@ def copied_layers(observed: Sequence[Observation]) -> str | None:
 
 
 def copied_call(observed: Sequence[Observation]) -> str | None:
+    """Complain if the last two calls gave the same W1."""
     before, now = observed[-2].result, observed[-1].result
     repeats = isinstance(before, list) and any(same(now[0], item) for item in before[:1])
     return "Two calls gave the same W1." if repeats else None
 
 
 def wrong_scale(observed: Sequence[Observation]) -> str | None:
+    """Complain if a matrix has the wrong mean or variance."""
     for name, W in weights_in(observed[-1]).items():
         if off_centre(W) or off_scale(W):
             return (
@@ -114,6 +136,7 @@ def wrong_scale(observed: Sequence[Observation]) -> str | None:
 
 
 def wrong_distribution(observed: Sequence[Observation]) -> str | None:
+    """Complain if W1 has the right scale, but is neither normal nor uniform."""
     if wrong_scale(observed):
         return None  # that has a part of its own, and should not cost twice
     values = np.sort(standardised(weights_in(observed[-1])["W1"]))
@@ -124,11 +147,13 @@ def wrong_distribution(observed: Sequence[Observation]) -> str | None:
 
 
 def case_for(part: str, about: str, sizes: list[int], flaw: Flaw | None = None) -> Case:
+    """Return a case for these sizes. Only the part "details" requires biases of 0."""
     return Case(part, about, {"sizes": sizes}, layout(sizes, part == "details"), flaw=flaw)
 
 
 def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     def small(count: int) -> list[int]:
+        """Return `count` small layer sizes, all different."""
         return rng.choice(np.arange(SHORTEST_COPY, 10), count, replace=False).tolist()
 
     yield case_for("layers", "two layers", small(3))
@@ -146,26 +171,32 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def found_by(flaw: Flaw) -> Symptom:
+    """Return a symptom: it was this test that failed the case."""
     return flawed & when(lambda t: t.case.flaw is flaw)
 
 
 def each_matrix(test: Callable[[np.ndarray], Any]) -> Symptom:
+    """Return a symptom: `test` is true of every weight matrix."""
     return flawed & when(lambda t: all(map(test, weights_in(t.seen).values())))
 
 
 def variance_is(rule: Callable[[int, int], float]) -> Symptom:
-    """Every matrix's variance follows this rule of its inputs and outputs."""
+    """Return a symptom: every matrix has the variance `rule(inputs, outputs)`."""
     return found_by(wrong_scale) & each_matrix(lambda W: close(W.var(), rule(*W.shape), 0.06, 0))
 
 
 def one_variance(t: Trial) -> bool:
+    """Whether layers with different numbers of inputs all have about the same variance."""
     matrices = weights_in(t.seen).values()
     variances = [W.var() for W in matrices]
     return len({len(W) for W in matrices}) > 1 and close(variances, variances[0], 0.08, 0)
 
 
 def axes_are(pattern: Callable[[int, int], list[int]]) -> Symptom:
-    """The items have this many axes each, given the number of layers and of items."""
+    """Return a symptom: the returned arrays have the numbers of axes that `pattern` lists.
+
+    `pattern` gets the number of layers, and the number of arrays that were returned.
+    """
 
     def test(result: list, sizes: list[int]) -> bool:
         return bool(result) and list(map(np.ndim, result)) == pattern(len(sizes) - 1, len(result))
@@ -173,9 +204,13 @@ def axes_are(pattern: Callable[[int, int], list[int]]) -> Symptom:
     return when(test)
 
 
+# The result is a list of lists.
 nested = when(lambda got: got and all(isinstance(item, list) for item in got))
+# What is wrong is a bias.
 a_bias = when(lambda label: label.startswith("b"))
-first_shape = when(lambda got, sizes: got.shape == (sizes[1], sizes[0]))
+# The first matrix has shape (outputs, inputs).
+first_is_transposed = when(lambda got, sizes: got.shape == (sizes[1], sizes[0]))
+# The weights look uniform: none lies as far out as a normal distribution's tails.
 uniform = each_matrix(lambda W: abs(W).max() < 1.8 * W.std())
 
 MISTAKES = [
@@ -188,7 +223,7 @@ MISTAKES = [
     mistake("layer-count", wrong_length & axes_are(lambda _, items: [2, 1] * (items // 2))).say(
         "You make the wrong number of layers. There is one for each pair of neighbours in `sizes`."
     ),
-    mistake("transposed", wrong_shape & at("W1") & first_shape).say(
+    mistake("transposed", wrong_shape & at("W1") & first_is_transposed).say(
         "Your matrix is (outputs, inputs). In this course it is (inputs, outputs)."
     ),
     slip("weights-first", wrong_shape & at("b1") & axes_are(lambda n, _: [2] * n + [1] * n)).say(

@@ -1,3 +1,9 @@
+"""The student writes `momentum(param, velocity, lr, mu)`, one step of SGD with momentum.
+
+After the call, both arrays are compared with what MXNet's `sgd_mom_update` makes of them. The
+answer may not use that, and what it returns is ignored.
+"""
+
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -10,6 +16,7 @@ from . import LESSON
 def step_case(
     part: str, about: str, param: Parameter, start: np.ndarray, lr: float, mu: float, times: int = 1
 ) -> Case:
+    """Return a case that calls the answer `times` times, from the velocity `start`."""
     value, grad, state = (nd.array(a, dtype="float64") for a in (param.value, param.grad, start))
     for _ in range(times):
         nd.sgd_mom_update(value, grad, state, lr=lr, momentum=mu, out=value)
@@ -25,10 +32,12 @@ def step_case(
 
 def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     def moving(*shape: int, size: float = 3, slope: float = 3) -> tuple[Parameter, np.ndarray]:
+        """Return a parameter and a velocity up to `size`, with gradients up to `slope`."""
         param = Parameter(sample(rng, *shape, scale=size), sample(rng, *shape, scale=slope))
         return param, sample(rng, *shape, scale=size)
 
     def resting(*shape: int) -> tuple[Parameter, np.ndarray]:
+        """Return a parameter, and a velocity of 0."""
         return moving(*shape)[0], np.zeros(shape, np.float32)
 
     lr = int(rng.integers(21, 30)) / 100
@@ -52,7 +61,10 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def velocity_is(*rules: Callable[[float, float], tuple[float, float]]) -> Symptom:
-    """A rule says, from lr and mu, how much it holds of the old velocity and of the gradient."""
+    """Return a symptom: the new velocity follows one of these wrong rules.
+
+    A rule takes lr and mu, and returns the factors of the old velocity and of the gradient.
+    """
 
     def test(t: Trial, param: Parameter, velocity: np.ndarray, lr: float, mu: float) -> bool:
         ingredients = np.stack([velocity, param.grad], axis=-1)
@@ -62,12 +74,15 @@ def velocity_is(*rules: Callable[[float, float], tuple[float, float]]) -> Sympto
 
 
 def moves_by(formula: Formula) -> Symptom:
+    """Return a symptom: in a single step, the parameter moves by what the formula gives."""
     moved = gives(lambda t, param: param.value + t.ask(formula), atol=1e-4)
     return at("param") & on("one step") & moved
 
 
+# The gradient is weighted by 1 - mu, with either sign, and with or without lr.
 averages = velocity_is(lambda lr, mu: (mu, 1 - mu), lambda lr, mu: (mu, mu - 1))
 averages |= velocity_is(lambda lr, mu: (mu, lr * (1 - mu)), lambda lr, mu: (mu, lr * (mu - 1)))
+# This case has mu = 0, and all cases with another mu passed.
 only_zero_fails = when(lambda t, mu: mu == 0 and t.passed(lambda case: case.args["mu"] != 0))
 
 MISTAKES = [

@@ -1,3 +1,9 @@
+"""The student writes `relu(X)`, the activation function.
+
+Values and gradients are compared with those of MXNet's `relu`, which the answer may not use. The
+hard cases try extreme values and other shapes.
+"""
+
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -9,6 +15,8 @@ from . import LESSON
 
 
 def cases(about: str, X: np.ndarray, head: np.ndarray, part: str = "") -> tuple[Case, Case]:
+    """Return a case for the values and one for the gradient. At 0, any slope from 0 to 1 passes."""
+
     def slope(exact: np.ndarray) -> Tensor:
         return near(exact).allowing(X == 0, np.minimum(head, 0) - 1e-5, np.maximum(head, 0) + 1e-5)
 
@@ -44,17 +52,21 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def where_wrong(test: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Symptom:
-    """`test` holds of every wrong entry's input and output."""
+    """Return a symptom: `test(input, output)` is true of every wrong entry."""
     return when(lambda X, got, wrong: test(X[wrong], got[wrong]).all())
 
 
 def is_floored(X: np.ndarray, got: np.ndarray) -> bool:
+    """Whether all negative inputs come out as the same positive number."""
     lifted = got[X < 0]
     return lifted.size > 1 and lifted[0] > 0 and close(lifted, lifted[0], atol=0)
 
 
+# Every wrong entry equals the largest of the result.
 at_the_top = when(lambda got, wrong: close(got[wrong], got.max()))
+# The result has too few entries.
 shrinks = when(lambda got, want: got.size < want.size)
+# Every case whose input is a matrix passed.
 matrices_work = when(lambda t: t.passed(lambda case: case.args["X"].ndim == 2))
 
 MISTAKES = [

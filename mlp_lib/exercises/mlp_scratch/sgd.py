@@ -1,3 +1,9 @@
+"""The student writes `SGD(params, lr)`, which takes one step of gradient descent in place.
+
+After the call, each array is compared with what MXNet's `sgd_update` makes of it. The answer may
+not use that, and what it returns is ignored.
+"""
+
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -11,6 +17,7 @@ AGAIN = "the first case again, on new arrays"
 
 
 def step_case(part: str, about: str, params: list[Parameter], lr: float, times: int = 1) -> Case:
+    """Return a case that calls the answer `times` times, and judges where the arrays end up."""
     moved = {}
     for i, p in enumerate(params):
         value = evaluate(lambda w, g: nd.sgd_update(w, g, lr=lr * times), p.value, p.grad)
@@ -25,6 +32,7 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     def parameters(
         *shapes: tuple[int, ...], size: float = 3, slope: float = 0.9
     ) -> list[Parameter]:
+        """Return a parameter of each shape: values up to `size`, gradients up to `slope`."""
         return [
             Parameter(sample(rng, *s, scale=size), sample(rng, *s, scale=slope)) for s in shapes
         ]
@@ -59,48 +67,63 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield step_case("hard cases", about, params, lr)
 
 
-def culprit(t: Trial) -> Parameter:
-    """The first parameter that ended up wrong."""
+def wrong_parameter(t: Trial) -> Parameter:
+    """Return the first parameter that ended up wrong, as it was before the call."""
     return t.args["params"][int(t.label.removeprefix("params[").removesuffix("]"))]
 
 
 def rate(t: Trial) -> np.ndarray:
-    """For each entry, the learning rate that would explain its move."""
-    return (culprit(t).value - t.got) / culprit(t).grad
+    """Return the learning rate that would explain each entry's move in the wrong parameter."""
+    return (wrong_parameter(t).value - t.got) / wrong_parameter(t).grad
 
 
 def at_rate(formula: Callable[[float], float]) -> Symptom:
+    """Return a symptom: the step is the one for a learning rate of `formula(lr)`."""
     return on("one step") & when(lambda t, lr: close(rate(t), formula(lr), rtol=0.01))
 
 
 def divides_step(t: Trial, lr: float) -> bool:
+    """Whether the step is the right one divided by a whole number of 2 or more."""
     whole = np.round((lr / rate(t)).mean())
     return whole >= 2 and close(lr / rate(t), whole, rtol=2e-3)
 
 
 def has_fixed_rate(t: Trial) -> bool:
+    """Whether the step is the one for a common learning rate, such as 0.1."""
     return any(close(rate(t), fixed, atol=0) for fixed in (1, 0.5, 0.1, 0.01, 0.001))
 
 
 def is_clipped(t: Trial, lr: float) -> bool:
-    return abs(culprit(t).grad).max() > 100 and ((rate(t) > 0) & (rate(t) < lr))[t.wrong].all()
+    """Whether the gradient is large, and the wrong entries move the right way but too little."""
+    return (
+        abs(wrong_parameter(t).grad).max() > 100 and ((rate(t) > 0) & (rate(t) < lr))[t.wrong].all()
+    )
 
 
 def decays(t: Trial) -> bool:
-    shrinkage = (t.want - t.got) / culprit(t).value
+    """Whether every entry also shrinks by the same small share of its value."""
+    shrinkage = (t.want - t.got) / wrong_parameter(t).value
     return 0 < shrinkage.mean() < 0.2 and close(shrinkage, shrinkage.mean(), 0.05, 0)
 
 
 def returns_moved(result: Any, want: np.ndarray) -> bool:
+    """Whether the right new values are somewhere in what the answer returned."""
     return any(isinstance(item, np.ndarray) and close(item, want) for item in leaves(result))
 
 
+# A single step changes none of the arguments.
 nothing_moves = on("one step") & unchanged
-stood_still = when(lambda t: np.array_equal(t.got, culprit(t).value))
+# The wrong parameter still has its old values.
+stood_still = when(lambda t: np.array_equal(t.got, wrong_parameter(t).value))
+# The case calls the answer only once.
 one_call = when(lambda t: t.case.times == 1)
-is_the_step = when(lambda t: close(abs(t.got), abs(t.want - culprit(t).value)))
-moves_by_lr = when(lambda t, lr: close(rate(t) * abs(culprit(t).grad), lr))
-gradient_cancels = when(lambda t: culprit(t).grad.sum() == 0)
+# The parameter now holds its step, give or take the sign.
+is_the_step = when(lambda t: close(abs(t.got), abs(t.want - wrong_parameter(t).value)))
+# Every entry moves downhill by exactly `lr`.
+moves_by_lr = when(lambda t, lr: close(rate(t) * abs(wrong_parameter(t).grad), lr))
+# The entries of the wrong parameter's gradient sum to 0.
+gradient_cancels = when(lambda t: wrong_parameter(t).grad.sum() == 0)
+# The code mentions a gradient, or its source is not available.
 uses_grad = when(lambda t: t.code.mentions("grad") or not t.code.functions)
 
 MISTAKES = [
@@ -166,9 +189,9 @@ MISTAKES = [
     mistake("skips-zero-sum", on("hard cases") & stood_still & gradient_cancels).say(
         "You skip a gradient whose entries sum to 0. It is not empty: the entries only cancel."
     ),
-    mistake("skips-small", stood_still & when(lambda t: abs(culprit(t).grad).max() < 1e-9)).say(
-        "Tiny gradients make no step. Every gradient counts, however small."
-    ),
+    mistake(
+        "skips-small", stood_still & when(lambda t: abs(wrong_parameter(t).grad).max() < 1e-9)
+    ).say("Tiny gradients make no step. Every gradient counts, however small."),
     partly("skips-parameters", stood_still & one_call & when(lambda lr: 1e-3 < lr < 1)).say(
         "Some arrays in the list never move. Update every one, whatever their number and shapes."
     ),

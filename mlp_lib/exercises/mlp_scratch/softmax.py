@@ -1,3 +1,9 @@
+"""The student writes `softmax(y_linear)`, which turns each row of logits into probabilities.
+
+Values and gradients are compared with those of MXNet's `softmax`, which the answer may not use. The
+hard cases try extreme logits and other shapes.
+"""
+
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -18,6 +24,7 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
         )
 
     def shifted(*offsets: float) -> np.ndarray:
+        """Return a row of three logits near each offset."""
         return sample(rng, len(offsets), 3, scale=1.5) + np.array(offsets)[:, None]
 
     for shape in [(2, 3), (2, 3), (4, 4), (5, 10)]:
@@ -43,45 +50,62 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def low_rows_vanish(y_linear: np.ndarray, wrong: np.ndarray) -> bool:
+    """Whether the wrong rows are just those that lie far below the batch's largest logit."""
     tops = y_linear.max(axis=1)
     return np.array_equal(wrong.any(axis=1), tops < tops.max() - EXP_RANGE)
 
 
 def overflows(y_linear: np.ndarray, got: np.ndarray) -> bool:
+    """Whether all the logits are very large, and every row of the result holds NaN."""
     return bool(np.isnan(got).any(axis=1).all() and y_linear.min() > EXP_RANGE)
 
 
 def underflows(y_linear: np.ndarray, got: np.ndarray) -> bool:
+    """Whether all the logits are very negative, and the result holds only 0 and NaN."""
     return y_linear.max() < -EXP_RANGE and not np.nan_to_num(got).any()
 
 
 def has_temperature(y_linear: np.ndarray, got: np.ndarray) -> bool:
-    """The gaps between log-probabilities are the gaps between logits, times one other factor."""
+    """Whether the result is the softmax of the logits times some positive constant."""
     factors = np.diff(np.log(got)) / np.diff(y_linear)
     return factors[0, 0] > 0.01 and close(factors, factors[0, 0])
 
 
 def sum_is_constant(t: Trial, y_linear: np.ndarray) -> bool:
-    """The numerator's gradient alone, except at each row's maximum, which the shift reaches."""
+    """Whether the gradient is as if autograd took each row's sum for a constant.
+
+    Each row's largest logit is not compared, since an answer may use it a second time.
+    """
     others = y_linear < y_linear.max(axis=1, keepdims=True)
     return close(t.got[others], (t.head * t.result)[others])
 
 
 def sums_to_one(axis: int | None) -> Symptom:
+    """Return a symptom: the result sums to 1 along this axis, or with None as a whole."""
     return when(lambda got: close(got.sum(axis), 1) and (axis == 1 or len(got) > 1))
 
 
 def logits_are(test: Callable[[np.ndarray], Any]) -> Symptom:
+    """Return a symptom: `test` is true of the case's logits."""
     return when(lambda y_linear: test(y_linear))
 
 
+# Each row is right but for a factor.
 in_proportion = when(lambda got, want: close(got / got.sum(axis=1)[:, None], want))
+# Every row with a wrong entry is all NaN.
 bad_rows_are_nan = when(lambda got, wrong: np.isnan(got[wrong.any(axis=1)]).all())
+# Every row with a wrong entry is all 0.
 bad_rows_are_zero = when(lambda got, wrong: close(got[wrong.any(axis=1)], 0))
+# Every row with a wrong entry has logits further apart than float32's exp can span.
 bad_rows_are_wide = when(lambda y_linear, wrong: np.ptp(y_linear[wrong.any(axis=1)], 1).min() > 88)
+# The rows are far from each other, though the logits within each are close.
 rows_lie_apart = logits_are(lambda x: np.ptp(x.max(axis=1)) > EXP_RANGE > np.ptp(x, 1).max())
+# Every class gets the same probability.
 all_ties = gives(lambda want: 1 / want.shape[1])
-ten_work = when(lambda t: t.passed(lambda c: c.args["y_linear"].shape[1] == 10 and c.head is None))
+# The values are right wherever there are 10 classes, as in MNIST.
+ten_classes_work = when(
+    lambda t: t.passed(lambda c: c.args["y_linear"].shape[1] == 10 and c.head is None)
+)
 
 MISTAKES = [
     slip("columns", sums_to_one(axis=0)).say(
@@ -143,7 +167,7 @@ MISTAKES = [
         "the differences between them, which are all that softmax depends on."
     ),
     NO_KEEPDIMS,
-    partly("fixed-class-count", crashes & on("values") & ten_work).say(
+    partly("fixed-class-count", crashes & on("values") & ten_classes_work).say(
         "Your function works for 10 classes, but not for this shape. Read the sizes off the input."
     ),
     mistake("constant-denominator", wrong_gradient & on("gradient") & when(sum_is_constant)).say(

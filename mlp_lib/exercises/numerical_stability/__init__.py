@@ -1,4 +1,4 @@
-"""The logits that test a function's stability, and the ways in which they break it."""
+"""The exercises of lesson 03, on overflow and underflow, and the cases and mistakes they share."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -14,7 +14,11 @@ PARTS = {"ordinary logits": 1, "wide gaps": 1, "large logits": 1, "gradient": 1,
 
 
 def draw_logits(rng: np.random.Generator) -> Iterator[tuple[str, str, np.ndarray]]:
-    """A part, a description and logits. One extreme at a time first, so that it can be named."""
+    """Yield the part, the description and the logits of each case.
+
+    The first cases have one kind of extreme each, so that the mistake behind a failure can be
+    named.
+    """
 
     def around(offsets: list[list[int]]) -> np.ndarray:
         return sample(rng, len(offsets), 3, scale=1.5) + np.array(offsets, np.float32)
@@ -49,7 +53,10 @@ def draw_logits(rng: np.random.Generator) -> Iterator[tuple[str, str, np.ndarray
 def cases(
     builtin: Operator, part: str, about: str, args: dict[str, np.ndarray], head: np.ndarray
 ) -> tuple[Case, Case]:
-    """Only the hard cases hold small logits to 0.001."""
+    """Return a case for the values and one for the gradient, both compared with `builtin`'s.
+
+    Values must be within 0.01, or within 0.001 in a hard case whose logits are small.
+    """
     atol = 1e-3 if part == "hard cases" and abs(args["y_linear"]).max() <= 100 else 1e-2
     plain, recorded = both_ways(
         builtin, about, args, head, part, within(0, atol), within(0, 5 * atol)
@@ -59,11 +66,15 @@ def cases(
 
 
 def tops(y_linear: np.ndarray) -> np.ndarray:
+    """Return each row's largest logit."""
     return y_linear.max(axis=1)
 
 
 def breaks_rows(chosen: Callable[[np.ndarray], np.ndarray]) -> Symptom:
-    """The rows that are chosen by their largest logits hold nothing finite, and no others."""
+    """Return a symptom: certain rows of the result, and no others, hold nothing finite.
+
+    `chosen` takes each row's largest logit, and returns a mask of those rows.
+    """
 
     def test(y_linear: np.ndarray, got: np.ndarray) -> bool:
         rows = chosen(tops(y_linear))
@@ -74,12 +85,17 @@ def breaks_rows(chosen: Callable[[np.ndarray], np.ndarray]) -> Symptom:
 
 
 def levels_off(got: np.ndarray, want: np.ndarray, wrong: np.ndarray) -> bool:
+    """Whether every wrong entry should be far from 0, and stops short of that."""
     return bool(((abs(got) < abs(want)) & (abs(want) > EXP_RANGE))[wrong].all())
 
 
+# The case has ordinary logits.
 ordinary = when(lambda t: t.case.about.startswith("ordinary logits"))
+# Some row has logits further apart than float32's exp can span.
 wide_gaps = when(lambda y_linear: np.ptp(y_linear, axis=1).max() > EXP_RANGE)
+# Some logit is too far from 0 for float32's exp.
 extreme = when(lambda y_linear: abs(y_linear).max() > EXP_RANGE)
+# Every entry of the result is NaN or infinite.
 nothing_finite = when(lambda got: not np.isfinite(got).any())
 # Infinite just where the probability is tiny. An overflow would spoil the other entries.
 underflows = when(lambda got, want: np.array_equal(np.isinf(got), abs(want) > EXP_RANGE))

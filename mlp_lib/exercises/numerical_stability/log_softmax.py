@@ -1,3 +1,9 @@
+"""The student writes `log_softmax(y_linear)`, which must stay right for extreme logits.
+
+Values and gradients are compared with those of MXNet's `log_softmax`, which the answer may not use.
+The logits come from this package's `draw_logits`.
+"""
+
 from collections.abc import Iterator
 
 import numpy as np
@@ -30,11 +36,15 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def off_by_row(amounts: Formula) -> Symptom:
+    """Return a symptom: each row is off by a constant, and `amounts` gives those constants."""
     return gives(lambda t: t.want + t.ask(amounts)[:, None], atol=1e-4)
 
 
 def sum_is_constant(y_linear: np.ndarray, got: np.ndarray, head: np.ndarray) -> bool:
-    """The head gradient passes straight through, except at the maximum, which the shift reaches."""
+    """Whether the gradient is as if autograd took each row's sum for a constant.
+
+    Each row's largest logit is not compared, since an answer may use it a second time.
+    """
     others = y_linear < tops(y_linear)[:, None]
     return close(got[others], head[others])
 

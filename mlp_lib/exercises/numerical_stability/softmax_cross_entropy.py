@@ -1,3 +1,9 @@
+"""The student writes `softmax_cross_entropy(y_linear, y)`: each example's loss, from its logits.
+
+Values and gradients are compared with those of Gluon's loss, which the answer may not use. The
+logits come from this package's `draw_logits`.
+"""
+
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,7 +19,7 @@ def builtin(y_linear: nd.NDArray, y: nd.NDArray) -> nd.NDArray:
 
 
 def draw_labels(rng: np.random.Generator, logits: np.ndarray) -> np.ndarray:
-    """One-hot rows: the least likely class, then the likeliest, then any."""
+    """Return one-hot labels: row 0's least likely class, row 1's likeliest, and then any."""
     rows, classes = logits.shape
     labels: np.ndarray = rng.integers(classes, size=(rows,))
     labels[:1], labels[1:2] = logits[:1].argmin(axis=1), logits[1:2].argmax(axis=1)
@@ -26,39 +32,46 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield from cases(builtin, part, about, args, sample(rng, len(logits)))
 
 
-def is_about(formula: Formula) -> Symptom:
-    """An ordinary case gave these values, which are plainly not the right ones."""
+def ordinary_case_gives(formula: Formula) -> Symptom:
+    """Return a symptom: in an ordinary case, the losses are what the formula gives."""
     return ordinary & gives(formula, atol=1e-4)
 
 
 def either_sign(formula: Formula) -> Symptom:
-    return is_about(formula) | is_about(lambda t: -t.ask(formula))
+    """Return a symptom like `ordinary_case_gives`, which also fits the negated formula."""
+    return ordinary_case_gives(formula) | ordinary_case_gives(lambda t: -t.ask(formula))
 
 
 def softmax_twice(y_linear: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return the losses that result if softmax is applied to the logits first."""
     return evaluate(builtin, evaluate(nd.softmax, y_linear), y)
 
 
 def down_the_columns(y_linear: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return the losses that result if softmax runs down the columns."""
     return -evaluate(lambda logits: nd.log_softmax(logits, axis=0), y_linear)[y == 1]
 
 
 def sum_is_constant(y_linear: np.ndarray, y: np.ndarray, got: np.ndarray) -> bool:
-    """No gradient for the wrong classes, except at the maximum, which the shift reaches."""
+    """Whether there is a gradient, but none for the wrong classes.
+
+    Each row's largest logit is not compared, since an answer may use it a second time.
+    """
     return bool(got.any()) and close(got[(y_linear < tops(y_linear)[:, None]) & (y == 0)], 0)
 
 
-off_by_top = is_about(lambda want, y_linear: want + tops(y_linear))
-off_by_top |= is_about(lambda want, y_linear: want - tops(y_linear))
+# Each loss is off by its row's largest logit, in either direction.
+off_by_top = ordinary_case_gives(lambda want, y_linear: want + tops(y_linear))
+off_by_top |= ordinary_case_gives(lambda want, y_linear: want - tops(y_linear))
 
 MISTAKES = [
-    slip("sign", is_about(lambda want: -want)).say(
+    slip("sign", ordinary_case_gives(lambda want: -want)).say(
         "Every sign is reversed. A log-probability is never above 0, and a loss never below it."
     ),
-    slip("mean-over-classes", is_about(lambda want, y: want / y.shape[1])).say(
+    slip("mean-over-classes", ordinary_case_gives(lambda want, y: want / y.shape[1])).say(
         "Your losses are divided by the number of classes. Sum along each row; do not average."
     ),
-    slip("divided-by-batch", is_about(lambda want: want / len(want))).say(
+    slip("divided-by-batch", ordinary_case_gives(lambda want: want / len(want))).say(
         "Your losses are divided by the number of rows. Return each example's own loss."
     ),
     mistake("no-log", either_sign(lambda want: np.exp(-want))).say(
@@ -67,10 +80,10 @@ MISTAKES = [
     misses("raw-logit", either_sign(lambda y_linear, y: y_linear[y == 1])).say(
         "Apart from any sign, this is the true class's logit, which is not yet a log-probability."
     ),
-    mistake("softmax-twice", is_about(softmax_twice)).say(
+    mistake("softmax-twice", ordinary_case_gives(softmax_twice)).say(
         "Softmax is applied twice. Log-softmax takes the logits themselves, not probabilities."
     ),
-    slip("columns", is_about(down_the_columns)).say(
+    slip("columns", ordinary_case_gives(down_the_columns)).say(
         "Your probabilities sum to 1 down each column. A row is one example, so work along axis 1."
     ),
     slip("shift-on-one-side", off_by_top).say(

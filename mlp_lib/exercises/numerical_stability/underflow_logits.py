@@ -1,5 +1,10 @@
+"""The student writes `underflow_logits(classes, label)`: logits that make log(softmax) give -inf.
+
+Many logits will do, so the module tries them out. The parts ask for -inf at any class, for -inf at
+the given class, and for logits that stay within the limits.
+"""
+
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,6 +14,7 @@ from mxnet import nd
 from ...checking.vocabulary import *
 from . import LESSON
 
+# No logit may be further from 0 than this.
 LIMIT = 60
 BOTH = "at the label, within the limits"
 # Builds of MXNet differ in the gap at which softmax gives 0, from this one up to 104. What breaks
@@ -24,47 +30,53 @@ def lost_classes(logits: np.ndarray) -> np.ndarray:
 
 
 def is_row(got: Any, classes: int) -> bool:
-    """Whether these are usable logits. A slip of shape or dtype is left for the last part."""
+    """Whether these are usable logits, but for any small mistake of shape or dtype."""
     difference = finite(1, classes).compare(got, "result")
     return difference is None or difference.slip
 
 
 def breaks_nothing(got: Any, classes: int) -> str | None:
+    """Complain unless log(softmax) of these logits is -inf for some class."""
     if not is_row(got, classes):
         return f"Your result should be an NDArray of finite numbers, with shape (1, {classes})."
     return None if lost_classes(got).any() else "log(softmax(x)) is finite for every class."
 
 
 def spares_label(got: Any, classes: int, label: int) -> str | None:
+    """Complain unless log(softmax) of these logits is -inf for the class `label`."""
     if flaw := breaks_nothing(got, classes):
         return flaw
     return None if lost_classes(got)[label] else f"log(softmax(x)) is finite at class {label}."
 
 
 def too_large(got: np.ndarray) -> str | None:
+    """Complain if a logit is beyond the limit."""
     largest = abs(got).max()
     return f"One of your logits is {largest:g} away from 0." if largest > LIMIT else None
 
 
 def fails_either(got: Any, classes: int, label: int) -> str | None:
+    """Complain unless the logits give -inf at `label`, and also keep within the limit."""
     return spares_label(got, classes, label) or too_large(got)
+
+
+def target_for(part: str, classes: int, label: int) -> Property:
+    """Return what this part asks of the logits."""
+    goal = "logits whose log(softmax) is -inf"
+    if part == "breaks it":
+        return Property(goal, partial(breaks_nothing, classes=classes))
+    if part == "small logits":
+        return Property(f"a float32 row from -{LIMIT} to {LIMIT}", too_large, finite(1, classes))
+    flaw = fails_either if part == BOTH else spares_label
+    return Property(f"{goal} at class {label}", partial(flaw, classes=classes, label=label))
 
 
 def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     def case(part: str, classes: int, label: int) -> Case:
-        where = "" if part == "breaks it" else f" at class {label}"
-        flaw = partial(spares_label, label=label) if where else breaks_nothing
-        target = Property(
-            f"logits whose log(softmax) is -inf{where}", partial(flaw, classes=classes)
-        )
-        if part == BOTH:
-            target = replace(target, flaw=partial(fails_either, classes=classes, label=label))
-        if part == "small logits":
-            target = Property(
-                f"a float32 row from -{LIMIT} to {LIMIT}", too_large, finite(1, classes)
-            )
-        return Case(part, f"{classes} classes", {"classes": classes, "label": label}, target)
+        args = {"classes": classes, "label": label}
+        return Case(part, f"{classes} classes", args, target_for(part, classes, label))
 
+    # Pairs of (classes, label): `inner` has the label in the middle, and `outer` at either end.
     many = int(rng.integers(100, 200))
     inner = [(3, 1), (10, int(rng.integers(3, 9))), (many, int(rng.integers(70, many - 1)))]
     outer = [(2, 0), (2, 1), (3, 0), (3, 2)]
@@ -73,12 +85,19 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield from (case(part, *choice) for choice in choices)
 
 
+# The answer returned an NDArray, which reaches a symptom as a NumPy array.
 an_array = when(lambda got: isinstance(got, np.ndarray))
+# The result fails the case, but is a row of finite logits.
 usable = flawed & when(lambda got, classes: is_row(got, classes))
+# The logits are usable, but no class underflows.
 harmless = usable & when(lambda got: not lost_classes(got).any())
+# Some class underflows, but not the class `label`.
 misses_label = usable & when(lambda got, label: not lost_classes(got)[label]) & ~harmless
+# The class `label` alone has the largest logit.
 label_on_top = when(lambda got, label: (got >= got.flat[label]).sum() == 1)
+# The result has one entry for each class.
 one_each = when(lambda got, classes: got.size == classes)
+# No logit is below that of the class `label`.
 label_at_bottom = when(lambda got, label: got.flat[label] == got.min())
 TOO_CLOSE = (
     "Your logits are too close together: float32 can still hold the smallest probability. What "

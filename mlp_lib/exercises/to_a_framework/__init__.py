@@ -1,4 +1,4 @@
-"""What the exercises of lesson 08 share: how to judge an object, and what Gluon's errors mean."""
+"""The exercises of lesson 08, on Gluon, with shared targets and the meanings of Gluon's errors."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -22,9 +22,10 @@ def describe(value: Any) -> Other | None:
 
 @dataclass(frozen=True)
 class Facts:
-    """What a driver finds out about the object that an answer makes, as a list.
+    """A target for the list of facts that a driver reports about what an answer made.
 
-    Only the `judged` items count. Any other result describes an object that is not `wanted`.
+    Only the `judged` items count. If the driver reports anything but such a list, the answer made
+    the wrong kind of object, and the student is told that it should be `wanted`.
     """
 
     wanted: str
@@ -39,7 +40,9 @@ class Facts:
         return gravest(self.items[name].compare(found[name], name) for name in self.judged)
 
 
+# The errors from giving `Dense` two sizes in a row, as PyTorch's `Linear` takes them.
 DENSE_SIZES_ERROR = r"for \+: 'int' and 'str'|multiple values for argument 'activation'"
+# The errors from passing layers to the constructor of `Sequential`.
 SEQUENTIAL_ERROR = r"Sequential' object has no attribute '_children'|Sequential\.__init__"
 
 # For the exercises that build a network.

@@ -1,4 +1,7 @@
-"""The small mistakes that are made with Gluon. See checking/syntax/repairs.py for the form."""
+"""Repairs that the checker tries on a wrong answer that uses Gluon, in order to name its mistake.
+
+checking/syntax/repairs.py describes how a repair is written.
+"""
 
 import ast
 import re
@@ -17,10 +20,12 @@ NOT_SET_UP = "'Residual' object has no attribute '(_children|_params|_reg_params
 NOT_RECORDED = "not in a computational graph"
 STALE = "has not been updated by backward"
 
+# A template for one expression that makes a `Sequential` of some layers.
 AS_SEQUENTIAL = "(lambda made: made.add({}) or made)(gluon.nn.Sequential())"
 
 
 def _swap_sizes(node: Any, _: Scope) -> Iterator[ast.AST]:
+    """In a call of `Dense`, swap the number of outputs with `in_units`."""
     if called_name(node) == "Dense" and node.args:
         for inputs in (one for one in node.keywords if one.arg == "in_units"):
             others = [one for one in node.keywords if one is not inputs]
@@ -33,12 +38,13 @@ def _is_init(node: Any) -> bool:
 
 
 def _set_up_block(node: Any, scope: Scope) -> Iterator[ast.AST]:
+    """Start `__init__` with the missing call of `Block.__init__`."""
     if _is_init(node) and re.search(NOT_SET_UP, scope.context.error):
         yield altered(node, body=[ast.Expr(fill("gluon.Block.__init__(self)")), *node.body])
 
 
 def _store_in_self(node: Any, scope: Scope) -> Iterator[ast.AST]:
-    """In `__init__`, keep a layer that is only in a local variable."""
+    """In `__init__`, store in `self` a layer that is only in a local variable."""
     if _is_init(scope.function) and "'Residual' object has no attribute" in scope.context.error:
         match node:
             case ast.Assign([ast.Name(name) as local], ast.Call()):
@@ -65,6 +71,7 @@ def _record(node: Any, scope: Scope) -> Iterator[ast.AST]:
 
 
 def _go_backward(node: Any, scope: Scope) -> Iterator[Replacement]:
+    """Put a backward pass before the trainer's step, trying each variable as the loss."""
     is_step = isinstance(node, ast.Expr) and called_name(node.value) == "step"
     if is_step and re.search(STALE, scope.context.error):
         for name in scope.variables:

@@ -1,3 +1,9 @@
+"""The student writes `adam(param, m, v, t, lr, ...)`, one step of the Adam optimiser.
+
+After the call, the three arrays are compared with what MXNet's own Adam makes of them. The two
+averages and the step earn their points separately.
+"""
+
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,12 +18,12 @@ from . import HARD, LESSON
 AVERAGES, STEP = "the averages", "the step"
 TINY, NO_GRADIENT = "tiny gradients", "a gradient of zeros"
 STEPS = 4
-T = "step t"  # the argument. In a symptom, plain `t` is the Trial.
+T = "step t"  # what the cases call the argument `t`, since in a symptom `t` is the Trial
 
 
 @dataclass(frozen=True)
 class Either:
-    """One of two results. The first is the one that is shown."""
+    """A target that accepts either of two results. A failure is reported against the first."""
 
     first: Target
     second: Target
@@ -29,7 +35,7 @@ class Either:
 
 
 class Anything:
-    """For an array that changes, and that another part judges."""
+    """A target that accepts every value: for an array that changes, but another part judges."""
 
     def compare(self, got: Any, label: str) -> None:
         return None
@@ -50,12 +56,17 @@ def by_mxnet(args: Mapping[str, Any], steps: int = 1, as_in_paper: bool = True) 
 
 
 def several_steps(answer: Callable[..., Any], _: Mapping[str, Any], *args: Any) -> None:
+    """Call the answer STEPS times on the same arrays, counting `t` up."""
     param, m, v, first, *settings = args
     for t in range(first, first + STEPS):
         answer(param, m, v, t, *settings)
 
 
 def adam_case(part: str, about: str, args: Mapping[str, Any], steps: int = 1) -> Case:
+    """Return a case that judges the arrays which this part is about, after `steps` steps.
+
+    The parameter may follow the paper's rule or MXNet's, which differ in how epsilon counts.
+    """
     start, grad = args["param"].value, args["param"].grad
 
     def moved_to(value: np.ndarray) -> Tensor:
@@ -103,9 +114,9 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def step_times(factor: Callable[[float, float], float]) -> Symptom:
-    """The parameter moves by this multiple of the right step.
+    """Return a symptom: the parameter moves by a multiple of the right step.
 
-    `factor` gets the two bias corrections, 1 - beta1**t and 1 - beta2**t.
+    `factor` returns that multiple from the two bias corrections, that of `m` and that of `v`.
     """
 
     def test(t: Trial) -> bool:
@@ -117,7 +128,7 @@ def step_times(factor: Callable[[float, float], float]) -> Symptom:
 
 
 def step_as_at(number: Callable[[int], int]) -> Symptom:
-    """The parameter moves as it should in a step with this other number."""
+    """Return a symptom: the parameter moves as it should in step `number(t)`, and not `t`."""
 
     def value(t: Trial) -> np.ndarray:
         return by_mxnet({**t.args, T: number(t.args[T])})[0]
@@ -126,9 +137,10 @@ def step_as_at(number: Callable[[int], int]) -> Symptom:
 
 
 def averages_are(**wrong: Formula) -> Symptom:
-    """In the first case, `m` or `v` is what this formula gives, and any other is right.
+    """Return a symptom: in the first case, `m` or `v` is what its formula in `wrong` gives.
 
-    The step is made from the averages, so this accounts for the later cases too.
+    An average with no formula must be right. The step is made from the averages, so this accounts
+    for the later cases too.
     """
 
     def test(t: Trial) -> bool:
@@ -143,35 +155,46 @@ def averages_are(**wrong: Formula) -> Symptom:
 
 
 def blend(old: np.ndarray, new: np.ndarray, kept: float) -> np.ndarray:
+    """Return a weighted average, in which `old` has the share `kept`."""
     return new + kept * (old - new)
 
 
 def corrected(name: str, beta: str) -> Formula:
+    """Return a formula for the average `name` after its bias correction by the argument `beta`."""
     return lambda t: by_mxnet(t.args)[1 + "mv".index(name)] / (1 - t.args[beta] ** t.args[T])
 
 
 def barely_moves(t: Trial) -> bool:
+    """Whether every entry of the parameter moves less than half as far as it should."""
     start = t.args["param"].value
     return bool((abs(t.got - start) < 0.5 * abs(t.want - start)).all())
 
 
 def m_by_beta2(param: Parameter, m: np.ndarray, beta2: float) -> np.ndarray:
+    """Return `m` as it would be if it decayed by beta2."""
     return blend(m, param.grad, beta2)
 
 
 def m_reversed(param: Parameter, m: np.ndarray, beta1: float) -> np.ndarray:
+    """Return `m` as it would be if the old average and the gradient swapped their shares."""
     return blend(param.grad, m, beta1)
 
 
+# The caller's `m` or `v` still has its old values.
 not_stored = on(AVERAGES) & at("m", "v") & gives(lambda t: t.args[t.label])
+# `m` and `v` hold the averages after their bias correction.
 stores_corrected = averages_are(m=corrected("m", "beta1"), v=corrected("v", "beta2"))
+# `m` decays by beta2, and `v` perhaps by beta1.
 betas_swapped = averages_are(m=m_by_beta2) | averages_are(
     m=m_by_beta2, v=lambda param, v, beta1: blend(v, param.grad**2, beta1)
 )
+# The old and the new values have swapped shares in `m`, and perhaps in `v`.
 weights_swapped = averages_are(m=m_reversed) | averages_are(
     m=m_reversed, v=lambda param, v, beta2: blend(param.grad**2, v, beta2)
 )
+# `m` takes in the whole gradient, as in plain momentum.
 whole_gradient = averages_are(m=lambda param, m, beta1: beta1 * m + param.grad)
+# `v` averages the gradient itself.
 no_square = averages_are(v=lambda param, v, beta2: blend(v, param.grad, beta2))
 
 MISTAKES = [

@@ -1,3 +1,9 @@
+"""The student writes the class `Residual`, a Gluon block of two layers with a shortcut round them.
+
+A driver makes a block and gives it known weights. Its output and gradient are compared with those
+of a symbolic graph. Another driver counts the parameters that the block registers.
+"""
+
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,6 +24,7 @@ NO_BLOCK = "Residual is not a gluon.Block"
 
 
 def sum_with_input(X: nd.NDArray, weights: list[nd.NDArray], *_: int) -> nd.NDArray:
+    """Return the output that is expected of a block with these weights."""
     return nd.add_n(X, two_layers(weights, X))
 
 
@@ -56,7 +63,8 @@ def register_loose_layers(block: gluon.Block) -> None:
     """Register the layers that lie in a list, so that their arithmetic can be judged too."""
     for name, value in list(vars(block).items()):
         if name != "_children" and isinstance(value, list | tuple | dict):
-            for layer in value.values() if isinstance(value, dict) else value:
+            items = value.values() if isinstance(value, dict) else value
+            for layer in items:
                 if isinstance(layer, gluon.Block):
                     block.register_child(layer)
 
@@ -72,7 +80,7 @@ def own_parameters(answer: Callable[..., Any], _: Mapping[str, Any], *sizes: int
 
 @dataclass(frozen=True)
 class Output:
-    """What `block_output` should return."""
+    """A target for what `block_output` returns: the output, or a list of unexpected shapes."""
 
     array: Tensor
     width: int
@@ -111,18 +119,23 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def branch(X: np.ndarray, weights: list[np.ndarray]) -> np.ndarray:
+    """Return the output of the layers alone, without the shortcut."""
     return evaluate(two_layers, weights, X)
 
 
 def positive(array: np.ndarray) -> np.ndarray:
+    """Return the array after a ReLU."""
     return evaluate(nd.relu, array)
 
 
 def linear_branch(X: np.ndarray, weights: list[np.ndarray]) -> np.ndarray:
+    """Return the output of the two layers alone, with no ReLU between them."""
     return branch(branch(X, weights[:2]), weights[2:])
 
 
 def makes_layers_in(method: str) -> Symptom:
+    """Return a symptom: the code of this method mentions `Dense`."""
+
     def test(t: Trial) -> bool:
         code = replace(t.code, functions={k: v for k, v in t.code.functions.items() if k == method})
         return code.mentions("^Dense$")
@@ -131,10 +144,13 @@ def makes_layers_in(method: str) -> Symptom:
 
 
 def output_is(formula: Formula) -> Symptom:
+    """Return a symptom: the block's output is what the formula gives."""
     return on("values") & gives(formula)
 
 
+# The block registers the wrong number of parameters.
 miscounted = on(REGISTERED) & wrong_values
+# In the first case, the block did give an array.
 runs = when(lambda t: isinstance(t.outcomes[0].seen.result, np.ndarray))
 
 MISTAKES = [

@@ -1,3 +1,9 @@
+"""The student writes `to_gluon(params)`, which turns a list of arrays into a Gluon network.
+
+A driver runs the network, and its logits are compared with those of lesson 05's symbolic graph. One
+case takes a Trainer's step first, to show that the network can go on learning.
+"""
+
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -29,7 +35,7 @@ def try_network(
 def try_training(
     answer: Callable[..., Any], _: Mapping[str, Any], params: list[nd.NDArray], X: nd.NDArray
 ) -> Any:
-    """As `try_network`, after one step that lowers the sum of the logits."""
+    """Return what `try_network` does, after one training step on the sum of the logits."""
 
     def trained(given: list[nd.NDArray]) -> Any:
         net = answer(given)
@@ -44,6 +50,7 @@ def try_training(
 
 
 def trainable(net: gluon.Block) -> list[gluon.Parameter]:
+    """Return the network's parameters that get a gradient."""
     return [one for one in net.collect_params().values() if one.grad_req != "null"]
 
 
@@ -76,7 +83,10 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def square_layers_act_as(change: Callable[[np.ndarray], np.ndarray]) -> Symptom:
-    """Where no shape can clash, the logits are those of the weights with this change."""
+    """Return a symptom: the network acts as if `change` had been applied to each array.
+
+    It looks at the case with square layers, where no clash of shapes can hide the mistake.
+    """
 
     def test(t: Trial) -> bool:
         for outcome in t.outcomes:
@@ -89,6 +99,7 @@ def square_layers_act_as(change: Callable[[np.ndarray], np.ndarray]) -> Symptom:
     return (crashes | wrong_array) & when(test)
 
 
+# The code mentions no way of putting values into a parameter.
 copies_nothing = when(lambda t: t.code.functions and not t.code.mentions("data|Constant|load|Load"))
 
 MISTAKES = [

@@ -1,3 +1,9 @@
+"""The student writes `to_state_dict(net)`, which exports a Gluon network under PyTorch's names.
+
+A driver builds the network from known arrays, and lists the entries of the dict that comes back.
+The names and the values earn their points separately.
+"""
+
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
@@ -15,12 +21,13 @@ from ._repairs import GLUON_REPAIRS
 
 NAMES, VALUES = "names", "values"
 APART = "each ReLU a layer of its own"
+# The most keys that a message lists.
 MAX_SHOWN = 6
 
 
 @dataclass(frozen=True, eq=False)
 class SampleNetwork:
-    """The network of a case."""
+    """The network of a case, as plain data from which a driver builds the Gluon one."""
 
     arrays: list[np.ndarray]  # each layer's weight and bias, as Gluon keeps them
     relu_layers: tuple[int, ...]  # the Dense layers whose ReLU is a layer of its own
@@ -29,6 +36,7 @@ class SampleNetwork:
         return ", ".join(text for text, _ in self._layers())
 
     def in_gluon(self) -> gluon.nn.Sequential:
+        """Return a new Gluon network that holds these arrays."""
         net = gluon.nn.Sequential()
         net.add(*(layer for _, layer in self._layers()))
         for parameter, array in zip(net.collect_params().values(), self.arrays, strict=True):
@@ -37,6 +45,7 @@ class SampleNetwork:
         return net
 
     def _layers(self) -> Iterator[tuple[str, gluon.Block]]:
+        """Yield each layer as a student is shown it, and as a new Gluon block."""
         *hidden, last = [len(bias) for bias in self.arrays[1::2]]
         for index, units in enumerate(hidden):
             if index in self.relu_layers:
@@ -53,7 +62,11 @@ class SampleNetwork:
 
 
 def entries(answer: Callable[..., Any], _: Mapping[str, Any], net: SampleNetwork) -> Any:
-    """Return the key and the value of each entry, and the value's class if that is not NumPy's."""
+    """Call the answer, and return [key, array, class] for each entry of its dict.
+
+    The class describes a value of the wrong type, and is otherwise None. If the answer returns no
+    dict, return a description of what it did return.
+    """
     state = answer(net.in_gluon())
     if not isinstance(state, Mapping):
         return describe(state)
@@ -70,10 +83,12 @@ def entries(answer: Callable[..., Any], _: Mapping[str, Any], net: SampleNetwork
 
 
 def keys_in(result: list[Any]) -> list[str]:
+    """Return the keys in a result of `entries`, as strings."""
     return [kind_of(entry[0]) for entry in result]
 
 
 def quoted(names: list[str]) -> str:
+    """Return the first few names in backticks, for a message."""
     shown = [f"`{name}`" for name in names[:MAX_SHOWN]]
     if len(names) > MAX_SHOWN:
         shown.append("…")
@@ -82,7 +97,7 @@ def quoted(names: list[str]) -> str:
 
 @dataclass(frozen=True)
 class StateDict:
-    """What `entries` should return. Under wrong names, the arrays are judged by their order."""
+    """A target for what `entries` returns. Under wrong names, arrays are judged by their order."""
 
     net: SampleNetwork
     part: str
@@ -136,13 +151,16 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def keys_are(formula: Callable[[SampleNetwork], list[str]]) -> Symptom:
+    """Return a symptom: the dict's keys are those of `formula(net)`, in any order."""
     return flawed & when(lambda result, net: sorted(keys_in(result)) == sorted(formula(net)))
 
 
 def value_is(kind: str) -> Symptom:
+    """Return a symptom: a value in the dict is of this kind, such as "an NDArray"."""
     return wrong_type & ~at("result") & when(lambda got: kind_of(got) == kind)
 
 
+# Some key is one of Gluon's own names, such as `dense0_weight`.
 has_gluon_names = when(lambda result: any(key.startswith("dense") for key in keys_in(result)))
 
 MISTAKES = [

@@ -1,3 +1,9 @@
+"""The student writes `train_epoch(net, loss_of, trainer, batches)`, a training loop in Gluon.
+
+A driver gives it a network of one layer. The weights that it leaves, and the mean loss that it
+returns, are compared with those from autograd and MXNet's update operator.
+"""
+
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -29,7 +35,7 @@ class Layer:
 
 @dataclass(frozen=True)
 class Optimiser:
-    """The Trainer of a case."""
+    """The settings from which a driver makes a case's Trainer."""
 
     lr: float
     momentum: float = 0
@@ -46,7 +52,7 @@ def run_epoch(
     optimiser: Optimiser,
     batches: list[Any],
 ) -> list[Any]:
-    """Return what the answer returns, and the weights that it leaves."""
+    """Build the Gluon objects and call the answer. Return its result, the weight and the bias."""
     dense = gluon.nn.Dense(len(layer.bias), in_units=layer.weight.shape[1])
     dense.weight.initialize(mx.init.Constant(nd.array(layer.weight)))
     dense.bias.initialize(mx.init.Constant(nd.array(layer.bias)))
@@ -60,14 +66,18 @@ def run_epoch(
 
 @dataclass(frozen=True)
 class Epoch:
-    """What an epoch comes to, by autograd and MXNet's update operator."""
+    """The weights and the losses that an epoch should end with."""
 
     weights: dict[str, np.ndarray]
     losses: list[np.ndarray]  # of each example, by batch
 
     @classmethod
     def of(cls, args: Mapping[str, Any], divisor: Callable[[int], float] = float) -> "Epoch":
-        """`divisor` says, from the size of a batch, what its summed gradient is divided by."""
+        """Work out the epoch for a case's arguments, by autograd and MXNet's update operator.
+
+        To imitate a mistake, `divisor` says from a batch's size what its summed gradient is divided
+        by.
+        """
 
         def losses_of(weights: list[nd.NDArray], X: nd.NDArray, y: nd.NDArray) -> nd.NDArray:
             outputs = nd.FullyConnected(X, *weights, num_hidden=len(weights[1]))
@@ -122,10 +132,13 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def mean_of_means(losses: list[np.ndarray]) -> float:
+    """Return the mean of the batches' mean losses, which is wrong if their sizes differ."""
     return float(np.mean([batch.mean() for batch in losses]))
 
 
 def divides_by(divisor: Callable[[int], float]) -> Symptom:
+    """Return a symptom: each batch's summed gradient is divided by `divisor(batch size)`."""
+
     def weights(t: Trial) -> np.ndarray:
         return Epoch.of(t.args, divisor).weights[t.label]
 
@@ -133,6 +146,8 @@ def divides_by(divisor: Callable[[int], float]) -> Symptom:
 
 
 def trains_on(chosen: slice) -> Symptom:
+    """Return a symptom: the weights are those after training on only this slice of the batches."""
+
     def weights(t: Trial) -> np.ndarray:
         return Epoch.of({**t.args, "batches": t.args["batches"][chosen]}).weights[t.label]
 
@@ -140,14 +155,16 @@ def trains_on(chosen: slice) -> Symptom:
 
 
 def returns(formula: Callable[[list[np.ndarray]], float]) -> Symptom:
-    """The result is this, from the losses of each batch."""
+    """Return a symptom: the result is what `formula` makes of the losses, listed by batch."""
     return at("result") & gives(lambda t: formula(Epoch.of(t.args).losses))
 
 
 def total(losses: list[np.ndarray]) -> float:
+    """Return the sum of all the examples' losses."""
     return float(np.concatenate(losses).sum())
 
 
+# The code mentions neither the trainer's `step` nor its `update`.
 no_step = when(lambda t: t.code.functions and not t.code.mentions("^(step|update)$"))
 
 MISTAKES = [

@@ -1,4 +1,8 @@
-"""What the exercises of lesson 07 share: graphs as text, as nodes, and in MXNet's autograd."""
+"""The exercises of lesson 07, in which students build an autograd, and the graphs that test them.
+
+A `Graph` is written as text. It is turned into nodes for the answer, and run through MXNet's
+autograd for the expected gradients.
+"""
 
 import functools
 import re
@@ -21,7 +25,7 @@ OPERATORS: dict[str, Operator] = {
     "mean": nd.mean,
 }
 SIGNS = {"+": "add", "*": "multiply", "@": "dot"}
-Route = tuple[str, int]  # a node, and which of its parents
+Route = tuple[str, int]  # one use of a value: the node that uses it, and as which parent
 
 
 NODE_AS_ARRAY = mistake("node-as-array", raises(r"\bNode\b|has no attribute 'value'")).say(
@@ -32,7 +36,7 @@ NODE_AS_ARRAY = mistake("node-as-array", raises(r"\bNode\b|has no attribute 'val
 
 @dataclass(eq=False, repr=False)  # a repr would run the checker's code for an answer that prints
 class Node:
-    """For where the notebook's own class is not in use."""
+    """A node like the lesson's, for when the notebook's own `Node` class is not available."""
 
     value: nd.NDArray
     op: str | None = None
@@ -45,11 +49,16 @@ class Node:
 
 @dataclass(frozen=True)
 class Graph:
-    """`text` is steps such as `c = a * b; d = relu(c)`. The last one is the root."""
+    """A computation as plain data: the values of its leaves, and the steps made from them.
+
+    `text` is steps such as `c = a * b; d = relu(c)`. The last one is the root.
+    """
 
     text: str
     leaves: Mapping[str, np.ndarray]
-    held: Mapping[str, np.ndarray] = field(default_factory=dict)  # gradients from earlier
+    held: Mapping[str, np.ndarray] = field(
+        default_factory=dict
+    )  # what leaves have in .grad already
     has_names: bool = True  # a node that a student makes usually has none
 
     def __str__(self) -> str:
@@ -62,23 +71,38 @@ class Graph:
 
     @property
     def steps(self) -> dict[str, tuple[str, list[str]]]:
-        """Each one's operation and parents."""
+        """The operation and the parents of each node that is not a leaf, by its name."""
         steps = {}
         for step in filter(None, self.text.split("; ")):
-            name, first, second, *third = re.findall(r"\w+|[+*@]", step)
-            steps[name] = (SIGNS[second], [first, *third]) if third else (first, [second])
+            name, *words = re.findall(r"\w+|[+*@]", step)
+            if len(words) == 3:  # as in `c = a * b`
+                left, sign, right = words
+                steps[name] = SIGNS[sign], [left, right]
+            else:  # as in `d = relu(c)`
+                op, parent = words
+                steps[name] = op, [parent]
         return steps
 
     @property
     def names(self) -> list[str]:
+        """The names of all the nodes: the leaves first, and the root last."""
         return [*self.leaves, *self.steps]
 
     def routes_to(self, name: str) -> list[Route]:
-        steps = self.steps.items()
-        return [(n, i) for n, (_, parents) in steps for i, one in enumerate(parents) if one == name]
+        """Return each use of the named node as a parent."""
+        return [
+            (child, index)
+            for child, (_, parents) in self.steps.items()
+            for index, parent in enumerate(parents)
+            if parent == name
+        ]
 
     def nodes(self, kind: Any, given: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        """Of the notebook's class, to which a student may have added."""
+        """Build the graph from nodes of the class `kind`, and return them by name.
+
+        `kind` is usually the notebook's class, to which a student may have added. `given` holds
+        leaves to build on, in place of new ones.
+        """
         nodes = dict(given or self.leaf_nodes(kind))
         for name, (op, names) in self.steps.items():
             parents = tuple(nodes[parent] for parent in names)
@@ -87,6 +111,7 @@ class Graph:
         return nodes
 
     def leaf_nodes(self, kind: Any) -> dict[str, Any]:
+        """Return new leaves of the class `kind`, by name, with any gradients that they hold."""
         nodes = {name: kind(nd.array(value)) for name, value in self.leaves.items()}
         for name, node in nodes.items():
             node.name = name if self.has_names else ""
@@ -95,6 +120,7 @@ class Graph:
         return nodes
 
     def values(self, nudge: Callable[[Route, nd.NDArray], nd.NDArray]) -> dict[str, nd.NDArray]:
+        """Return each node's value in float64. Every use of a value goes through `nudge` first."""
         values = {name: nd.array(value, dtype="float64") for name, value in self.leaves.items()}
         for name, (op, parents) in self.steps.items():
             values[name] = OPERATORS[op](
@@ -103,10 +129,11 @@ class Graph:
         return values
 
     def loss(self) -> float:
+        """Return the value of the root."""
         return float(self.values(lambda _, value: value)[self.names[-1]].asscalar())
 
     def flows(self) -> dict[str, list[np.ndarray]]:
-        """For each node, what autograd sends it along each route."""
+        """Return, for each node, the gradient that autograd sends it along each of its routes."""
         values = self.values(lambda _, value: value)
         routes = {route: name for name in self.names for route in self.routes_to(name)}
 
@@ -121,15 +148,20 @@ class Graph:
         return flows | {self.names[-1]: [np.ones(1)]}
 
     def gradients(self) -> dict[str, np.ndarray]:
+        """Return the gradient of the root with respect to each node, by name."""
         return {name: np.sum(flows, axis=0) for name, flows in self.flows().items()}
 
 
 def node_class(names: Mapping[str, Any]) -> Any:
+    """Return the `Node` class among the notebook's names, or this module's if it has none."""
     return names["Node"] if isinstance(names.get("Node"), type) else Node
 
 
 def numbers(rng: np.random.Generator, text: str) -> Graph:
-    """A graph of single numbers. None is near 0 or 1, which would hide a route or a factor."""
+    """Return the graph of `text`, with a single number for each of the leaves a, b and w.
+
+    None is near 0 or 1, which would hide a route or a factor.
+    """
     leaves = [name for name in "abw" if re.search(rf"\b{name}\b", text)]
     values = rng.choice(np.arange(13, 24), len(leaves), replace=False) / 10
     return Graph(
@@ -138,16 +170,17 @@ def numbers(rng: np.random.Generator, text: str) -> Graph:
 
 
 def layer(rng: np.random.Generator, text: str) -> Graph:
-    """A graph that starts `p = X @ W; z = p + b`, with no entry of z near relu's corner."""
+    """Return the graph of a `text` that starts `p = X @ W; z = p + b`. No entry of z is near 0."""
     while True:
         shapes = {"X": (4, 3), "W": (3, 2), "b": (2,)}
         X, W, b = (sample(rng, *shape, scale=0.9) for shape in shapes.values())
-        if abs(z := X @ W + b).min() > 0.15 and (z > 0).any(axis=0).all() and z.min() < 0:
+        z = X @ W + b
+        if abs(z).min() > 0.15 and (z > 0).any(axis=0).all() and z.min() < 0:
             return Graph(text, {"X": X, "W": W, "b": b})
 
 
 def tangle(rng: np.random.Generator, steps: int) -> Graph:
-    """A graph of sums, with no names, in which any node can be used anywhere."""
+    """Return a random graph of sums, whose nodes have no names and can be used anywhere."""
     names, lines = ["a", "b", "w"], []
     for step in range(steps):
         pair = rng.permutation([names[-1], rng.choice(names)])
@@ -161,11 +194,15 @@ def tangle(rng: np.random.Generator, steps: int) -> Graph:
 
 
 def from_the_root(root: Any) -> list[Any]:
-    """For stand-ins. Each leaf comes as early as it can, since no answer may count on its place."""
+    """Return the nodes of root's graph, each before its parents. This is for stand-ins.
+
+    Each leaf comes as early as it can, since no answer may count on its place.
+    """
     places: dict[Any, int] = {}
     pending = [root]
     while pending:
-        if (node := pending.pop()) not in places:
+        node = pending.pop()
+        if node not in places:
             places[node] = len(places)
             pending += node.parents
     parents = tuple(tuple(places[parent] for parent in node.parents) for node in places)

@@ -1,4 +1,8 @@
-"""The small mistakes that are made with nodes. See checking/syntax/repairs.py for the form."""
+"""Repairs that the checker tries on a wrong answer that uses nodes, in order to name its mistake.
+
+checking/syntax/repairs.py describes how a repair is written. Below, the argument `node` is a node
+of the answer's syntax tree, and `Node` is the lesson's class.
+"""
 
 import ast
 from collections.abc import Iterator
@@ -13,6 +17,7 @@ NOT_OF_A_NODE = r"'Node' object has no attribute '(\w+)'"
 
 
 def _other_attribute(node: Any, scope: Scope) -> Iterator[Replacement]:
+    """Where a `Node` lacks an attribute, try that of its value, and each that it does have."""
     if isinstance(node, ast.Attribute) and node.attr == scope.context.in_error(NOT_OF_A_NODE):
         yield edit(altered(node, value=fill("A.value", A=node.value)), name=node.attr)
         for name in nearest(node.attr, ATTRIBUTES, len(ATTRIBUTES)):
@@ -20,6 +25,7 @@ def _other_attribute(node: Any, scope: Scope) -> Iterator[Replacement]:
 
 
 def _array_of_node(node: Any, scope: Scope) -> Iterator[Replacement]:
+    """Where a `Node` may be used as an array, try its `.value` and its `.grad`."""
     parent = scope.parent(node)
     is_used = isinstance(parent, ast.Call | ast.BinOp | ast.AugAssign | ast.Assign | ast.ListComp)
     if scope.context.error and is_used and not scope.is_called(node):
@@ -32,6 +38,7 @@ def _array_of_node(node: Any, scope: Scope) -> Iterator[Replacement]:
 
 
 def _array_itself(node: Any, scope: Scope) -> Iterator[Replacement]:
+    """Where `.value` is asked of an NDArray, leave it out."""
     is_array = "'NDArray' object has no attribute 'value'" in scope.context.error
     if is_array and isinstance(node, ast.Attribute) and node.attr == "value":
         yield edit(node.value, array=node.value)

@@ -1,3 +1,9 @@
+"""The student writes `backpropagate(root)`, which fills in the gradient of every node of a graph.
+
+A driver builds each graph and calls the answer. Every node's `.grad` is then compared with what
+MXNet's autograd finds for the same graph.
+"""
+
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -23,7 +29,8 @@ from ._repairs import NODE_REPAIRS
 
 PLAIN, TWICE, DIAMONDS = "no value used twice", "values used twice", "diamonds"
 HELD = "a leaf that holds an earlier gradient"
-SHAPES = {
+# The graphs' texts, by part and description.
+GRAPHS = {
     PLAIN: {"one step": "L = a * b", "a chain": "c = a * b; d = relu(c); L = d * w"},
     TWICE: {"a leaf used twice": "c = a * b; L = c + a", "a square": "L = a * a"},
     DIAMONDS: {
@@ -34,6 +41,7 @@ SHAPES = {
 
 
 def builtin(root: Any) -> None:
+    """Do the exercise's job by replaying the graph in MXNet's autograd. This is the stand-in."""
     nodes = from_the_root(root)[::-1]
 
     def replay(*nudges: nd.NDArray) -> nd.NDArray:
@@ -49,20 +57,24 @@ def builtin(root: Any) -> None:
 
 
 def gradients(answer: Callable[..., Any], names: Mapping[str, Any], graph: Graph) -> list[Any]:
-    """From the root to the leaves, so that the first wrong one shows where it went wrong."""
+    """Build the graph, call the answer, and return every node's `.grad`.
+
+    They run from the root to the leaves, so that the first wrong one shows where the mistake began.
+    """
     nodes = list(graph.nodes(node_class(names)).values())[::-1]
     answer(nodes[0])
     return [node.grad for node in nodes]
 
 
 def case(part: str, about: str, graph: Graph) -> Case:
+    """Return a case that expects autograd's gradient at every node, plus any that it held."""
     slopes = graph.gradients()
     items = {f"{n}.grad": near(slopes[n] + graph.held.get(n, 0)) for n in graph.names[::-1]}
     return Case(part, about, {"root": graph}, Group(items), through=gradients)
 
 
 def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
-    for part, shapes in SHAPES.items():
+    for part, shapes in GRAPHS.items():
         yield from (case(part, about, numbers(rng, text)) for about, text in shapes.items())
     text = "p = X @ W; z = p + b; h = relu(z); s = h * h; L = mean(s)"
     yield case(HARD, "a layer", layer(rng, text))
@@ -78,15 +90,18 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def name_in(t: Trial) -> str:
+    """Return the name of the node whose gradient is wrong."""
     return t.label.removesuffix(".grad")
 
 
 def by_one_route(t: Trial, got: np.ndarray, root: Graph) -> bool:
+    """Whether a node that has several uses got the gradient of only one of them."""
     flows = root.flows()[name_in(t)]
     return len(flows) > 1 and any(close(got, flow) for flow in flows)
 
 
 def all_below_root_are_zero(result: list[Any]) -> bool:
+    """Whether every gradient but the root's is 0."""
     return not any(np.any(slope) for slope in result[1:])
 
 
@@ -102,16 +117,23 @@ def rest_is_right(t: Trial) -> bool:
 
 
 def only_leaves_get_any(t: Trial) -> bool:
+    """Whether, in the case of a chain, the leaves get a gradient and no other node does."""
     chain = next(outcome for outcome in t.outcomes if outcome.case.about == "a chain")
     graph, slopes = chain.case.args["root"], chain.seen.result or []
     return [np.any(slope) for slope in slopes] == [n in graph.leaves for n in graph.names[::-1]]
 
 
+# Even in a simple graph, no gradient gets below the root.
 nothing_flows = on(PLAIN) & when(all_below_root_are_zero)
+# The code never mentions `local_gradients`.
 ignores_rules = when(lambda t: not t.code.mentions("local_gradients"))
+# The wrong gradient is a leaf's.
 is_leaf = when(lambda t, root: name_in(t) in root.leaves)
+# The wrong gradient is that of a parent of `c`, the node that a diamond uses twice.
 is_below_a_fork = when(lambda t, root: name_in(t) in root.steps["c"][1])
+# The code both assigns to a `.grad` and adds to something in place.
 changes_in_place = writes("A += B") & writes("A.grad = B")
+# The code has no condition by which it could pass over a node.
 skips_nothing = when(lambda t: not re.search(r"\b(if|while|filter|try)\b", t.code.text))
 
 MISTAKES = [

@@ -1,3 +1,9 @@
+"""The student writes `backward_order(root)`, which lists a graph's nodes for the backward pass.
+
+Many orders will do. A driver reports the one that the answer returns, and the module checks that
+each node is there once, and before its parents.
+"""
+
 import itertools
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
@@ -14,10 +20,13 @@ from ._repairs import NODE_REPAIRS
 
 TWICE = "two calls on the same graph"
 NAMELESS = "a tangle of nodes that have no names"
-STRANGER, NO_NODE = -1, -2
-NO_LIST = -3  # comes first, if the nodes are in something else
-MOST = 900  # items that are looked at
-SHAPES = {
+# What a driver reports in place of a node's position in the graph.
+STRANGER = -1  # a node of another graph
+NO_NODE = -2  # something that is not a node
+NO_LIST = -3  # put first, if the nodes came in an iterator or a queue
+MAX_ITEMS = 900  # no more of a result is read, as an iterator may be endless
+# The graphs' texts, by part and description.
+GRAPHS = {
     "no value used twice": {
         "one step": "c = a * b",
         "a chain": "c = relu(a); d = relu(c); e = relu(d)",
@@ -47,27 +56,34 @@ SHAPES = {
 
 
 def positions(answer: Callable[..., Any], names: Mapping[str, Any], graph: Graph) -> Any:
-    """Each node that it returns, by its place among the graph's."""
+    """Build the graph, call the answer, and return each listed node's position in `graph.names`."""
     return _as_positions(answer, list(graph.nodes(node_class(names)).values()))
 
 
 def second_positions(answer: Callable[..., Any], names: Mapping[str, Any], graph: Graph) -> Any:
+    """Return what `positions` does, but for a second call on the same nodes."""
     nodes = list(graph.nodes(node_class(names)).values())
     _as_positions(answer, nodes)
     return _as_positions(answer, nodes)
 
 
 def _as_positions(answer: Callable[..., Any], nodes: list[Any]) -> Any:
+    """Call the answer on the last node, and turn the nodes that it returns into positions.
+
+    A result that is not a list, a tuple, a queue or an iterator is returned as it is.
+    """
     result, places = answer(nodes[-1]), {id(node): place for place, node in enumerate(nodes)}
     if not isinstance(result, list | tuple | deque | Iterator):
         return result
-    items = list(itertools.islice(result, MOST))
+    items = list(itertools.islice(result, MAX_ITEMS))
     order = [places.get(id(one), STRANGER if hasattr(one, "parents") else NO_NODE) for one in items]
     return order if isinstance(result, list | tuple) else [NO_LIST, *order]
 
 
 @dataclass(frozen=True)
 class Order:
+    """A target that accepts any order with each of the graph's nodes once, before its parents."""
+
     graph: Graph
 
     def compare(self, got: Any, label: str) -> Difference | None:
@@ -85,19 +101,30 @@ class Order:
         return None
 
     def flaws(self, order: list[str]) -> Iterator[str]:
+        """Yield a message for each thing that is wrong with this order of names.
+
+        Take only the first: the later tests assume that no node is missing.
+        """
         names = self.graph.names
-        yield from ("An item is not one of this graph's nodes." for n in order if n not in names)
-        yield from (f"`{n}` is missing." for n in names if n not in order)
-        yield from (f"`{n}` is there more than once." for n in names if order.count(n) > 1)
+        if any(name not in names for name in order):
+            yield "An item is not one of this graph's nodes."
+        for name in names:
+            if name not in order:
+                yield f"`{name}` is missing."
+        for name in names:
+            if order.count(name) > 1:
+                yield f"`{name}` is there more than once."
         for name, (_, parents) in self.graph.steps.items():
-            for parent in (one for one in parents if order.index(one) < order.index(name)):
-                yield f"`{parent}` comes before `{name}`, which was made from it."
+            for parent in parents:
+                if order.index(parent) < order.index(name):
+                    yield f"`{parent}` comes before `{name}`, which was made from it."
 
 
 def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
-    for part, shapes in SHAPES.items():
+    for part, shapes in GRAPHS.items():
         for about, text in shapes.items():
-            graph, through = numbers(rng, text), second_positions if about == TWICE else positions
+            graph = numbers(rng, text)
+            through = second_positions if about == TWICE else positions
             yield Case(part, about, {"root": graph}, Order(graph), through=through)
     lone = Graph("", {"a": np.array([2], np.float32)})
     yield Case(HARD, "a root that is a leaf", {"root": lone}, Order(lone), through=positions)
@@ -112,10 +139,13 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def lacks_just(missing: Callable[[Graph], Any]) -> Symptom:
+    """Return a symptom: the nodes that are left out are exactly those of `missing(graph)`."""
     return flawed & when(lambda got, root: set(root.names) - set(got) == set(missing(root)))
 
 
+# Every node is there once, so only the order is wrong.
 has_each_once = flawed & when(lambda got, root: sorted(got) == sorted(root.names))
+# The list would be right if it were reversed.
 is_forward = flawed & when(lambda got, root: not any(Order(root).flaws(got[::-1])))
 
 MISTAKES = [

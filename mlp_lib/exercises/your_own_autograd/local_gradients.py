@@ -1,3 +1,9 @@
+"""The student writes `local_gradients(op, inputs, d_out)`, the backward rules of five operations.
+
+Each input's gradient is compared with autograd's. Each operation earns its points separately, and
+broadcasting has a part of its own.
+"""
+
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -10,6 +16,7 @@ from ._repairs import NODE_REPAIRS
 
 FIRST, SECOND = "gradient of inputs[0]", "gradient of inputs[1]"
 BROADCASTING, AT_ZERO = "broadcasting", "relu at exactly 0"
+# By part, each case's operation and the shapes of its inputs.
 SHAPES: dict[str, list[tuple]] = {
     "add": [("add", (2, 3), (2, 3))],
     "multiply": [("multiply", (2, 3), (2, 3))],
@@ -34,6 +41,7 @@ def builtin(op: str, inputs: Sequence[nd.NDArray], d_out: nd.NDArray) -> list[nd
 
 
 def exact(op: str, inputs: list[np.ndarray], d_out: np.ndarray) -> dict[str, np.ndarray]:
+    """Return autograd's gradient for each input, under the label that a student is shown."""
     slopes = gradient(lambda arrays: OPERATORS[op](*arrays), d_out, inputs)
     return dict(zip((FIRST, SECOND), slopes, strict=False))
 
@@ -54,29 +62,37 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     yield case(HARD, AT_ZERO, "relu", [np.array([-1, 0, 2], np.float32)])
 
 
-def of(*ops: str) -> Symptom:
+def op_is(*ops: str) -> Symptom:
+    """Return a symptom: the case is about one of these operations."""
     return when(lambda op: op in ops)
 
 
 def with_ones(t: Trial, op: str, inputs: list[np.ndarray], d_out: np.ndarray) -> np.ndarray:
+    """Return the gradient that went wrong, as it would be if `d_out` were all ones."""
     return exact(op, inputs, np.ones_like(d_out))[t.label]
 
 
 def own_input(t: Trial, inputs: list[np.ndarray]) -> np.ndarray:
-    return inputs[t.label == SECOND]
+    """Return the input whose gradient is wrong."""
+    return inputs[1] if t.label == SECOND else inputs[0]
 
 
+# The answer returned None.
 returns_none = wrong_type & at("result") & when(lambda got: got is None)
+# At least one case passed.
 has_some_rule = when(lambda t: any(outcome.passed for outcome in t.outcomes))
+# What is wrong is one of the gradients, and not the list as a whole.
 an_item = at(FIRST, SECOND)
+# The result is the first input's gradient itself, with no list round it.
 is_bare = when(lambda got, op, inputs, d_out: close(got, exact(op, inputs, d_out)[FIRST]))
+# The gradient has the shape of the output.
 is_stretched = when(lambda got, d_out: got.shape == d_out.shape)
 
 MISTAKES = [
     mistake("array-as-node", raises("'NDArray' object has no attribute '(value|parents|op)'")).say(
         "This line treats an NDArray as a node. `inputs` holds the arrays themselves."
     ),
-    slip("bare-array", wrong_type & of("relu", "mean") & at("result") & is_bare).say(
+    slip("bare-array", wrong_type & op_is("relu", "mean") & at("result") & is_bare).say(
         "The gradient is right, but it is not in a list. Even with one input, return a list of one."
     ),
     mistake("no-rule", (returns_none | raises("^NotImplementedError")) & has_some_rule).say(
@@ -87,7 +103,7 @@ MISTAKES = [
     ),
     slip(
         "summed-too-soon",
-        of("multiply")
+        op_is("multiply")
         & on(BROADCASTING)
         & (wrong_array | crashes)
         & writes("A * unbroadcast(B, C)", "unbroadcast(B, C) * A"),
@@ -106,30 +122,30 @@ MISTAKES = [
         lambda op: f'Your rule for "{op}" gives its own slope, and leaves `d_out` out.'
     ),
     slip(
-        "own-factor", of("multiply") & an_item & gives(lambda t, d_out: d_out * t.ask(own_input))
+        "own-factor", op_is("multiply") & an_item & gives(lambda t, d_out: d_out * t.ask(own_input))
     ).say(
         "Each factor's gradient is multiplied by that same factor. How fast does `a * b` grow "
         "with `a`?"
     ),
-    mistake("mean-not-divided", of("mean") & times(lambda inputs: inputs[0].size)).say(
+    mistake("mean-not-divided", op_is("mean") & times(lambda inputs: inputs[0].size)).say(
         "This is the gradient of a sum. In a mean, each entry counts for only its share."
     ),
-    mistake("mean-by-rows", of("mean") & times(lambda inputs: inputs[0].size / len(inputs[0]))).say(
-        "You divide by the number of rows. The mean is over all the entries."
-    ),
-    mistake("mean-not-spread", of("mean") & wrong_shape & is_stretched).say(
+    mistake(
+        "mean-by-rows", op_is("mean") & times(lambda inputs: inputs[0].size / len(inputs[0]))
+    ).say("You divide by the number of rows. The mean is over all the entries."),
+    mistake("mean-not-spread", op_is("mean") & wrong_shape & is_stretched).say(
         "The gradient of a mean has the shape of its input: every entry gets its share."
     ),
     mistake("passes-at-zero", on(AT_ZERO) & passes("relu") & an_item & ~not_finite).say(
         "A gradient gets through a relu whose input is exactly 0. The slope there is 0."
     ),
-    mistake("relu-lets-all-through", of("relu") & gives(lambda d_out: d_out)).say(
+    mistake("relu-lets-all-through", op_is("relu") & gives(lambda d_out: d_out)).say(
         "The gradient passes a relu unchanged, even where its input is negative."
     ),
-    mistake("relu-masks-by-gradient", of("relu") & gives(lambda d_out: d_out.clip(0))).say(
+    mistake("relu-masks-by-gradient", op_is("relu") & gives(lambda d_out: d_out.clip(0))).say(
         "You let the gradient through where it is positive itself. It is relu's input that decides."
     ),
-    mistake("dot-shapes", of("dot") & (wrong_array | raises("dot shape error"))).say(
+    mistake("dot-shapes", op_is("dot") & (wrong_array | raises("dot shape error"))).say(
         'The rule for "dot" is off. Each gradient has the shape of its input, which leaves only '
         "one order and one transpose for each product, as in `dense_backward`."
     ),

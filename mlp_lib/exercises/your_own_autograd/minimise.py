@@ -1,3 +1,9 @@
+"""The student writes `minimise(params, loss_of, steps, lr)`, a training loop on their own autograd.
+
+A driver builds the leaves and `loss_of`. Where the parameters end up, and the losses that are
+returned, are compared with those of the same descent by MXNet's autograd.
+"""
+
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,60 +23,81 @@ BOWL = "c = a * b; d = c + w; L = d * d"
 CALLS = "calls of loss_of"
 
 
-def outcome(
+def run_answer(
     answer: Callable[..., Any], names: Mapping[str, Any], params: list[str], loss: Graph, *more: Any
 ) -> list[Any]:
-    """What it returns, how often it built the graph, and where the parameters end up."""
-    kind, built = node_class(names), []
+    """Call the answer on new leaves, and return a list of what came of it.
+
+    That is its result, how often it called `loss_of`, and then each parameter's final value.
+    """
+    kind, calls = node_class(names), 0
     leaves = loss.leaf_nodes(kind)
 
     def loss_of() -> Any:
-        built.append(True)
+        nonlocal calls
+        calls += 1
         return as_stand_in(loss.nodes, kind, leaves)[loss.names[-1]]
 
     returned = answer([leaves[name] for name in params], loss_of, *more)
-    return [returned, len(built), *(leaves[name].value for name in params)]
+    return [returned, calls, *(leaves[name].value for name in params)]
 
 
-def path(given: Mapping[str, Any], keeps: int = 0, more: int = 0, **changes: Any) -> list[Graph]:
-    """The graph before each step, and after the last. With `keeps`, gradients pile up."""
+def descent(
+    given: Mapping[str, Any], kept_share: int = 0, extra_steps: int = 0, **changes: Any
+) -> list[Graph]:
+    """Return the graph before each step of gradient descent, and after the last.
+
+    `given` holds a case's arguments. The others imitate mistakes: `changes` replaces arguments,
+    `extra_steps` adds steps, and with a `kept_share` of 1 the gradients pile up from step to step.
+    """
     args = {**given, **changes}
     graphs, slopes = [args["loss_of"]], dict.fromkeys(args["params"], 0)
-    for _ in range(args["steps"] + more):
+    for _ in range(args["steps"] + extra_steps):
         now, fresh = graphs[-1], graphs[-1].gradients()
-        slopes = {name: keeps * slope + fresh[name] for name, slope in slopes.items()}
+        slopes = {name: kept_share * slope + fresh[name] for name, slope in slopes.items()}
         moved = {name: now.leaves[name] - args["lr"] * slope for name, slope in slopes.items()}
         graphs.append(replace(now, leaves=now.leaves | moved))
     return graphs
 
 
 def losses_on(graphs: list[Graph]) -> np.ndarray:
+    """Return the loss of each graph."""
     return np.array([graph.loss() for graph in graphs])
 
 
 @dataclass(frozen=True)
 class Losses:
+    """A target for a list of plain numbers that are close to `value`."""
+
     value: np.ndarray
 
     def compare(self, got: Any, label: str) -> Difference | None:
-        odd = [one for one in got if type(one) is not float] if isinstance(got, list) else [got]
-        if odd:
-            what = f"holds {kind_of(odd[0])}" if isinstance(got, list) else f"is {kind_of(got)}"
-            message = f"Your {label} {what}; it should be a list of Python numbers."
-            return Difference(Fault.TYPE, message, label, got)
+        wanted = "it should be a list of Python numbers."
+        if not isinstance(got, list):
+            return Difference(Fault.TYPE, f"Your {label} is {kind_of(got)}; {wanted}", label, got)
+        for item in got:
+            if type(item) is not float:
+                message = f"Your {label} holds {kind_of(item)}; {wanted}"
+                return Difference(Fault.TYPE, message, label, got)
         if len(got) != len(self.value):
             message = f"Your {label} holds {len(got)} losses; it should hold {len(self.value)}."
             return Difference(Fault.LENGTH, message, label, got)
-        return near(self.value, 1e-3).compare(np.float32(got), label)
+        return near(self.value, 1e-3).compare(np.array(got, np.float32), label)
 
 
 def case(part: str, about: str, params: str, loss: Graph, steps: int, lr: float) -> Case:
+    """Return a case that trains the leaves named in `params`, such as "W b".
+
+    The losses that the answer returns count only in the last two parts.
+    """
     args = {"params": params.split(), "loss_of": loss, "steps": steps, "lr": lr}
-    *before, last = path(args)
+    *before, last = descent(args)
     values = {f"{name}.value": near(last.leaves[name], atol=1e-4) for name in params.split()}
     items: dict[str, Any] = {"result": Losses(losses_on(before)), CALLS: None, **values}
-    judged = [*values, *["result"] * (part in (LOSSES, HARD))]
-    return Case(part, about, args, Gradients(items, judged), through=outcome)
+    judged = list(values)
+    if part in (LOSSES, HARD):
+        judged.append("result")
+    return Case(part, about, args, Gradients(items, judged), through=run_answer)
 
 
 def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
@@ -86,31 +113,42 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     yield case(HARD, "no steps", "a", bowl, 0, 0.02)
 
 
-moved = wrong_values & ~at("result")
+# A parameter ends up with the wrong values.
+ends_wrong = wrong_values & ~at("result")
 
 
 def ends_as(**changes: Callable[[Mapping[str, Any]], Any]) -> Symptom:
+    """Return a symptom: a parameter ends where `descent` takes it with these keyword arguments.
+
+    Each is given as a function of the case's arguments, as in `lr=lambda args: -args["lr"]`.
+    """
+
     def value(t: Trial) -> np.ndarray:
-        last = path(t.args, **{name: change(t.args) for name, change in changes.items()})[-1]
+        last = descent(t.args, **{name: change(t.args) for name, change in changes.items()})[-1]
         return last.leaves[t.label.removesuffix(".value")]
 
-    return moved & gives(value, rtol=1e-4)
+    return ends_wrong & gives(value, rtol=1e-4)
 
 
 def graph_for_each_parameter(t: Trial, result: list[Any], params: list[str]) -> bool:
+    """Whether the first parameter moved before the others' gradients were found."""
     first, *others = params
-    after_first = path(t.args, params=[first])[-1]
-    last = path(t.args, params=others, loss_of=after_first)[-1]
+    after_first = descent(t.args, params=[first])[-1]
+    last = descent(t.args, params=others, loss_of=after_first)[-1]
     return result[1] > 1 and close(t.got, last.leaves[t.label.removesuffix(".value")], rtol=1e-4)
 
 
 def none_moves(result: list[Any], params: list[str], loss_of: Graph) -> bool:
+    """Whether every parameter still has its starting value."""
     pairs = zip(result[2:], params, strict=True)
     return all(close(got, loss_of.leaves[name], 1e-6, 0) for got, name in pairs)
 
 
+# After one step, the wrong parameter has not moved.
 one_stays = ends_as(steps=lambda _: 0) & on(ONE)
+# After one step, no parameter has moved.
 stays = one_stays & when(none_moves)
+# The code mentions a backward pass, or its source is not available.
 goes_backward = when(
     lambda t: t.code.mentions("backpropagate|local_gradients") or not t.code.functions
 )
@@ -124,7 +162,7 @@ MISTAKES = [
         "No parameter moves, and your code never calls `backpropagate`, so every gradient is 0."
     ),
     misses(
-        "no-gradient", moved & when(lambda t: t.code.functions and not t.code.mentions("grad"))
+        "no-gradient", ends_wrong & when(lambda t: t.code.functions and not t.code.mentions("grad"))
     ).say(
         "Your code never reads a parameter's `.grad`. Only the gradient says which way is downhill."
     ),
@@ -143,25 +181,28 @@ MISTAKES = [
         "You step by the whole gradient. The learning rate says what share of it to take."
     ),
     partly(
-        "one-graph", (moved | at("result")) & when(lambda result, steps: result[1] == 1 < steps)
+        "one-graph",
+        (ends_wrong | at("result")) & when(lambda result, steps: result[1] == 1 < steps),
     ).say(
         "`loss_of` is called only once. A graph keeps the values that it was built from, so each "
         "step needs a new one."
     ),
-    partly("moves-too-soon", moved & on(ONE) & when(graph_for_each_parameter)).say(
+    partly("moves-too-soon", ends_wrong & on(ONE) & when(graph_for_each_parameter)).say(
         "The first parameter ends up right, but you build a new graph for the next. Find every "
         "gradient before any parameter moves."
     ),
-    slip("never-cleared", ends_as(keeps=lambda _: 1) & on(MANY)).say(
+    slip("never-cleared", ends_as(kept_share=lambda _: 1) & on(MANY)).say(
         "Each step uses the sum of all the gradients so far. `backpropagate` adds to `.grad`, so "
         "that has to be back at 0 before each backward pass."
     ),
-    slip("one-step-more", ends_as(more=lambda _: 1)).say("You take one step more than `steps`."),
-    mistake("cleared-too-late", moved & on(HELD) & passes(MANY)).say(
+    slip("one-step-more", ends_as(extra_steps=lambda _: 1)).say(
+        "You take one step more than `steps`."
+    ),
+    mistake("cleared-too-late", ends_wrong & on(HELD) & passes(MANY)).say(
         "A gradient that a parameter held before the call gets into the first step. Clear before "
         "the backward pass, and not only after the step."
     ),
-    mistake("loss-after-step", at("result") & gives(lambda t: losses_on(path(t.args)[1:]))).say(
+    mistake("loss-after-step", at("result") & gives(lambda t: losses_on(descent(t.args)[1:]))).say(
         "Each loss is the one after its step. Keep the one that you went backward from."
     ),
     mistake(

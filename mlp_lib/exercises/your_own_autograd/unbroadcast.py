@@ -1,3 +1,9 @@
+"""The student writes `unbroadcast(grad, shape)`, the backward pass of broadcasting.
+
+The result is compared with autograd's gradient of a broadcast sum. Missing axes and axes of size 1
+earn their points separately.
+"""
+
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,6 +15,7 @@ from . import LESSON
 
 MISSING, ONES, SAME = "missing axes", "axes of size 1", "nothing was broadcast"
 SQUARE = "a bias, in a square"
+# By part, each case's description, the shape of `grad`, and the shape to return.
 SHAPES: dict[str, list[tuple]] = {
     MISSING: [("a bias", (2, 3), (3,)), (SQUARE, (3, 3), (3,))],
     ONES: [("a column", (2, 3), (2, 1)), ("a row", (3, 2), (1, 2)), ("one number", (3,), (1,))],
@@ -38,10 +45,14 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def first_copy(grad: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    return grad[(0,) * (grad.ndim - len(shape)) + tuple(map(slice, shape))]
+    """Return the part of `grad` that belongs to the first copy of the broadcast array."""
+    leading_zeros = (0,) * (grad.ndim - len(shape))
+    return grad[leading_zeros + tuple(map(slice, shape))]
 
 
+# The result is `grad` as it came.
 untouched = wrong_shape & gives(lambda grad: grad)
+# The result is the sum of all of `grad`, where several numbers are expected.
 is_total = wrong_array & when(lambda got, grad, want: want.size > 1 and close(got, grad.sum()))
 
 MISTAKES = [
