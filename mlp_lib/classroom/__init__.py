@@ -1,1 +1,4 @@
-"""Around nbgrader: the course folder, the LMS, feedback and reports."""
+"""The instructor's side, around nbgrader: the course folder, the LMS, grades, feedback, reports.
+
+Start at opening.py, which shows how every command works, and records.py, which defines the terms.
+"""

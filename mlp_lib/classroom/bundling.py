@@ -1,4 +1,4 @@
-"""The installed package as files, for a handout's wheel or for Gradescope."""
+"""Collect the installed package's files, for a handout's wheel or for Gradescope."""
 
 import io
 import zipfile
@@ -9,7 +9,10 @@ from ..plumbing.syllabus import PACKAGE
 
 
 def package_files(exercises: Collection[str]) -> dict[str, bytes]:
-    """With those of the course's own exercises that are named, and with no lesson."""
+    """Return the package's files by path, as "mlp_lib/data.py".
+
+    The lessons are left out. Of the course's own exercises, only the named ones are included.
+    """
     paths = [path.relative_to(PACKAGE) for path in sorted(PACKAGE.rglob("*")) if path.is_file()]
     left_out = ("lessons", "own_exercises")
     files = {
@@ -24,10 +27,12 @@ def package_files(exercises: Collection[str]) -> dict[str, bytes]:
 
 
 def zipped(files: dict[str, bytes]) -> bytes:
+    """Return a zip of these files, in which scripts (those that start with #!) are executable."""
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w") as archive:
         for name, content in files.items():
             info = zipfile.ZipInfo(name)
-            info.external_attr = (0o100755 if content.startswith(b"#!") else 0o100644) << 16
+            mode = 0o100755 if content.startswith(b"#!") else 0o100644
+            info.external_attr = mode << 16  # where a zip keeps a Unix file mode
             archive.writestr(info, content, zipfile.ZIP_DEFLATED)
     return data.getvalue()

@@ -17,7 +17,10 @@ LOADERS = {".py": PyFileConfigLoader, ".json": JSONFileConfigLoader}
 
 
 def read_config(folders: Sequence[str | Path]) -> Config:
-    """As nbgrader reads it. The first folder has the last word."""
+    """Read the Jupyter and nbgrader configuration in these folders, as nbgrader does.
+
+    Where the folders disagree, the first one wins.
+    """
     config = Config()
     names = [stem + suffix for stem in ("jupyter_config", "nbgrader_config") for suffix in LOADERS]
     for path in (Path(folder, name) for name in names for folder in reversed(folders)):
@@ -31,10 +34,13 @@ def read_config(folders: Sequence[str | Path]) -> Config:
 
 @dataclass(frozen=True)
 class Course:
+    """A course folder: where its files and its gradebook are. See also `OpenCourse`."""
+
     directory: CourseDirectory
 
     @classmethod
     def load(cls, root: Path) -> "Course":
+        """Return the course whose nbgrader_config.py is in `root`, or raise CourseError."""
         if not (root / CONFIG).is_file():
             raise CourseError(
                 f"There is no {CONFIG} here. Run this in the folder that `mlp-course init` made."
@@ -46,10 +52,11 @@ class Course:
         return Path(self.directory.root)
 
     def folder(self, step: str, student: str, lesson: str) -> Path:
+        """Return the folder for one of nbgrader's steps, such as submitted/STUDENT/LESSON."""
         return step_folder(self.directory, step, student, lesson)
 
     def notebooks(self, step: str, lesson: str, names: list[str]) -> list[Path]:
-        """Return those of a lesson's own notebooks that are there. `step` is source or release."""
+        """Return the paths of the named notebooks that exist. `step` is "source" or "release"."""
         paths = [self.folder(step, ".", lesson) / f"{name}.ipynb" for name in names]
         return [path for path in paths if path.is_file()]
 

@@ -1,10 +1,13 @@
-"""Markers' edits, sorted by what they are about. marking/ decides which of them stand."""
+"""Markers' edits, grouped by the answer or the rubric item that they are about.
+
+An edit *stands* if it is one that counts. marking/merging.py decides which do.
+"""
 
 from collections.abc import Iterable
 
 from .records import Edit, Mark
 
-# The start of the id of an item, or of an edit, that comes from the solution notebook.
+# Items and edits that come from the solution notebook have ids that start with this. It is stored.
 FROM_SOLUTION = "reference"
 
 
@@ -13,12 +16,12 @@ class Thread(dict[str, Edit]):
 
     @property
     def standing(self) -> list[Edit]:
-        """Those that count. There are several where markers agreed."""
+        """The edits that count. There are several where markers agreed."""
         return [edit for edit in self.values() if edit.state == "standing"]
 
     @property
     def conflicts(self) -> list[Edit]:
-        """Those that wait for the instructor to choose."""
+        """The edits that wait for the instructor to choose."""
         return [edit for edit in self.values() if edit.state == "conflict"]
 
 
@@ -32,6 +35,7 @@ class Edits:
             self.put(edit)
 
     def put(self, edit: Edit) -> None:
+        """Add an edit, or replace the one with the same id."""
         threads = (self._items if edit.is_item else self._answers).setdefault(edit.question, {})
         threads.setdefault(edit.subject, Thread())[edit.id] = edit
 
@@ -40,9 +44,11 @@ class Edits:
         return bool(self._items)
 
     def answers(self, question: str) -> dict[str, Thread]:
+        """Return the thread of each answer to a question, by submission."""
         return self._answers.get(question, {})
 
     def items(self, question: str) -> dict[str, Thread]:
+        """Return the thread of each of a question's rubric items, by the item's id."""
         return self._items.get(question, {})
 
     def of_answer(self, question: str, submission: str) -> Thread:
@@ -52,7 +58,7 @@ class Edits:
         return self.items(question).get(item) or Thread()
 
     def rubric(self, question: str) -> dict[str, Edit]:
-        """Return each item as it stands now."""
+        """Return the current version of each of a question's rubric items, by the item's id."""
         return {item: thread.standing[-1] for item, thread in self.items(question).items()}
 
     def rubric_in_solution(self, question: str) -> dict[str, Edit]:
@@ -61,6 +67,7 @@ class Edits:
         return {edit.subject: edit for edit in edits if edit.id.startswith(FROM_SOLUTION)}
 
     def points_of(self, question: str, items: Iterable[str]) -> float:
+        """Return the sum of the current points of the rubric items with these ids."""
         return sum(self.of_item(question, item).standing[-1].points or 0 for item in items)
 
     def required_items(self, question: str) -> list[str]:
@@ -79,7 +86,7 @@ class Edits:
         return round(min(max(points, 0.0), maximum), 6)
 
     def behind(self, mark: Mark | None, question: str, submission: str) -> Edit | None:
-        """Return the edit that accounts for a mark. None does once Formgrader has changed it."""
+        """Return the standing edit that produced a mark, or None if Formgrader has changed it."""
         points = mark.points if mark else None
         standing = self.of_answer(question, submission).standing
         return next((edit for edit in standing if edit.total == points), None)

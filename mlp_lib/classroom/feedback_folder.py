@@ -1,4 +1,7 @@
-"""The pages in feedback/. None outlives its grade: each notes what it was made from."""
+"""Keep the pages in feedback/ in step with the grades.
+
+Each page holds a fingerprint of what it was made from, which shows when it is out of date.
+"""
 
 import re
 from collections.abc import Iterable
@@ -12,7 +15,7 @@ from .database.snapshot import Snapshot
 from .grades.final import FinalGrade
 
 FINGERPRINT = re.compile(rb'<meta name="made-from" content="(\w+)">')
-HEAD_BYTES = 2000
+HEAD_BYTES = 2000  # how far into a page its fingerprint is looked for
 
 
 def refresh_pages(course: OpenCourse, snapshot: Snapshot, grades: list[FinalGrade]) -> None:
@@ -45,6 +48,7 @@ def write_page(
 
 
 def remove_pages(course: OpenCourse, snapshot: Snapshot, students: Iterable[str]) -> None:
+    """Delete these students' pages, and the exchange's files beside them."""
     for student in students:
         folder = course.folder("feedback", student, snapshot.lesson.name)
         for name in (_page_name(snapshot), *NBGRADER_FILES):
@@ -62,7 +66,10 @@ def _fingerprint_in(path: Path) -> str:
 
 
 def _exchange_files(course: OpenCourse, grade: FinalGrade) -> dict[str, bytes]:
-    """Grading keeps a copy of them, in case the submission is archived."""
+    """Return the files that nbgrader's exchange needs beside a student's page, by name.
+
+    If the submission has been archived, they come from the copy in autograded/.
+    """
     graded = course.folder("autograded", grade.student, grade.lesson)
     folder = course.submitted(grade.lesson).paths.get(grade.student, graded)
     if grade.submission != grade.student or not folder.is_dir():

@@ -17,24 +17,31 @@ NO_EXTENSION = NbgraderExtension(None, [None])
 
 
 def write_gradebook(course: OpenCourse, snapshot: Snapshot, grades: list[FinalGrade]) -> None:
-    """Write whatever differs. A manual mark changes only when its cell's points do."""
-    updates, shown = _Updates(snapshot), by_submission(grades)
+    """Update each entry of the gradebook that differs from its final grade.
+
+    A manual mark is changed only when its cell's maximum has changed.
+    """
+    updates = _Updates(snapshot)
+    grade_of_submission = by_submission(grades)
     for submission, entry in snapshot.entries.items():
-        updates.add(submission, entry, shown.get(submission))
+        updates.add(submission, entry, grade_of_submission.get(submission))
     updates.save(course)
 
 
 class _Updates:
+    """Collects the changes to the gradebook, and then saves them together."""
+
     def __init__(self, snapshot: Snapshot):
         self.snapshot = snapshot
         self.rows: dict[type, list[dict[str, Any]]] = defaultdict(list)
         self.rescaled: list[tuple[str, float | None, float]] = []  # a row's id, from, and to
-        # The records that must know of our own writes, so as not to take them for a person's.
+        # Our records of what we write, so that the next sync does not take it for a person's edit.
         self.marks: dict[str, Mark] = {}
         self.extensions: dict[str, NbgraderExtension] = {}
 
     def add(self, submission: str, entry: GradebookEntry, grade: FinalGrade | None) -> None:
-        open_cells = _open_cells(entry, grade)
+        """Queue whatever has to change in one submission's entry."""
+        open_cells = _cells_needing_a_grade(entry, grade)
         for cell, score in entry.scores.items():
             if score.needs_manual_grade != (cell in open_cells):
                 self.rows[Grade].append({"id": score.id, "needs_manual_grade": cell in open_cells})
@@ -42,7 +49,14 @@ class _Updates:
             return
         self._add_times(submission, entry, grade)
         self._add_marks(submission, entry, grade)
-        # nbgrader's score is the sum of the cells less this, which so carries a total by hand too.
+        self._add_penalty(entry, grade)
+
+    def _add_penalty(self, entry: GradebookEntry, grade: FinalGrade) -> None:
+        """Queue the late penalty that makes nbgrader's score equal the final grade.
+
+        nbgrader's score is the sum of the cells less the penalty, so the penalty also carries the
+        difference that a total by hand makes.
+        """
         penalty = 0.0
         if grade.has_points:
             penalty = round(entry.sum_of_cells(grade.scores.manual) - grade.so_far, 9)
@@ -53,9 +67,11 @@ class _Updates:
                 self.rows[SubmittedNotebook].append(row)
 
     def _add_times(self, submission: str, entry: GradebookEntry, grade: FinalGrade) -> None:
-        known = self._known_extension(submission)
-        if (entry.extension.total_seconds() if entry.extension else None) not in known.in_gradebook:
-            return  # it was granted a moment ago, and the next sync records it
+        """Queue the time of handing in and the extension, if they differ."""
+        known = self._recorded_extension(submission)
+        present_seconds = entry.extension.total_seconds() if entry.extension else None
+        if present_seconds not in known.in_gradebook:
+            return  # someone granted an extension a moment ago, and the next sync records it
         handed_in, deadline = grade.lateness.handed_in, grade.lateness.deadline
         timestamp = handed_in.replace(tzinfo=None) if handed_in else None
         due, extension = self.snapshot.lesson.due, None
@@ -69,6 +85,7 @@ class _Updates:
             self.extensions[submission] = replace(known, in_gradebook=[seconds])
 
     def _add_marks(self, submission: str, entry: GradebookEntry, grade: FinalGrade) -> None:
+        """Queue the manual scores that have to follow a new maximum."""
         for cell, points in grade.scores.manual.items():
             key, score = cell_key(submission, cell), entry.scores[cell]
             if self.snapshot.marks[key].in_gradebook != [points]:
@@ -76,11 +93,15 @@ class _Updates:
             if score.manual != points:
                 self.rescaled.append((score.id, score.manual, points))
 
-    def _known_extension(self, submission: str) -> NbgraderExtension:
+    def _recorded_extension(self, submission: str) -> NbgraderExtension:
         return self.snapshot.timeline.nbgrader_extensions.get(submission, NO_EXTENSION)
 
     def save(self, course: OpenCourse) -> None:
-        """A run can be killed between the two databases, so both values are ours meanwhile."""
+        """Write the queued changes to the gradebook, and record them as ours.
+
+        A run can be killed between the writes to the two databases. So while the gradebook is
+        written, both the old and the new values are on record as ours.
+        """
         marks_meanwhile = {
             key: replace(
                 mark, in_gradebook=mark.in_gradebook + self.snapshot.marks[key].in_gradebook
@@ -89,7 +110,7 @@ class _Updates:
         }
         extensions_meanwhile = {
             key: replace(
-                new, in_gradebook=new.in_gradebook + self._known_extension(key).in_gradebook
+                new, in_gradebook=new.in_gradebook + self._recorded_extension(key).in_gradebook
             )
             for key, new in self.extensions.items()
         }
@@ -109,8 +130,11 @@ class _Updates:
         course.database.nbgrader_extensions.put(self.snapshot.lesson.name, extensions)
 
 
-def _open_cells(entry: GradebookEntry, grade: FinalGrade | None) -> set[str]:
-    """nbgrader calls an entry graded when none of its cells needs a manual grade."""
+def _cells_needing_a_grade(entry: GradebookEntry, grade: FinalGrade | None) -> set[str]:
+    """Return the cells to flag as needing a manual grade: at least one, unless it is final.
+
+    nbgrader calls an entry graded when none of its cells needs a manual grade.
+    """
     if grade is None:
         return set(entry.scores)
     if grade.state == "graded":

@@ -24,7 +24,11 @@ BLANK = re.compile(r"^( *)# YOUR CODE HERE\n *(raise NotImplementedError\(\))$",
 
 
 def init_course(root: Path, solutions: Path | None = None) -> list[str]:
-    """Returns the lessons that were not in the gradebook before."""
+    """Set up `root` as a course, and return the lessons that are new to its gradebook.
+
+    `solutions` is a folder of solution notebooks to copy in. A course that has none gets the blank
+    lessons as its sources.
+    """
     refuse_brackets(root)
     _refuse_foreign_course(root)
     if solutions:
@@ -40,10 +44,12 @@ def init_course(root: Path, solutions: Path | None = None) -> list[str]:
 
 
 def new_seed() -> int:
+    """Return a random value for `c.Grader.seed`, from which the checks draw their inputs."""
     return secrets.randbelow(2**31)
 
 
 def _refuse_foreign_course(root: Path) -> None:
+    """Raise CourseError if the folder is an nbgrader course that does not use this package."""
     for config in root.glob("nbgrader_config.*"):
         if config.suffix in (".py", ".json") and b"mlp_lib" not in config.read_bytes():
             raise CourseError(
@@ -65,7 +71,10 @@ def _copy_solutions(solutions: Path, destination: Path) -> None:
 
 
 def _bring_own_assignments(root: Path) -> None:
-    """Once there is a solutions/, nbgrader no longer looks in source/."""
+    """Copy the instructor's assignments from source/ to solutions/.
+
+    Once there is a solutions/, nbgrader no longer looks in source/.
+    """
     for folder in sorted({path.parent for path in root.glob("source/[!.]*/*.ipynb")}):
         if not (root / "solutions" / folder.name).exists():
             copy_missing(folder, root / "solutions" / folder.name)
@@ -75,7 +84,10 @@ def _bring_own_assignments(root: Path) -> None:
 
 
 def _write_blank_sources(destination: Path) -> None:
-    """Formgrader lists only what has a source. Generating from these gives the lessons again."""
+    """Write the blank lessons as sources, since Formgrader lists only what has a source.
+
+    Generating from these gives the same lessons again.
+    """
     for name, path in lesson_paths().items():
         target = destination / name / path.name
         if not target.exists():
@@ -90,6 +102,10 @@ def _write_blank_sources(destination: Path) -> None:
 
 
 def _register_lessons(directory: CourseDirectory) -> list[str]:
+    """Generate each lesson that the gradebook or the release folder lacks.
+
+    Return the names of those that are new to the gradebook.
+    """
     root = Path(directory.root)
     with Gradebook(directory.db_url, directory.course_id) as gradebook:
         known = {assignment.name for assignment in gradebook.assignments if assignment.notebooks}
@@ -106,7 +122,10 @@ def _register_lessons(directory: CourseDirectory) -> list[str]:
 
 
 def generate_lesson(directory: CourseDirectory, name: str, into: Path, register: bool) -> None:
-    """Run nbgrader's generate_assignment, with `into` in place of the release folder."""
+    """Run nbgrader's generate_assignment, with `into` in place of the release folder.
+
+    The gradebook is written only if `register` is true.
+    """
     with temp_attrs(directory, assignment_id=name, release_directory=str(into)):
         converter = GenerateLesson(coursedir=directory, config=directory.config)
         converter.log = logging.getLogger(__name__)

@@ -37,12 +37,14 @@ def start_new_term(root: Path, old_root: Path) -> list[str]:
             with open_course(Course.load(root)) as new:
                 _copy_settings(old, new)
     except BaseException:
-        shutil.rmtree(root, ignore_errors=True)  # it was empty, and half a course would be refused
+        # The folder was empty before, and half a course in it would block the next try.
+        shutil.rmtree(root, ignore_errors=True)
         raise
     return lessons
 
 
 def _copy_files(old: Course, root: Path) -> None:
+    """Copy the old course's sources, own exercises and configuration, with a new seed."""
     root.mkdir(parents=True, exist_ok=True)
     for name in (old.directory.source_directory, own_exercises.FOLDER):
         if not Path(name).is_absolute():
@@ -56,7 +58,7 @@ def _copy_files(old: Course, root: Path) -> None:
 
 
 def _refuse_shared_records(old: Course, root: Path) -> None:
-    """A path in the old configuration would give both terms one gradebook, or one folder."""
+    """Raise CourseError if the old configuration gives both terms one gradebook or folder."""
     new = Course.load(root)
     shared = [
         f"{step}_directory"
@@ -75,7 +77,10 @@ def _refuse_shared_records(old: Course, root: Path) -> None:
 
 
 def _copy_settings(old: OpenCourse, new: OpenCourse) -> None:
-    """Late policies come without their dates, and rubrics without anybody's marks."""
+    """Copy the term's settings from the old course's database to the new one's.
+
+    Late policies come without their dates, and rubrics without anybody's marks.
+    """
     source, target = old.database, new.database
     with target.transaction():
         for lesson, policy in source.late_policies.all(TERM).items():

@@ -1,4 +1,4 @@
-"""What a course's nbgrader_config.py calls."""
+"""The entry point that a course's nbgrader_config.py calls, to set nbgrader up."""
 
 import contextlib
 from pathlib import Path
@@ -32,7 +32,10 @@ def install(config: Config, config_file: str) -> None:
 
 
 def _escape_database_address(config: Config, path: Path) -> None:
-    """nbgrader puts the path into a URL as it is, where `?` and `%` mean something else."""
+    """Set the gradebook's URL explicitly, if its path has characters that need escaping.
+
+    nbgrader puts the path into a URL as it is, where `?` and `%` mean something else.
+    """
     if make_url(f"sqlite:///{path}").database != str(path):
-        users = read_config(jupyter_config_path()).CourseDirectory.get("db_url")
-        config.CourseDirectory.db_url = users or str(URL.create("sqlite", database=str(path)))
+        users_url = read_config(jupyter_config_path()).CourseDirectory.get("db_url")
+        config.CourseDirectory.db_url = users_url or str(URL.create("sqlite", database=str(path)))

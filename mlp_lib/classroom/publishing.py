@@ -18,6 +18,8 @@ from .grades.lateness import days_to_cover
 
 @dataclass(frozen=True)
 class LessonGrades:
+    """A lesson's final grades, and the snapshot that they were worked out from."""
+
     snapshot: Snapshot
     grades: list[FinalGrade]  # of everyone who has not withdrawn
 
@@ -25,16 +27,18 @@ class LessonGrades:
 def publish(course: OpenCourse, lesson: str, only: Collection[str] | None = None) -> LessonGrades:
     """Return a lesson's grades, after writing them wherever they are shown.
 
-    The lock does not cover the gradebook, so that is synced as it is read, also after a change.
+    `only` limits this to some submissions. It always syncs first: the lock does not cover the
+    gradebook, so Formgrader may have written to that meanwhile.
     """
     snapshot = sync(course, lesson, only)
-    grades = _show_grades(course, snapshot)
+    grades = _write_grades(course, snapshot)
     if course.can_write and only is None:
         _publish_later_lessons(course, snapshot)
     return LessonGrades(snapshot, [grade for grade in grades if not grade.is_withdrawn])
 
 
-def _show_grades(course: OpenCourse, snapshot: Snapshot) -> list[FinalGrade]:
+def _write_grades(course: OpenCourse, snapshot: Snapshot) -> list[FinalGrade]:
+    """Return every grade. If the course is writable, update the gradebook and the pages too."""
     grades = all_grades(snapshot)
     if course.can_write:
         write_gradebook(course, snapshot, grades)
@@ -43,12 +47,18 @@ def _show_grades(course: OpenCourse, snapshot: Snapshot) -> list[FinalGrade]:
 
 
 def _publish_later_lessons(course: OpenCourse, snapshot: Snapshot) -> None:
-    """Those whose lateness has changed here have other slip days left for the later lessons."""
+    """Publish the later lessons again, for the students whose lateness has changed here.
+
+    They now have a different number of slip days left for those lessons.
+    """
     if not snapshot.slip_days:
         return
     lesson, timeline = snapshot.lesson.name, snapshot.timeline
     before = course.database.days_late.all(lesson)
-    days_late = {s: days for s in snapshot.students if (days := days_to_cover(timeline, s))}
+    days_late = {}
+    for student in snapshot.students:
+        if days := days_to_cover(timeline, student):
+            days_late[student] = days
     changed = {student for student, _ in before.items() ^ days_late.items()}
     if not changed:
         return

@@ -24,25 +24,27 @@ TimeProblem = Literal["", "timestamp-unreadable", "time-unreadable", "time-reuse
 
 @dataclass(frozen=True)
 class Attempt:
+    """One set of files that a student or group handed in: when, and from where."""
+
     submission: str
     number: int
     digest: str  # of the files as they came, before any repair
     source: str
     recorded: str = field(default_factory=now)
     time: str = ""
-    zone: str = ""  # of `time`, if that is a clock
+    zone: str = ""  # the time zone of `time`, if that has no offset of its own
     time_problem: TimeProblem = ""
-    timestamp_text: str = ""  # timestamp.txt as last seen, which tells when someone edits it
+    timestamp_text: str = ""  # timestamp.txt as last seen, so that an edit to it is noticed
     group: str = ""
     status: str = ""  # in the LMS's words
-    is_late: bool | None = None  # by the LMS's mark
+    is_late: bool | None = None  # whether the LMS marks it as late; None if it does not say
     # These three say which of two attempts is the later.
     lms_clock: str = ""
     upload_number: int = 0
     saved: str = ""  # the date of its newest file
     feedback_path: str = ""  # where the LMS takes its feedback, in a zip
-    feedback_name: str = ""  # the name under which the student is shown that, if it is another
-    version: str = ""  # by which a web API tells it from another, without a download
+    feedback_name: str = ""  # the name that the student sees for that file, if it differs
+    version: str = ""  # a web API's label for these files, to compare without a download
 
     @property
     def key(self) -> str:
@@ -62,13 +64,13 @@ class Uploader:
 
 @dataclass(frozen=True)
 class Enrolment:
-    """Who a student is in one lesson."""
+    """Who a student is in one lesson: their ids in the LMS, their group and their submission."""
 
     keys: list[str]  # the LMS's ids for them
     submission: str = ""
     group: str = ""
-    other_submissions: list[str] = field(default_factory=list)  # from their group
-    is_imported: bool = True  # or else only a sheet for export has shown them
+    other_submissions: list[str] = field(default_factory=list)  # other uploads by their group
+    is_imported: bool = True  # False if they have only been seen in a sheet given to export
 
 
 @dataclass(frozen=True)
@@ -76,9 +78,9 @@ class SentGrades:
     """What exports wrote in a student's cell, since the last grade that was seen to arrive."""
 
     cells: list[str]
-    replaced: str  # what the last export found there
-    modified: str = ""  # and in the sheet's time of submission, since reopening blanks a grade
-    graded: str | None = None  # and in the sheet's time of that grade; None if that is not known
+    replaced: str  # what the last export found in the cell
+    modified: str = ""  # the time of submission that it found, since reopening blanks a grade
+    graded: str | None = None  # the time of grading that it found; None if that is not known
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ class Pairing:
 
     assignment: str
     title: str = ""
-    deducts_lateness: bool = False  # the LMS does, by a policy of its own
+    deducts_lateness: bool = False  # whether the LMS applies a late policy of its own
     was_imported: bool = False
 
 
@@ -107,8 +109,9 @@ class Delivery:
     """The feedback that uploads have left for one student."""
 
     page: str = ""  # its digest
-    attempt: int = 0  # the LMS's number for the one that has the page
-    hidden_feedback: str = ""  # as the LMS showed it just after, if all of that is the upload's
+    attempt: int = 0  # the LMS's number for the attempt that the page is attached to
+    # The LMS's sign of hidden feedback just after the upload, if all of that is the upload's own.
+    hidden_feedback: str = ""
 
 
 # Where a zone comes from: the deadline, --zone for this lesson, or --zone for another one.
@@ -119,20 +122,23 @@ ZoneSource = Literal["deadline", "given", "remembered"]
 class LmsSettings:
     """What is known about one lesson's assignment in the LMS."""
 
-    zone: str = ""  # of its clocks
+    zone: str = ""  # the time zone of the times that the LMS writes
     zone_source: ZoneSource = "deadline"
-    column: str = ""  # the header of the one that was last filled
+    column: str = ""  # the header of the sheet's column that was last filled
     lms: str = ""  # the name of the LMS whose sheet was last read
-    due: str = ""  # as a web API last gave it
+    due: str = ""  # the due date, as a web API last gave it
 
 
 @dataclass(frozen=True)
 class LatePolicy:
+    """What late work costs in one lesson, and the time zone of its deadline."""
+
     zone: str = ""
     per_day: float = 0  # this and `cap` are percentages of the points earned
     grace_minutes: float = 0
     cap: float = 100
-    was_nbgraders: bool = False  # its late plug-in took points before init, and no rate is set yet
+    # Whether nbgrader's late plug-in took points before `mlp-course init`, and no rate is set yet.
+    was_nbgraders: bool = False
 
 
 @dataclass(frozen=True)
@@ -148,12 +154,12 @@ class AutogradeResult:
     holds: list[Hold] = field(default_factory=list)
     answers: dict[str, str] = field(default_factory=dict)  # a digest, by graded cell
     attempt: int = 0
-    total_before: float | None = None  # before a change to the lesson
-    exercise_files: dict[str, str] = field(default_factory=dict)  # digests of the course's own
-    file: str = ""  # the one that was graded
-    is_unreadable: bool = False  # whether a flag is about the files, and so the student's to hear
+    total_before: float | None = None  # the total before a change to the lesson
+    exercise_files: dict[str, str] = field(default_factory=dict)  # own exercises' digests, by file
+    file: str = ""  # the name of the file that was graded
+    is_unreadable: bool = False  # whether a flag is about the files; if so, the student is told
     graded_at: str = ""  # so that pages made from an earlier result are seen to be stale
-    nbgrader_penalty: float = 0  # that its late plug-in took off a result from before init
+    nbgrader_penalty: float = 0  # what nbgrader's late plug-in took off, before init
 
     @property
     def is_graded(self) -> bool:
@@ -183,11 +189,11 @@ class Mark:
     extra: float | None
     maximum: float
     digest: str  # of the submission's files
-    answer: str  # its digest
-    in_gradebook: list[float | None]  # any other value there is a new mark
+    answer: str  # a digest of the answer that was marked
+    in_gradebook: list[float | None]  # the values expected there; any other is a new mark
 
     def is_for(self, result: AutogradeResult, cell: str) -> bool:
-        """Whether it was given to the submission as that was last graded."""
+        """Whether this mark was given to the answer, or the files, that `result` is for."""
         has_same_answer = cell in result.answers and self.answer == result.answers[cell]
         return has_same_answer or self.digest == result.digest
 
@@ -199,26 +205,29 @@ def cell_key(submission: str, cell: str) -> str:
 
 @dataclass(frozen=True)
 class Edit:
-    """What one marker made of one answer, or of one item of a rubric. None is ever deleted."""
+    """One marker's mark for one answer, or their version of one rubric item.
+
+    Edits are never deleted: only their `state` changes.
+    """
 
     id: str  # `browser:number`, where each browser's numbers grow
     question: str
     subject: str  # a submission, or an item's id
-    by: str
-    is_item: bool = False
+    by: str  # the marker
+    is_item: bool = False  # whether it is about a rubric item, and not an answer
     seen: list[str] = field(default_factory=list)  # the ids of the edits that its marker saw
     text: str = ""  # a comment, or an item's wording
     points: float | None = None  # an item's; for an answer, those beyond its ticks
-    is_removed: bool = False  # an item, which still counts wherever it is ticked
-    ticks: list[str] = field(default_factory=list)
-    answer: str = ""  # its digest
+    is_removed: bool = False  # of an item; a removed one still counts wherever it is ticked
+    ticks: list[str] = field(default_factory=list)  # the ids of the ticked rubric items
+    answer: str = ""  # a digest of the answer that was marked
     maximum: float = 0
     total: float | None = None  # what it put in the gradebook
     required_items: list[str] = field(default_factory=list)  # those that then made up full marks
     state: Literal["standing", "conflict", "replaced"] = "standing"
 
     def follows(self, other: "Edit") -> bool:
-        """Whether its marker knew of the other."""
+        """Whether this edit's marker had seen the other edit, or a later one from its browser."""
         browser, _, number = other.id.rpartition(":")
         for known in (self.id, *self.seen):
             known_browser, _, known_number = known.rpartition(":")
@@ -232,7 +241,7 @@ class NbgraderExtension:
     """A submission's extension in the gradebook, in seconds."""
 
     granted: float | None  # through nbgrader
-    in_gradebook: list[float | None]  # any other value there is newly granted
+    in_gradebook: list[float | None]  # the values expected there; any other is newly granted
 
 
 DecisionKind = Literal[
@@ -256,14 +265,14 @@ class Decision:
 
     student: str
     kind: DecisionKind
-    made: str
+    made: str  # when; the decisions of one command share this time
     value: str = ""
     points: float = 0
     maximum: float = 0
     digest: str = ""  # of the files that it was about
     attempt: int = 0  # that it was about
     settles: list[str] = field(default_factory=list)  # the ids of holds
-    undone: str = ""
+    undone: str = ""  # when it was taken back, if it was
     is_for_group: bool = False
     note: str = ""
     reason: str = ""  # of the hold that it accepts, or as --reason gave it

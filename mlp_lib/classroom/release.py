@@ -23,6 +23,7 @@ HAND_IN_STEP = "3. **Hand in"
 
 
 def hand_in_text(root: Path) -> str:
+    """Return the course's own instructions for handing in, from hand-in.md, or "" if none."""
     path = root / f"{HAND_IN}.md"
     try:
         return path.read_text(encoding="utf-8-sig").strip() if path.is_file() else ""
@@ -30,15 +31,25 @@ def hand_in_text(root: Path) -> str:
         raise CourseError(f"{path} is not in UTF-8. Save it again in that encoding.") from None
 
 
-def _last_cell(usual: str, own: str) -> str:
-    """A text with a heading is the whole cell. Any other replaces only where to hand in."""
+def _hand_in_cell_text(usual: str, own: str) -> str:
+    """Return the text of a lesson's last cell, given the usual text and the course's own.
+
+    An own text that starts with a heading is the whole cell. Any other replaces only the step that
+    says where to hand in.
+    """
     first_steps, found, _ = usual.partition(HAND_IN_STEP)
     if own.startswith("#") or not found:
         return own
     return f"{first_steps}{HAND_IN_STEP} this one `.ipynb` file.**\n\n{own}"
 
 
-class Finish(Preprocessor):
+class FinishLesson(Preprocessor):
+    """The last preprocessor in making a lesson.
+
+    It adds the course's own instructions for handing in, removes what could give the solution away,
+    and notes a digest of each cell.
+    """
+
     hand_in = Unicode()
 
     def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
@@ -46,9 +57,9 @@ class Finish(Preprocessor):
             usual = "".join(cell.source for cell in nb.cells if cell.get("id") == HAND_IN)
             nb.cells = [cell for cell in nb.cells if cell.get("id") != HAND_IN]
             nb.cells.append(
-                nbformat.v4.new_markdown_cell(_last_cell(usual, self.hand_in), id=HAND_IN)
+                nbformat.v4.new_markdown_cell(_hand_in_cell_text(usual, self.hand_in), id=HAND_IN)
             )
-            if nb.nbformat_minor < 5:  # whose cells have no ids
+            if nb.nbformat_minor < 5:  # before format 4.5, cells have no ids
                 del nb.cells[-1]["id"]
         for cell in (cell for cell in nb.cells if "attachments" in cell):
             # A picture in a model answer would outlive the text that shows it.
@@ -63,7 +74,10 @@ class Finish(Preprocessor):
 
 
 def refuse_brackets(root: Path) -> None:
-    """nbgrader looks for files with the course's path as a pattern, in Formgrader too."""
+    """Raise CourseError if the course's path has square brackets in it.
+
+    nbgrader looks for files with the course's path as a pattern, in Formgrader too.
+    """
     if re.search(r"\[.+\]", str(root.resolve())):
         raise CourseError(
             f"nbgrader finds nothing in a path with [ and ]. Rename {root.resolve()}."
@@ -71,19 +85,33 @@ def refuse_brackets(root: Path) -> None:
 
 
 class GenerateLesson(GenerateAssignment):
+    """nbgrader's GenerateAssignment, with `FinishLesson`, and without files that leak answers."""
+
     def start(self) -> None:
         self._hand_in = hand_in_text(Path(self.coursedir.root))
         self.withheld: dict[str, dict[str, bytes]] = {}  # by assignment and path
         super().start()
 
     def set_permissions(self, assignment_id: str, student_id: str) -> None:
-        """By this last step, nbgrader has copied every other file, even a backup of solutions."""
+        """Remove the files that students must not get, and then set the permissions.
+
+        This is nbgrader's last step. By now it has copied every file from the source folder, even a
+        backup of the solutions.
+        """
         folder = Path(self._format_dest(assignment_id, student_id))
         generated = [folder / Path(source).name for source in self.notebooks]
         released = [c for path in generated if path.is_file() for c in read_notebook(path).cells]
         sources = [c.source for source in self.notebooks for c in read_notebook(Path(source)).cells]
         mentions = Mentions.of(released, sources).with_hidden_modules(files_in(folder))
-        for path in sorted(folder.rglob("*")) if released else ():
+        if released:
+            self._withhold_files(assignment_id, folder, generated, mentions)
+        super().set_permissions(assignment_id, student_id)
+
+    def _withhold_files(
+        self, assignment_id: str, folder: Path, generated: list[Path], mentions: Mentions
+    ) -> None:
+        """Delete each file that students must not get, and note it in `withheld`."""
+        for path in sorted(folder.rglob("*")):
             if path.is_file() and path not in generated:
                 name, data = path.relative_to(folder).as_posix(), path.read_bytes()
                 if why := why_withheld(name, data, mentions):
@@ -92,15 +120,17 @@ class GenerateLesson(GenerateAssignment):
                     path.unlink()
                 else:
                     self.log.info("%s goes to students.", name)
-        super().set_permissions(assignment_id, student_id)
 
     def convert_notebooks(self) -> None:
-        self.exporter.register_preprocessor(Finish(hand_in=self._hand_in), enabled=True)
+        self.exporter.register_preprocessor(FinishLesson(hand_in=self._hand_in), enabled=True)
         super().convert_notebooks()
 
 
 def remembering(released: bytes, replaced: Path) -> bytes:
-    """Students still work in the copy that they were given, so note what that had."""
+    """Return a new release of a notebook, with a note of the cells that earlier ones had.
+
+    `replaced` is the previous release. Students may still be working in a copy of that.
+    """
     try:
         old = read_notebook(replaced)
     except (OSError, UnreadableNotebook):
@@ -108,8 +138,12 @@ def remembering(released: bytes, replaced: Path) -> bytes:
     node = nbformat.reads(released.decode(), as_version=4)
     new = Notebook.of(node)
     gone = {
-        "earlier_cells": sorted(old.earlier_cells.union(_digests(old)) - _digests(new)),
-        "dropped_answers": sorted(old.dropped_answers.union(_answers(old)) - _answers(new)),
+        "earlier_cells": sorted(
+            old.earlier_cells.union(_given_cell_digests(old)) - _given_cell_digests(new)
+        ),
+        "dropped_answers": sorted(
+            old.dropped_answers.union(_answer_names(old)) - _answer_names(new)
+        ),
     }
     if not any(gone.values()):
         return released
@@ -117,10 +151,10 @@ def remembering(released: bytes, replaced: Path) -> bytes:
     return nbformat.writes(node).encode()
 
 
-def _digests(notebook: Notebook) -> set[str]:
-    """Not of the answer cells, in which someone may have tried the lesson out."""
+def _given_cell_digests(notebook: Notebook) -> set[str]:
+    """Return the digests of all but the answer cells, where someone may have tried the lesson."""
     return {cell.digest for cell in notebook.cells if not cell.is_answer}
 
 
-def _answers(notebook: Notebook) -> set[str]:
+def _answer_names(notebook: Notebook) -> set[str]:
     return {cell.grade_id for cell in notebook.cells if cell.is_answer}

@@ -1,4 +1,7 @@
-"""A lesson that its own solution notebook cannot pass would cost every student the same points."""
+"""Check a lesson against its own solution notebook, before it is released or graded.
+
+A lesson that its solution cannot pass would cost every student the same points.
+"""
 
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -27,15 +30,15 @@ from ..running.runner import Runner
 
 
 def require_python(notebook: Notebook, name: str, assignment: str) -> None:
-    """Refuse a notebook for another kernel."""
-    if not notebook.language.startswith("python") and notebook.language:
+    """Raise CourseError if a notebook is in a language other than Python."""
+    if notebook.language and not notebook.language.startswith("python"):
         raise CourseError(
             f"{name}.ipynb is in {notebook.language.title()}, and only Python can be graded "
-            f"confined. {_leaving_to_nbgrader(assignment)}"
+            f"confined. {_advice_to_leave_to_nbgrader(assignment)}"
         )
 
 
-def _leaving_to_nbgrader(assignment: str) -> str:
+def _advice_to_leave_to_nbgrader(assignment: str) -> str:
     return (
         f"To have stock nbgrader grade {assignment}, with your rights, put "
         f"`c.Grader.leave_to_nbgrader = [{assignment!r}]` in nbgrader_config.py."
@@ -43,21 +46,27 @@ def _leaving_to_nbgrader(assignment: str) -> str:
 
 
 def require_full_marks(blank: NotebookNode, solution: Path, directory: CourseDirectory) -> Lesson:
-    """`blank` is the lesson as it is about to be saved, with its hidden tests."""
+    """Grade the solution notebook and return the lesson. Raise CourseError if it loses points.
+
+    `blank` is the lesson as it is about to be saved, with its hidden tests.
+    """
     lesson, settings = Lesson.of(Notebook.of(blank), solution), Grader(config=directory.config)
     with choosing.best_runner(settings.limits) as runner:
-        result = grade(_handed_in(solution, lesson, directory), runner, max(settings.seed, 0))
+        result = grade(_as_submission(solution, lesson, directory), runner, max(settings.seed, 0))
     # A course made without the solutions has blanks in their place. No test can pass on those.
     blanks = {name for name, verdict in result.verdicts.items() if verdict.state == "not started"}
     excused = blanks if directory.source_directory != "solutions" else set()
-    tests = [cell for cell in lesson.cells if cell.is_test and not _needs_any(cell, excused)]
-    if short := [c for c in tests if (result.scores[c.grade_id] or 0) < round(c.points, 6)]:
+    tests = [
+        cell for cell in lesson.cells if cell.is_test and not _depends_on_blanks(cell, excused)
+    ]
+    failed = [test for test in tests if (result.scores[test.grade_id] or 0) < round(test.points, 6)]
+    if failed:
         lines = [f"{lesson.name} was not generated: its solution does not earn full marks."]
-        lines += [_shortfall(cell, result) for cell in short]
+        lines += [_describe_shortfall(cell, result) for cell in failed]
         if obstacles := [hold for hold in result.holds if hold.code == "obstacle"]:
             lines.append(describe_grader_hold(obstacles[0]))
         if obstacles or not lesson.exercises:
-            lines.append(_leaving_to_nbgrader(solution.parent.name))
+            lines.append(_advice_to_leave_to_nbgrader(solution.parent.name))
         raise CourseError("\n".join(lines))
     return lesson
 
@@ -65,15 +74,21 @@ def require_full_marks(blank: NotebookNode, solution: Path, directory: CourseDir
 def require_sound_exercises(
     lesson: Lesson, folder: str, directory: CourseDirectory, runner: Runner | None = None
 ) -> None:
-    """The course's own can be edited at any time, with no `generate_assignment` afterwards."""
+    """Raise CourseError if the solution notebook fails one of the course's own exercises.
+
+    Those can be edited at any time, with no `generate_assignment` afterwards.
+    """
     own = [one for name, one in lesson.exercises.items() if own_exercises.files_for([name])]
     solution = step_folder(directory, "source", ".", folder) / f"{lesson.name}.ipynb"
     if not own or not solution.is_file():
         return
-    settings, work = Grader(config=directory.config), _handed_in(solution, lesson, directory)
+    settings = Grader(config=directory.config)
+    submission = _as_submission(solution, lesson, directory)
     with nullcontext(runner) if runner else choosing.best_runner(settings.limits) as running:
-        result = grade(work, running, max(settings.seed, 0))
-    if wrong := [v for one in own if (v := result.verdicts[one.name]).state == "wrong"]:
+        result = grade(submission, running, max(settings.seed, 0))
+    verdicts = [result.verdicts[exercise.name] for exercise in own]
+    wrong = [verdict for verdict in verdicts if verdict.state == "wrong"]
+    if wrong:
         raise CourseError(
             f"The solution of {lesson.name} no longer earns full marks, so nothing was done. Fix "
             f"it, or the exercise in {own_exercises.FOLDER}/.\n"
@@ -82,7 +97,7 @@ def require_sound_exercises(
 
 
 def oddities(lesson: Lesson) -> Iterator[str]:
-    """What nbgrader allows, and an instructor seldom means."""
+    """Yield a warning for each thing that nbgrader allows, but an instructor seldom means."""
     stubs = [s for cell in lesson.cells if cell.is_answer for s in cell.statements]
     given = [s for cell in lesson.cells if cell.is_given for s in cell.statements]
     for name in sorted(set(lesson.exercises).difference(*(s.binds for s in (*stubs, *given)))):
@@ -91,17 +106,19 @@ def oddities(lesson: Lesson) -> Iterator[str]:
         yield f"check({name}) is in no cell of the type Autograder tests, so it earns no points."
 
 
-def _handed_in(solution: Path, lesson: Lesson, directory: CourseDirectory) -> Submission:
+def _as_submission(solution: Path, lesson: Lesson, directory: CourseDirectory) -> Submission:
+    """Return the solution notebook as if a student had handed it in."""
     answers = StudentCopy(lesson, read_notebook(solution))
     rules = stock_settings.file_rules(directory.config, directory, solution.parent.name)
     return Submission(answers, around(answers, solution, Folder.scan(solution.parent), rules))
 
 
-def _needs_any(test: LessonCell, blanks: set[str]) -> bool:
+def _depends_on_blanks(test: LessonCell, blanks: set[str]) -> bool:
+    """Whether a test may fail because one of these exercises is left blank."""
     return test.checked[0].name in blanks if test.is_only_a_check else bool(blanks)
 
 
-def _shortfall(test: LessonCell, result: Result) -> str:
+def _describe_shortfall(test: LessonCell, result: Result) -> str:
     name = test.grade_id
     lines = [f"{name}: {result.scores[name] or 0:g} of {test.points:g}"]
     verdicts = [result.verdicts[exercise.name] for exercise in test.checked]

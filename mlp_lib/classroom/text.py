@@ -1,4 +1,4 @@
-"""Names and numbers, as the systems and spreadsheets write them."""
+"""Read, compare and write names and numbers, as LMSs and spreadsheets have them."""
 
 import re
 import unicodedata
@@ -9,8 +9,8 @@ from ..plumbing.errors import CourseError
 
 
 def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
-    """The text, without any BOM, and an encoding that turns it back into the same bytes."""
-    if not data:  # which the library would log as a failure
+    """Return the text, without any BOM, and an encoding that turns it back into the same bytes."""
+    if not data:  # UnicodeDammit would log this as a failure
         return "", "utf-8"
     likely = [encoding] if encoding else ["utf-8", "windows-1252", "iso-8859-1"]
     found = UnicodeDammit(data, user_encodings=likely)
@@ -18,6 +18,7 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
 
 
 def check_encoding(name: str | None) -> None:
+    """Raise CourseError if Python knows no encoding of this name."""
     try:
         "".encode(name or "utf-8")
     except LookupError:
@@ -25,27 +26,37 @@ def check_encoding(name: str | None) -> None:
 
 
 def fold(text: str) -> str:
-    """For comparing: the same whatever the case, the spacing or the way accents are stored."""
+    """Return a text in a form for comparing, whatever its case, spacing or form of accents."""
     return " ".join(unicodedata.normalize("NFKC", text.casefold()).split())
 
 
 def words(text: str) -> list[str]:
+    """Return a text's words, folded: "O'Brien, Ann" gives ["o", "brien", "ann"]."""
     return re.findall(r"[^\W_]+", fold(text))
 
 
 def squeeze(name: str) -> str:
-    """What is left of a name once an LMS has made a file's name of it."""
+    """Return a name's letters and digits alone, folded: "O'Brien, Ann" gives "obrienann".
+
+    That is all that is sure to be left once an LMS has made a file's name of it.
+    """
     return "".join(words(name))
 
 
 def loosely(key: str) -> str:
-    """A spreadsheet turns the id 00123 into 123, or into 123.0."""
+    """Return an id in a form for comparing, in which 00123, 123 and 123.0 are the same.
+
+    A spreadsheet turns the first into either of the others.
+    """
     number = re.fullmatch(r"0*(\d+)(?:[.,]0+)?", key)
     return number[1] if number else fold(key)
 
 
 def parse_number(text: str) -> float | None:
-    """Raises ValueError for 1,000, which is a thousand in one country and one in another."""
+    """Return the number in a text, with a decimal point or comma, or None if it is no number.
+
+    Raise ValueError for one such as 1,000, which is a thousand in one country and one in another.
+    """
     text = fold(text).replace(" ", "")
     if re.fullmatch(r"\d(?:[.,]\d+)?e[+-]\d\d?", text):
         return float(text.replace(",", "."))
@@ -56,7 +67,7 @@ def parse_number(text: str) -> float | None:
 
 
 def two_decimals(value: float) -> str:
-    """With a half rounded up, as people do."""
+    """Return a number with at most two decimals, and a half rounded up: 0.125 gives "0.13"."""
     return without_zeros(f"{value + 1e-9:.2f}")
 
 

@@ -1,4 +1,4 @@
-"""Dates and times, as the systems, spreadsheets and people write them. Never by a guess.
+"""Read and write dates and times as LMSs, spreadsheets and people do, and never guess.
 
 Stored times are ISO text. A *clock* is a time with no zone, as an LMS writes it.
 """
@@ -36,7 +36,7 @@ DATES = [
     )
 ]
 OFFSET = r"(?:UTC|GMT)? ?([+-])(\d\d?):?(\d\d)?"
-# Those that are no zone's name, and mean one thing the world over.
+# Hours ahead of UTC, for the abbreviations that ZoneInfo lacks and that have only one meaning.
 ABBREVIATIONS = {"Z": 0, "WEST": 1, "CEST": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
 ABBREVIATIONS |= {"EDT": -4, "CDT": -5, "MDT": -6, "PDT": -7, "PST": -8}
 
@@ -47,46 +47,69 @@ def has_time(text: str) -> bool:
 
 
 def parse_clock(text: str, day_first: bool | None = None) -> datetime | None:
-    """A reading with no zone. None for 01/02/2026, unless the order is known."""
+    """Return the date and time in a text, with no zone, or None if it has no clear one.
+
+    A date such as 01/02/2026 is clear only if `day_first` gives the order.
+    """
     text = fold(text[-MAX_LENGTH:])
     for match in filter(None, (pattern.search(text) for pattern in DATES)):
-        year, hour, day = int(match["year"]), int(match["hour"]), int(match["day"])
-        month = int(match["month"]) if match["month"].isdigit() else _month(match["month"])
-        if match.groupdict().get("mark"):
-            order = _order_of(match)
-            if order is None and day_first is None and day != month:
+        year, day = int(match["year"]), int(match["day"])
+        month = int(match["month"]) if match["month"].isdigit() else _month_number(match["month"])
+        if match.groupdict().get("mark"):  # all in figures, so the day may be first or second
+            is_in_order = _shows_day_first(match)
+            if is_in_order is None:
+                is_in_order = day_first
+            if is_in_order is None and day != month:
                 return None
-            if not (day_first if order is None else order):
+            if not is_in_order:
                 day, month = month, day
-        if match["half"]:
-            hour = hour % 12 + 12 * (match["half"] == "p")
-        clock = hour, int(match["minute"]), int(match["second"] or 0)
+        if year < 100:
+            year += 2000
+        clock = _hour_of(match), int(match["minute"]), int(match["second"] or 0)
         try:
-            moment = datetime(year + 2000 * (year < 100), month, day, *clock)
+            moment = datetime(year, month, day, *clock)
         except ValueError:
             continue
         return moment if moment.year in YEARS else None
     return None
 
 
+def _hour_of(match: re.Match[str]) -> int:
+    """Return a matched time's hour on the 24-hour clock."""
+    hour = int(match["hour"])
+    if match["half"] == "a":
+        return hour % 12
+    if match["half"] == "p":
+        return hour % 12 + 12
+    return hour
+
+
 def is_day_first(texts: Iterable[str]) -> bool | None:
-    """One 14/03 settles the 01/02 that a spreadsheet wrote beside it."""
-    orders = {_order_of(match) for text in texts if (match := re.search(NUMERIC, text))} - {None}
+    """Whether these texts put the day before the month, or None if that is not clear.
+
+    One 14/03 settles the 01/02 that a spreadsheet wrote beside it.
+    """
+    matches = [re.search(NUMERIC, text) for text in texts]
+    orders = {_shows_day_first(match) for match in matches if match} - {None}
     return orders.pop() if len(orders) == 1 else None
 
 
-def _order_of(match: re.Match[str]) -> bool | None:
+def _shows_day_first(match: re.Match[str]) -> bool | None:
+    """Whether a date in figures has its day first, or None if it could be either way."""
     if int(match["month"]) > 12:
         return False
-    return True if int(match["day"]) > 12 or match["mark"] == "." else None
+    if int(match["day"]) > 12 or match["mark"] == ".":
+        return True
+    return None
 
 
-def _month(name: str) -> int:
-    return _months("en").get(name) or _months(MONTH_LANGUAGES).get(name, 0)
+def _month_number(name: str) -> int:
+    """Return the number of a month's name, trying English first, or 0 if it is unknown."""
+    return _month_numbers("en").get(name) or _month_numbers(MONTH_LANGUAGES).get(name, 0)
 
 
 @functools.cache
-def _months(languages: str) -> dict[str, int]:
+def _month_numbers(languages: str) -> dict[str, int]:
     return {"sept": 9} | {
         fold(name).rstrip(".").removeprefix("de "): number
         for language in languages.split()
@@ -97,7 +120,7 @@ def _months(languages: str) -> dict[str, int]:
 
 
 def parse_zone(text: str) -> tzinfo:
-    """A zone's name, or an offset. Raises ValueError for anything else."""
+    """Return the zone with this name, abbreviation or offset, or raise ValueError."""
     if match := re.fullmatch(OFFSET, text, re.IGNORECASE):
         offset = timedelta(hours=int(match[2]), minutes=int(match[3] or 0))
         return timezone(-offset if match[1] == "-" else offset)
@@ -110,25 +133,34 @@ def parse_zone(text: str) -> tzinfo:
 
 
 def parse_moment(text: str) -> datetime:
-    """A date and time: in UTC if it names a zone, or else bare. Raises ValueError if unclear."""
+    """Return a date and time: in UTC if the text names a zone, or else with no zone.
+
+    Raise ValueError if the text is unclear.
+    """
     zone = rf"{OFFSET}|(?![ap]m\b)[a-z][\w/+-]*"
     parts = re.fullmatch(rf"(.*?\d:\d\d(?::[\d.]+)?(?: ?[ap]m\b)?) ?({zone})", text.strip(), re.I)
-    moment = _parse(parts[1] if parts else text.strip())
+    moment = _parse_date_and_time(parts[1] if parts else text.strip())
     if moment.year not in YEARS:
         raise ValueError(text)
     moment = moment.replace(tzinfo=parse_zone(parts[2])) if parts else moment
     return moment.astimezone(UTC) if moment.tzinfo else moment
 
 
-def _parse(text: str) -> datetime:
+def _parse_date_and_time(text: str) -> datetime:
     if re.match(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d[:.\d]*$", text):
         return datetime.fromisoformat(text)
     if clock := parse_clock(text):
         return clock
-    # Such as `date` prints. Only what is complete and in a clear order reads the same both ways.
+    # For other forms, such as `date` prints, ask dateutil twice, with different defaults and orders
+    # of day and month. Only a complete and unambiguous text gives the same time twice.
     try:
         first, second = (
-            parser.parse(text, default=datetime(2000 + n, n, n, n), dayfirst=n == 1, tzinfos=_zone)
+            parser.parse(
+                text,
+                default=datetime(2000 + n, n, n, n),
+                dayfirst=n == 1,
+                tzinfos=_zone_for_dateutil,
+            )
             for n in (1, 2)
         )
     except OverflowError:
@@ -138,14 +170,14 @@ def _parse(text: str) -> datetime:
     return first
 
 
-def _zone(name: str | None, seconds: int | None) -> tzinfo | None:
+def _zone_for_dateutil(name: str | None, seconds: int | None) -> tzinfo | None:
     if seconds is not None:
         return timezone(timedelta(seconds=seconds))
     return parse_zone(name) if name else None
 
 
 def check_zone(name: str) -> None:
-    """Refuse a name that is not a time zone's."""
+    """Raise CourseError if this is not the name of a time zone."""
     try:
         ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):

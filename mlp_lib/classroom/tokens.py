@@ -18,10 +18,12 @@ MAX_LENGTH = 4096
 
 
 def token_file() -> Path:
+    """Return the path of the file of tokens, in the user's configuration folder."""
     return platformdirs.user_config_path("mlp-course", appauthor=False) / "tokens" / "tokens.json"
 
 
 def from_environment() -> str:
+    """Return the token in $MLP_COURSE_TOKEN, or "" if there is none."""
     return os.environ.get(VARIABLE, "").strip()
 
 
@@ -46,10 +48,12 @@ def stored() -> dict[str, str]:
 
 
 def stored_for(site: str, owner: str) -> str:
+    """Return the stored token of one account on one site, or "" if there is none."""
     return stored().get(f"{site} {owner}", "")
 
 
 def store(site: str, owner: str, token: str, course: Path) -> None:
+    """Save an account's token. Raise CourseError if the file would lie inside `course`."""
     path = token_file()
     if path.resolve().is_relative_to(course.resolve()):
         raise CourseError(
@@ -72,7 +76,10 @@ def forget() -> bool:
 
 
 def refuse_unconfined(why: str) -> None:
-    """Stop before students' code would run with the rights to read a token."""
+    """Raise CourseError if there is a token, which unconfined students' code could read.
+
+    `why` starts the message, and says why the code would run unconfined.
+    """
     if from_environment():
         step = f"Unset {VARIABLE}"
     elif token_file().exists():

@@ -10,7 +10,11 @@ MAX_OWN_TEXT = 100_000  # characters of a student's own cells, which are compare
 def store_answers(
     database: Database, lesson: str, submission: str, cells: list[GradedCell], own: list[OwnCell]
 ) -> None:
-    """Replace a submission's cells. The text of each written answer is kept for good."""
+    """Replace a submission's stored cells.
+
+    The text of each written answer is kept for good, so that a marker can see what an old mark was
+    given to.
+    """
     kept, size = [], 0
     for cell in own:
         size += len(cell.source) + len(cell.id)

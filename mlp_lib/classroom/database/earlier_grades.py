@@ -1,4 +1,4 @@
-"""Take over the grades that nbgrader gave before the folder became a course of this kind."""
+"""Take over the grades that nbgrader gave before `mlp-course init` was run in its folder."""
 
 from dataclasses import replace
 from datetime import UTC
@@ -33,6 +33,7 @@ def adopt_earlier_grades(course: OpenCourse, snapshot: Snapshot) -> bool:
 
 
 def _adopt(course: OpenCourse, snapshot: Snapshot, submission: str, entry: GradebookEntry) -> None:
+    """Record an entry's scores as its result, or as pending if newer work has come in since."""
     database, lesson = course.database, snapshot.lesson
     graded_time = entry.timestamp.replace(tzinfo=UTC) if entry.timestamp else None
     attempt = snapshot.timeline.latest_attempts.get(submission)

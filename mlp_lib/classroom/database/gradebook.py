@@ -11,7 +11,7 @@ from nbgrader.api import Comment, Grade, Gradebook, Student, SubmittedAssignment
 from ...grading.in_nbgrader.layout import cell_name, notebooks_of
 from ..roster.roster import Person
 
-MAX_NAMED = 500  # submissions in one query; with more, all are read
+MAX_NAMED = 500  # the most submissions that a query names; for more, it reads them all
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ class LessonInfo:
     maxima: dict[str, float]  # by graded cell
     written_questions: list[str]
     assignment_id: str
-    graded_cell_names: dict[str, str]  # by the gradebook's id, as is the next
-    commented_cell_names: dict[str, str]
+    graded_cell_names: dict[str, str]  # by the gradebook's id for the cell
+    commented_cell_names: dict[str, str]  # the same, for the cells that can have a comment
 
     @property
     def max_score(self) -> float:
@@ -34,6 +34,8 @@ class LessonInfo:
 
 @dataclass(frozen=True)
 class CellScore:
+    """The gradebook's row of scores for one cell of one submission."""
+
     id: str
     auto: float | None
     manual: float | None
@@ -43,6 +45,8 @@ class CellScore:
 
 @dataclass(frozen=True)
 class CellComment:
+    """The gradebook's row for the comment on one cell of one submission."""
+
     id: str
     text: str | None
 
@@ -67,6 +71,7 @@ class GradebookEntry:
 
     @property
     def is_final(self) -> bool:
+        """Whether no cell needs a manual grade."""
         return not any(score.needs_manual_grade for score in self.scores.values())
 
     def sum_of_cells(self, manual: Mapping[str, float]) -> float:
@@ -80,6 +85,7 @@ class GradebookEntry:
 
     @property
     def total(self) -> float:
+        """The score that nbgrader shows: the sum of the cells, less the late penalty."""
         return self.sum_of_cells({}) - self.penalty
 
     @property
@@ -88,6 +94,7 @@ class GradebookEntry:
 
 
 def read_lesson(gradebook: Gradebook, lesson: str) -> LessonInfo:
+    """Return a lesson's notebooks, due date and cells. Raise CourseError if it is unknown."""
     notebooks = notebooks_of(gradebook, lesson)
     names, assignment = [notebook.name for notebook in notebooks], notebooks[0].assignment
     maxima, graded, commented = {}, {}, {}
@@ -111,6 +118,7 @@ def read_lesson(gradebook: Gradebook, lesson: str) -> LessonInfo:
 
 
 def read_people(gradebook: Gradebook) -> dict[str, Person]:
+    """Return the name, email and LMS id of each student in the gradebook, by their id."""
     columns = Student.first_name, Student.last_name, Student.email, Student.lms_user_id
     rows = gradebook.db.query(Student.id, *columns)
     return {student: Person(*(value or "" for value in row)) for student, *row in rows}

@@ -34,20 +34,23 @@ class SubmittedFolders:
         self._digests[submission] = digest
 
     def remove(self, submission: str) -> None:
+        """Forget a folder that this command has just moved away."""
         self.paths.pop(submission, None)
         self._digests.pop(submission, None)
 
 
 @dataclass(frozen=True)
 class OpenCourse(Course):
+    """A course with its gradebook and its database open. `opening.open_course` makes one."""
+
     gradebook: Gradebook
     database: Database
-    synced_folders: set[str] = field(default_factory=set)  # lessons
+    synced_folders: set[str] = field(default_factory=set)  # lessons whose submitted/ is synced
     _folders: dict[str, SubmittedFolders] = field(default_factory=dict)
 
     @property
     def can_write(self) -> bool:
-        """Only the holder of the course's lock can."""
+        """Whether this run holds the course's lock, and so may write to the database."""
         return self.database.can_write
 
     def lessons(self) -> list[str]:
@@ -56,6 +59,7 @@ class OpenCourse(Course):
         return sorted(one.name for one in assignments if one.notebooks)
 
     def submitted(self, lesson: str) -> SubmittedFolders:
+        """Return a lesson's folders in submitted/, which are listed once for each command."""
         if lesson not in self._folders:
             self._folders[lesson] = SubmittedFolders(self, lesson)
         return self._folders[lesson]
@@ -67,4 +71,5 @@ class OpenCourse(Course):
         return self.database.lms_settings.get(TERM, lesson) or LmsSettings()
 
     def slip_days(self) -> int:
+        """Return the number of slip days that each student has for the term."""
         return self.database.term_settings.get(TERM, SLIP_DAYS) or 0

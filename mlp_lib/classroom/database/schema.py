@@ -21,6 +21,8 @@ Record = TypeVar("Record")
 
 @dataclass(frozen=True)
 class Layout(Generic[Record]):
+    """How one kind of record is turned into JSON and back."""
+
     kind: Callable[..., Record]
     names: Mapping[str, str]
     nested: Mapping[str, "Layout[Any]"] = field(default_factory=dict)  # by stored name
@@ -41,7 +43,7 @@ class Layout(Generic[Record]):
         return stored
 
     def load(self, stored: Any) -> Any:
-        """The inverse of `dump`. A name that is missing takes the record's default."""
+        """Return the record that `dump` stored. A name that is missing takes its default."""
         if stored is None:
             return None
         if isinstance(stored, list):

@@ -48,10 +48,10 @@ class Timeline:
     pairing: Pairing | None
     roster: Roster
     attempts: dict[str, list[Attempt]]  # by submission, the latest last
-    import_problems: dict[str, Hold]  # by submission, as is the next
-    nbgrader_extensions: dict[str, NbgraderExtension]
-    lms_statuses: dict[str, LmsStatus]  # by student, as is the next
-    sent_grades: dict[str, SentGrades]
+    import_problems: dict[str, Hold]  # by submission
+    nbgrader_extensions: dict[str, NbgraderExtension]  # by submission
+    lms_statuses: dict[str, LmsStatus]  # by student
+    sent_grades: dict[str, SentGrades]  # by student
     decisions: list[Decision]  # undone ones too, the latest last
     wordings: dict[str, AttemptState]  # what the instructor says that the LMS's statuses mean
 
@@ -67,6 +67,7 @@ class Timeline:
 
     @cached_property
     def latest_attempts(self) -> dict[str, Attempt]:
+        """Each submission's latest attempt."""
         return latest_attempts(self.attempts)
 
     def attempt_of(self, student: str) -> Attempt | None:
@@ -77,7 +78,10 @@ class Timeline:
         """Return the attempts before the latest, except any that proved to be someone else's."""
         earlier: list[Attempt] = []
         for attempt in self.attempts.get(submission, [])[:-1]:
-            earlier = [] if attempt.source == REASSIGNED else [*earlier, attempt]
+            if attempt.source == REASSIGNED:
+                earlier = []
+            else:
+                earlier.append(attempt)
         return earlier
 
     def last_imported(self, submission: str) -> Attempt | None:
@@ -87,7 +91,7 @@ class Timeline:
         return next((one for one in reversed(attempts) if one.source != FROM_FOLDER), None)
 
     def was_handed_in(self, attempt: Attempt) -> bool:
-        """A draft was not, unless the instructor accepted it."""
+        """Whether an attempt counts as handed in. A draft does only if it was accepted."""
         if self.state_in(attempt.status, attempt.source) != "draft":
             return True
         return any(
@@ -98,10 +102,14 @@ class Timeline:
         )
 
     def status_of(self, student: str) -> LmsStatus:
+        """Return what the LMS last said about a student, or an empty status."""
         return self.lms_statuses.get(student, NO_STATUS)
 
     def participant_or_id(self, student: str) -> str:
-        """Return what tells a student apart. A participant's number outlasts blind marking."""
+        """Return a student's participant number in the LMS, or else their id.
+
+        The number stays the same when blind marking ends and the names are shown.
+        """
         return self.status_of(student).participant or student
 
     def sent_to(self, student: str) -> list[str]:
@@ -109,6 +117,7 @@ class Timeline:
         return self.sent_grades[student].cells if student in self.sent_grades else []
 
     def lms_of(self, student: str) -> Lms:
+        """Return the LMS whose sheet was last read, or else the one that the work came from."""
         attempt = self.attempt_of(student)
         return lms_named(self.lms_settings.lms or (attempt.source if attempt else ""))
 
@@ -122,10 +131,11 @@ class Timeline:
 
     @cached_property
     def usual_lms_due(self) -> datetime | None:
-        """The assignment's own due date. A sheet shows everyone's, but not which are overrides.
+        """The assignment's own due date in the LMS, as against a student's override.
 
-        Where the course's date is no clue, the earliest is the one that wrongs nobody. If some
-        students have none, it is the assignment that has none.
+        A sheet shows everyone's date, but not which are overrides. Where the course's due date is
+        no clue, the earliest is taken, since that wrongs nobody. If some students have no date, the
+        assignment is taken to have none.
         """
         if self.lms_settings.due and lms_named(self.lms_settings.lms).is_web:
             return self.lms_time(self.lms_settings.due)
@@ -139,7 +149,8 @@ class Timeline:
     def subjects_of(self, decision: Decision) -> list[str]:
         """Return the students whom a decision is about now.
 
-        A group's is for whoever is in the group. An extension can come before its student does.
+        A group's decision is for whoever is in the group. An extension may have been given to a
+        name before any student had it.
         """
         if decision.is_for_group:
             return self.roster.groups.get(decision.student, [])
@@ -159,7 +170,7 @@ class Timeline:
         for decision in self.decisions:
             if not decision.undone:
                 for student in self.subjects_of(decision):
-                    if decision.kind == "move":  # these were about the old group's attempts
+                    if decision.kind == "move":  # drop what was about the old group's attempts
                         found[student] = [
                             one for one in found[student] if one.kind not in ("time", "attempt")
                         ]
@@ -167,11 +178,11 @@ class Timeline:
         return dict(found)
 
     def has_left_group(self, student: str) -> bool:
-        """Whether the sheet has a student in another group than the one whose work is theirs."""
+        """Whether the sheet has a student in a group other than the one whose work is theirs."""
         return self.status_of(student).group not in ("", self.roster.group_of(student))
 
     def new_groups_submission(self, student: str) -> str:
-        """Return the work of the group that the sheet has a student in, if it is not yet theirs."""
+        """Return the submission of a student's group in the sheet, or "" if it is theirs."""
         submission = self._submissions_by_group.get(self.status_of(student).group, "")
         return "" if submission == self.roster.submission_of.get(student) else submission
 
@@ -243,15 +254,17 @@ class Snapshot:
 
     @property
     def students(self) -> list[str]:
-        """Those whose grades can be worked out from this snapshot."""
+        """The students whose grades can be worked out from this snapshot."""
         if self.only is None:
             return list(self.roster.students)
         return [student for name in self.only for student in self.roster.members.get(name, [])]
 
     def result_of(self, submission: str) -> AutogradeResult:
+        """Return a submission's autograde result, which is "pending" if it has none."""
         return self.results.get(submission, NO_RESULT)
 
     def mark_on(self, submission: str, cell: str) -> Mark | None:
+        """Return the manual mark on one cell of a submission, if there is one."""
         return self.marks.get(cell_key(submission, cell))
 
 
@@ -264,10 +277,12 @@ def read_attempts(database: Database, lesson: str) -> dict[str, list[Attempt]]:
 
 
 def latest_attempts(attempts: dict[str, list[Attempt]]) -> dict[str, Attempt]:
+    """Return each submission's latest attempt, unless its files proved to be someone else's."""
     return {name: each[-1] for name, each in attempts.items() if each[-1].source != REASSIGNED}
 
 
 def read_timeline(course: OpenCourse, lesson: str) -> Timeline:
+    """Read a lesson's roster, attempts, deadlines and decisions, but none of its scores."""
     database = course.database
     info = read_lesson(course.gradebook, lesson)
     people = read_people(course.gradebook)
@@ -275,7 +290,7 @@ def read_timeline(course: OpenCourse, lesson: str) -> Timeline:
     problems = database.import_problems.all(lesson)
     decisions = sorted(database.decisions.all(lesson).values(), key=lambda one: one.made)
     wordings = database.wordings.all(TERM)
-    # `nbgrader db student remove` ends a submission whose folder has gone too.
+    # A submission stops counting once its folder is gone and `nbgrader db student remove` has run.
     existing = {*people, *course.submitted(lesson).paths}
     roster = Roster(
         people,
@@ -320,9 +335,8 @@ def take_snapshot(course: OpenCourse, lesson: str, only: Collection[str] | None 
     earlier = earlier_lessons_with_slip_days(course, lesson)
     earlier_scores = defaultdict(list)
     for scores in database.earlier_scores.all(lesson).values():
-        if any(
-            one.number == scores.attempt for one in timeline.earlier_attempts_of(scores.submission)
-        ):
+        attempts = timeline.earlier_attempts_of(scores.submission)
+        if any(attempt.number == scores.attempt for attempt in attempts):
             earlier_scores[scores.submission].append(scores)
     folders = course.submitted(lesson)
     present = [name for name in folders.paths if only is None or name in only]
@@ -341,7 +355,10 @@ def take_snapshot(course: OpenCourse, lesson: str, only: Collection[str] | None 
 
 
 def _read_results(course: OpenCourse, lesson: str) -> dict[str, AutogradeResult]:
-    """A result is pending for as long as one of the course's own exercises differs."""
+    """Return each submission's autograde result.
+
+    A result is pending for as long as one of the course's own exercises differs.
+    """
     results = course.database.results.all(lesson)
     files = {file for result in results.values() for file in result.exercise_files.items()}
     changed = {file for file in files if own_exercises.has_changed(course.root, *file)}

@@ -97,13 +97,17 @@ class Table(Generic[Value]):
 
 
 class Database:
-    """Without `can_write`, as when another run holds the lock, changes stay in memory."""
+    """The tables of mlp-course.db.
+
+    Without `can_write`, as when another run holds the lock, changes stay in memory.
+    """
 
     def __init__(self, root: Path, can_write: bool = True):
         self.path = root / FILE_NAME
         self.can_write = can_write
         self.connection = _connect(self.path)
 
+        # Each table's stored name is part of the file format, and so can differ from the code's.
         # By submission and attempt.
         self.attempts = Table(self, "hand_ins", schema.ATTEMPT)
         self.earlier_scores = Table(self, "earlier_scores", schema.EARLIER_SCORES)
@@ -113,7 +117,7 @@ class Database:
         self.graded_cells = Table(self, "graded_cells", schema.GRADED_CELLS)
         self.own_cells = Table(self, "own_cells", schema.OWN_CELLS)
         self.nbgrader_extensions = Table(self, "grants", schema.NBGRADER_EXTENSION)
-        self.tokens: Table[str] = Table(self, "tokens")  # stands for it on a marker's page
+        self.tokens: Table[str] = Table(self, "tokens")  # anonymous ids for markers' pages
         self.exported_pages: Table[str] = Table(self, "exported_pages")  # digests, by recipient
         # By submission and cell.
         self.marks = Table(self, "marks", schema.MARK)
@@ -123,7 +127,7 @@ class Database:
         self.lms_statuses = Table(self, "standings", schema.LMS_STATUS)
         self.sent_grades = Table(self, "sent", schema.SENT_GRADES)
         self.deliveries = Table(self, "deliveries", schema.DELIVERY)
-        self.days_late: Table[int] = Table(self, "days_late")  # as later lessons last heard
+        self.days_late: Table[int] = Table(self, "days_late")  # when later lessons were published
         # By a key of their own.
         self.uploaders = Table(self, "senders", schema.UPLOADER)
         self.edits = Table(self, "edits", schema.EDIT)
@@ -167,7 +171,7 @@ class Database:
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
-        """Store all that is put inside, or none of it. One inside another is part of that."""
+        """Store all that is put within the block, or none of it. A nested one joins the outer."""
         if self.connection.in_transaction or not self.can_write:
             yield
         else:

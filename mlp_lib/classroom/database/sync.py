@@ -59,6 +59,7 @@ def sync_times(course: OpenCourse, lesson: str) -> None:
 
 
 def _sync_attempts(course: OpenCourse, lesson: str) -> None:
+    """Record each folder in submitted/ that is new, or whose timestamp.txt has changed."""
     database, folders = course.database, course.submitted(lesson)
     attempts, problems = read_attempts(database, lesson), database.import_problems.all(lesson)
     zone = course.lms_settings(lesson).zone
@@ -71,7 +72,8 @@ def _sync_attempts(course: OpenCourse, lesson: str) -> None:
         if last and last.source != REASSIGNED:
             if text in ("", last.timestamp_text):
                 continue
-            # In an imported folder a new time is the instructor's, unless the exchange made it.
+            # A new time with new files is a new attempt. But in an imported folder, it is the
+            # instructor's correction, unless nbgrader's exchange has written there.
             takes_attempts = (
                 last.source == FROM_FOLDER or (folder / "submission_secret.txt").exists()
             )
@@ -87,6 +89,7 @@ def _sync_attempts(course: OpenCourse, lesson: str) -> None:
 
 
 def _sync_extensions(course: OpenCourse, lesson: LessonInfo) -> None:
+    """Record each extension that someone has granted or changed through nbgrader."""
     known = course.database.nbgrader_extensions.all(lesson.name)
     granted = {}
     for submission, seconds in read_extensions(course.gradebook, lesson).items():
@@ -118,7 +121,7 @@ def sync_marks(course: OpenCourse, lesson: LessonInfo, entries: dict[str, Gradeb
                 mark = _brought_up_to_date(known, score, result, cell)
             if mark != known:
                 changed[key] = mark
-            if _figures(mark) != _figures(known):
+            if _points_and_extra(mark) != _points_and_extra(known):
                 history.append(mark_change(submission, cell, mark, IN_GRADEBOOK))
     if changed:
         with database.transaction():
@@ -145,7 +148,11 @@ def new_mark(
 def _brought_up_to_date(
     mark: Mark | None, score: CellScore, result: AutogradeResult, cell: str
 ) -> Mark | None:
-    """A mark is for the same files or the same answer. While one holds, it follows the other."""
+    """Return a recorded mark with the gradebook's extra credit, and with current digests.
+
+    A mark stays valid while either the files or the answer are the same. While one of them is, the
+    digest of the other is updated.
+    """
     if mark is None:
         return None
     digest, answer = mark.digest, mark.answer
@@ -156,11 +163,11 @@ def _brought_up_to_date(
     return replace(mark, digest=digest, answer=answer, extra=score.extra)
 
 
-def _figures(mark: Mark | None) -> tuple[float | None, float]:
+def _points_and_extra(mark: Mark | None) -> tuple[float | None, float]:
     return (mark.points, mark.extra or 0) if mark else (None, 0)
 
 
 def mark_change(submission: str, cell: str, mark: Mark | None, source: str) -> Change:
     """Return the entry in a student's history for a mark that was given, or cleared."""
-    points, extra = _figures(mark)
+    points, extra = _points_and_extra(mark)
     return Change(submission, "mark", source, {"cell": cell, "points": points, "extra": extra})

@@ -1,4 +1,4 @@
-"""timestamp.txt: how the exchange, or an instructor, says when a submission came in."""
+"""Read and write timestamp.txt, in which the exchange or an instructor says when work came in."""
 
 from dataclasses import replace
 from pathlib import Path

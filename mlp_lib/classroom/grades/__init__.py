@@ -1,1 +1,1 @@
-"""From a snapshot to each student's grade. Everything here is a pure function."""
+"""Work out each student's grade from a snapshot. Nothing here writes. Start at final.py."""

@@ -17,7 +17,8 @@ from .reasons import NOT_HANDED_IN, by_reason, describe_hold
 from .scores import EarlierAttempt, earlier_attempts, item_conflicts
 
 TIME = "YYYY-MM-DD HH:MM"
-ACCEPTING = {
+# What `--accept` does, in words, for each reason.
+ACCEPT_ACTIONS = {
     "refused": "Count the earlier attempt",
     "mark": "Keep the old mark",
     "markers": "Keep the mark that stands, and drop the other",
@@ -36,7 +37,9 @@ ACCEPTING = {
 
 @dataclass(frozen=True)
 class Choice:
-    action: str
+    """One way to settle a hold, as it is offered to the instructor."""
+
+    action: str  # what to do, in words
     outcome: str  # the grade that it leads to
     command: str
 
@@ -46,7 +49,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Explanation:
-    """A student's holds for one reason."""
+    """A student's holds for one reason, in words, and the ways to settle them."""
 
     reason: str
     text: str
@@ -64,13 +67,14 @@ def explain_holds(snapshot: Snapshot, grade: FinalGrade) -> list[Explanation]:
         Explanation(
             reason,
             " ".join(map(describe_hold, holds)),
-            _Chooser(snapshot, grade, reason, holds).choices(),
+            _ChoiceFinder(snapshot, grade, reason, holds).choices(),
         )
         for reason, holds in by_reason(grade.open_holds).items()
     ]
 
 
 def command(*words: str) -> str:
+    """Return the `mlp-course` command with these arguments, quoted for a shell."""
     return shlex.join(["mlp-course", *words])
 
 
@@ -96,9 +100,8 @@ def better_earlier_attempt(snapshot: Snapshot, grade: FinalGrade) -> Choice | No
     for number, attempt in earlier_attempts(snapshot, grade.submission, grade.scores).items():
         lowest, highest = _grades_with_attempt(snapshot, grade, number, attempt)
         saves_slip_days = highest.lateness.slip_days < grade.lateness.slip_days
-        if highest.so_far > best or (
-            not choice and saves_slip_days and highest.so_far >= grade.so_far
-        ):
+        is_as_good_and_cheaper = saves_slip_days and highest.so_far >= grade.so_far
+        if highest.so_far > best or (not choice and is_as_good_and_cheaper):
             best, choice = highest.so_far, _count_attempt(grade, number, attempt, lowest, highest)
     return choice
 
@@ -119,6 +122,7 @@ def _grades_with_attempt(
 def _count_attempt(
     grade: FinalGrade, number: int, attempt: EarlierAttempt, lowest: FinalGrade, highest: FinalGrade
 ) -> Choice:
+    """Return the choice of counting an earlier attempt, which may have to be marked first."""
     score = "score", grade.lesson, grade.student
     if not attempt.unmarked:
         keep = command(*score, "--attempt", str(number))
@@ -135,7 +139,9 @@ def _count_attempt(
     return Choice(action, outcome, command(*score, "POINTS", "--attempt", str(number)))
 
 
-class _Chooser:
+class _ChoiceFinder:
+    """Finds the ways to settle one student's holds for one reason."""
+
     def __init__(self, snapshot: Snapshot, grade: FinalGrade, reason: str, holds: list[Hold]):
         self.snapshot = snapshot
         self.grade = grade
@@ -144,29 +150,29 @@ class _Chooser:
         self.codes = {hold.code for hold in holds}
 
     def choices(self) -> list[Choice]:
-        """The choices that lose nobody's work come before accepting."""
-        return [*self._before_accepting(), *self._accept(), *self._after_accepting()]
+        """Return every choice. Those that lose nobody's work come before accepting."""
+        return [*self._listed_before_accepting(), *self._accept(), *self._listed_after_accepting()]
 
-    def _before_accepting(self) -> list[Choice]:
+    def _listed_before_accepting(self) -> list[Choice]:
         if "changed-group" in self.codes:
             return [self._count_new_group(), *self._count_earlier_attempts()]
-        if self.reason in ("flagged", "refused", "newer"):
-            return [self._import_again()]
-        if self.reason in ("changed", "missing", "locked"):
-            return self._keep_lms_grade()
-        if self.reason in ("late", "time"):
-            return self._correct_time()
-        if self.reason == "markers":
-            return self._take_other_marks()
-        if self.reason == "status":
-            return [self._explain_wording("submitted"), self._explain_wording("draft")]
-        if self.reason in ("mark", "points"):
-            return self._mark_again()
         if "reopened" in self.codes:  # a worksheet hides the grade, and a web API does not
             return [self._look_up_grade()]
-        if self.reason == "draft":
-            return self._count_earlier_attempts()
-        return []
+        if self.reason in ("flagged", "refused", "newer"):
+            return [self._import_again()]
+        finders = {
+            "changed": self._keep_lms_grade,
+            "missing": self._keep_lms_grade,
+            "locked": self._keep_lms_grade,
+            "late": self._correct_time,
+            "time": self._correct_time,
+            "markers": self._take_other_marks,
+            "status": self._explain_status,
+            "mark": self._mark_again,
+            "points": self._mark_again,
+            "draft": self._count_earlier_attempts,
+        }
+        return finders[self.reason]() if self.reason in finders else []
 
     def _count_new_group(self) -> Choice:
         move = deciding.move_to_new_group(self.snapshot, self.grade, now())
@@ -174,11 +180,14 @@ class _Chooser:
             return self._import_again()
         action = f"Count the work of {self.holds[0].about['group']}"
         if self.snapshot.only is not None and move.value not in self.snapshot.only:
-            return Choice(action, "that group's points", self._score("--new-group"))
+            return Choice(action, "that group's points", self._score_command("--new-group"))
         return self._choice(action, move, "--new-group")
 
     def _count_earlier_attempts(self) -> list[Choice]:
-        """The latest attempt may be a draft, or from after the student left their group."""
+        """Return a choice for each earlier attempt that could count instead.
+
+        The latest attempt may be a draft, or from after the student left their group.
+        """
         snapshot, grade = self.snapshot, self.grade
         choices = []
         for number, attempt in earlier_attempts(snapshot, grade.submission, grade.scores).items():
@@ -186,7 +195,8 @@ class _Chooser:
             choices.append(_count_attempt(grade, number, attempt, lowest, highest))
         return choices
 
-    def _after_accepting(self) -> list[Choice]:
+    def _listed_after_accepting(self) -> list[Choice]:
+        """Return the choice of giving 0 or a total by hand, where that makes sense."""
         if self.reason in NOT_HANDED_IN:
             total = deciding.give_total(self.snapshot, self.grade, 0, now())
             return [self._choice("Give 0", total, "0")]
@@ -195,21 +205,22 @@ class _Chooser:
             total = deciding.give_total(self.snapshot, self.grade, 0, now())
             share = deciding.grade_after(self.snapshot, self.grade, total).lateness.share
             outcome = f"POINTS less {two_decimals(100 * share)}%" if share else "POINTS"
-            return [Choice("Give a total", outcome, self._score("POINTS"))]
+            return [Choice("Give a total", outcome, self._score_command("POINTS"))]
         return []
 
-    def _score(self, *words: str) -> str:
+    def _score_command(self, *words: str) -> str:
         return command("score", self.grade.lesson, self.grade.student, *words)
 
     def _choice(self, action: str, decision: Decision, *words: str) -> Choice:
+        """Return the choice that makes `decision`, by `mlp-course score` with these words."""
         after = deciding.grade_after(self.snapshot, self.grade, decision)
-        return Choice(action, outcome_of(after), self._score(*words))
+        return Choice(action, outcome_of(after), self._score_command(*words))
 
     def _accept(self) -> list[Choice]:
         if not deciding.can_accept(self.grade, self.reason):
             return []
         decision = deciding.accept(self.snapshot, self.grade, self.holds, now())
-        action = ACCEPTING.get(self.reason, "Let the score count")
+        action = ACCEPT_ACTIONS.get(self.reason, "Let the score count")
         if "total-on-older-work" in self.codes:
             action = "Keep that total, and ignore the new work"
         elif "changed-group" in self.codes:
@@ -236,10 +247,11 @@ class _Chooser:
 
     def _look_up_grade(self) -> Choice:
         maximum = deciding.lms_maximum(self.snapshot, self.grade.student)
-        keep = self._score("POINTS", "--keep")
+        keep = self._score_command("POINTS", "--keep")
         return Choice("Look the grade up in the LMS, and keep it", f"POINTS of {maximum:g}", keep)
 
     def _correct_time(self) -> list[Choice]:
+        """Return the choice of giving the extension, or the time of handing in, by hand."""
         grade, deadline = self.grade, self.grade.lateness.deadline
         assert deadline, "only work with a deadline is held for its time"
         if any(code.startswith("extension-") for code in self.codes):
@@ -259,9 +271,13 @@ class _Chooser:
         if grade.has_points:
             late = outcomes[1]
             outcome += f", if on time; {two_decimals(late.so_far)} if {late.lateness}"
-        return [Choice("Give the time", outcome, self._score("--handed-in", TIME))]
+        return [Choice("Give the time", outcome, self._score_command("--handed-in", TIME))]
+
+    def _explain_status(self) -> list[Choice]:
+        return [self._explain_wording("submitted"), self._explain_wording("draft")]
 
     def _explain_wording(self, state: AttemptState) -> Choice:
+        """Return the choice of saying that the LMS's unknown status means `state`."""
         outcome = "held as a draft"
         if state == "submitted":
             accepted = deciding.accept(self.snapshot, self.grade, self.holds, now())
@@ -270,12 +286,13 @@ class _Chooser:
         return Choice(f'Say that it means "{state}", for everyone', outcome, wording)
 
     def _mark_again(self) -> list[Choice]:
+        """Return the choices of marking each held cell again, or of taking a total back."""
         grade = self.grade
         if any(code.startswith("total-") for code in self.codes):
             decisions = self.snapshot.timeline.decisions_on(grade.student)
             rest = [one for one in decisions if one is not latest_total(decisions)]
             after = grade_of(self.snapshot, grade.student, rest)
-            undo = self._score("--undo", "--reason", self.reason)
+            undo = self._score_command("--undo", "--reason", self.reason)
             return [Choice("Take the total back", outcome_of(after), undo)]
         choices = []
         for cell in dict.fromkeys(hold.about["cell"] for hold in self.holds):
@@ -293,6 +310,7 @@ class _Chooser:
         return choices
 
     def _take_other_marks(self) -> list[Choice]:
+        """Return a choice for each mark that is in conflict with the one that stands."""
         edits, submission = self.snapshot.edits, self.grade.submission
         choices = []
         for hold in self.holds:
@@ -335,8 +353,12 @@ class _Chooser:
         grade, cells = self.grade, self.grade.scores.cells | {cell: points + extra}
         scores = replace(grade.scores, cells=cells)
         holds = [hold for hold in grade.holds if hold.about.get("cell") != cell]
-        state: State = "held" if holds else "needs manual grade" if scores.unmarked else "graded"
+        state: State = "graded"
+        if holds:
+            state = "held"
+        elif scores.unmarked:
+            state = "needs manual grade"
         total = grade.total
-        if total is not None:  # that of an earlier attempt which has the same answer
+        if total is not None:  # an earlier attempt counts, and has the same answer
             total += points + extra - (grade.scores.cells[cell] or 0)
         return replace(grade, scores=scores, holds=holds, state=state, total=total)

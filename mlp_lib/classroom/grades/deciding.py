@@ -1,5 +1,7 @@
 """Build each kind of decision for one student. actions/settling.py stores them.
 
+Throughout, `made` is the time of the decision, as it is stored.
+
 The choices that are shown for a hold are tried with these same functions, so the grade that is
 promised is the grade that follows.
 """
@@ -32,19 +34,22 @@ def grade_after(snapshot: Snapshot, grade: FinalGrade, decision: Decision) -> Fi
 
 
 def can_accept(grade: FinalGrade, reason: str) -> bool:
-    """Accepting needs a score that could then count."""
+    """Whether the holds for this reason can be accepted, which needs a score that could count."""
     if reason == "flagged" or grade.state in ("absent", "excused"):
         return False
     return reason != "refused" or grade.has_points
 
 
 def has_total_on_older_work(grade: FinalGrade) -> bool:
-    """Accepting such a total ignores the student's new work, so it is never done in bulk."""
+    """Whether the student is held because they handed in again after a total by hand.
+
+    Accepting such a total ignores the student's new work, so it is never done in bulk.
+    """
     return any(hold.code == "total-on-older-work" for hold in grade.holds)
 
 
 def accept(snapshot: Snapshot, grade: FinalGrade, holds: list[Hold], made: str) -> Decision:
-    """Let the score count in spite of these holds, which have one reason."""
+    """Return a decision to let the score count in spite of these holds, which have one reason."""
     decision = decision_on(snapshot, grade, "accept", made)
     return replace(decision, reason=reason_of(holds[0]), settles=[hold.id for hold in holds])
 
@@ -52,21 +57,24 @@ def accept(snapshot: Snapshot, grade: FinalGrade, holds: list[Hold], made: str) 
 def give_total(
     snapshot: Snapshot, grade: FinalGrade, points: float, made: str, spared: tuple[str, ...] = ()
 ) -> Decision:
-    """Give a total by hand. It settles every hold but those on lateness, and `spared` reasons."""
+    """Return a decision that gives a total by hand.
+
+    It settles every hold, except those on lateness and those for the reasons in `spared`.
+    """
     decision = decision_on(snapshot, grade, "total", made)
     decision = replace(decision, points=points, maximum=grade.max_score)
     return _settling_others(snapshot, grade, decision, (*ABOUT_LATENESS, *spared))
 
 
 def give_time(snapshot: Snapshot, grade: FinalGrade, time: str, made: str) -> Decision:
-    """Say when the attempt that counts was handed in."""
+    """Return a decision that says when the attempt that counts was handed in."""
     decision = replace(decision_on(snapshot, grade, "time", made), value=time)
     chosen = chosen_attempt(snapshot.timeline.decisions_on(grade.student), decision.attempt)
     return replace(decision, attempt=chosen)
 
 
 def move_to_new_group(snapshot: Snapshot, grade: FinalGrade, made: str) -> Decision | None:
-    """Count the work of the group that the sheet now has a student in, if it has any."""
+    """Return a decision to count the work of a student's new group, or None if it has none."""
     submission = snapshot.timeline.new_groups_submission(grade.student)
     if not submission:
         return None
@@ -74,17 +82,21 @@ def move_to_new_group(snapshot: Snapshot, grade: FinalGrade, made: str) -> Decis
 
 
 def lms_points(snapshot: Snapshot, student: str) -> float | None:
-    """Return the points in the LMS's sheet. Those of a locked grade may not be the real ones."""
+    """Return a student's points in the LMS's sheet, or None if there are none to rely on.
+
+    The points of a locked grade may not be the real ones.
+    """
     status = snapshot.timeline.status_of(student)
     return None if status.is_locked else points_in(status.known_grade)
 
 
 def lms_maximum(snapshot: Snapshot, student: str) -> float:
+    """Return what the assignment is out of in the LMS, or else the lesson's own maximum."""
     return snapshot.timeline.status_of(student).maximum or snapshot.lesson.max_score
 
 
 def keep_lms_grade(snapshot: Snapshot, grade: FinalGrade, points: float, made: str) -> Decision:
-    """Take a grade in the LMS's own scale as the final one, with no penalty."""
+    """Return a decision to make these points, on the LMS's scale, final and free of penalty."""
     status = snapshot.timeline.status_of(grade.student)
     decision = replace(
         decision_on(snapshot, grade, "keep", made),
@@ -98,7 +110,7 @@ def keep_lms_grade(snapshot: Snapshot, grade: FinalGrade, points: float, made: s
 def keep_attempt(
     snapshot: Snapshot, grade: FinalGrade, number: int, points: float, made: str
 ) -> Decision:
-    """Count an earlier attempt's time, and these points for it, in place of the latest one's."""
+    """Return a decision to count an earlier attempt's time, and these points for it."""
     decision = replace(
         decision_on(snapshot, grade, "attempt", made),
         value=str(number),
@@ -111,7 +123,10 @@ def keep_attempt(
 def _settling_others(
     snapshot: Snapshot, grade: FinalGrade, decision: Decision, spared: tuple[str, ...]
 ) -> Decision:
-    """Return the decision, settling the holds that would outlast it, except for some reasons."""
+    """Return the decision, made to settle the holds that would be left after it.
+
+    Holds for the reasons in `spared` stay open.
+    """
     holds = other_holds(snapshot, grade_after(snapshot, grade, decision), share=None)
     holds = [hold for hold in holds if reason_of(hold) not in spared]
     return replace(decision, settles=[hold.id for hold in holds])

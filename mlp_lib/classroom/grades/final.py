@@ -29,6 +29,8 @@ State = Literal[
 
 @dataclass(frozen=True)
 class FinalGrade:
+    """One student's grade in one lesson. It is final only once its `state` is "graded"."""
+
     lesson: str
     student: str
     person: Person
@@ -39,18 +41,20 @@ class FinalGrade:
     state: State = "absent"
     scores: Scores = field(default_factory=Scores)
     holds: list[Hold] = field(default_factory=list)  # those that are not settled
-    has_results: bool = False  # the grader's, for these files and the lesson as it is
-    total: float | None = None  # by a decision, in place of the sum of the cells
+    has_results: bool = False  # whether the grader has graded these files, for the present lesson
+    total: float | None = None  # set by a decision, in place of the sum of the cells
     total_kind: str = ""  # of that decision
     is_folder_missing: bool = False  # from submitted/
     is_withdrawn: bool = False
 
     @property
     def label(self) -> str:
+        """The student's id and name, for a list."""
         return f"{self.student} {self.person.name}".strip()
 
     @property
     def is_from_lms(self) -> bool:
+        """Whether the instructor chose to keep the grade that the LMS had."""
         return self.total_kind == "keep"
 
     @property
@@ -68,6 +72,7 @@ class FinalGrade:
 
     @property
     def penalty(self) -> float:
+        """The points that are taken off for lateness."""
         return 0 if self.is_from_lms else max(self.earned, 0) * self.lateness.share
 
     @property
@@ -77,12 +82,12 @@ class FinalGrade:
 
     @property
     def penalty_as_shown(self) -> float:
-        """The penalty, rounded so that the three figures add up."""
+        """The penalty, rounded so that the points earned, less this, give the score as shown."""
         return float(two_decimals(self.earned)) - float(two_decimals(self.so_far))
 
     @property
     def score(self) -> float | None:
-        """None unless the grade is final: nothing else may ever be taken for a 0."""
+        """The final points, or None if the grade is not final, so that it is never taken for 0."""
         return self.so_far if self.state == "graded" else None
 
     @property
@@ -92,6 +97,7 @@ class FinalGrade:
 
     @property
     def needs_its_folder(self) -> bool:
+        """Whether it has to be graded, but its folder is no longer in submitted/."""
         return self.state == "not autograded" and self.is_folder_missing
 
     @property
@@ -147,6 +153,11 @@ def grade_of(
         grade = _with_earlier_attempt(snapshot, grade, total)
     elif total:
         grade = _with_total(snapshot, grade, total)
+    return _with_open_holds(snapshot, grade, settled)
+
+
+def _with_open_holds(snapshot: Snapshot, grade: FinalGrade, settled: set[str]) -> FinalGrade:
+    """Return the grade with every hold that is not settled, and "held" if they call for it."""
     share = grade.so_far / (grade.max_score or 1) if grade.state == "graded" else None
     holds = [h for h in [*grade.holds, *other_holds(snapshot, grade, share)] if h.id not in settled]
     if not holds and not grade.holds:
@@ -159,6 +170,9 @@ def grade_of(
 def other_holds(snapshot: Snapshot, grade: FinalGrade, share: float | None) -> list[Hold]:
     """Return the holds that are not about the cells' points, whether or not they are settled.
 
+    `share` is the student's final grade as a fraction of the maximum, if they have one. A grade in
+    the LMS that agrees with it is no reason for a hold.
+
     A grade in the LMS that is this `share` of its maximum is no reason for one.
     """
     timeline, student = snapshot.timeline, grade.student
@@ -170,27 +184,26 @@ def other_holds(snapshot: Snapshot, grade: FinalGrade, share: float | None) -> l
         hidden_feedback_hold(timeline, student, share),
     ]
     if problem := timeline.import_problems.get(grade.submission):
-        holds.append(_on_these_files(problem, grade))
+        holds.append(_tied_to_files(problem, grade))
     lateness_holds = [] if grade.is_from_lms else grade.lateness.holds
     return [*lateness_holds, *filter(None, holds)]
 
 
 def grader_holds(snapshot: Snapshot, grade: FinalGrade) -> list[Hold]:
     """Return the grader's own holds on the files that a grade is for."""
-    return [_on_these_files(hold, grade) for hold in snapshot.result_of(grade.submission).holds]
+    return [_tied_to_files(hold, grade) for hold in snapshot.result_of(grade.submission).holds]
 
 
-def _on_these_files(hold: Hold, grade: FinalGrade) -> Hold:
-    """Accepting the hold that this returns says nothing about a later attempt."""
+def _tied_to_files(hold: Hold, grade: FinalGrade) -> Hold:
+    """Return the hold tied to a grade's files, so that accepting it covers no later attempt."""
     files = {"submission": grade.submission, "digest": grade.digest}
     return replace(hold, about=hold.about | files)
 
 
 def _digest_of(snapshot: Snapshot, submission: str) -> str:
-    attempt, result = (
-        snapshot.timeline.latest_attempts.get(submission),
-        snapshot.result_of(submission),
-    )
+    """Return the digest of a submission's files, or "" if it has no attempt."""
+    attempt = snapshot.timeline.latest_attempts.get(submission)
+    result = snapshot.result_of(submission)
     if attempt is None:
         return ""
     if submission in snapshot.digests:
@@ -200,7 +213,7 @@ def _digest_of(snapshot: Snapshot, submission: str) -> str:
 
 
 def _has_lapsed(total: Decision, grade: FinalGrade, status: LmsStatus) -> bool:
-    """The LMS's grade is kept only while it and the work stay the same.
+    """Whether a decision to keep the LMS's grade has ended, as that grade or the work changed.
 
     A worksheet's cell that is blank only because the attempt was reopened is no change.
     """
@@ -213,7 +226,7 @@ def _has_lapsed(total: Decision, grade: FinalGrade, status: LmsStatus) -> bool:
 
 
 def _with_scores(snapshot: Snapshot, grade: FinalGrade, settled: set[str]) -> FinalGrade:
-    """Add what the grader and the markers gave."""
+    """Return the grade with the points and the holds from the grader and the markers."""
     if grade.submission not in snapshot.timeline.latest_attempts:
         return grade
     result = snapshot.result_of(grade.submission)
@@ -221,7 +234,7 @@ def _with_scores(snapshot: Snapshot, grade: FinalGrade, settled: set[str]) -> Fi
         return replace(grade, state="not autograded")
     scores = scores_of(snapshot, grade.submission, settled)
     if result.state == "flagged" and (scores.unmarked or not scores.cells):
-        flag = _on_these_files(Hold("flagged", details={"why": " ".join(result.notes)}), grade)
+        flag = _tied_to_files(Hold("flagged", details={"why": " ".join(result.notes)}), grade)
         return replace(grade, state="flagged", scores=scores, holds=[flag])
     if not scores.cells and snapshot.lesson.maxima:
         return replace(grade, state="not autograded")
@@ -237,7 +250,11 @@ def _with_scores(snapshot: Snapshot, grade: FinalGrade, settled: set[str]) -> Fi
 def _lateness_left_by_nbgrader(
     snapshot: Snapshot, grade: FinalGrade, decisions: list[Decision]
 ) -> Lateness:
-    """Its plug-in's rule is not known. So its penalty stands only while nothing has changed."""
+    """Return the lateness in a lesson where nbgrader's late plug-in took points before init.
+
+    The plug-in's rule is not known. So its penalty stands only while nothing has changed, and other
+    late work is held.
+    """
     lateness, result = grade.lateness, snapshot.result_of(grade.submission)
     if lateness.deadline and lateness.days == 0:
         return lateness
@@ -252,7 +269,11 @@ def _lateness_left_by_nbgrader(
 
 
 def _with_total(snapshot: Snapshot, grade: FinalGrade, total: Decision) -> FinalGrade:
-    """A total, like a mark, belongs to the files and the maximum that it was given for."""
+    """Return the grade with a decision's total in place of the sum of its cells.
+
+    A total, like a mark, belongs to the files and the maximum that it was given for. If either has
+    changed, the grade gets a hold.
+    """
     grade = replace(grade, state="graded", total_kind=total.kind, holds=[])
     if total.kind == "keep":
         return replace(grade, total=total.points * grade.max_score / total.maximum)
@@ -274,7 +295,10 @@ def _with_total(snapshot: Snapshot, grade: FinalGrade, total: Decision) -> Final
 
 
 def _with_earlier_attempt(snapshot: Snapshot, grade: FinalGrade, decision: Decision) -> FinalGrade:
-    """An earlier attempt shares the marks, and the holds, of answers that have not changed."""
+    """Return the grade with the points of the earlier attempt that a decision chose.
+
+    An earlier attempt shares the marks, and the holds, of answers that have not changed.
+    """
     if grade.state == "not autograded":
         return grade
     attempt = earlier_attempts(snapshot, grade.submission, grade.scores).get(int(decision.value))
@@ -291,7 +315,7 @@ def _with_earlier_attempt(snapshot: Snapshot, grade: FinalGrade, decision: Decis
 
 
 def leading_member(members: list[FinalGrade]) -> FinalGrade:
-    """Return the grade that stands for a group: of its folder's owner, or of an ordinary member."""
+    """Return the grade that stands for a group: its folder's owner's, or an ordinary member's."""
 
     def rank(grade: FinalGrade) -> tuple[bool, bool, bool]:
         is_exception = grade.total is not None or grade.state == "excused"

@@ -66,6 +66,7 @@ def _point_lines(snapshot: Snapshot, grade: FinalGrade) -> list[str]:
 
 
 def _events(snapshot: Snapshot, grade: FinalGrade, changes: list[Change]) -> list[Event]:
+    """Return a student's attempts, the decisions on them and the other changes, in words."""
     timeline, zone = snapshot.timeline, snapshot.timeline.policy.zone
     events = [
         (attempt.recorded, _describe_attempt(attempt, zone))
@@ -126,34 +127,10 @@ def describe_decision(decision: Decision, zone: str) -> str:
 def _describe_change(change: Change, zone: str) -> str:
     data = change.data
     match change.kind:
-        case "autograde" if data["scores"] is None:
-            return "could not be graded"
-        case "autograde":
-            scores = [
-                f"{cell.removesuffix('-check')} {two_decimals(points)}"
-                for cell, points in data["scores"].items()
-                if points is not None
-            ]
-            return f"autograded: {', '.join(scores)}"
-        case "mark":
-            mark = "has no manual mark" if data["points"] is None else f"marked {data['points']:g}"
-            extra = f", with {data['extra']:g} extra credit" if data["extra"] else ""
-            return f"{data['cell'].removesuffix('-check')} {mark}{extra}"
-        case "comment":
-            return f'comment on {data["cell"]}: "{data["text"]}"'
-        case "timestamp":
-            return f'the time became "{data["text"]}"'
-        case "extension":
-            return f"nbgrader's extension became {timedelta(seconds=data['seconds'] or 0)}"
-        case "deadline" if not data["due"]:
-            return "no longer has a deadline"
-        case "deadline":
-            return (
-                f"due {_when(data['due'], zone)}, with {data['grace']:g} minutes of grace, at "
-                f"{data['per_day']:g}% a day up to {data['cap']:g}%"
-            )
-        case "slip days":
-            return f"{counted(data['days'], 'slip day')} for the term"
+        case "autograde" | "mark" | "comment":
+            return _describe_grading(change)
+        case "timestamp" | "extension" | "deadline" | "slip days":
+            return _describe_timing(change, zone)
         case "export":
             return f"{data['cell']} written in the LMS's sheet"
         case "upload":
@@ -162,3 +139,39 @@ def _describe_change(change: Change, zone: str) -> str:
             return "withdrawn"
         case "readmit":
             return "no longer withdrawn"
+
+
+def _describe_grading(change: Change) -> str:
+    """Describe a change of the kind "autograde", "mark" or "comment"."""
+    data = change.data
+    if change.kind == "comment":
+        return f'comment on {data["cell"]}: "{data["text"]}"'
+    if change.kind == "mark":
+        mark = "has no manual mark" if data["points"] is None else f"marked {data['points']:g}"
+        extra = f", with {data['extra']:g} extra credit" if data["extra"] else ""
+        return f"{data['cell'].removesuffix('-check')} {mark}{extra}"
+    if data["scores"] is None:
+        return "could not be graded"
+    scores = [
+        f"{cell.removesuffix('-check')} {two_decimals(points)}"
+        for cell, points in data["scores"].items()
+        if points is not None
+    ]
+    return f"autograded: {', '.join(scores)}"
+
+
+def _describe_timing(change: Change, zone: str) -> str:
+    """Describe a change of the kind "timestamp", "extension", "slip days" or "deadline"."""
+    data = change.data
+    if change.kind == "timestamp":
+        return f'the time became "{data["text"]}"'
+    if change.kind == "extension":
+        return f"nbgrader's extension became {timedelta(seconds=data['seconds'] or 0)}"
+    if change.kind == "slip days":
+        return f"{counted(data['days'], 'slip day')} for the term"
+    if not data["due"]:
+        return "no longer has a deadline"
+    return (
+        f"due {_when(data['due'], zone)}, with {data['grace']:g} minutes of grace, at "
+        f"{data['per_day']:g}% a day up to {data['cap']:g}%"
+    )

@@ -3,8 +3,8 @@
 from ...grading.hold import Hold
 from ..database.snapshot import Timeline
 from ..lms.detect import lms_named
-from ..lms.sheet import is_grade, is_same_grade, points_in, wording_of
-from ..records import FROM_FOLDER
+from ..lms.sheet import LmsStatus, is_grade, is_same_grade, points_in, wording_of
+from ..records import FROM_FOLDER, Attempt
 from ..text import two_decimals, without_zeros
 from ..times import compare_clocks, show_clock
 
@@ -12,7 +12,7 @@ WEB_STATE_HOLDS = {"draft": "web-draft", "reopened": "web-reopened", "none": "we
 
 
 def about_student(timeline: Timeline, student: str) -> dict[str, str]:
-    """Return what makes a hold one student's own."""
+    """Return the part of a hold's `about` that ties it to one student."""
     return {"student": timeline.participant_or_id(student)}
 
 
@@ -28,44 +28,54 @@ def attempt_hold(timeline: Timeline, student: str) -> Hold | None:
         return None
     is_other_group = attempt.group and status.group and attempt.group != status.group
     lms = lms_named(attempt.source)
-    if is_other_group or not (timeline.lms_of(student) if lms.is_web else lms).has_times_in_sheet:
+    if lms.is_web:  # the attempt came by a web API, but the status from a sheet
+        lms = timeline.lms_of(student)
+    if is_other_group or not lms.has_times_in_sheet:
         return None
-    which = {
+    return _sheet_status_hold(timeline, attempt, status)
+
+
+def _sheet_status_hold(timeline: Timeline, attempt: Attempt, status: LmsStatus) -> Hold | None:
+    """Return a hold if a sheet's status is not "submitted", or its time is after the attempt's."""
+    about = {
         "submission": attempt.submission,
         "attempt": attempt.number,
         "modified": status.modified,
     }
     if status.state in ("draft", "reopened"):
-        return Hold(status.state, which, {"status": status.text})
+        return Hold(status.state, about, {"status": status.text})
     if status.state == "none":
-        return Hold("removed", which)
+        return Hold("removed", about)
     if not status.state and status.text:
-        return Hold("status-unknown", which | {"wording": wording_of(status.text)})
+        return Hold("status-unknown", about | {"wording": wording_of(status.text)})
     if compare_clocks(status.modified, attempt.lms_clock, timeline.lms_settings.zone) > 0:
         times = {"graded": show_clock(attempt.lms_clock), "newest": show_clock(status.modified)}
-        return Hold("newer-attempt", which, times)
+        return Hold("newer-attempt", about, times)
     return None
 
 
 def _web_attempt_hold(timeline: Timeline, student: str) -> Hold | None:
-    """A web API says exactly which files it has. Work from outside the LMS is in no state there."""
+    """Return `attempt_hold` for a student whose status came from a web API.
+
+    A web API says exactly which files it has. Work from outside the LMS is in no state there.
+    """
     attempt, status = timeline.attempt_of(student), timeline.status_of(student)
     lms = {"lms": timeline.lms_of(student).title}
     if attempt is None:
         if status.state != "submitted":
             return None
-        about = about_student(timeline, student) | {"version": status.version}
-        return Hold("web-newer", about, lms)
+        whose = about_student(timeline, student)
+        return Hold("web-newer", whose | {"version": status.version}, lms)
     if timeline.has_left_group(student):  # so their status is about the new group's work
         return None
     imported = timeline.last_imported(attempt.submission)
-    which = {"submission": attempt.submission, "attempt": attempt.number, "version": status.version}
+    about = {"submission": attempt.submission, "attempt": attempt.number, "version": status.version}
     is_imported = imported is not None and imported.version == status.version
     if status.version and not is_imported and (imported or status.state == "submitted"):
-        return Hold("web-newer", which, lms)
+        return Hold("web-newer", about, lms)
     if attempt.source == FROM_FOLDER or status.state == "submitted":
         return None
-    return Hold(WEB_STATE_HOLDS[status.state], which, lms)
+    return Hold(WEB_STATE_HOLDS[status.state], about, lms)
 
 
 def ownership_hold(timeline: Timeline, student: str) -> Hold | None:
@@ -118,7 +128,7 @@ def blind_marking_hold(timeline: Timeline, student: str, lateness_counts: bool) 
 
 
 def lms_grade_hold(timeline: Timeline, student: str, share: float | None) -> Hold | None:
-    """Return a hold if the student's cell in the LMS is not ours to fill.
+    """Return a hold if the student's grade in the LMS is locked, or someone else changed it.
 
     `share` is their grade here, as a share of the maximum, if they have one.
     """
@@ -158,7 +168,10 @@ def hidden_feedback_hold(timeline: Timeline, student: str, share: float | None) 
 
 
 def _could_be_automatic_zero(timeline: Timeline, student: str) -> bool:
-    """A 0 for work that came on time, or in place of another grade, is a teacher's."""
+    """Whether a student's grade in the LMS may be the 0 that it gives for missing work.
+
+    A 0 for work that came on time, or in place of another grade, is a teacher's.
+    """
     status = timeline.status_of(student)
     if not timeline.lms_of(student).gives_missing_work_zero or not status.is_first_grade:
         return False

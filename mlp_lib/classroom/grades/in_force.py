@@ -1,4 +1,4 @@
-"""What a student's decisions come to, taken together."""
+"""Work out which of a student's decisions are in force, when they are taken together."""
 
 from ..database.snapshot import Timeline
 from ..lms.sheet import EXCUSED
@@ -20,9 +20,8 @@ def chosen_attempt(decisions: list[Decision], latest: int) -> int:
     number = total.attempt if total and total.kind == "total" and total.attempt else latest
     for decision in reversed(decisions):
         if decision.kind == "attempt":
-            return (
-                int(decision.value) if decision is total or decision.attempt == number else number
-            )
+            still_applies = decision is total or decision.attempt == number
+            return int(decision.value) if still_applies else number
     return number
 
 

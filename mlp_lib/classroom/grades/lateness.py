@@ -20,13 +20,15 @@ from .reasons import reason_of
 
 @dataclass(frozen=True)
 class Lateness:
-    handed_in: datetime | None = None  # in UTC, as is the next
-    deadline: datetime | None = None
+    """When one student's work came in, how late that was, and what it costs."""
+
+    handed_in: datetime | None = None  # in UTC
+    deadline: datetime | None = None  # the student's own, in UTC
     days: int | None = 0  # started days past the deadline; None if that is not known
     is_marked_late: bool | None = None  # by the LMS
     clock: str = ""  # the time as the LMS gave it, if its zone is not known
     slip_days: int = 0  # spent on those days
-    share: float = 0  # of the points earned, that is lost
+    share: float = 0  # the fraction of the points earned that is lost
     holds: list[Hold] = field(default_factory=list)
 
     def __str__(self) -> str:
@@ -44,7 +46,7 @@ class Lateness:
 def lateness_of(snapshot: Snapshot, student: str, decisions: list[Decision]) -> Lateness:
     """Return how late a student is, and what it costs once slip days are spent."""
     timeline, policy = snapshot.timeline, snapshot.timeline.policy
-    lateness = _before_slip_days(timeline, student, decisions)
+    lateness = _lateness_before_cost(timeline, student, decisions)
     if timeline.lms_deducts_lateness and (hold := _lms_penalty_hold(timeline, student, lateness)):
         return replace(lateness, holds=[hold])
     if not timeline.costs_points or not lateness.days:
@@ -60,7 +62,7 @@ def lateness_of(snapshot: Snapshot, student: str, decisions: list[Decision]) -> 
 
 
 def slip_days_left(snapshot: Snapshot, student: str) -> int:
-    """Return what a student has left after the lessons before this one."""
+    """Return the slip days that a student has left after the lessons before this one."""
     spent = slip_days_spent(snapshot.earlier_lessons, student, snapshot.slip_days)
     return snapshot.slip_days - sum(spent.values())
 
@@ -80,7 +82,7 @@ def days_to_cover(timeline: Timeline, student: str) -> int:
     if not timeline.costs_points:
         return 0
     decisions = timeline.decisions_on(student)
-    days = _before_slip_days(timeline, student, decisions).days
+    days = _lateness_before_cost(timeline, student, decisions).days
     if not days or is_excused(timeline, student, decisions):
         return 0
     hold = attempt_hold(timeline, student)
@@ -118,7 +120,8 @@ def deadline_of(
     return max(filter(None, deadlines))
 
 
-def _before_slip_days(timeline: Timeline, student: str, decisions: list[Decision]) -> Lateness:
+def _lateness_before_cost(timeline: Timeline, student: str, decisions: list[Decision]) -> Lateness:
+    """Return how late a student's work is, with no slip days spent and no penalty yet."""
     attempt = _attempt_that_counts(timeline, student, decisions)
     handed_in = in_utc(attempt.time, attempt.zone) if attempt else None
     deadline = deadline_of(timeline, student, decisions, handed_in)
@@ -128,13 +131,17 @@ def _before_slip_days(timeline: Timeline, student: str, decisions: list[Decision
     if deadline and latest and attempt.number != latest.number:
         # Lateness that a teacher has set is the latest attempt's, and can only help an earlier one.
         usual = deadline_of(timeline, student, decisions)
-        deadline = usual and max(deadline, usual)
+        deadline = max(deadline, usual) if usual else None
     clock = "" if handed_in else attempt.time
     if not handed_in and _was_imported_within_extension(timeline, attempt, deadline):
         return Lateness(None, deadline, 0, attempt.is_late, clock)
     days = _days_late(handed_in, deadline, attempt.is_late, timeline.policy.grace_minutes)
     lateness = Lateness(handed_in, deadline, days, attempt.is_late, clock)
-    if timeline.costs_points and deadline and (hold := _hold(timeline, student, attempt, lateness)):
+    if (
+        timeline.costs_points
+        and deadline
+        and (hold := _uncertain_time_hold(timeline, student, attempt, lateness))
+    ):
         return replace(lateness, holds=[hold])
     return lateness
 
@@ -161,7 +168,10 @@ def _attempt_that_counts(
 def _was_imported_within_extension(
     timeline: Timeline, attempt: Attempt, deadline: datetime | None
 ) -> bool:
-    """Such work is on time, whenever it came in. The LMS may not know of the extension."""
+    """Whether an attempt was imported before the student's extension ran out.
+
+    Such work is on time, whenever it came in. The LMS may not know of the extension.
+    """
     due = timeline.lesson.due
     if deadline is None or due is None or deadline <= due:
         return False
@@ -173,6 +183,7 @@ def _was_imported_within_extension(
 def _days_late(
     handed_in: datetime | None, deadline: datetime | None, is_marked_late: bool | None, grace: float
 ) -> int | None:
+    """Return the started days past the deadline, or None if unknown. `grace` is in minutes."""
     if handed_in and deadline:
         if handed_in - deadline <= timedelta(minutes=grace):
             return 0
@@ -182,7 +193,9 @@ def _days_late(
     return 0
 
 
-def _hold(timeline: Timeline, student: str, attempt: Attempt, lateness: Lateness) -> Hold | None:
+def _uncertain_time_hold(
+    timeline: Timeline, student: str, attempt: Attempt, lateness: Lateness
+) -> Hold | None:
     """Return a hold if the penalty cannot be worked out with certainty."""
     about = {"submission": attempt.submission, "attempt": attempt.number, "time": attempt.time}
     if lateness.clock:

@@ -11,7 +11,7 @@ from .deciding import can_accept, has_total_on_older_work, lms_points
 from .final import FinalGrade
 from .reasons import ABOUT_THE_LMS_GRADE, HEADINGS, by_reason, describe_hold
 
-TOTALS = {
+REMARKS_ON_TOTALS = {
     "total": "A total by hand.",
     "keep": "The LMS's grade was kept.",
     "attempt": "An earlier attempt counts.",
@@ -21,7 +21,7 @@ TOTALS = {
 def remark_on(grade: FinalGrade) -> str:
     """Say where a grade comes from, or what it waits for besides its holds."""
     if grade.total_kind:
-        return TOTALS[grade.total_kind]
+        return REMARKS_ON_TOTALS[grade.total_kind]
     if grade.needs_its_folder:
         return "It needs grading, but is not in submitted/. Put its folder back, or give a total."
     if grade.state == "not autograded":
@@ -61,18 +61,19 @@ def held_lines(snapshot: Snapshot, grades: list[FinalGrade]) -> list[str]:
         for grade, explanation in held[reason]:
             lines.append(f"  {grade.label}: {explanation.text}")
             lines += choice_lines(explanation.choices)
-        lines += _for_all(snapshot, reason, [grade for grade, _ in held[reason]])
+        lines += _commands_for_all(snapshot, reason, [grade for grade, _ in held[reason]])
     return lines
 
 
 def choice_lines(choices: list[Choice]) -> list[str]:
+    """Return two indented lines for each choice: what it does, and its command."""
     lines = []
     for choice in choices:
         lines += [f"    {choice.action}: {choice.outcome}", f"      {choice.command}"]
     return lines
 
 
-def _for_all(snapshot: Snapshot, reason: str, grades: list[FinalGrade]) -> list[str]:
+def _commands_for_all(snapshot: Snapshot, reason: str, grades: list[FinalGrade]) -> list[str]:
     """Return the commands that would settle a reason for more than one student."""
     counts = {}
     if reason in ABOUT_THE_LMS_GRADE:

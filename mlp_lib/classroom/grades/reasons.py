@@ -3,6 +3,7 @@
 from ...grading.hold import GRADER_WORDING, Hold
 from ..records import Decision
 
+# Each reason, with the heading under which its students are listed.
 HEADINGS = {
     "flagged": "could not be graded",
     "refused": "the latest submission is not in",
@@ -29,7 +30,7 @@ HEADINGS = {
 NOT_HANDED_IN = ("draft", "reopened", "removed")
 ABOUT_LATENESS = ("late", "time", "penalty", "slip")  # a total by hand does not settle these
 ABOUT_THE_LMS_GRADE = ("changed", "missing")  # accepting these overwrites what the LMS has
-# The rest hold a whole group.
+# The reasons that concern one student alone. Every other one holds a whole group.
 PERSONAL = (*ABOUT_LATENESS, *ABOUT_THE_LMS_GRADE, "comment", "locked")
 
 # Each code's reason and wording.
@@ -176,6 +177,7 @@ CODES = {
 
 
 def reason_of(hold: Hold) -> str:
+    """Return the reason that a hold is listed under, such as "late"."""
     return CODES[hold.code][0]
 
 
@@ -191,5 +193,7 @@ def describe_hold(hold: Hold) -> str:
 
 def by_reason(holds: list[Hold]) -> dict[str, list[Hold]]:
     """Group holds by their reason, in the order of HEADINGS. One decision settles one group."""
-    groups = {reason: [h for h in holds if reason_of(h) == reason] for reason in HEADINGS if holds}
+    if not holds:
+        return {}
+    groups = {reason: [hold for hold in holds if reason_of(hold) == reason] for reason in HEADINGS}
     return {reason: group for reason, group in groups.items() if group}

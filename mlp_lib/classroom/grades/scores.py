@@ -1,4 +1,4 @@
-"""What each cell of a submission counts for, once manual marks are weighed."""
+"""Work out each cell's points, from the automatic score, any manual mark and extra credit."""
 
 from dataclasses import dataclass, field
 
@@ -9,12 +9,15 @@ from ..records import Edit, Mark
 
 @dataclass(frozen=True)
 class Scores:
+    """A submission's points for each cell, and the holds on them."""
+
     cells: dict[str, float | None] = field(default_factory=dict)  # None until a person grades it
     manual: dict[str, float] = field(default_factory=dict)  # as the gradebook should show them
     holds: list[Hold] = field(default_factory=list)  # each is about one cell
 
     @property
     def unmarked(self) -> list[str]:
+        """The cells that a person has yet to grade."""
         return [cell for cell, points in self.cells.items() if points is None]
 
     @property
@@ -27,6 +30,7 @@ class Scores:
 
 
 def is_full_credit(points: float, maximum: float) -> bool:
+    """Whether these points are exactly the maximum, and that is more than 0."""
     return points == maximum > 0
 
 
@@ -87,6 +91,7 @@ def _conflict_hold(code: str, submission: str, cell: str, conflicts: list[Edit])
 
 
 def _mark_holds(snapshot: Snapshot, submission: str, cell: str, mark: Mark) -> list[Hold]:
+    """Return the holds on a mark that was given to another answer, or does not fit the maximum."""
     result, maximum = snapshot.result_of(submission), snapshot.lesson.maxima[cell]
     about = {"submission": submission, "cell": cell, "points": mark.points}
     holds = []

@@ -1,4 +1,4 @@
-"""The term: each student's lessons, weighed and added up."""
+"""Add up the term: each student's lessons, by their weights."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -11,8 +11,9 @@ from ..roster.roster import Person
 from .final import FinalGrade
 from .reasons import describe_hold
 
-LOW = 0.5  # of the maximum
-FALL_OF, FALL_TO = 0.3, 0.6
+LOW = 0.5  # a score under this fraction of the maximum is a worry
+# So is a last lesson that is more than FALL_BY under the student's mean, and also under FALL_TO.
+FALL_BY, FALL_TO = 0.3, 0.6
 
 
 @dataclass(frozen=True)
@@ -26,20 +27,24 @@ class LessonResult:
 
     @property
     def is_final(self) -> bool:
-        """An absence counts as nothing earned."""
+        """Whether the lesson counts yet. An absence does, as nothing earned."""
         return self.state in ("graded", "absent")
 
     @property
     def is_waiting(self) -> bool:
+        """Whether the lesson should count, but has no final grade yet."""
         return not self.is_final and self.state not in ("excused", "not due")
 
     @property
     def share(self) -> float:
+        """The score, as a fraction of the maximum."""
         return (self.grade.score or 0) / (self.grade.max_score or 1)
 
 
 @dataclass(frozen=True)
 class StudentTerm:
+    """One student's results in every lesson, and their totals."""
+
     student: str
     person: Person
     is_placeholder: bool
@@ -51,6 +56,7 @@ class StudentTerm:
 
     @property
     def counted(self) -> list[LessonResult]:
+        """The results that are final and not dropped."""
         return [result for result in self.final if not result.is_dropped]
 
     @property
@@ -77,11 +83,12 @@ class StudentTerm:
 
     @property
     def slip_days(self) -> int:
+        """The slip days that the student has spent."""
         return sum(result.grade.lateness.slip_days for result in self.results.values())
 
     @property
     def worries(self) -> list[str]:
-        """Why they seem to be falling behind."""
+        """The signs that the student is falling behind, in sentences."""
         if self.is_placeholder:  # their other lessons are under another id
             return []
         shares = [result.share for result in self.final]
@@ -92,7 +99,7 @@ class StudentTerm:
             worries.append(f"Handed in nothing for {' or '.join(missed)}.")
         elif len(shares) > 1 and max(shares[-2:]) < LOW:
             worries.append("Under half in each of the last two lessons.")
-        elif len(shares) > 1 and shares[-1] < min(FALL_TO, fmean(shares[:-1]) - FALL_OF):
+        elif len(shares) > 1 and shares[-1] < min(FALL_TO, fmean(shares[:-1]) - FALL_BY):
             worries.append(
                 f"{shares[-1]:.0%} in the last lesson, after a mean of {fmean(shares[:-1]):.0%}."
             )
@@ -101,7 +108,7 @@ class StudentTerm:
 
 @dataclass(frozen=True)
 class Term:
-    """The lessons that anyone has handed in or been given points for."""
+    """The whole class's term, over the lessons that anyone has handed in or has points for."""
 
     snapshots: dict[str, Snapshot]
     grades: dict[str, list[FinalGrade]]
@@ -144,7 +151,7 @@ def is_begun(grades: list[FinalGrade]) -> bool:
 
 
 def _state_in_term(snapshot: Snapshot, grade: FinalGrade, today: datetime) -> str:
-    """An absence counts only once it is certain."""
+    """Return a grade's state, or "not due" or "absent?" for an absence that is not certain."""
     if grade.state != "absent":
         return grade.state
     deadline = grade.lateness.deadline
