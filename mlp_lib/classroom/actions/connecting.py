@@ -55,6 +55,7 @@ def connect(
 
 
 def connection_of(course: OpenCourse) -> Connection:
+    """Return the course's connection to an LMS, or raise CourseError if it has none."""
     connection = course.database.connections.get(TERM, CONNECTION)
     if connection is None:
         raise CourseError(NOT_CONNECTED)
@@ -88,9 +89,9 @@ def pair_lessons(
     for lesson, key in by_hand.items():
         _pair(course, lesson, assignments[key])
     for lesson in lessons:
-        if lesson not in _paired(course, assignments):
+        if lesson not in _assignments_by_lesson(course, assignments):
             _find_assignment(course, lesson, assignments, choose, asks_always=False)
-    paired = _paired(course, assignments)
+    paired = _assignments_by_lesson(course, assignments)
     lines = [f'  {name}: "{one.title}" ({one.id})' for name, one in sorted(paired.items())]
     if others := [lesson for lesson in lessons if lesson not in paired]:
         lines.append(f"Not paired yet: {', '.join(others)}. Import looks again, or asks.")
@@ -120,7 +121,9 @@ def open_assignment(course: OpenCourse, lesson: str, choose: Choose) -> Assignme
     return opened
 
 
-def _paired(course: OpenCourse, assignments: Mapping[str, Assignment]) -> dict[str, Assignment]:
+def _assignments_by_lesson(
+    course: OpenCourse, assignments: Mapping[str, Assignment]
+) -> dict[str, Assignment]:
     """Return each lesson's assignment, as it is now or was last seen."""
     return {
         lesson: assignments.get(one.assignment) or Assignment(one.assignment, one.title)
@@ -185,13 +188,19 @@ def _pair(course: OpenCourse, lesson: str, assignment: Assignment) -> None:
 
 
 def _unpair(course: OpenCourse, lesson: str) -> None:
-    """What was read from an assignment, or sent to it, says nothing about another one."""
+    """Undo a lesson's pairing, and forget its statuses and what was sent.
+
+    What was read from an assignment, or sent to it, says nothing about another one.
+    """
     database = course.database
     if database.pairings.all(TERM)[lesson].was_imported:
-        tables: list[Table[Any]] = [database.sent_grades, database.deliveries]
+        tables: list[Table[Any]] = [
+            database.sent_grades,
+            database.deliveries,
+            database.lms_statuses,
+        ]
         for table in tables:
             table.replace_all(lesson, {})
-        database.lms_statuses.replace_all(lesson, {})
     database.pairings.put(TERM, {lesson: None})
 
 

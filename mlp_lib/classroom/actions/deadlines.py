@@ -45,12 +45,12 @@ def set_deadline(
         course.database.log(
             lesson, [Change("", "deadline", source, {"due": moment.isoformat(), **terms})]
         )
-    remarks = _follow_zone(course, before, policy.zone, moment)
+    remarks = _update_lms_zone(course, before, policy.zone, moment)
     return [*describe_deadline(publish(course, lesson).snapshot), *remarks]
 
 
-def _follow_zone(course: OpenCourse, before: Timeline, zone: str, due: datetime) -> list[str]:
-    """The LMS's clocks are read in the deadline's zone, unless another was given for them.
+def _update_lms_zone(course: OpenCourse, before: Timeline, zone: str, due: datetime) -> list[str]:
+    """Read the LMS's times in the deadline's zone from now on, unless they have their own.
 
     Times on record change only if they had no zone, or if the deadline keeps its clock time, which
     shows that its old zone was a mistake.
@@ -61,6 +61,7 @@ def _follow_zone(course: OpenCourse, before: Timeline, zone: str, due: datetime)
     attempts = before.latest_attempts.values()
     has_times = old_zone and any(one.time and one.source != FROM_FOLDER for one in attempts)
     old_due = show_time(before.lesson.due, before.policy.zone) if before.lesson.due else ""
+    # The first 16 characters are the date and the time, without the zone.
     if has_times and old_due[:16] != show_time(due, zone)[:16]:
         return [
             f"The LMS's times stay as they were read, in {old_zone}. `import --zone` changes that."
@@ -72,23 +73,25 @@ def _follow_zone(course: OpenCourse, before: Timeline, zone: str, due: datetime)
 def extend(
     course: OpenCourse, lesson: str, name: str, until: str, zone: str | None, note: str
 ) -> list[str]:
-    """Give a student or group a later deadline. They need not be known yet."""
-    timeline = _with_deadline(course, lesson)
+    """Give a student or group a later deadline, and return lines to print.
+
+    The name need not be that of a known student yet.
+    """
+    timeline = _timeline_with_deadline(course, lesson)
     moment = parse_typed(until, zone or timeline.policy.zone or "UTC")
     if timeline.lesson.due and moment <= timeline.lesson.due:
         raise CourseError(f"{until} is no later than the deadline of {lesson}.")
     roster, made = timeline.roster, now()
     students = students_called(roster, name) if roster.could_be(name) else roster.find(name)
     group = roster.group_called(name)
-    course.database.put_decisions(
-        lesson,
-        [
-            Decision(
-                who, "extension", made, moment.isoformat(), is_for_group=bool(group), note=note
-            )
-            for who in ([group] if group else students or [name])
-        ],
-    )
+    subjects = students or [name]
+    if group:
+        subjects = [group]
+    extensions = [
+        Decision(who, "extension", made, moment.isoformat(), is_for_group=bool(group), note=note)
+        for who in subjects
+    ]
+    course.database.put_decisions(lesson, extensions)
     lines = describe_deadline(publish(course, lesson).snapshot)
     if not students:
         lines.append(
@@ -99,7 +102,8 @@ def extend(
 
 
 def cancel_extension(course: OpenCourse, lesson: str, name: str) -> list[str]:
-    timeline = _with_deadline(course, lesson)
+    """Take back a student's or group's extensions, and return lines to print."""
+    timeline = _timeline_with_deadline(course, lesson)
     theirs = [
         one for student in timeline.roster.find(name) for one in timeline.decisions_on(student)
     ]
@@ -113,7 +117,8 @@ def cancel_extension(course: OpenCourse, lesson: str, name: str) -> list[str]:
     return describe_deadline(publish(course, lesson).snapshot)
 
 
-def _with_deadline(course: OpenCourse, lesson: str) -> Timeline:
+def _timeline_with_deadline(course: OpenCourse, lesson: str) -> Timeline:
+    """Sync a lesson and return its timeline. Raise CourseError if it has no deadline."""
     timeline = sync(course, lesson).timeline
     if timeline.lesson.due is None:
         raise CourseError(f"{lesson} has no deadline yet. Set one with `mlp-course late`.")
@@ -147,6 +152,13 @@ def describe_deadline(snapshot: Snapshot) -> list[str]:
         lines.append(
             f"Slip days are spent first. Each student has {snapshot.slip_days} for the term."
         )
+    return [*lines, *_other_deadline_lines(timeline)]
+
+
+def _other_deadline_lines(timeline: Timeline) -> list[str]:
+    """List the students whose deadline is not the lesson's, and the extensions that fit nobody."""
+    lesson, policy = timeline.lesson, timeline.policy
+    lines = []
     for student in timeline.roster.students:
         deadline = deadline_of(timeline, student, timeline.decisions_on(student))
         if deadline is None:

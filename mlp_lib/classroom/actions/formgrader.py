@@ -31,7 +31,7 @@ class PageView:
     files: str  # their digest
     answers: dict[str, str]  # a digest, by graded cell
     maxima: dict[str, float]
-    holds: list[str]  # the ids of those on single cells
+    holds: list[str]  # the ids of the holds on single cells
 
 
 def view_of(snapshot: Snapshot, submission: str) -> PageView:
@@ -58,7 +58,8 @@ def enter_mark(
         raise CourseError(f"Not saved: {cell} is out of {maximum:g}. For more, use extra credit.")
     if extra is not None and not 0 <= extra < math.inf:
         raise CourseError("Not saved: extra credit is a number from 0 up.")
-    # Without the lock, the next sync records a new value. It could not tell a confirmed one.
+    # Without the lock, only the gradebook is written, and the next sync records the mark. That
+    # notices a changed value, but not one that was saved again to confirm it.
     is_being_graded = any(grade.state == "not autograded" for grade in all_grades(before))
     if not course.can_write and (is_being_graded or points == row.manual_score):
         raise CourseError(BUSY)
@@ -81,6 +82,7 @@ def enter_mark(
 
 
 def enter_comment(course: OpenCourse, row: Comment, text: str | None) -> None:
+    """Store the comment on a cell, log it, and bring the submission's feedback up to date."""
     lesson, submission = row.assignment.name, row.assignment.student_id
     row.manual_comment = text
     course.gradebook.db.commit()
@@ -93,6 +95,7 @@ def enter_comment(course: OpenCourse, row: Comment, text: str | None) -> None:
 def _refuse_outdated_page(
     snapshot: Snapshot, submission: str, cell: str, seen: PageView | None
 ) -> None:
+    """Raise CourseError if the cell's answer or maximum has changed since the page opened."""
     if seen is None:
         return
     result, maximum = snapshot.result_of(submission), snapshot.lesson.maxima[cell]
@@ -106,7 +109,7 @@ def _refuse_outdated_page(
 
 
 def _settle_conflicts(course: OpenCourse, before: Snapshot, cell: str, seen: PageView) -> None:
-    """A mark that is given with the other markers' in view decides between them."""
+    """Settle the conflicts on a cell that the page showed, since the new mark decides them."""
     made, decisions = now(), []
     for grade in all_grades(before):
         holds = [

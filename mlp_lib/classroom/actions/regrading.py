@@ -29,7 +29,7 @@ from ..times import now
 
 
 class GradingRun(Protocol):
-    """Our grader over a class, or stock nbgrader."""
+    """Whatever grades a lesson's submissions: our `ClassRun`, or `StockRun` for nbgrader's own."""
 
     rules: str  # a digest of all that goes into a result, besides the submission
     notebooks: list[str]
@@ -40,6 +40,8 @@ class GradingRun(Protocol):
 
 @dataclass(frozen=True)
 class AutogradeSummary:
+    """What came of autograding one lesson. `str` gives the text to print."""
+
     snapshot: Snapshot
     grades: list[FinalGrade]
     results: dict[str, AutogradeResult]  # of the submissions that this run tried
@@ -63,7 +65,11 @@ class AutogradeSummary:
             f"{self.unchanged} unchanged, {self.needing_attention} needing attention."
         ]
         missing = {g.submission: remark_on(g) for g in self.grades if g.needs_its_folder}
-        sections = {"Repaired": repaired, "Scores that moved": self._moved(), "Not graded": missing}
+        sections = {
+            "Repaired": repaired,
+            "Scores that moved": self._changed_scores(),
+            "Not graded": missing,
+        }
         for title, notes in sections.items():
             if notes:
                 lines += [f"{title}:", *(f"  {who}: {why}" for who, why in notes.items())]
@@ -75,21 +81,23 @@ class AutogradeSummary:
                 lines.append(f"{len(unmarked)} with a task to mark in Formgrader: jupyter lab")
         return printable("\n".join(lines))
 
-    def _moved(self) -> dict[str, str]:
+    def _changed_scores(self) -> dict[str, str]:
+        """Return "before -> after" for each submission whose total has changed."""
         moved = {}
         for submission, grade in by_submission(self.grades).items():
             if submission in self.totals_before and grade.has_points:
-                before, after = (
-                    two_decimals(self.totals_before[submission]),
-                    two_decimals(grade.so_far),
-                )
+                before = two_decimals(self.totals_before[submission])
+                after = two_decimals(grade.so_far)
                 if before != after:
                     moved[submission] = f"{before} -> {after}"
         return moved
 
 
 class Regrade:
-    """The record of one lesson, while the grader works through its submissions."""
+    """Keeps one lesson's records while the grader works through its submissions.
+
+    Call `begin`, then `save` for each graded submission, and then `finish`.
+    """
 
     def __init__(
         self,
@@ -111,11 +119,16 @@ class Regrade:
         self._retired: set[str] = set()
 
     def is_due(self, submission: str) -> bool:
-        """What the grader held is tried again too: its cause may have been on this machine."""
+        """Whether a submission needs grading: it is new, or it or the rules have changed.
+
+        One that the grader held is tried again too, since the cause may have been on this machine.
+        """
         snapshot, grade = self.before.snapshot, self._grades_before.get(submission)
         result = snapshot.result_of(submission)
         is_same_work = result.is_graded and result.digest == snapshot.digests.get(submission)
-        has_notebooks = any((self._output(submission) / n).is_file() for n in self.run.notebooks)
+        has_notebooks = any(
+            (self._autograded_folder(submission) / n).is_file() for n in self.run.notebooks
+        )
         is_same_grader = result.rules == self.run.rules and has_notebooks
         is_up_to_date = (
             is_same_work
@@ -125,12 +138,18 @@ class Regrade:
         return not is_up_to_date or bool(grade and "grader" in by_reason(grade.open_holds))
 
     def begin(self, submissions: Collection[str]) -> None:
-        """Note the new ones, so that no entry of a killed run is taken for one from before init."""
+        """Record the submissions that have no result yet as pending.
+
+        If the run is then killed, their entries are not taken for grades from before init.
+        """
         new = [name for name in submissions if name not in self.before.snapshot.results]
         self.course.database.results.put(self.lesson, dict.fromkeys(new, AutogradeResult()))
 
     def retire_old_result(self, submission: str) -> None:
-        """Note what it came to, and mark it as pending. This must precede any new scores."""
+        """Note a submission's old total, and mark its result as pending.
+
+        This must come before any new scores are written.
+        """
         if submission in self.before.snapshot.results and submission not in self._retired:
             self._retired.add(submission)
             self._retire(submission)
@@ -143,10 +162,12 @@ class Regrade:
         database, submission = self.course.database, graded.submission
         self.retire_old_result(submission)
         if graded.files:
-            replace_files(self._output(submission), graded.files, NBGRADER_FILES, self.file_mode)
-            share_with_group(self.course.directory, self._output(submission))
+            replace_files(
+                self._autograded_folder(submission), graded.files, NBGRADER_FILES, self.file_mode
+            )
+            share_with_group(self.course.directory, self._autograded_folder(submission))
             self.gradebook.save(submission, graded.result)
-        result = self._saved[submission] = self._result(graded)
+        result = self._saved[submission] = self._result_to_store(graded)
         scores = graded.result.scores if graded.result else None
         own_cells = graded.result.own_cells if graded.result else []
         with database.transaction():
@@ -160,20 +181,25 @@ class Regrade:
         return str(grades.get(submission, "it counts for nobody"))
 
     def finish(self, selected: Collection[str]) -> AutogradeSummary:
+        """Publish the lesson, and return a summary of the selected submissions."""
         after = publish(self.course, self.lesson)
         grades = [g for g in after.grades if g.submission in selected or g.needs_its_folder]
         unchanged = len(selected) - len(self._saved)
         return AutogradeSummary(after.snapshot, grades, self._saved, self._totals_before, unchanged)
 
     def _snapshot_of(self, submission: str, result: AutogradeResult) -> Snapshot:
-        """Sync one submission's marks again, since someone may be marking in Formgrader."""
+        """Return a snapshot of one submission with this result.
+
+        Its marks are synced again, since someone may be marking in Formgrader.
+        """
         before = self.before.snapshot
         entries = read_entries(self.course.gradebook, before.lesson, [submission])
         sync_marks(self.course, before.lesson, entries)
-        keys = (cell_key(submission, cell) for cell in before.lesson.maxima)
-        marks = {
-            key: mark for key in keys if (mark := self.course.database.marks.get(self.lesson, key))
-        }
+        marks = {}
+        for cell in before.lesson.maxima:
+            key = cell_key(submission, cell)
+            if mark := self.course.database.marks.get(self.lesson, key):
+                marks[key] = mark
         return replace(
             before, only=[submission], entries=entries, marks=marks, results={submission: result}
         )
@@ -194,7 +220,10 @@ class Regrade:
     def _keep_scores_of_earlier_attempt(
         self, snapshot: Snapshot, submission: str, old: AutogradeResult
     ) -> None:
-        """They are needed if the attempt that replaces it is late, and earns less."""
+        """Store the scores in `old`, if a later attempt has replaced the one that they are for.
+
+        They are needed if the attempt that replaces it is late, and earns less.
+        """
         timeline = snapshot.timeline
         attempts = timeline.earlier_attempts_of(submission)
         attempt = next((one for one in attempts if one.number == old.attempt), None)
@@ -220,7 +249,7 @@ class Regrade:
                 changes[older.key] = replace(older, cells=updated)
         self.course.database.earlier_scores.put(self.lesson, changes)
 
-    def _result(self, graded: GradedSubmission) -> AutogradeResult:
+    def _result_to_store(self, graded: GradedSubmission) -> AutogradeResult:
         attempt = self.before.snapshot.timeline.latest_attempts.get(graded.submission)
         common = AutogradeResult(
             digest=graded.digest, attempt=attempt.number if attempt else 0, graded_at=now()
@@ -247,7 +276,7 @@ class Regrade:
             file=result.file,
         )
 
-    def _output(self, submission: str) -> Path:
+    def _autograded_folder(self, submission: str) -> Path:
         return self.course.folder("autograded", submission, self.lesson)
 
 

@@ -24,7 +24,11 @@ OWN_DECISION = "they have a decision of their own ({grade})"
 
 
 class Settling:
-    """One decision, for the student or group with this name, or else for all with a reason."""
+    """One run of `mlp-course score`. Each public method does one thing, and returns its lines.
+
+    It is for the student or group called `name`. If that is None (`--all`), it is for everyone who
+    is held for `reason`, or held at all. Their grades are in `chosen`.
+    """
 
     def __init__(
         self, course: OpenCourse, lesson: str, name: str | None, reason: str | None, note: str = ""
@@ -42,7 +46,7 @@ class Settling:
         self.before = publish(course, lesson)
         self.snapshot = self.before.snapshot
         self.timeline = self.snapshot.timeline
-        self.skipped: dict[str, str] = {}  # why, by who
+        self.skipped: dict[str, str] = {}  # why each student was skipped, by their label
         if name is None:
             self.chosen = [grade for grade in self.before.grades if self._has_the_reason(grade)]
         else:
@@ -75,7 +79,7 @@ class Settling:
     # ---- Deciding. Each returns the lines to print.
 
     def accept(self) -> list[str]:
-        """Settle the holds of one reason. One on a group's work is settled for every member."""
+        """Settle the holds of one reason. A hold on a group's work is settled for every member."""
         if self.reason == ABSENT:
             raise CourseError("An absent student has no score to accept. Give 0, or --excuse.")
         decisions = []
@@ -85,27 +89,26 @@ class Settling:
                 decisions.append(deciding.accept(self.snapshot, grade, holds, self.made))
             elif holds and self.name is None:
                 self.skipped[grade.label] = "there is no score to accept"
-        lack = (
+        why_none = (
             f"has no hold to accept for {self.reason}" if self.reason else "has no hold to accept"
         )
-        return self._record(decisions, lack)
+        return self._record(decisions, why_none)
 
     def _to_accept(self) -> list[tuple[FinalGrade, str]]:
+        """Return each grade to accept, with the reason to accept it for."""
         if self.name is None:
-            return [
-                (grade, reason) for grade in self.chosen if (reason := self._sole_reason(grade))
-            ]
+            with_reasons = [(grade, self._sole_reason(grade)) for grade in self.chosen]
+            return [(grade, reason) for grade, reason in with_reasons if reason]
         reasons = list(by_reason([hold for grade in self.chosen for hold in grade.holds]))
         if self.reason is None and len(reasons) > 1:
             refusal = f"{self.name} is held for {' and '.join(reasons)}. Name one with --reason."
             raise CourseError("\n".join([refusal, *held_lines(self.snapshot, self.chosen)]))
         reason = self.reason or next(iter(reasons), "")
-        return [
-            (grade, reason) for grade in (self.chosen if reason in PERSONAL else self._with_group())
-        ]
+        grades = self.chosen if reason in PERSONAL else self._with_group()
+        return [(grade, reason) for grade in grades]
 
     def _sole_reason(self, grade: FinalGrade) -> str:
-        """Return the reason that `--all --accept` settles for a student, if it is clear."""
+        """Return the reason that `--all --accept` settles for a student, or "" to skip them."""
         if self.reason in (None, "mark") and deciding.has_total_on_older_work(grade):
             self.skipped[grade.label] = "accepting ignores their new work; decide for them alone"
             return ""
@@ -128,7 +131,7 @@ class Settling:
     def give_total(self, points: float) -> list[str]:
         """Give a total. It settles the holds on the score, but none on lateness."""
         self._check_total(points)
-        # What is done for many at once never overwrites the LMS unasked.
+        # A total for several students overwrites the LMS's grades only if --reason asks for that.
         is_for_one = self.name and len(self.chosen) == 1
         spared = () if is_for_one else tuple(set(ABOUT_THE_LMS_GRADE) - {self.reason})
         if self.name and not is_for_one:
@@ -137,7 +140,7 @@ class Settling:
                     self.skipped[grade.label] = OWN_DECISION.format(grade=grade)
         decisions = [
             deciding.give_total(self.snapshot, grade, points, self.made, spared)
-            for grade in self._certain()
+            for grade in self._chosen_unless_skipped()
         ]
         if not self.skipped:
             decisions = self._as_one_for_group(decisions)
@@ -162,7 +165,7 @@ class Settling:
 
     def excuse(self) -> list[str]:
         """Excuse those who are chosen. A group's excuse is not for anyone who joins it later."""
-        grades = [grade for grade in self._certain() if grade.state != "excused"]
+        grades = [grade for grade in self._chosen_unless_skipped() if grade.state != "excused"]
         decisions = [deciding.decision_on(self.snapshot, g, "excuse", self.made) for g in grades]
         return self._record(decisions, "needs no excuse")
 
@@ -189,11 +192,12 @@ class Settling:
         return self._record(decisions)
 
     def _cannot_keep(self, grade: FinalGrade) -> None:
+        """Skip a student whose grade in the LMS is not known. Raise CourseError if named."""
         why = "has no points in the last sheet that was read."
         if self.timeline.status_of(grade.student).is_locked:
             why = "has a locked or overridden grade, which may not be the one in the sheet."
-        typing = command("score", self.lesson, grade.student, "POINTS", "--keep")
-        advice = f"{why} Look it up in the LMS's gradebook, and run: {typing}"
+        next_command = command("score", self.lesson, grade.student, "POINTS", "--keep")
+        advice = f"{why} Look it up in the LMS's gradebook, and run: {next_command}"
         if self.name:
             raise CourseError(f"{grade.student} {advice}")
         self.skipped[grade.label] = advice
@@ -217,16 +221,19 @@ class Settling:
             points = self._points_of_attempt(grade, number) if typed is None else typed
             decision = deciding.keep_attempt(self.snapshot, grade, number, points, self.made)
             decision = replace(decision, is_typed=typed is not None)
-            if why := self._why_member_is_spared(grade, members, decision):
+            if why := self._why_to_skip_member(grade, members, decision):
                 self.skipped[grade.label] = why
             else:
                 decisions.append(decision)
         return self._record(decisions, "has no member who would gain")
 
-    def _why_member_is_spared(
+    def _why_to_skip_member(
         self, grade: FinalGrade, members: list[FinalGrade], decision: Decision
     ) -> str:
-        """A group's earlier attempt counts for every member whom that does no harm."""
+        """Say why a member should not get the group's earlier attempt, or return "".
+
+        A group's earlier attempt counts for every member whom that does no harm.
+        """
         if [one.student for one in self.chosen] == [grade.student]:
             return ""
         if grade.state == "excused" or self._has_own_decision(grade, members):
@@ -238,12 +245,12 @@ class Settling:
     def _points_of_attempt(self, grade: FinalGrade, number: int) -> float:
         attempt = earlier_attempts(self.snapshot, grade.submission, grade.scores).get(number)
         if attempt is None or attempt.unmarked:
-            typing = command(
+            next_command = command(
                 "score", self.lesson, grade.student, "POINTS", "--attempt", str(number)
             )
             raise CourseError(
                 f"Attempt {number} has no full score for the lesson as it is. Its files are in "
-                f"earlier/. Work out its total, and run: {typing}"
+                f"earlier/. Work out its total, and run: {next_command}"
             )
         return attempt.points
 
@@ -254,6 +261,7 @@ class Settling:
         return self._record(list(filter(None, moves)), "has no new group whose work is imported")
 
     def set_time(self, text: str) -> list[str]:
+        """Record when the work was handed in, for the chosen students and their groups."""
         self._check_reason()
         time = parse_typed(text, self.timeline.policy.zone or "UTC").isoformat()
         return self._record(
@@ -269,7 +277,7 @@ class Settling:
         if self.name is None:
             fitting = [d for d in in_force if self.reason is None or self.reason in reasons_of(d)]
         else:
-            fitting = self._about(self.chosen, in_force)
+            fitting = self._decisions_about(self.chosen, in_force)
             if self._has_held_total():
                 fitting = [d for d in fitting if d.kind in SETS_THE_TOTAL]
             elif self.reason:
@@ -279,7 +287,8 @@ class Settling:
             # These were made for the whole group at once.
             same_command = [d for d in in_force if d.made == undone[0].made]
             is_personal = undone[0].kind == "accept" and undone[0].reason in PERSONAL
-            undone = undone if is_personal else self._about(self._with_group(), same_command)
+            if not is_personal:
+                undone = self._decisions_about(self._with_group(), same_command)
         lines = [
             f"  {d.student}: {describe_decision(d, self.timeline.policy.zone)}" for d in undone
         ]
@@ -288,14 +297,16 @@ class Settling:
         )
         return ["Taken back:", *lines, *now_lines] if lines else now_lines
 
-    # ---- Helpers
+    # ---- Steps that the decisions share
 
     def _has_held_total(self) -> bool:
         """Whether --reason names a hold on the total by hand, which --undo then takes back."""
         holds = by_reason(self.chosen[0].holds).get(self.reason or "", [])
         return any(hold.code.startswith("total-") for hold in holds)
 
-    def _about(self, grades: list[FinalGrade], decisions: list[Decision]) -> list[Decision]:
+    def _decisions_about(
+        self, grades: list[FinalGrade], decisions: list[Decision]
+    ) -> list[Decision]:
         students = {grade.student for grade in grades}
         return [one for one in decisions if students.intersection(self.timeline.subjects_of(one))]
 
@@ -319,7 +330,7 @@ class Settling:
             raise CourseError(f"{self.lesson} is out of {maximum:g}, so {points:g} is no total.")
 
     def _check_reason(self) -> None:
-        """With --all a decision needs a reason. With a name, any reason must be that student's."""
+        """Raise CourseError if --all has no reason, or if the reason is not the named student's."""
         if self.name is None and self.reason is None:
             raise CourseError(
                 "With --all, say whom that is for, such as --reason flagged or --reason absent."
@@ -330,8 +341,8 @@ class Settling:
                 f"Nothing was changed, since {self.name} is not {what}: {self.chosen[0]}."
             )
 
-    def _certain(self) -> list[FinalGrade]:
-        """Return those who are chosen, except any of the absent who may yet turn out not to be."""
+    def _chosen_unless_skipped(self) -> list[FinalGrade]:
+        """Return the chosen grades, less the skipped. An absence that is in doubt is skipped."""
         self._check_reason()
         if self.name is None and self.reason == ABSENT:
             for grade in self.chosen:
@@ -340,6 +351,7 @@ class Settling:
         return [grade for grade in self.chosen if grade.label not in self.skipped]
 
     def _doubt_about_absence(self, grade: FinalGrade) -> str:
+        """Say why an absent student may yet have work that counts, or return ""."""
         deadline, due = grade.lateness.deadline, self.snapshot.lesson.due
         if doubt := doubt_about_absence(self.snapshot, grade):
             return doubt
@@ -352,25 +364,32 @@ class Settling:
         return ""
 
     def _as_one_for_group(self, decisions: list[Decision]) -> list[Decision]:
-        """A total that is given to a group by its name is also for those who join it."""
+        """Merge the members' totals into one decision, if their group was named.
+
+        That one is also for those who join the group later.
+        """
         group = self.snapshot.roster.group_called(self.name) if self.name else ""
         if not group or len({decision.digest for decision in decisions}) != 1:
             return decisions
         ids = sorted({hold for decision in decisions for hold in decision.settles})
         return [replace(decisions[0], student=group, settles=ids, is_for_group=True)]
 
-    def _record(self, decisions: list[Decision], lack: str = "") -> list[str]:
+    def _record(self, decisions: list[Decision], why_none: str = "") -> list[str]:
+        """Add the note and the reason to the decisions, and `_store` them."""
         noted = [
             replace(one, note=self.note, reason=one.reason or self.reason or "")
             for one in decisions
         ]
-        return self._store(noted, lack)
+        return self._store(noted, why_none)
 
-    def _store(self, decisions: list[Decision], lack: str) -> list[str]:
-        """Store decisions, and say what became of those whom they touch."""
+    def _store(self, decisions: list[Decision], why_none: str) -> list[str]:
+        """Store decisions, and return lines on what became of the students whom they touch.
+
+        If someone was named and there are no decisions, raise CourseError with `why_none`.
+        """
         if self.name and not decisions:
             grade = self.chosen[0]
-            refusal = f"{self.name} {lack}: {grade}. {remark_on(grade)}".strip()
+            refusal = f"{self.name} {why_none}: {grade}. {remark_on(grade)}".strip()
             raise CourseError("\n".join([refusal, *held_lines(self.snapshot, self.chosen)]))
         self.course.database.put_decisions(self.lesson, decisions)
         after = publish(self.course, self.lesson) if decisions else self.before

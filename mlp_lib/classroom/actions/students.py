@@ -14,11 +14,11 @@ from ..records import Change
 from ..roster.roster import Roster
 from ..times import now
 
-LATE_JOINER = "mlp-course excuse"  # the source of those decisions
+LATE_JOINER = "mlp-course excuse"  # the `source` of the excuses that this command makes
 
 
 def students_called(roster: Roster, name: str) -> list[str]:
-    """Return the student or the group's members that a name means, or refuse."""
+    """Return the student, or the group's members, that a name means, or raise CourseError."""
     if students := roster.find(name):
         return students
     if several := roster.could_be(name):
@@ -69,7 +69,7 @@ def withdraw(course: OpenCourse, name: str, undo: bool, note: str) -> list[str]:
 def excuse_earlier_lessons(
     course: OpenCourse, name: str, before: str, undo: bool, note: str
 ) -> list[str]:
-    """Excuse a student from each lesson before one, unless they have work or a grade in it."""
+    """Excuse a student from the lessons before `before`, except where they have work or a grade."""
     student, made = student_in_term(course, name), now()
     first = lesson_called(course, before)
     lines = []

@@ -1,4 +1,4 @@
-"""What holds for the whole term: slip days, weights, and the meaning of the LMS's statuses."""
+"""Set and show the term's settings: slip days, weights, and what the LMS's statuses mean."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -19,6 +19,7 @@ from .students import lesson_called
 
 
 def set_slip_days(course: OpenCourse, days: int) -> None:
+    """Give each student this many slip days for the term, and publish every lesson again."""
     if days != course.slip_days():
         with course.database.transaction():
             course.database.term_settings.put(TERM, {SLIP_DAYS: days})
@@ -54,11 +55,13 @@ def describe_slip_days(course: OpenCourse) -> list[str]:
 
 
 def weights_of(course: OpenCourse) -> dict[str, float]:
+    """Return each lesson's weight, which is 1 unless it has been set."""
     given = course.database.weights.all(TERM)
     return {lesson: given.get(lesson, 1) for lesson in course.lessons()}
 
 
 def lowest_dropped(course: OpenCourse) -> int:
+    """Return how many of each student's lowest lessons are left out of their total."""
     return course.database.term_settings.get(TERM, DROP_LOWEST) or 0
 
 

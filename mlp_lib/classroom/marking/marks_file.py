@@ -1,4 +1,4 @@
-"""The file that a marker's page saves."""
+"""Find, check and read the files of marks that markers' pages save."""
 
 import json
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from ..outputs import opens_with
 from ..records import Edit
 
 FORMAT = "mlp-course marks 1"
-LESSON_TOKEN = ""  # the key, among the submissions' tokens, of the one for this course's lesson
+LESSON_TOKEN = ""  # in `database.tokens`, the key of the token that identifies the lesson itself
 MAX_MB = 50
 MAX_TEXT = 100_000
 MAX_POINTS = 1000
@@ -60,7 +60,7 @@ def files_in(paths: list[Path], course: OpenCourse, lesson: str) -> Iterator[Pat
 
 def read_marks(path: Path, course: OpenCourse, lesson: str) -> list[Edit]:
     """Return a file's edits, with the submissions in place of their tokens."""
-    saved, tokens = _document(path), course.database.tokens.all(lesson)
+    saved, tokens = _read_json(path), course.database.tokens.all(lesson)
     if saved.get("lesson") != lesson:
         raise CourseError(f"{path} holds marks for {saved.get('lesson')!r:.80}.")
     if LESSON_TOKEN not in tokens or saved.get("course") != tokens[LESSON_TOKEN]:
@@ -87,7 +87,8 @@ def read_marks(path: Path, course: OpenCourse, lesson: str) -> list[Edit]:
     ]
 
 
-def _document(path: Path) -> dict[str, Any]:
+def _read_json(path: Path) -> dict[str, Any]:
+    """Return the content of a file of marks, or raise CourseError if it is not one."""
     if path.suffix.lower() in (".html", ".htm"):
         raise CourseError(
             f"{path} is a page, and holds no marks. Open it in the browser that was used for "

@@ -19,7 +19,7 @@ from ..database.gradebook import CellComment, read_comments
 from ..database.open_course import OpenCourse
 from ..database.snapshot import Snapshot
 from ..database.sync import mark_change
-from ..edits import Edits
+from ..edits import Edits, Thread
 from ..grades.scores import is_full_credit
 from ..records import Change, Edit, Mark, cell_key
 from ..text import two_decimals
@@ -32,8 +32,11 @@ Comments = dict[str, dict[str, CellComment]]  # by submission and cell
 
 
 def comment_on(comments: Comments, submission: str, cell: str) -> str:
+    """Return the text of the comment on a cell, or "" if it has none."""
     comment = comments.get(submission, {}).get(cell)
-    return comment.text or "" if comment else ""
+    if comment is None:
+        return ""
+    return comment.text or ""
 
 
 def standing_marks(
@@ -46,17 +49,23 @@ def standing_marks(
     behind = edits.behind(mark, question, submission)
     standing = edits.of_answer(question, submission).standing
     if not behind or behind.text != text:
-        # The same figure, put back after a marker's, is not the one that they saw.
+        # Make up an edit for what Formgrader entered. Its id depends on the standing edits too, so
+        # that an old score, put back after a marker's, does not count as one that they have seen.
         entered = points, text, [edit.id for edit in standing]
         browser = hashlib.sha256(ascii(entered).encode()).hexdigest()[:16]
         edit = behind or Edit("", question, submission, "", points=points, total=points)
         standing = [replace(edit, id=f"{browser}:0", by="Formgrader", text=text)]
     maximum = snapshot.lesson.maxima[question]
-    return [_as_it_counts(edit, mark, maximum, edits) for edit in standing if not _is_empty(edit)]
+    return [
+        _at_present_maximum(edit, mark, maximum, edits) for edit in standing if not _is_empty(edit)
+    ]
 
 
-def _as_it_counts(edit: Edit, mark: Mark | None, maximum: float, edits: Edits) -> Edit:
-    """Full credit stays full credit when a question's points change."""
+def _at_present_maximum(edit: Edit, mark: Mark | None, maximum: float, edits: Edits) -> Edit:
+    """Return an edit with the answer and the maximum that its mark is for.
+
+    Full credit stays full credit when a question's points change.
+    """
     if not mark:
         return edit
     edit = replace(edit, answer=mark.answer, maximum=mark.maximum)
@@ -68,10 +77,13 @@ def _as_it_counts(edit: Edit, mark: Mark | None, maximum: float, edits: Edits) -
 
 
 def _is_empty(edit: Edit) -> bool:
+    """Whether an edit only clears an answer's mark: it has no ticks, points or comment."""
     return not (edit.is_item or edit.ticks or edit.text) and edit.points is None
 
 
 def _agree(one: Edit, other: Edit) -> bool:
+    """Whether two edits have the same ticks, points and text."""
+
     def terms(edit: Edit) -> tuple[object, ...]:
         points = (edit.points or 0) if edit.ticks else edit.points
         return set(edit.ticks), points, edit.text, edit.is_removed
@@ -81,43 +93,43 @@ def _agree(one: Edit, other: Edit) -> bool:
 
 @dataclass
 class MergeSummary:
+    """What became of the edits in one merge."""
+
     marks: Counter[str] = field(default_factory=Counter)  # by what became of them
     rubric_news: list[str] = field(default_factory=list)
 
 
 def merge(course: OpenCourse, snapshot: Snapshot, edits: Iterable[Edit] = ()) -> MergeSummary:
     """Store markers' edits, along with any change to the rubric in the solution notebook."""
-    merging = _Merging(course, snapshot)
-    # A question whose points differ is ahead of the released lesson, and waits for that.
+    merger = _Merger(course, snapshot)
+    # Skip a question whose points have changed in the solution notebook, until it is released.
     models = {
         question: model
         for question, model in read_model_answers(course, snapshot.lesson).items()
         if model.worth == snapshot.lesson.maxima.get(question)
     }
-    news = merging.summary.rubric_news
+    news = merger.summary.rubric_news
     items_first = sorted(
-        [*changes_in_solution(models, merging.edits), *edits], key=lambda e: not e.is_item
+        [*changes_in_solution(models, merger.edits), *edits], key=lambda e: not e.is_item
     )
     for edit in items_first:
-        outcome = merging.take(edit)
+        outcome = merger.take(edit)
         if not edit.is_item:
-            merging.summary.marks[outcome] += 1
+            merger.summary.marks[outcome] += 1
         elif outcome == WAITING:
             news.append(f'Two markers changed "{edit.text}". Choose on your page.')
         elif outcome == TAKEN and edit.is_removed:
             news.append(f'"{edit.text}" is gone, but counts wherever it is ticked.')
-    merging.save()
-    return merging.summary
+    merger.save()
+    return merger.summary
 
 
 def rubric_warnings(snapshot: Snapshot) -> list[str]:
     """Warn of each rubric on which a perfect answer does not get the question's maximum."""
     warnings = []
     for question in snapshot.lesson.written_questions:
-        required, maximum = (
-            snapshot.edits.required_items(question),
-            snapshot.lesson.maxima[question],
-        )
+        required = snapshot.edits.required_items(question)
+        maximum = snapshot.lesson.maxima[question]
         total = snapshot.edits.points_of(question, required)
         if required and not math.isclose(total, maximum):
             warnings.append(
@@ -129,7 +141,9 @@ def rubric_warnings(snapshot: Snapshot) -> list[str]:
     return warnings
 
 
-class _Merging:
+class _Merger:
+    """Takes edits one by one, in memory, and then saves the outcome to both databases."""
+
     def __init__(self, course: OpenCourse, snapshot: Snapshot):
         self.course = course
         self.snapshot = snapshot
@@ -139,12 +153,12 @@ class _Merging:
         self.summary = MergeSummary()
         self.changed: dict[str, Edit] = {}
         self.given: dict[Place, list[Edit]] = {}  # what is to stand in place of the gradebook's
-        self.new_scores: list[dict[str, Any]] = []  # rows for the gradebook, as is the next
-        self.new_comments: list[dict[str, Any]] = []
+        self.new_scores: list[dict[str, Any]] = []  # rows for the gradebook
+        self.new_comments: list[dict[str, Any]] = []  # likewise
         self.history: list[Change] = []
 
     def take(self, edit: Edit) -> str:
-        """Let one edit stand, or wait. Return what became of it."""
+        """Let an edit stand, or keep it as a conflict. Return TAKEN, KNOWN, WAITING or DROPPED."""
         place = edit.question, edit.subject
         has_subject = edit.is_item or edit.subject in self.snapshot.entries
         if edit.question not in self.lesson.maxima or not has_subject:
@@ -163,21 +177,27 @@ class _Merging:
         if is_conflict:
             self._put(replace(edit, state="replaced" if _is_empty(edit) else "conflict"))
             return KNOWN if _is_empty(edit) else WAITING
+        self._let_stand(edit, thread, unseen)
+        return TAKEN
+
+    def _let_stand(self, edit: Edit, thread: Thread, unseen: list[Edit]) -> None:
+        """Make an edit count, in place of those that its marker saw. The `unseen` agree with it."""
         for old in thread.standing:
             if old.id not in [one.id for one in unseen]:
                 self._put(replace(old, state="replaced"))
         required = [] if edit.is_item else self.edits.required_items(edit.question)
         self._put(replace(edit, state="standing", required_items=required))
         if not edit.is_item:
-            self.given[place] = [*unseen, edit]
-        return TAKEN
+            self.given[edit.question, edit.subject] = [*unseen, edit]
 
     def _standing(self, place: Place) -> list[Edit]:
+        """Return the edits that count for an answer, those taken in this merge included."""
         if place in self.given:
             return [edit for edit in self.given[place] if not _is_empty(edit)]
         return standing_marks(self.snapshot, self.edits, self.comments, place)
 
     def _is_outdated(self, edit: Edit) -> bool:
+        """Whether a mark was made for another answer, or out of another maximum."""
         if edit.is_item:
             return False
         answer = self.snapshot.result_of(edit.subject).answers.get(edit.question)
@@ -188,7 +208,10 @@ class _Merging:
         self.changed[edit.id] = edit
 
     def save(self) -> None:
-        """The gradebook is first. If the run ends there, the marks count as Formgrader's."""
+        """Write the new marks and comments to the gradebook, and then the edits to the database.
+
+        If the run ends in between, the marks count as entered in Formgrader.
+        """
         marks = {}
         for question, submission in [*self.given, *self._with_repriced_items()]:
             marks[cell_key(submission, question)] = self._enter(question, submission)
@@ -202,7 +225,7 @@ class _Merging:
             database.log(self.lesson.name, self.history)
 
     def _write_unless_changed(self, model: Any, column: str, rows: list[dict[str, Any]]) -> None:
-        """Each write holds only if nobody has changed that value in Formgrader meanwhile."""
+        """Write each row's new value, unless someone has changed it in Formgrader meanwhile."""
         table = model.__table__
         is_as_read = table.c[column].is_not_distinct_from(bindparam("old"))
         statement = update(table).where(table.c.id == bindparam("row"), is_as_read)
@@ -210,7 +233,10 @@ class _Merging:
             self.course.gradebook.db.execute(statement.values({column: bindparam("new")}), rows)
 
     def _with_repriced_items(self) -> Iterator[Place]:
-        """Yield the earlier marks whose items have come to be worth something else."""
+        """Yield the answers whose marks must be added up again, as items' points have changed.
+
+        Each such change is also noted in the summary.
+        """
         for question in self.lesson.maxima:
             before, rubric = self.snapshot.edits.rubric(question), self.edits.rubric(question)
             repriced = {item for item in before if before[item].points != rubric[item].points}
@@ -221,8 +247,11 @@ class _Merging:
                 if not mark or not edit or (question, submission) in self.given:
                     continue
                 ticked = repriced.intersection(edit.ticks)
-                has_same_maximum = mark.maximum == self.lesson.maxima[question]
-                if bool(ticked) if has_same_maximum else self._follows_from_ticks(edit):
+                if mark.maximum == self.lesson.maxima[question]:
+                    needs_new_total = bool(ticked)
+                else:
+                    needs_new_total = self._follows_from_ticks(edit)
+                if needs_new_total:
                     moved.update(ticked)
                     yield question, submission
             self.summary.rubric_news += [

@@ -1,4 +1,4 @@
-"""What the solution notebook has for each written question: a model answer, notes and a rubric."""
+"""Read each written question's model answer, notes and rubric from the solution notebook."""
 
 import difflib
 import re
@@ -15,7 +15,8 @@ from ..database.gradebook import LessonInfo
 from ..edits import FROM_SOLUTION, Edits, Thread
 from ..records import Edit
 
-# `- 1 point: the text`, which may go on in indented lines. In a code cell, it is a comment.
+# A rubric item: `- 1 point: the text`, which may go on in indented lines.
+# In a code cell, it is a comment.
 ITEM = re.compile(
     r"^ *(?:# *)?[-*+] +\**([-+−–]?\d{0,3}[.,]?\d{1,3}) *(?:points?|pts?)\** *:\** *"
     r"(\S.*(?:\n +(?![-*+] )\S.*)*)\n?",
@@ -28,9 +29,11 @@ UNANSWERED = re.compile(r"YOUR (ANSWER|CODE) HERE")
 
 @dataclass(frozen=True)
 class ModelAnswer:
+    """What the solution notebook has for one written question."""
+
     worth: float
     passage: Passage | None = None  # with the marking notes
-    items: dict[str, float] = field(default_factory=dict)  # their points, by their text
+    items: dict[str, float] = field(default_factory=dict)  # rubric items' points, by their text
 
 
 def read_model_answers(course: Course, lesson: LessonInfo) -> dict[str, ModelAnswer]:
@@ -74,27 +77,33 @@ def changes_in_solution(models: dict[str, ModelAnswer], edits: Edits) -> list[Ed
         for text, points in model.items.items():
             items[ids[text]] = Edit("", question, ids[text], AUTHOR, True, text=text, points=points)
         for item, edit in items.items():
-            if item not in as_read or _terms(edit) != _terms(as_read[item]):
+            if item not in as_read or _content_of(edit) != _content_of(as_read[item]):
                 changes += _edits_for(edit, as_read.get(item), edits.of_item(question, item))
     return changes
 
 
-def _edits_for(now: Edit, as_read: Edit | None, thread: Thread) -> list[Edit]:
-    """If the solution notebook leaves an item's points alone, those that a marker gave stay."""
-    name = f"{now.question}-{now.subject}:{len(thread)}"
-    new = replace(now, id=f"{FROM_SOLUTION}-{name}", seen=list(thread))
-    if not as_read or as_read.points != now.points or thread.standing[-1].points == now.points:
+def _edits_for(item: Edit, as_read: Edit | None, thread: Thread) -> list[Edit]:
+    """Return the edits that bring one rubric item into line with the solution notebook.
+
+    If the solution notebook leaves an item's points alone, those that a marker gave stay.
+    """
+    name = f"{item.question}-{item.subject}:{len(thread)}"
+    new = replace(item, id=f"{FROM_SOLUTION}-{name}", seen=list(thread))
+    if not as_read or as_read.points != item.points or thread.standing[-1].points == item.points:
         return [new]
     kept = thread.standing[-1]
     return [new, replace(new, id=f"kept-{name}", by=kept.by, points=kept.points, seen=[new.id])]
 
 
-def _terms(item: Edit) -> tuple[object, ...]:
+def _content_of(item: Edit) -> tuple[object, ...]:
     return () if item.is_removed else (item.text, item.points)
 
 
 def _ids_by_text(texts: list[str], known: dict[str, Edit]) -> dict[str, str]:
-    """An item keeps its id, and so its ticks, if it moves or its wording is touched up."""
+    """Return an id for each rubric item's text, reusing those of the `known` items.
+
+    An item keeps its id, and so its ticks, if it moves or its wording is touched up.
+    """
     ids = {edit.text: item for item, edit in known.items()}
     spare = {text: item for text, item in ids.items() if text not in texts}
     unused = (f"{FROM_SOLUTION}-{number}" for number in range(len(known), len(known) + len(texts)))

@@ -15,20 +15,24 @@ from .model_answers import read_model_answers
 
 @dataclass(frozen=True)
 class QueuedAnswer:
+    """One submission's answer to a written question, in the marking queue."""
+
     submission: str
     token: str  # stands for the submission on a marker's page
     digest: str
     passage: Passage
     is_marked: bool
-    is_in_doubt: bool
+    is_in_doubt: bool  # its mark is held, and the instructor has to decide
 
 
 @dataclass(frozen=True)
 class Question:
+    """A written question, with the answers to it that are in the marking queue."""
+
     name: str
     worth: float
-    asked: Passage
-    model: Passage | None
+    asked: Passage  # the question's text
+    model: Passage | None  # the model answer
     answers: list[QueuedAnswer] = field(default_factory=list)
 
     def __str__(self) -> str:
@@ -43,7 +47,10 @@ class Question:
 def marking_queue(
     course: OpenCourse, snapshot: Snapshot, grades: list[FinalGrade]
 ) -> list[Question]:
-    """Return the answers in an order that says nothing of who is who. A blank one has its 0."""
+    """Return each written question with its answers, in an order that hides who is who.
+
+    A blank answer already has its 0, and is left out unless a mark on it is in doubt.
+    """
     lesson = snapshot.lesson
     models = read_model_answers(course, lesson)
     graded = {name: grade for name, grade in by_submission(grades).items() if grade.has_results}

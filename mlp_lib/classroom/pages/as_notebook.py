@@ -17,6 +17,7 @@ NOTICE = (
 
 
 def as_notebook(page: str) -> str:
+    """Return a feedback page's HTML as the JSON of a notebook, with a cell for each section."""
     sources = [NOTICE, *map(_as_markdown, SECTION.findall(page))]
     cells = [new_markdown_cell(text, id=f"feedback-{n}") for n, text in enumerate(sources)]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -24,11 +25,11 @@ def as_notebook(page: str) -> str:
 
 
 def _as_markdown(section: str) -> str:
-    """One line of HTML, in which Markdown finds nothing and MathJax only the formulas.
+    """Return one line of HTML, in which Markdown finds nothing and MathJax only the formulas.
 
     Jupyter takes MathML out, so each formula is given as TeX again.
     """
-    pieces = FORMULA.split(section)
+    pieces = FORMULA.split(section)  # text, whether a formula is a block, its TeX, text, and so on
     texts = [re.sub(r"[$\\`\n]", lambda m: f"&#{ord(m[0])};", text) for text in pieces[::3]]
     formulas = [*map(_as_tex, pieces[1::3], pieces[2::3]), ""]
     body = "".join(text + formula for text, formula in zip(texts, formulas, strict=True))

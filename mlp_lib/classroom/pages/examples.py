@@ -1,4 +1,4 @@
-"""A wrong answer as it can be shown to the class: its logic, and nothing personal."""
+"""Anonymise a wrong answer, so that the class can be shown its logic and nothing personal."""
 
 import ast
 import re
@@ -28,7 +28,10 @@ PANEL_WORDS = {"a", "an", "another", "of", "function", "empty", "NumPy", "NoneTy
 
 
 def given_names(released: Path) -> frozenset[str]:
-    """The names in a released notebook's code and `quoted code`. Empty if the file is missing."""
+    """Return the names in a released notebook's code and `quoted code`.
+
+    Empty if the file is missing.
+    """
     if not released.is_file():
         return frozenset()
     names = set()
@@ -67,7 +70,7 @@ def _anonymous_code(source: str, names: NeutralNames) -> str:
 
 
 def _needed_statements(statements: list[ast.stmt]) -> list[ast.stmt]:
-    """A cell's functions and what they use, without the try-outs or a signature beside them."""
+    """Return a cell's functions and what they use, without try-outs or a student's signature."""
     functions = [one for one in statements if _is_answer_or_helper(one)]
     if not functions:
         return statements
@@ -78,7 +81,7 @@ def _needed_statements(statements: list[ast.stmt]) -> list[ast.stmt]:
 
 
 def _is_answer_or_helper(statement: ast.stmt) -> bool:
-    """A class with a base, such as a Gluon block, can be the answer itself."""
+    """Whether a statement is a function, or a class with a base, such as a Gluon block."""
     if isinstance(statement, ast.ClassDef):
         return bool(statement.bases)
     return isinstance(statement, ast.FunctionDef)
@@ -118,7 +121,7 @@ class _WithoutText(ast.NodeTransformer):
 
 
 def _anonymous_message(message: str, names: NeutralNames) -> str:
-    """A message is prose, with code between backticks."""
+    """Anonymise one of the checker's messages, which is prose with code between backticks."""
     parts = []
     for index, part in enumerate(message.split("`")):
         is_code = index % 2 == 1
@@ -127,7 +130,7 @@ def _anonymous_message(message: str, names: NeutralNames) -> str:
 
 
 def _anonymous_quote(quote: str, names: NeutralNames) -> str:
-    """A quote may be cut short anywhere, so it cannot be parsed."""
+    """Anonymise code that a message quotes. It may be cut short, so it cannot be parsed."""
     parts = []
     done = 0
     for match in STRING_OR_COMMENT.finditer(quote):
@@ -141,7 +144,9 @@ def _anonymous_quote(quote: str, names: NeutralNames) -> str:
 
 
 def _anonymous_outputs(finding: Finding, names: NeutralNames) -> list[Panel]:
-    """What a function returned can be any text, or an object of the student's own class.
+    """Return a finding's output panels, with the student's own words replaced.
+
+    What a function returned can be any text, or an object of the student's own class.
 
     The inputs, the expected values and the panels' titles are the exercise's own.
     """

@@ -1,4 +1,4 @@
-"""What a student is told about one lesson."""
+"""Make the feedback page that a student or a group gets for one lesson."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ from .names import Names, words_of_lesson
 from .points import CellPoints, cell_points, sections_of, total_lines
 
 # Why a grade is not final, for the student. Other reasons are the instructor's business.
-WAITING = {
+WHY_NOT_FINAL = {
     "draft": "The LMS shows your work as a draft, which was never submitted.",
     "reopened": "Your attempt was reopened in the LMS.",
     "removed": "The LMS no longer shows your submission.",
@@ -37,17 +37,17 @@ class Feedback:
     """All that a page is made from, except the answers, for which `result` stands."""
 
     grade: FinalGrade
-    reader: str
+    reader: str  # the name of the student or the group
     state: str
     result: AutogradeResult
     points: dict[str, CellPoints]
     comments: dict[str, str]  # by cell
     times: dict[str, str]  # by label
-    is_partial: bool  # a group's members have different grades, so it gives the work's points alone
+    is_partial: bool  # a group's members have different grades, so only the shared points show
 
     @property
     def fingerprint(self) -> str:
-        """Changes whenever the page would."""
+        """A digest that changes whenever the page would."""
         return hashlib.sha256(ascii((__version__, self)).encode()).hexdigest()
 
 
@@ -61,20 +61,24 @@ class FeedbackWriter:
         self.comments = read_comments(course.gradebook, snapshot.lesson, snapshot.only)
 
     def for_student(self, grade: FinalGrade) -> Feedback:
+        """Return what goes on one student's page."""
         state = SET_IN_LMS if self._may_differ_in_lms(grade) else grade.state
         return self._feedback(
-            grade, self._name_of(grade), state, self._times(grade, is_shared=False)
+            grade, self._name_of(grade), state, self._time_facts(grade, is_shared=False)
         )
 
     def for_group(self, members: list[FinalGrade], group: str) -> Feedback:
-        """Return one page for all members, so with nothing on it that is one member's own."""
+        """Return what goes on one page for a whole group, with nothing that is one member's own."""
         grade, reader = leading_member(members), group or "your group"
         is_partial = False
         if any(member.state == "held" for member in members):
             grade = replace(grade, state="held", holds=[])
-        elif any(_terms(one) != _terms(grade) or self._may_differ_in_lms(one) for one in members):
+        elif any(
+            _personal_part(one) != _personal_part(grade) or self._may_differ_in_lms(one)
+            for one in members
+        ):
             grade, is_partial = _common_part(grade, members), True
-        times = {} if is_partial else self._times(grade, is_shared=True)
+        times = {} if is_partial else self._time_facts(grade, is_shared=True)
         feedback = self._feedback(grade, reader, grade.state, times)
         # A file can be named after whoever handed it in.
         names = Names(
@@ -98,24 +102,28 @@ class FeedbackWriter:
             cells = self.course.database.graded_cells.get(grade.lesson, grade.submission)
             shown_cells = cells if cells and grade.has_results else []
             sections = sections_of(shown_cells, feedback.points, feedback.comments)
+        loose_comments = []  # those that have no section to go in
+        if is_total_alone and state in SCORED:
+            loose_comments = list(feedback.comments.values())
+        shows_file_and_repairs = sections and grade.has_results and grade.total_kind != "attempt"
         return render(
             "feedback.html",
             feedback=feedback,
             grade=grade,
             state=state,
             fingerprint=feedback.fingerprint if with_fingerprint else "",
-            reasons=[WAITING[reason] for reason in by_reason(grade.holds) if reason in WAITING],
+            reasons=[
+                WHY_NOT_FINAL[reason]
+                for reason in by_reason(grade.holds)
+                if reason in WHY_NOT_FINAL
+            ],
             flag=" ".join(result.notes) if result.is_unreadable else "",
             is_flagged=result.state == "flagged",
             sections=sections,
-            loose_comments=list(feedback.comments.values())
-            if is_total_alone and state in SCORED
-            else [],
+            loose_comments=loose_comments,
             totals=total_lines(grade, sections) if state in SCORED else [],
             times=feedback.times if state in (*SCORED, "absent") else {},
-            result=result
-            if sections and grade.has_results and grade.total_kind != "attempt"
-            else None,
+            result=result if shows_file_and_repairs else None,
         )
 
     def _feedback(
@@ -125,7 +133,7 @@ class FeedbackWriter:
             state = "held"
         comments = self.comments.get(grade.submission, {})
         points = cell_points(self.snapshot, grade)
-        if grade.total is not None:  # it makes the grade final with marks that are still in doubt
+        if grade.total is not None:  # the grade is final, so hide the marks still in doubt
             for cell in grade.scores.held_cells:
                 points[cell] = replace(points[cell], points=None)
             comments = {c: one for c, one in comments.items() if c not in grade.scores.held_cells}
@@ -145,52 +153,51 @@ class FeedbackWriter:
         return words_of_lesson(self.course, self.snapshot.lesson.name)
 
     def _name_of(self, grade: FinalGrade) -> str:
-        """Under blind marking there is only the participant's number."""
+        """Return what to call a student. Under blind marking, that is their participant number."""
         if grade.person.name or grade.student not in self.snapshot.roster.placeholders:
             return grade.person.name or grade.student
         participant = self.timeline.status_of(grade.student).participant
         return f"Participant {participant}" if participant else ""
 
     def _may_differ_in_lms(self, grade: FinalGrade) -> bool:
-        """A locked grade cannot be sent, and the sheet does not show one that is overridden."""
+        """Whether the LMS may have another grade for the student than this one.
+
+        A locked grade cannot be sent, and the sheet does not show one that is overridden.
+        """
         if grade.state not in SCORED or not self.timeline.status_of(grade.student).is_locked:
             return False
         total = latest_total(self.timeline.decisions_on(grade.student))
         return not (grade.is_from_lms and total and total.is_typed)
 
-    def _times(self, grade: FinalGrade, is_shared: bool) -> dict[str, str]:
+    def _time_facts(self, grade: FinalGrade, is_shared: bool) -> dict[str, str]:
+        """Return the page's rows on the deadline and on lateness, by label.
+
+        With `is_shared`, the page is a group's, and does not show anyone's remaining slip days.
+        """
         late, due = grade.lateness, self.snapshot.lesson.due
         if grade.is_from_lms:
             return {}
         facts = {}
         if due:
-            facts["Deadline"] = self._shown(due)
+            facts["Deadline"] = self._show_time(due)
         if due and late.deadline != due:
             label = "Your extension" if late.deadline and late.deadline > due else "Your deadline"
-            facts[label] = self._shown(late.deadline) if late.deadline else "None"
+            facts[label] = self._show_time(late.deadline) if late.deadline else "None"
         if not grade.submission:
             return facts
         if late.handed_in:
-            facts["Handed in"] = self._shown(late.handed_in)
-        if late.days is None:
-            unknown = "Its time is not known, and nothing was taken off here."
-            if late.handed_in:
-                unknown = "Nothing was taken off here."
-            facts["Lateness"] = (
-                f"The LMS marks it late. {unknown}" if late.is_marked_late else unknown
-            )
-        elif late.deadline or late.is_marked_late is not None:
-            facts["Lateness"] = (
-                f"{counted(late.days, 'started day')} late" if late.days else "On time"
-            )
+            facts["Handed in"] = self._show_time(late.handed_in)
+        if lateness := _describe_lateness(late):
+            facts["Lateness"] = lateness
         if late.deadline:
-            facts |= self._cost(grade, is_shared)
+            facts |= self._cost_facts(grade, is_shared)
         return facts
 
-    def _shown(self, moment: datetime) -> str:
+    def _show_time(self, moment: datetime) -> str:
         return show_time(moment, self.timeline.policy.zone)
 
-    def _cost(self, grade: FinalGrade, is_shared: bool) -> dict[str, str]:
+    def _cost_facts(self, grade: FinalGrade, is_shared: bool) -> dict[str, str]:
+        """Return the page's rows on the late policy, slip days and the penalty, by label."""
         policy, late = self.timeline.policy, grade.lateness
         if self.timeline.lms_deducts_lateness:
             return {"Rate": "The LMS takes its own penalty off this score."} if late.days else {}
@@ -215,7 +222,20 @@ class FeedbackWriter:
         return facts
 
 
-def _terms(grade: FinalGrade) -> tuple[object, ...]:
+def _describe_lateness(late: Lateness) -> str:
+    """Tell a student how late their work was. Return "" if there is no deadline to be late for."""
+    if late.days is None:
+        unknown = "Its time is not known, and nothing was taken off here."
+        if late.handed_in:
+            unknown = "Nothing was taken off here."
+        return f"The LMS marks it late. {unknown}" if late.is_marked_late else unknown
+    if late.deadline is None and late.is_marked_late is None:
+        return ""
+    return f"{counted(late.days, 'started day')} late" if late.days else "On time"
+
+
+def _personal_part(grade: FinalGrade) -> tuple[object, ...]:
+    """Return the parts of a grade that can differ among the members of a group."""
     return grade.state, grade.total, grade.total_kind, grade.lateness
 
 

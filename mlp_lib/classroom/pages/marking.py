@@ -40,7 +40,7 @@ class MarkingPages:
         self.lesson = snapshot.lesson.name
         self.ordinary_words = words_of_lesson(course, self.lesson)
         self.comments = read_comments(course.gradebook, snapshot.lesson)
-        self._answers: dict[tuple[str, str], dict[str, Any]] = {}  # each is on two pages
+        self._answers: dict[tuple[str, str], dict[str, Any]] = {}  # cached for the second page
 
     def write(self, marker: str, share: list[Question]) -> list[Path]:
         """Replace a marker's pages, and return their paths."""
@@ -61,17 +61,17 @@ class MarkingPages:
             "marker": marker,
             "maxText": marks_file.MAX_TEXT,
             "maxPoints": marks_file.MAX_POINTS,
-            "questions": list(map(self._question, questions)),
+            "questions": list(map(self._question_data, questions)),
         }
         script = "\n".join((TEMPLATES / name).read_text(encoding="utf-8") for name in SCRIPTS)
         digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-        return render("marking.html", pile=queue, script=Markup(script), script_digest=digest)
+        return render("marking.html", queue=queue, script=Markup(script), script_digest=digest)
 
-    def _question(self, question: Question) -> dict[str, Any]:
+    def _question_data(self, question: Question) -> dict[str, Any]:
         required = self.snapshot.edits.required_items(question.name)
         items = [
             {
-                **_thread(item, thread, thread.standing, thread.conflicts),
+                **_thread_data(item, thread, thread.standing, thread.conflicts),
                 "isAskedFor": item in required,
                 "html": typeset.inline(thread.standing[-1].text),
             }
@@ -79,21 +79,23 @@ class MarkingPages:
         ]
         for answer in question.answers:
             if (question.name, answer.token) not in self._answers:
-                self._answers[question.name, answer.token] = self._answer(question.name, answer)
+                self._answers[question.name, answer.token] = self._answer_data(
+                    question.name, answer
+                )
         answers = [self._answers[question.name, answer.token] for answer in question.answers]
         return {
             "name": question.name,
             "worth": question.worth,
             "asked": typeset.passage(question.asked),
-            "model": question.model and typeset.passage(question.model),
+            "model": typeset.passage(question.model) if question.model else None,
             "items": items,
             "answers": answers,
             "typeset": typeset_texts(items, answers),
         }
 
-    def _answer(self, question: str, answer: QueuedAnswer) -> dict[str, Any]:
+    def _answer_data(self, question: str, answer: QueuedAnswer) -> dict[str, Any]:
         snapshot = self.snapshot
-        names = _names_on(snapshot.roster, answer.submission, self.ordinary_words)
+        names = _names_of_owners(snapshot.roster, answer.submission, self.ordinary_words)
         thread = snapshot.edits.of_answer(question, answer.submission)
         standing = standing_marks(
             snapshot, snapshot.edits, self.comments, (question, answer.submission)
@@ -105,13 +107,12 @@ class MarkingPages:
 
         earlier = []
         if answer.is_in_doubt:
-            for digest in sorted(
-                {e.answer for e in (*standing, *thread.conflicts)} - {answer.digest}
-            ):
+            marked_digests = {edit.answer for edit in (*standing, *thread.conflicts)}
+            for digest in sorted(marked_digests - {answer.digest}):
                 if text := self.course.database.answer_texts.get(self.lesson, digest):
                     earlier.append(typeset.block(names.masked(text)))
         return {
-            **_thread(answer.token, thread, masked(standing), masked(thread.conflicts)),
+            **_thread_data(answer.token, thread, masked(standing), masked(thread.conflicts)),
             "digest": answer.digest,
             "html": typeset.passage(passage),
             "typed": passage.text,
@@ -120,9 +121,10 @@ class MarkingPages:
         }
 
 
-def _thread(
+def _thread_data(
     subject: str, known: Thread, standing: list[Edit], conflicts: list[Edit]
 ) -> dict[str, Any]:
+    """Return the edits of one answer or item as the script reads them. `rivals` are conflicts."""
     return {
         "subject": subject,
         "known": list(known),
@@ -132,6 +134,7 @@ def _thread(
 
 
 def _split_by_pictures(share: list[Question]) -> Iterator[list[Question]]:
+    """Yield a marker's share in parts, each with about MAX_PICTURES_MB of pictures at most."""
     answers = [(question.name, answer) for question in share for answer in question.answers]
     sizes = itertools.accumulate(sum(map(len, answer.passage.pictures)) for _, answer in answers)
     page_of = {
@@ -146,12 +149,15 @@ def _split_by_pictures(share: list[Question]) -> Iterator[list[Question]]:
         yield part
 
 
-def _names_on(roster: Roster, submission: str, ordinary_words: set[str]) -> Names:
+def _names_of_owners(roster: Roster, submission: str, ordinary_words: set[str]) -> Names:
     return Names(roster, {submission, *roster.members.get(submission, [])}, ordinary_words)
 
 
 def with_names_restored(course: OpenCourse, snapshot: Snapshot, edits: list[Edit]) -> list[Edit]:
-    """A comment that a marker did not write afresh comes back masked. Put the names in again."""
+    """Return the edits with the students' names back in their comments.
+
+    A marker's page masks names, so a comment that was not written afresh comes back masked.
+    """
     if not any(MASK in edit.text for edit in edits):
         return edits
     ordinary_words = words_of_lesson(course, snapshot.lesson.name)
@@ -160,7 +166,7 @@ def with_names_restored(course: OpenCourse, snapshot: Snapshot, edits: list[Edit
     def restored(edit: Edit) -> Edit:
         if edit.is_item or MASK not in edit.text:
             return edit
-        names = _names_on(snapshot.roster, edit.subject, ordinary_words)
+        names = _names_of_owners(snapshot.roster, edit.subject, ordinary_words)
         texts = [one.text for one in snapshot.edits.of_answer(edit.question, edit.subject).values()]
         texts.append(comment_on(comments, edit.subject, edit.question))
         originals = {names.masked(text): text for text in texts if names.are_in(text)}

@@ -19,7 +19,7 @@ MAX_WORDS = 8
 
 
 def _plain_words(text: str) -> list[str]:
-    """People leave the accents out of their own names."""
+    """Return a text's words without accents, since people leave those out of their own names."""
     if text.isascii():
         return words(text)
     return words(ACCENT.sub("", unicodedata.normalize("NFKD", text)).casefold().translate(LETTERS))
@@ -31,7 +31,10 @@ def _plain_word(word: str) -> str:
 
 
 def words_of_lesson(course: Course, lesson: str) -> set[str]:
-    """Return the words that are never masked: a student called Max cannot hide that one."""
+    """Return the words in a lesson, which are never masked.
+
+    Otherwise a student called Max would have "max" masked in their answer.
+    """
     paths = course.folder("release", ".", lesson).glob("*.ipynb")
     texts = [path.read_text("utf-8", "replace") for path in paths]
     return {*words(" ".join(texts).replace("\\n", " ")), "adam"}
@@ -56,45 +59,62 @@ class Names:
     def __init__(self, roster: Roster, students: Iterable[str], ordinary: set[str]):
         texts = {text for student in students for text in _names_and_ids(roster, student) if text}
         phrases = {tuple(_plain_words(text)) for text in texts}
-        self._phrases = {phrase for phrase in phrases if _is_telling(phrase, ordinary)}
+        self._phrases = {phrase for phrase in phrases if _is_distinctive(phrase, ordinary)}
         self._starts = {phrase[0] for phrase in self._phrases}
         self._unspaced = [p[0] for p in self._phrases if len(p) == 1 and WITHOUT_SPACES.match(p[0])]
 
     def masked(self, text: str) -> str:
+        """Return a text with "[name]" in place of each of these names and ids."""
         found = list(WORD.finditer(text))
         folded, pieces, done = [_plain_word(word[0]) for word in found], [], 0
         for index, word in enumerate(found):
-            if word.start() >= done and (length := self._length(folded[index : index + MAX_WORDS])):
+            if word.start() < done:  # it is part of the name that was just masked
+                continue
+            if length := self._words_in_name_at_start(folded[index : index + MAX_WORDS]):
                 pieces += [text[done : word.start()], MASK]
                 done = found[index + length - 1].end()
         text = "".join([*pieces, text[done:]])
-        for name in (
-            sorted(self._unspaced, key=len, reverse=True) if WITHOUT_SPACES.search(text) else ()
-        ):
-            text = text.replace(name, MASK)
+        if WITHOUT_SPACES.search(text):
+            for name in sorted(self._unspaced, key=len, reverse=True):
+                text = text.replace(name, MASK)
         return text
 
     def restored(self, text: str, original: str) -> str:
-        """Put back, in order, what was masked in the text that this one was made from."""
+        """Return a text with each "[name]" replaced, in order, by the names in `original`."""
         hidden, rest = [], original
         for piece in self.masked(original).split(MASK):
-            name, _, rest = rest.partition(piece) if piece else ("", "", rest)
-            if name:
-                hidden.append(name)
-        names = iter([*hidden, *filter(None, [rest])])
+            if piece:
+                name, _, rest = rest.partition(piece)
+                if name:
+                    hidden.append(name)
+        if rest:  # the original ends with a name
+            hidden.append(rest)
+        names = iter(hidden)
         return re.sub(re.escape(MASK), lambda _: next(names, "you"), text)
 
-    def _length(self, run: list[str]) -> int:
-        """Of the longest name that these words begin with."""
-        lengths = range(len(run), 0, -1) if run[0] in self._starts else ()
-        return next((n for n in lengths if tuple(run[:n]) in self._phrases), 0)
+    def _words_in_name_at_start(self, run: list[str]) -> int:
+        """Return the number of words in the longest name that these words begin with, or 0."""
+        if run[0] in self._starts:
+            for length in range(len(run), 0, -1):
+                if tuple(run[:length]) in self._phrases:
+                    return length
+        return 0
 
     def are_in(self, text: str) -> bool:
+        """Whether a text has any of these names or ids, even inside a camelCase word."""
         return any(self.masked(form) != form for form in {text, CAMEL_JOINT.sub(" ", text)})
 
 
-def _is_telling(phrase: tuple[str, ...], ordinary: set[str]) -> bool:
-    """A short number is more likely a figure in the answer."""
+def _is_distinctive(phrase: tuple[str, ...], ordinary: set[str]) -> bool:
+    """Whether a name or id is long and unusual enough to mask.
+
+    A short number, for example, is more likely a figure in the answer.
+    """
     text = "".join(phrase)
-    shortest = 4 if text.isdigit() else 2 if WITHOUT_SPACES.match(text) else 3
+    if text.isdigit():
+        shortest = 4
+    elif WITHOUT_SPACES.match(text):
+        shortest = 2
+    else:
+        shortest = 3
     return len(text) >= shortest and (len(phrase) > 1 or text not in ordinary)

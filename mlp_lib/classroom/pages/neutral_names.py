@@ -40,7 +40,7 @@ LIBRARY_KEYWORDS = {*OTHER_KEYWORDS, *OTHER_KEYWORDS.values(), "out", "dtype", "
 
 @functools.cache
 def library_attributes() -> frozenset[str]:
-    """The functions and methods of the usual libraries, and PyTorch's words for some of them."""
+    """Return the usual libraries' functions and methods, and PyTorch's words for some."""
     from mxnet import autograd, gluon, nd  # slow, and most commands do without it
 
     owners = [
@@ -55,7 +55,7 @@ def library_attributes() -> frozenset[str]:
 
 
 def names_bound_by(tree: ast.AST) -> set[str]:
-    """The variables and parameters that some code sets, and the names that it imports."""
+    """Return the variables and parameters that some code sets, and the names that it imports."""
     names = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
@@ -74,11 +74,11 @@ class NeutralNames:
         self.given = given
         self.stems: dict[str, str] = {}  # of the names that the answer defines: "var", "helper"…
         self.kept_variables: set[str] = set()  # what the answer imports from libraries
-        self.kept_attributes: set[str] = set()  # those, and keywords, that it uses on libraries
+        self.kept_attributes: set[str] = set()  # attributes and keywords that it uses on libraries
         self._new_names: dict[str, str] = {}
 
     def variable(self, name: str) -> str:
-        """What to show for a name that stands alone."""
+        """Return what to show for a name that stands alone."""
         if name in self.given or name in PYTHON_NAMES or name in LIBRARIES:
             return name
         if name in self.kept_variables:
@@ -88,7 +88,7 @@ class NeutralNames:
         return self._new_name(name, "var")
 
     def attribute(self, name: str) -> str:
-        """What to show for a name after a dot."""
+        """Return what to show for a name after a dot."""
         if name in self.given or name in library_attributes():
             return name
         return self._new_name(name, "attr")
@@ -167,7 +167,10 @@ class Renamer(ast.NodeTransformer):
                 self.names.kept_variables.add(bound)
 
     def _note_members(self, node: ast.ClassDef) -> None:
-        """A method called `mean` stays after a dot, so it must stay in its `def` too."""
+        """Keep the names of a class's members that are also a library's attributes.
+
+        A method called `mean` stays after a dot, so it must stay in its `def` too.
+        """
         members = set()
         for statement in node.body:
             if isinstance(statement, ast.FunctionDef):
@@ -187,7 +190,7 @@ class Renamer(ast.NodeTransformer):
         return node
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        # Even if the library lacks it: that may be the very mistake.
+        # An attribute of a library stays even if the library lacks it: that may be the mistake.
         is_library = self._is_library(node) and isinstance(node.ctx, ast.Load)
         self.generic_visit(node)
         if is_library:

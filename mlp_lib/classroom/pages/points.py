@@ -12,6 +12,8 @@ from ..text import two_decimals
 
 @dataclass(frozen=True)
 class PointsLine:
+    """One line in a table of points."""
+
     label: str
     points: float
     out_of: float | None = None
@@ -51,7 +53,8 @@ def cell_points(snapshot: Snapshot, grade: FinalGrade) -> dict[str, CellPoints]:
         rubric = []
         if mark and edit and manual is not None:
             rubric = _rubric_lines(snapshot.edits, edit, mark.maximum, manual)
-        auto, extra = score.auto if score else None, mark.extra if mark else None
+        auto = score.auto if score else None
+        extra = mark.extra if mark else None
         explained[cell] = CellPoints(
             snapshot.lesson.maxima[cell], points, auto, manual, extra, rubric
         )
@@ -72,11 +75,11 @@ def sections_of(
             sections.append(Section(cell, answers, explained.points, _cell_lines(cell, explained)))
             answers = []
     sections += [Section(cell, [cell], None, []) for cell in answers]
-    homes = {
+    section_of_cell = {
         cell.name: section for section in sections for cell in (*section.answers, section.cell)
     }
     for name, text in comments.items():
-        home = homes.get(name) or homes.get(f"{name}-check") or sections[-1]
+        home = section_of_cell.get(name) or section_of_cell.get(f"{name}-check") or sections[-1]
         home.comments.append(text)
     return sections
 
@@ -96,20 +99,21 @@ def total_lines(grade: FinalGrade, sections: list[Section]) -> list[PointsLine]:
     if grade.penalty:
         label = f"Late: {two_decimals(100 * grade.lateness.share)}% of {two_decimals(grade.earned)}"
         lines.append(PointsLine(label, -grade.penalty_as_shown))
-    return [replace(line, points=_shown(line.points)) for line in lines]
+    return [replace(line, points=_rounded(line.points)) for line in lines]
 
 
-def _shown(points: float) -> float:
+def _rounded(points: float) -> float:
     return float(two_decimals(points))
 
 
 def _remainder(lines: list[PointsLine], label: str, total: float) -> list[PointsLine]:
     """Return the line, if any is needed, that brings these to the total."""
-    rest = _shown(_shown(total) - sum(_shown(line.points) for line in lines))
+    rest = _rounded(_rounded(total) - sum(_rounded(line.points) for line in lines))
     return [PointsLine(label, rest)] if rest else []
 
 
 def _cell_lines(cell: GradedCell, explained: CellPoints) -> list[PointsLine]:
+    """Return the lines that add up to one cell's points."""
     if explained.points is None:
         return []
     if explained.rubric:
@@ -126,6 +130,7 @@ def _cell_lines(cell: GradedCell, explained: CellPoints) -> list[PointsLine]:
 
 
 def _automatic_lines(cell: GradedCell, auto: float) -> list[PointsLine]:
+    """Return the lines that add up to a cell's automatic score."""
     if cell.is_answer:
         return [PointsLine("No answer was found", auto, cell.points)]
     verdict = cell.verdicts[0] if len(cell.verdicts) == 1 else None
@@ -141,7 +146,10 @@ def _automatic_lines(cell: GradedCell, auto: float) -> list[PointsLine]:
 
 
 def _rubric_lines(edits: Edits, edit: Edit, maximum: float, manual: float) -> list[PointsLine]:
-    """An item that was added for other answers is left out, unless this one has it too."""
+    """Return the lines that lead from the ticked rubric items to a manual mark.
+
+    An item that was added for other answers is left out, unless this one has it too.
+    """
     required = edits.required_items(edit.question)
     lines = []
     for name, item in edits.rubric(edit.question).items():

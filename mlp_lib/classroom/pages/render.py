@@ -36,8 +36,10 @@ def _environment() -> Environment:
 
 
 def render(template: str, **values: Any) -> str:
+    """Return a template in templates/, filled with these values."""
     return _environment().get_template(template).render(**values)
 
 
 def encoded(page: str) -> bytes:
+    """Return a page in UTF-8, with "?" for any character that cannot be encoded."""
     return page.encode(errors="replace")

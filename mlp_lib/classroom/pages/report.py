@@ -35,8 +35,8 @@ class Cause:
     count: int = 0
     lost: float = 0
     seen: list[tuple[str, Finding]] = field(default_factory=list)  # each with the answer's code
-    code: str = ""  # of the example, as is the next
-    finding: Finding | None = None
+    code: str = ""  # of the example that is shown
+    finding: Finding | None = None  # about that example
 
     def choose_example(self, names: Names, given: Set[str]) -> None:
         """Take the shortest answer that gives nobody away."""
@@ -53,6 +53,8 @@ class Cause:
 
 @dataclass
 class ExerciseTally:
+    """How the class did on one exercise or question."""
+
     name: str
     worth: float
     scores: list[float] = field(default_factory=list)
@@ -76,6 +78,7 @@ class ExerciseTally:
 
 
 def report_page(course: OpenCourse, snapshot: Snapshot, grades: list[FinalGrade]) -> str:
+    """Return the HTML of a lesson's report."""
     lesson = snapshot.lesson
     counted = [grade for grade in grades if grade.has_points and grade.has_results]
     exercises: dict[str, ExerciseTally] = {}
@@ -84,9 +87,9 @@ def report_page(course: OpenCourse, snapshot: Snapshot, grades: list[FinalGrade]
         _add_student(exercises, snapshot, grade, cells)
     roster = snapshot.roster
     names = Names(roster, {*roster.people, *roster.students}, words_of_lesson(course, lesson.name))
-    given = set[str]().union(
-        *map(given_names, course.notebooks("release", lesson.name, lesson.notebooks))
-    )
+    given: set[str] = set()
+    for released in course.notebooks("release", lesson.name, lesson.notebooks):
+        given |= given_names(released)
     for exercise in exercises.values():
         for cause in exercise.causes.values():
             if cause.is_item:
@@ -126,6 +129,7 @@ def _add_student(
     grade: FinalGrade,
     cells: list[GradedCell],
 ) -> None:
+    """Add one student's scores, and the causes of their lost points, to the tallies."""
     answers = {cell.name: cell.answer.text for cell in cells if cell.answer}
     for cell in cells:
         if cell.points is None:
@@ -139,10 +143,10 @@ def _add_student(
         exercise.scores.append(score)
         if score < exercise.worth and outcome != "not started":
             missed = _missed_items(snapshot, grade.submission, cell.name)
-            _share_out(exercise, exercise.worth - score, cell, answers, missed)
+            _attribute_lost_points(exercise, exercise.worth - score, cell, answers, missed)
 
 
-def _share_out(
+def _attribute_lost_points(
     exercise: ExerciseTally,
     lost: float,
     cell: GradedCell,
@@ -161,9 +165,8 @@ def _share_out(
         text = RAISED if finding.raised else UNNAMED
         if finding.mistake:
             text = f"The mistake “{finding.mistake.replace('-', ' ')}”."
-        exercise.charge(finding.mistake, Cause(text), lost / len(found)).seen.append(
-            (code, finding)
-        )
+        cause = exercise.charge(finding.mistake, Cause(text), lost / len(found))
+        cause.seen.append((code, finding))
     for text, points in missed.items():
         exercise.charge(text, Cause(text, is_item=True), lost * points / sum(missed.values()))
     if not found and not missed:

@@ -1,4 +1,4 @@
-"""The instructor's own page for the term."""
+"""The term report: the instructor's own page of grades, holds, mistakes and similar submissions."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -24,9 +24,11 @@ class RecurringMistake:
 
     @property
     def repeaters(self) -> list[str]:
+        """The students who made it in more than one lesson."""
         return sorted(who for who, lessons in self.lessons.items() if len(lessons) > 1)
 
     def count_in(self, lesson: str) -> int:
+        """Return how many students made it in one lesson."""
         return sum(lesson in lessons for lessons in self.lessons.values())
 
 
@@ -38,6 +40,7 @@ def why_waiting(term: Term, result: LessonResult) -> str:
 
 
 def term_page(course: OpenCourse, term: Term) -> str:
+    """Return the HTML of the term report."""
     mistakes: dict[str, RecurringMistake] = defaultdict(RecurringMistake)
     # Who got each output of a hidden test, by lesson and cell.
     hidden: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
@@ -45,7 +48,7 @@ def term_page(course: OpenCourse, term: Term) -> str:
     for lesson, snapshot in term.snapshots.items():
         compared = {}
         for submission, grades in _graded_submissions(term.grades[lesson]).items():
-            names = list(map(_called, grades))
+            names = list(map(_name_and_id, grades))
             cells = course.database.graded_cells.get(lesson, submission) or []
             verdicts = [verdict for cell in cells for verdict in cell.verdicts]
             _count_mistakes(mistakes, lesson, verdicts, names)
@@ -63,7 +66,7 @@ def term_page(course: OpenCourse, term: Term) -> str:
     return render(
         "term.html",
         term=term,
-        called=_called,
+        called=_name_and_id,
         why_waiting=why_waiting,
         holds_of=lambda grade: explain_holds(term.snapshots[grade.lesson], grade),
         waiting=[result for student in term.students for result in student.waiting],
@@ -83,7 +86,7 @@ def _graded_submissions(grades: list[FinalGrade]) -> dict[str, list[FinalGrade]]
     return members
 
 
-def _called(grade: FinalGrade) -> str:
+def _name_and_id(grade: FinalGrade) -> str:
     return f"{grade.person.name} ({grade.student})" if grade.person.name else grade.student
 
 
@@ -92,7 +95,7 @@ def _for_comparing(
 ) -> ComparedSubmission:
     own_cells = course.database.own_cells.get(snapshot.lesson.name, members[0].submission) or []
     return ComparedSubmission(
-        name=", ".join(map(_called, members)),
+        name=", ".join(map(_name_and_id, members)),
         own_cells=[vars(cell) for cell in own_cells],
         wrong_answers={verdict.exercise for verdict in verdicts if verdict.state == "wrong"},
         groups={snapshot.roster.group_of(member.student) for member in members} - {""},

@@ -1,4 +1,4 @@
-"""Markdown and TeX as HTML and MathML, which need no script, font file or other address."""
+"""Turn Markdown and TeX into HTML and MathML that need no script, font file or other address."""
 
 import functools
 import html
@@ -23,7 +23,8 @@ from ...grading.in_nbgrader.graded_cells import Passage
 
 MAX_TEXT = 20_000  # a longer text or formula is shown as it was typed
 MAX_FORMULA = 2_000
-# These could load, link or hide something, or grow without end.
+# TeX commands that could load, link or hide something, or grow without end. A formula that has one
+# is shown as it was typed.
 AS_TYPED = re.compile(
     r"\\([egx]?def|let|(re)?new\w+|Declare\w+|href|url|require|style|class|cssId|unicode|html\w+"
     r"|includegraphics|[hv]?phantom|\w*colou?r\w*|[bx]?cancel\w*)(?![a-zA-Z])"
@@ -35,6 +36,7 @@ OPERATOR = re.compile(r"(?<=[\w)\]])\*{1,2}(?=[\w(\[]|-\d)|__[a-z]+__", re.ASCII
 PLAIN_TAG = re.compile(r"</?(b|i|u|em|strong|sub|sup|br|code) ?/?>", re.IGNORECASE)
 CODE = Markup('<pre class="code">{}</pre>')
 WORD = re.compile(r"[^\W_]+")
+# Markdown with letters or digits that are rightly not shown: list numbers, fences, links and tags.
 SYNTAX = re.compile(
     r"(?m)^[ >*+-]{0,20}\d{1,9}[.)]|^ {0,9}(```|~~~).*|\]\([^()\n]*\)|&#?\w+;|</?\w+ ?/?>"
 )
@@ -63,6 +65,7 @@ _CLEANER = nh3.Cleaner(
 
 @functools.lru_cache(maxsize=4096)
 def _formula(tex: str, is_block: bool) -> str:
+    """Return TeX as MathML, or as it was typed if it is unsafe or cannot be converted."""
     as_typed = f"<code>{escape(tex)}</code>"
     if len(tex) > MAX_FORMULA or AS_TYPED.search(tex):
         return as_typed
@@ -117,8 +120,8 @@ def _keep_operators(state: StateInline, is_silent: bool) -> bool:
     return True
 
 
-def _markdown() -> MarkdownIt:
-    """HTML but for the plainest tags, and every address, stay as they were typed."""
+def _markdown_parser() -> MarkdownIt:
+    """Return a parser that leaves links, and all but the plainest HTML tags, as they were typed."""
 
     def rule(show: Any) -> Any:
         def render(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
@@ -146,35 +149,46 @@ def _markdown() -> MarkdownIt:
     return parser
 
 
-_MARKDOWN, _WITHOUT_TABLES = _markdown(), _markdown().disable("table")
+_MARKDOWN, _WITHOUT_TABLES = _markdown_parser(), _markdown_parser().disable("table")
 
 
 def _with_dollars(text: str) -> str:
-    r"""Jupyter takes \\( and \\[ too, and students who have used LaTeX type one backslash."""
+    r"""Return a text with dollar signs around the formulas that LaTeX's brackets enclose.
+
+    Jupyter takes \\( and \\[ too, and students who have used LaTeX type one backslash.
+    """
     text = re.sub(r"\\\\?\(([^$\n]{1,300}?)\\\\?\)", r"$\1$", text)
     return re.sub(r"(?<!\S)\\\\?\[([^$]{1,600}?)\\\\?\]", r"$$\1$$", text)
 
 
 @functools.lru_cache(maxsize=64)  # a question is on every student's page
 def block(text: str) -> Markup:
+    """Return Markdown as safe HTML, or as it was typed if it is too long or would lose words."""
     text = printable(text)
-    for parser in (_MARKDOWN, _WITHOUT_TABLES) if len(text) <= MAX_TEXT else ():
-        if _has_all_words(page := _CLEANER.clean(parser.render(_with_dollars(text))), text):
-            return Markup(page)
+    if len(text) <= MAX_TEXT:
+        for parser in (_MARKDOWN, _WITHOUT_TABLES):
+            page = _CLEANER.clean(parser.render(_with_dollars(text)))
+            if _has_all_words(page, text):
+                return Markup(page)
     return Markup("<pre>{}</pre>").format(text)
 
 
 def _has_all_words(page: str, text: str) -> bool:
-    """Markdown drops what is past a table's last column, or nested too deep."""
+    """Whether the HTML still has every word of the text that it was made from.
+
+    Markdown drops what is past a table's last column, or nested too deep.
+    """
     return not Counter(WORD.findall(SYNTAX.sub(" ", text))) - Counter(WORD.findall(page))
 
 
 @functools.lru_cache(maxsize=256)
 def inline(text: str) -> Markup:
+    """Return one line of Markdown as safe HTML, with no paragraph around it."""
     return Markup(_CLEANER.clean(_MARKDOWN.renderInline(_with_dollars(printable(text)))))
 
 
 def passage(shown: Passage) -> Markup:
+    """Return a question or an answer as safe HTML: its text or code, and then its pictures."""
     text = CODE.format(shown.text) if shown.is_code else block(shown.text)
     pictures = filter(PICTURE.fullmatch, shown.pictures)
     return text + Markup().join(map(Markup('<img src="{}" alt="A picture">').format, pictures))

@@ -1,1 +1,4 @@
-"""Every change to nbgrader itself. `install.PATCHES` lists them, and they are why it is pinned."""
+"""Every change to nbgrader itself. install.py lists them, and they are why it is pinned.
+
+"Stock" means nbgrader's own, unchanged code.
+"""

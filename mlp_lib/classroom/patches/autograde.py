@@ -2,6 +2,7 @@
 
 import fnmatch
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nbgrader.converters import Autograde
 
@@ -17,14 +18,20 @@ from ..course import Course
 from ..database.open_course import OpenCourse
 from ..opening import open_course
 
+if TYPE_CHECKING:
+    from ..actions.regrading import Regrade
+
 
 class CourseAutograde(Autograde):
+    """`nbgrader autograde`, with the course's grader and its sandbox."""
+
     def start(self) -> None:
         with reported_by(self.log):
             if waiting := self._grade_lessons(self._settings()):
                 raise CourseError(f"Needing attention, for the reasons above: {waiting}.")
 
     def _settings(self) -> Grader:
+        """Return the grader's settings, or raise CourseError if they cannot be used."""
         settings = Grader(parent=self)
         if settings.seed < 0:
             raise CourseError(CONFIG_FAILED)
@@ -35,22 +42,24 @@ class CourseAutograde(Autograde):
         return settings
 
     def _grade_lessons(self, settings: Grader) -> int:
+        """Grade each selected lesson, and return how many submissions need attention."""
         directory = self.coursedir
-        own_exercises.use(Path(directory.root))  # Formgrader runs for days, and they may be edited
+        own_exercises.use(Path(directory.root))  # reload them: Formgrader can run for days
         mode: Mode = "landlock" if settings.confine else "unconfined"
         with (
             open_course(Course(directory), self.log.warning) as course,
             # Started first, so that it loads MXNet while this process does.
-            Sandbox(settings.workers, settings.limits, mode, self._secrets()) as sandbox,
+            Sandbox(settings.workers, settings.limits, mode, self._paths_to_hide()) as sandbox,
         ):
             lessons = lessons_matching(course.gradebook, directory.assignment_id)
             handed_in = [n for n in lessons if student_folders(directory, "submitted", n)]
             if not handed_in:
                 where = self._format_source(directory.assignment_id, directory.student_id)
                 raise CourseError(f"Nothing has been handed in: there is no {where}.")
-            return sum(self._grade(name, settings, course, sandbox) for name in handed_in)
+            return sum(self._grade_lesson(name, settings, course, sandbox) for name in handed_in)
 
-    def _secrets(self) -> list[Path]:
+    def _paths_to_hide(self) -> list[Path]:
+        """Return the paths that students' code must not be able to read."""
         steps = ("source", "submitted", "autograded", "feedback")
         root = Path(self.coursedir.root)
         return [
@@ -60,7 +69,10 @@ class CourseAutograde(Autograde):
             *(root / getattr(self.coursedir, f"{step}_directory") for step in steps),
         ]
 
-    def _grade(self, name: str, settings: Grader, course: OpenCourse, sandbox: Sandbox) -> int:
+    def _grade_lesson(
+        self, name: str, settings: Grader, course: OpenCourse, sandbox: Sandbox
+    ) -> int:
+        """Grade the submissions that need it, and return how many need attention."""
         # Not at the top: every nbgrader command imports this file, and these import MXNet.
         from ...grading.in_nbgrader.class_run import ClassRun
         from ...grading.in_nbgrader.gradebook import LessonGradebook
@@ -94,13 +106,18 @@ class CourseAutograde(Autograde):
                 require_sound_exercises(lesson, name, self.coursedir, sandbox)
             self.notebooks = [str(p) for f in due.values() for p in sorted(f.glob("*.ipynb"))]
             self.run_pre_convert_hook()
-        regrade.begin(due)
-        for submission in due if is_stock else ():  # stock writes to the gradebook itself
-            regrade.retire_old_result(submission)
-        for done, graded in enumerate(run.grade_all(due), 1):
-            self.log.info("[%d/%d] %s: %s", done, len(due), graded.submission, regrade.save(graded))
+        self._grade_and_save(regrade, due, is_stock)
         summary = regrade.finish(folders)
         if runs_confined:
             self.run_post_convert_hook()
         self.log.info("%s", summary)
         return summary.needing_attention
+
+    def _grade_and_save(self, regrade: "Regrade", due: dict[str, Path], is_stock: bool) -> None:
+        """Grade these folders, and store and log each result as it comes."""
+        regrade.begin(due)
+        if is_stock:  # stock nbgrader writes to the gradebook itself
+            for submission in due:
+                regrade.retire_old_result(submission)
+        for done, graded in enumerate(regrade.run.grade_all(due), 1):
+            self.log.info("[%d/%d] %s: %s", done, len(due), graded.submission, regrade.save(graded))

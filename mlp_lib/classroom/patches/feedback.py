@@ -37,14 +37,15 @@ class CourseFeedback(GenerateFeedback):
                 raise CourseError("No feedback was written. Run `nbgrader autograde` first.")
 
     def _write_pages(self, course: OpenCourse, name: str) -> int:
-        """Return the number of pages for students who are not absent."""
+        """Write a lesson's pages, and return how many are for students who are not absent."""
         from ..pages.feedback import FeedbackWriter  # few commands need it
 
         lesson = publish(course, name)
         _warn_of_open_deadlines(self, lesson)
         writer, mode = FeedbackWriter(course, lesson.snapshot), int(str(self.permissions), 8)
         written = []
-        for grade in filter(self._is_selected, lesson.grades if is_begun(lesson.grades) else []):
+        grades = lesson.grades if is_begun(lesson.grades) else []
+        for grade in filter(self._is_selected, grades):
             if grade.state == "not autograded":
                 self.log.warning("No feedback for %s: %s", grade.student, remark_on(grade))
             else:
@@ -81,7 +82,10 @@ class ReleaseFeedback(ExchangeReleaseFeedback):
                 super().copy_files()
 
     def _not_from_exchange(self) -> list[str]:
-        """Stock stops with a traceback at the first of these."""
+        """Return the students whose work did not come by the exchange, and warn of them.
+
+        nbgrader would stop with a traceback at the first of these.
+        """
         folders = student_folders(self.coursedir, "feedback", self.coursedir.assignment_id)
         students = [
             student

@@ -1,4 +1,7 @@
-"""What is entered in Formgrader goes on record at once, and replaces only what was seen."""
+"""Replacements for Formgrader's request handlers.
+
+What a marker enters goes on record at once, and replaces only what their page had shown.
+"""
 
 import contextlib
 import json
@@ -30,8 +33,8 @@ CHANGED = (
     "Yours was not saved. Since you opened this page, someone else has changed {} to: {}\n\n"
     "Reload the page to see theirs. You can then replace it."
 )
-ENTERED = {Grade: ("manual_score", "extra_credit"), Comment: ("manual_comment",)}
-_stock_to_dict = {table: table.to_dict for table in ENTERED}
+MANUAL_COLUMNS = {Grade: ("manual_score", "extra_credit"), Comment: ("manual_comment",)}
+_stock_to_dict = {table: table.to_dict for table in MANUAL_COLUMNS}
 _stock_put = {Grade: apihandlers.GradeHandler.put, Comment: apihandlers.CommentHandler.put}
 _stock_put_assignment = apihandlers.AssignmentHandler.put
 _stock_get_submission = handlers.SubmissionHandler.get
@@ -40,17 +43,20 @@ _last_written: dict[str, tuple[str, list[Any]]] = {}  # by row: the page, and wh
 
 
 def to_dict(row: Grade | Comment) -> dict[str, Any]:
-    """A page sends back all that it was given, so `seen` says what its marker had before them."""
-    return _stock_to_dict[type(row)](row) | {"seen": _entered(row)}
+    """Return a row as Formgrader's page gets it, with its present values again under `seen`.
+
+    A page sends back all that it was given, so `seen` says what its marker was looking at.
+    """
+    return _stock_to_dict[type(row)](row) | {"seen": _manual_values(row)}
 
 
-def _entered(row: Grade | Comment) -> list[Any]:
-    return [getattr(row, name) for name in ENTERED[type(row)]]
+def _manual_values(row: Grade | Comment) -> list[Any]:
+    return [getattr(row, name) for name in MANUAL_COLUMNS[type(row)]]
 
 
 @contextlib.contextmanager
 def _showing_refusals(handler: base.BaseApiHandler) -> Iterator[None]:
-    """formgrader.js shows the message in a dialog."""
+    """Turn a CourseError into a response whose message formgrader.js shows in a dialog."""
     try:
         with database_errors():
             yield
@@ -63,6 +69,7 @@ def _showing_refusals(handler: base.BaseApiHandler) -> Iterator[None]:
 @base.check_xsrf
 @base.check_notebook_dir
 def put_grade(handler: apihandlers.GradeHandler, grade_id: str) -> None:
+    """Handle a request to save a cell's score and extra credit."""
     with _showing_refusals(handler):
         _save(handler, Grade, grade_id)
 
@@ -71,11 +78,13 @@ def put_grade(handler: apihandlers.GradeHandler, grade_id: str) -> None:
 @base.check_xsrf
 @base.check_notebook_dir
 def put_comment(handler: apihandlers.CommentHandler, comment_id: str) -> None:
+    """Handle a request to save the comment on a cell."""
     with _showing_refusals(handler):
         _save(handler, Comment, comment_id)
 
 
 def _save(handler: base.BaseApiHandler, table: type, row_id: str) -> None:
+    """Save a Grade or a Comment, unless someone else has changed it since the page was opened."""
     sent, page = handler.get_json_body(), handler.request.headers.get("X-Page", "")
     with open_course(Course(handler.coursedir), say=None) as course:
         row = course.gradebook.db.get(table, row_id)
@@ -83,14 +92,12 @@ def _save(handler: base.BaseApiHandler, table: type, row_id: str) -> None:
             _stock_put[table](handler, row_id)
             return
         if table is Grade:
-            values: list[Any] = [_number(sent.get(name)) for name in ENTERED[Grade]]
+            values: list[Any] = [_parse_number(sent.get(name)) for name in MANUAL_COLUMNS[Grade]]
         else:
             values = [sent.get("manual_comment")]
-        present = _entered(row)
-        is_seen = sent.get("seen", present) == present or _last_written.get(row_id) == (
-            page,
-            present,
-        )
+        present = _manual_values(row)
+        is_from_this_page = _last_written.get(row_id) == (page, present)
+        is_seen = sent.get("seen", present) == present or is_from_this_page
         if not is_seen and values != present:
             theirs = next((value for value in present if value not in (None, "")), "nothing")
             raise CourseError(CHANGED.format(row.name, theirs))
@@ -103,7 +110,7 @@ def _save(handler: base.BaseApiHandler, table: type, row_id: str) -> None:
             _publish_when_free(
                 Course(handler.coursedir), row.assignment.name, row.assignment.student_id
             )
-        _last_written[row_id] = page, _entered(row)
+        _last_written[row_id] = page, _manual_values(row)
         handler.write(json.dumps(row.to_dict()))
 
 
@@ -120,7 +127,7 @@ def _publish_when_free(course: Course, lesson: str, submission: str) -> None:
     IOLoop.current().call_later(RETRY_SECONDS, try_now)
 
 
-def _number(typed: object) -> float | None:
+def _parse_number(typed: object) -> float | None:
     if typed in (None, ""):
         return None
     try:
@@ -133,7 +140,10 @@ def _number(typed: object) -> float | None:
 @base.check_xsrf
 @base.check_notebook_dir
 def get_submission(handler: handlers.SubmissionHandler, submission_id: str) -> None:
-    """What only a marker may see is added here, since autograded/ can be given to students."""
+    """Serve a submission's page, with the notes that only a marker may see.
+
+    They are added here, and not to the notebook, since autograded/ can be given to students.
+    """
     with open_course(Course(handler.coursedir), say=None) as course:
         entry = course.gradebook.db.get(SubmittedNotebook, submission_id)
         notes, view = "", None
@@ -154,6 +164,7 @@ def get_submission(handler: handlers.SubmissionHandler, submission_id: str) -> N
 @base.check_xsrf
 @base.check_notebook_dir
 def put_assignment(handler: apihandlers.AssignmentHandler, assignment_id: str) -> None:
+    """Handle a request to save an assignment, and bring its grades into line with its due date."""
     data = handler.get_json_body()
     due, zone = data.get("duedate_notimezone"), (data.get("duedate_timezone") or "UTC").strip()
     course, lesson = Course(handler.coursedir), assignment_id.strip()
@@ -161,14 +172,18 @@ def put_assignment(handler: apihandlers.AssignmentHandler, assignment_id: str) -
         if due:
             _set_due(course, lesson, due, zone)
         _stock_put_assignment(handler, assignment_id)
-        if not due:  # stock has cleared it
+        if not due:  # nbgrader's own handler has cleared the due date
             with open_course(course, say=None) as opened:
                 if lesson in opened.lessons():
                     publish(opened, lesson)
 
 
 def _set_due(course: Course, lesson: str, due: str, zone: str) -> None:
-    """A zone's name serves as the lesson's, if it has none. An offset says too little for that."""
+    """Set a lesson's due date from Formgrader's form.
+
+    If the lesson has no zone yet, a zone's name becomes its zone. An offset says too little for
+    that.
+    """
     try:
         found = parse_zone(zone)
     except ValueError:
@@ -187,7 +202,7 @@ def _set_due(course: Course, lesson: str, due: str, zone: str) -> None:
 
 
 def render(handler: base.BaseHandler, name: str, **values: Any) -> str:
-    """Add the script to the pages that list grades."""
+    """Render one of Formgrader's pages, and add formgrader.js to those that list grades."""
     page = _stock_render(handler, name, **values)
     return page + _script() if name.startswith(("manage_", "gradebook_")) else page
 

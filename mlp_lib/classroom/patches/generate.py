@@ -1,6 +1,6 @@
 """`nbgrader generate_assignment`, made safe to run after students have handed in.
 
-Stock deletes the released folder first, and then refuses any added or removed cell.
+nbgrader's own deletes the released folder first, and then refuses any added or removed cell.
 """
 
 import itertools
@@ -31,7 +31,10 @@ from ..release import GenerateLesson, refuse_brackets, remembering
 
 
 class SaveCells(preprocessors.SaveCells):
-    """Brings the gradebook's cells into line first, after which stock sees nothing to refuse."""
+    """nbgrader's SaveCells, which also checks the solution and allows cells to come and go.
+
+    It brings the gradebook's cells into line first, after which nbgrader sees nothing to refuse.
+    """
 
     def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
         from ..solution_checks import oddities, require_full_marks  # few commands need the grader
@@ -53,6 +56,7 @@ class SaveCells(preprocessors.SaveCells):
         super()._create_notebook(nb)
 
     def _reconcile(self, notebook: Any) -> None:
+        """Add and delete the gradebook's cells, and each submission's rows, to match the lesson."""
         kinds = [
             (GradeCell, notebook.grade_cells, self.new_grade_cells, [Grade]),
             (SolutionCell, notebook.solution_cells, self.new_solution_cells, [Comment]),
@@ -68,7 +72,8 @@ class SaveCells(preprocessors.SaveCells):
                         db.delete(row)
                 db.delete(cell)
             for name in new.keys() - {cell.name for cell in old}:
-                db.add(added := kind(name=name, notebook=notebook, **new[name]))
+                added = kind(name=name, notebook=notebook, **new[name])
+                db.add(added)
                 db.add_all(
                     table(cell=added, notebook=s) for table in tables for s in notebook.submissions
                 )
@@ -76,6 +81,7 @@ class SaveCells(preprocessors.SaveCells):
 
 
 def _refuse_to_lose(row: Grade | Comment, cell: str) -> None:
+    """Raise CourseError if a row that is about to be deleted holds a marker's work."""
     if isinstance(row, Grade):
         is_manual = row.manual_score is not None or row.extra_credit
     else:
@@ -88,20 +94,26 @@ def _refuse_to_lose(row: Grade | Comment, cell: str) -> None:
 
 
 class CourseGenerateAssignment(GenerateLesson):
+    """`nbgrader generate_assignment`, which replaces a released lesson only on success."""
+
     @default("preprocessors")
     def _with_our_save_cells(self) -> list[type]:
         stock = GenerateAssignment.preprocessors.default()
         return [SaveCells if step is preprocessors.SaveCells else step for step in stock]
 
     def init_destination(self, assignment_id: str, student_id: str) -> bool:
+        """Return whether to generate a lesson, and if so note its cells and totals as they are.
+
+        nbgrader calls this before each lesson.
+        """
         if (self._release / assignment_id).exists() and not self.force:
             self.log.info(
                 "%s is already released. Add --force to generate it again.", assignment_id
             )
             return False
-        self._before[assignment_id] = self._master_cells(assignment_id)
+        self._checksums_before[assignment_id] = self._cell_checksums(assignment_id)
         if assignment_id in self._course.lessons():
-            # This syncs the marks while they are still out of today's points.
+            # Publishing syncs the marks, before the new release can change their maxima.
             grades = by_submission(publish(self._course, assignment_id).grades)
             self._totals[assignment_id] = {s: g.so_far for s, g in grades.items() if g.has_points}
         self._course.gradebook.db.close()
@@ -115,13 +127,13 @@ class CourseGenerateAssignment(GenerateLesson):
             if path.parent.name not in Grader(config=self.config).leave_to_nbgrader:
                 require_python(read_notebook(path), path.stem, path.parent.name)
             super().convert_single_notebook(notebook_filename)
-        except CourseError as error:  # or stock would print it as a traceback
+        except CourseError as error:  # or nbgrader would print it as a traceback
             self._refusals.setdefault(path.parent.name, []).append(str(error))
 
     def start(self) -> None:
         """Generate into a new folder, and copy over the released one only what succeeded."""
         self._release = Path(self.coursedir.root) / self.coursedir.release_directory
-        self._before: dict[str, object] = {}
+        self._checksums_before: dict[str, object] = {}
         self._totals: dict[str, dict[str, float]] = {}
         self._refusals: dict[str, list[str]] = {}  # by lesson
         with (
@@ -135,28 +147,43 @@ class CourseGenerateAssignment(GenerateLesson):
                 with temp_attrs(self.coursedir, release_directory=staging):
                     super().start()
             finally:
-                for lesson in self._before:
+                for lesson in self._checksums_before:
                     self._release_lesson(lesson, Path(staging, lesson))
             if self._refusals:
                 raise CourseError(" ".join(itertools.chain(*self._refusals.values())))
 
     def _release_lesson(self, lesson: str, staged: Path) -> None:
-        changed = self._master_cells(lesson) != self._before[lesson]
-        is_whole = any(staged.glob("*.ipynb")) and lesson not in self._refusals
-        for name, data in self.withheld.get(lesson, {}).items() if is_whole else ():
-            target = self._release / lesson / name  # an earlier release may have put it there
-            if target.is_file() and target.read_bytes() == data:
-                target.unlink()
-        for path in filter(Path.is_file, staged.rglob("*") if is_whole else ()):
-            target, data = self._release / lesson / path.relative_to(staged), path.read_bytes()
-            data = remembering(data, target) if path.suffix == ".ipynb" else data
-            if not target.exists() or target.read_bytes() != data:
-                write_atomically(target, data, path.stat().st_mode)
+        """Release a lesson if it was generated in full, and bring its grades up to date."""
+        changed = self._cell_checksums(lesson) != self._checksums_before[lesson]
+        was_generated = any(staged.glob("*.ipynb")) and lesson not in self._refusals
+        if was_generated:
+            self._remove_withheld_files(lesson)
+            if self._copy_to_release(lesson, staged):
                 changed = True
         if lesson in self._totals:
             self._update_grades(lesson, changed)
 
+    def _remove_withheld_files(self, lesson: str) -> None:
+        """Remove the files that students must not get, if an earlier release put them there."""
+        for name, data in self.withheld.get(lesson, {}).items():
+            target = self._release / lesson / name
+            if target.is_file() and target.read_bytes() == data:
+                target.unlink()
+
+    def _copy_to_release(self, lesson: str, staged: Path) -> bool:
+        """Copy the generated files that differ from those released. Return whether any did."""
+        changed = False
+        for path in filter(Path.is_file, staged.rglob("*")):
+            target, data = self._release / lesson / path.relative_to(staged), path.read_bytes()
+            if path.suffix == ".ipynb":
+                data = remembering(data, target)
+            if not target.exists() or target.read_bytes() != data:
+                write_atomically(target, data, path.stat().st_mode)
+                changed = True
+        return changed
+
     def _update_grades(self, lesson: str, has_changed: bool) -> None:
+        """Mark the results for a regrade if the lesson has changed, and take in its rubric."""
         from ..actions.regrading import expire_results  # few commands need the grader
         from ..marking.merging import merge, rubric_warnings
 
@@ -171,8 +198,11 @@ class CourseGenerateAssignment(GenerateLesson):
         for line in [*news, *rubric_warnings(publish(course, lesson).snapshot)]:
             self.log.warning("%s", line)
 
-    def _master_cells(self, lesson: str) -> object:
-        """The checksums cover hidden tests and points."""
+    def _cell_checksums(self, lesson: str) -> object:
+        """Return the name and checksum of each cell.
+
+        The checksums cover hidden tests and points.
+        """
         with self._course.open_gradebook() as gradebook:
             notebooks = [n for a in gradebook.assignments if a.name == lesson for n in a.notebooks]
             return {(cell.name, cell.checksum) for n in notebooks for cell in n.source_cells}

@@ -15,7 +15,10 @@ FORMGRADER = "nbgrader.server_extensions.formgrader"
 
 
 def capture_log_without_traceback(converter: Any, *args: Any) -> dict[str, Any]:
-    """A refusal has said all in the log. Formgrader would add its traceback."""
+    """Run a converter as nbgrader's `capture_log` does, but drop the traceback of a refusal.
+
+    The log already says all there is to say.
+    """
     result = capture_log(converter, *args)
     if "NbGraderException: " in result.get("error", "") and "log" in result:
         del result["error"]
@@ -59,7 +62,10 @@ def server_patches() -> dict[str, Any]:
 
 
 def install_patches() -> None:
-    patches = PATCHES | server_patches() if FORMGRADER in sys.modules else PATCHES
+    """Apply the patches, with those for Formgrader's server if that has been imported."""
+    patches = dict(PATCHES)
+    if FORMGRADER in sys.modules:
+        patches |= server_patches()
     for target, replacement in patches.items():
         module, _, path = target.partition(":")
         owner: Any = importlib.import_module(module)

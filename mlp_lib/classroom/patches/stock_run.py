@@ -22,7 +22,10 @@ FAILED = "nbgrader could not grade it. Its reason is in the log, above."
 
 
 class StockRun:
-    """One submission at a time, since stock skips whatever has no newer timestamp."""
+    """Runs nbgrader's own Autograde, as a `GradingRun`.
+
+    It takes one submission at a time, since nbgrader skips whatever has no newer timestamp.
+    """
 
     rules = "stock nbgrader"
 

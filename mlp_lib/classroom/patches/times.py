@@ -1,4 +1,4 @@
-"""nbgrader's own reading of a time takes -0800 for seconds, and CET for UTC."""
+"""A replacement for nbgrader's `parse_utc`, which takes -0800 for seconds, and CET for UTC."""
 
 import re
 from datetime import UTC, datetime

@@ -18,7 +18,7 @@ class ComparedCell:
 
 
 def read_cells(paths: list[Path]) -> list[ComparedCell]:
-    """Read released notebooks, or solution notebooks."""
+    """Return the cells of these released notebooks, or solution notebooks."""
     return [
         ComparedCell(cell.source, cell.is_code, cell.grade_id if cell.is_answer else "")
         for path in paths

@@ -7,6 +7,8 @@ from .tokens import Run, SplitCell, split
 
 
 class HandedOut:
+    """The cells, lines and runs of tokens in the lesson as it was handed out."""
+
     def __init__(self, cells: Sequence[ComparedCell]):
         self.cells = cells
         self.answer_names = {cell.answer_name for cell in cells}
@@ -17,5 +19,8 @@ class HandedOut:
                 self.runs.update(tokens.runs())
 
     def split(self, cell: ComparedCell) -> SplitCell:
-        """Split any cell. The names of the lesson's answers stay, since nobody can rename them."""
+        """Split any cell into code and prose, keeping the names of the lesson's answers.
+
+        Nobody can rename those.
+        """
         return split(cell, self.answer_names)

@@ -1,4 +1,4 @@
-"""Where in a cell the shared runs stand, leaving out whatever was handed out."""
+"""Find where in a cell the shared runs are, leaving out whatever was handed out."""
 
 from collections.abc import Set
 
@@ -8,10 +8,10 @@ from .tokens import Run, Span, Tokens
 
 
 def shared_spans(cell: ComparedCell, runs: Set[Run], handed_out: HandedOut) -> list[Span]:
-    """The stretches of a cell's source that are in these runs, in order and apart.
+    """Return the stretches of a cell's source that are in these runs, in order and apart.
 
-    A run can reach across a docstring, or begin in the lesson's words and end in the student's.
-    So this goes token by token.
+    A run can reach across a docstring, or begin in the lesson's words and end in the student's. So
+    this goes token by token.
     """
     code, prose = handed_out.split(cell)
     shared_code = _spans_in_runs(code, runs)

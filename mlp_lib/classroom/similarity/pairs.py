@@ -15,7 +15,7 @@ from .tokens import code_as_typed
 
 MARGIN_BITS = 5  # beyond what chance gives one pair in a class
 MIN_CLASS_SIZE = 20  # a smaller class says too little of what is usual
-MIN_MATCH_BITS = 2  # any two submissions have some such trifle in common
+MIN_MATCH_BITS = 2  # a weaker match is ignored, since any two submissions have some
 RANDOM_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")  # as JupyterLab makes them
 
 Submissions = Mapping[str, Sequence[ComparedCell]]  # each one's own cells, by its id
@@ -23,6 +23,8 @@ Submissions = Mapping[str, Sequence[ComparedCell]]  # each one's own cells, by i
 
 @dataclass(frozen=True)
 class SimilarPair:
+    """Two submissions, and the rare things that they share."""
+
     submissions: tuple[str, str]  # the second may be the SOLUTION
     matches: list[Match]
     threshold: float  # the bits that such a pair needs to be listed
@@ -59,13 +61,16 @@ def find_similar_pairs(
 
 
 def _threshold(class_size: int, is_with_solution: bool) -> float:
-    """The more pairs there are, the more one of them will share by chance."""
+    """Return the bits of evidence that a pair needs in order to be listed.
+
+    The more pairs there are, the more one of them will share by chance.
+    """
     possible_pairs = class_size if is_with_solution else math.comb(class_size, 2)
     return math.log2(possible_pairs) + MARGIN_BITS
 
 
 def _best_matches(matches: list[Match]) -> dict[tuple[str, str], list[Match]]:
-    """For each two submissions, the best match of each kind for each cell of the first."""
+    """Return, for each pair, the best match of each kind for each cell of its first submission."""
     worth_counting = [match for match in matches if match.bits >= MIN_MATCH_BITS]
     best: dict[tuple[str, str], dict[tuple[ComparedCell, Kind], Match]] = defaultdict(dict)
     for match in sorted(worth_counting, key=lambda match: -match.bits):
@@ -74,7 +79,10 @@ def _best_matches(matches: list[Match]) -> dict[tuple[str, str], list[Match]]:
 
 
 def _same_cell_ids(submissions: Submissions, class_size: int) -> Iterator[Match]:
-    """JupyterLab gives each new cell a random id, which a copy of the file keeps."""
+    """Yield a match for each two submissions that have a cell with the same random id.
+
+    JupyterLab gives each new cell a random id, which a copy of the file keeps.
+    """
     cells_by_id: dict[str, dict[str, ComparedCell]] = defaultdict(dict)
     for submission, cells in submissions.items():
         for cell in cells:
@@ -122,7 +130,7 @@ def _same_code_as_solution(
 def _identical_to_solutions(
     cells: set[ComparedCell], solutions: Mapping[str, ComparedCell]
 ) -> set[ComparedCell]:
-    """The cells whose code is that of the solution's answer of the same name."""
+    """Return the cells whose code is that of the solution's answer of the same name."""
     wanted = {name: code_as_typed(cell) for name, cell in solutions.items()}
     return {
         cell

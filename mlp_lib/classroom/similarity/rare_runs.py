@@ -65,7 +65,10 @@ class RareRuns:
         self.variety = {kind: self._variety_of(kind) for kind in kinds}
 
     def _is_rare(self, run: Run) -> bool:
-        """The solution notebook's prose stays rare, however many have pasted it."""
+        """Whether few enough submissions have a run for it to count as evidence.
+
+        The solution notebook's prose stays rare, however many have pasted it.
+        """
         holders = self.holders[run]
         if SOLUTION in holders and self.parts[holders[SOLUTION]].is_prose:
             return True
@@ -99,7 +102,7 @@ class RareRuns:
             yield Match(submissions, cells, one.kind, bits, runs)
 
     def _shared_runs(self) -> dict[tuple[int, int], list[Run]]:
-        """The rare runs that two parts share, by the indices of those parts."""
+        """Return the rare runs that two parts share, by the indices of those parts."""
         shared = defaultdict(list)
         for run, holders in self.holders.items():
             if len(holders) > 1 and run in self.rare_runs:
@@ -108,12 +111,14 @@ class RareRuns:
         return shared
 
     def _bits(self, run: Run) -> float:
+        """Return the evidence in sharing one run. The fewer who have it, the more bits."""
         count = len(self.holders[run])
         if count > MAX_RARE:  # the solution notebook's prose, which counts as if one had it
             count = 2
         return math.log2(self.class_size / count)
 
     def _bits_of_match(self, one: CellText, other: CellText, runs: list[Run]) -> float:
+        """Return the evidence in all the runs that two parts share."""
         # Those who work alone share a few rare runs too, but differ in most of them.
         likeness = len(runs) / max(len(one.rare_runs), len(other.rare_runs))
         bits_of_runs = [self._bits(run) for run in runs]
@@ -136,6 +141,7 @@ class RareRuns:
 def _parts_of(
     submissions: Mapping[str, Sequence[ComparedCell]], handed_out: HandedOut
 ) -> list[CellText]:
+    """Return the code and the prose of every cell, each as a part of its own."""
     parts = []
     known: dict[ComparedCell, list[list[Run]]] = {}  # many in a class write the very same cell
     for submission, cells in submissions.items():
@@ -155,7 +161,10 @@ def _own_runs(tokens: Tokens, handed_out: HandedOut) -> list[Run]:
 
 
 def _pairs_among(holders: dict[str, int]) -> list[tuple[int, int]]:
-    """Two who have a run of the solution notebook's are each paired with that, not each other."""
+    """Return each pair of the parts that have a run, by their indices.
+
+    If the solution notebook has the run, each part is paired with that alone.
+    """
     if SOLUTION in holders:
         solution = holders[SOLUTION]
         return [(part, solution) for part in holders.values() if part != solution]
@@ -163,6 +172,6 @@ def _pairs_among(holders: dict[str, int]) -> list[tuple[int, int]]:
 
 
 def _longest_passage(part: CellText, shared: set[Run]) -> list[Run]:
-    """The longest unbroken stretch of shared runs in a part."""
+    """Return the longest unbroken stretch of shared runs in a part."""
     stretches = itertools.groupby(part.runs, lambda run: run in shared)
     return max((list(runs) for is_shared, runs in stretches if is_shared), key=len)

@@ -28,7 +28,7 @@ CODE_TOKEN = re.compile(
     re.VERBOSE,
 )
 WORD = re.compile(r"\$[^$\n]{1,200}\$|[^\W_]+(?:[.'’][^\W_]+)*")  # a formula is one word
-SIGNATURE = re.compile(r"^def [^#\n]*", re.MULTILINE)  # given, or a matter of habit
+SIGNATURE = re.compile(r"^def [^#\n]*", re.MULTILINE)  # ignored: it is given, or a matter of habit
 
 Run = int  # the hash of a few tokens in a row
 Span = tuple[int, int]  # where something starts and ends in a cell's source
@@ -42,12 +42,14 @@ class Tokens(NamedTuple):
     run_length: int
 
     def runs(self) -> list[Run]:
-        """The run that starts at each token, for as far as there are enough tokens left."""
+        """Return the run that starts at each token, for as far as there are enough tokens left."""
         shifted = [self.texts[offset:] for offset in range(self.run_length)]
         return list(map(hash, zip(*shifted, strict=False)))
 
 
 class SplitCell(NamedTuple):
+    """A cell's tokens, divided into code and prose."""
+
     code: Tokens
     prose: Tokens  # Markdown, or else the comments, and strings of several words
 
@@ -97,5 +99,5 @@ def _folded(word: str) -> str:
 
 
 def code_as_typed(cell: ComparedCell) -> tuple[str, ...]:
-    """A cell's code with its own names, but without its spacing and its prose."""
+    """Return a cell's code with its own names, but without its spacing and its prose."""
     return tuple(cell.source[start:end] for start, end in split(cell).code.spans)

@@ -1,4 +1,4 @@
-"""Whether answers in this class are often the same by chance, unusual as they are.
+"""Judge whether answers in this class are often the same by chance, unusual as they are.
 
 If so, having the same one is a single coincidence, however long it is. Chance shows in two ways:
 many such answers have a twin, and they come in threes as well as twos.
@@ -18,19 +18,21 @@ class Variety:
     """How varied a class's answers are. An answer's size is its number of rare runs."""
 
     def __init__(self, answers: Iterable[tuple[str, frozenset[Run]]]):
-        """Each answer is a submission's id, and the rare runs in one part of it."""
-        givers: dict[frozenset[Run], set[str]] = defaultdict(set)
+        """Take each answer as a submission's id, and the rare runs in one part of it."""
+        submissions_by_answer: dict[frozenset[Run], set[str]] = defaultdict(set)
         for submission, runs in answers:
-            givers[runs].add(submission)
+            submissions_by_answer[runs].add(submission)
 
         # For each different answer, the largest first: its size, and the group that gave it.
-        largest_first = sorted(givers, key=len, reverse=True)
+        largest_first = sorted(submissions_by_answer, key=len, reverse=True)
         self._sizes = [len(runs) for runs in largest_first]
-        self._groups = [frozenset(givers[runs]) for runs in largest_first]
+        self._groups = [frozenset(submissions_by_answer[runs]) for runs in largest_first]
 
         threes = {group for group in self._groups if len(group) == 3}
         self._comes_in_threes = len(threes) >= MIN_GROUPS
-        sizes_of_three_or_more = [len(runs) for runs, group in givers.items() if len(group) >= 3]
+        sizes_of_three_or_more = [
+            len(runs) for runs, group in submissions_by_answer.items() if len(group) >= 3
+        ]
         self._largest_of_three_or_more = max(sizes_of_three_or_more, default=0)
         self._is_often_shared: dict[int, bool] = {}  # by size
 
@@ -45,7 +47,7 @@ class Variety:
         return self._comes_in_threes and size <= 2 * self._largest_of_three_or_more
 
     def _are_often_shared(self, size: int) -> bool:
-        """Judge by the answers of at least half this size."""
+        """Whether answers of at least half this size are often the same in several submissions."""
         count = sum(2 * other >= size for other in self._sizes)
         groups = self._groups[: max(count, MIN_COMPARED)]
         shared = {group for group in groups if len(group) >= 2}  # a whole copy counts once

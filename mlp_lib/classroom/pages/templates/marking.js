@@ -133,11 +133,11 @@ function listedItems() {
 }
 
 function isFromSolutionNotebook(item) {
-  return item.thread.subject.startsWith("reference-");
+  return item.thread.subject.startsWith("reference-"); // FROM_SOLUTION in edits.py
 }
 
 /** The items that make up full marks, as against those that were added for some answers. */
-function askedForItems() {
+function requiredItems() {
   return rubric()
     .filter(isFromSolutionNotebook)
     .filter(({ version }) => version.points > 0 && !version.is_removed);
@@ -214,7 +214,7 @@ function toggleItem(item) {
 }
 
 function giveFullMarks() {
-  const items = askedForItems();
+  const items = requiredItems();
   const missing = question.worth - pointsOf(items);
   const ticks = items.map((item) => item.thread.subject);
   giveMark({ ticks, points: missing > TOLERANCE ? missing : null });
@@ -349,7 +349,7 @@ function showItems(mark) {
 
 /** Say so if a perfect answer's items do not add up to the question's maximum. */
 function showRubricWarning() {
-  const sum = pointsOf(askedForItems());
+  const sum = pointsOf(requiredItems());
   const hasRubric = rubric().some(isFromSolutionNotebook);
   let warning = "";
   if (hasRubric && Math.abs(sum - question.worth) > TOLERANCE) {
