@@ -7,9 +7,11 @@ from support import ROOT, mlp
 
 from mlp_lib.cli.commands import mlp_course
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 TEXT = "\n".join(page.read_text() for page in PAGES)
 USES = re.findall(r"(?:^|`|\$ )mlp-course ([a-z-]{4,})([^`#\n]*)", TEXT, re.MULTILINE)
+REFERENCE = (ROOT / "docs/reference/commands.md").read_text()
+SECTIONS = dict(re.findall(r"(?ms)^### `mlp-course ([a-z-]+)(.*?)(?=^#|\Z)", REFERENCE))
 
 
 def options_of(command):
@@ -23,8 +25,11 @@ def test_each_documented_command_and_option_exists():
             assert set(re.findall(r"--[a-z-]+", rest)) <= options_of(mlp_course.commands[name])
 
 
+def test_the_reference_has_each_command():
+    assert set(SECTIONS) == set(mlp_course.commands)
+
+
 @pytest.mark.parametrize("name", mlp_course.commands)
-def test_each_command_and_option_is_documented(name, tmp_path):
-    assert f"mlp-course {name}" in TEXT
-    assert [option for option in options_of(mlp_course.commands[name]) if option not in TEXT] == []
+def test_the_reference_has_a_commands_options_and_no_others(name, tmp_path):
+    assert set(re.findall(r"`(--[a-z-]+)", SECTIONS[name])) == options_of(mlp_course.commands[name])
     assert f"Usage: mlp-course {name}" in mlp(tmp_path, name, "--help")
