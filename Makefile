@@ -44,7 +44,7 @@ lint: env
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# Run the references again (ONLY=02-mlp-scratch for one), and make lessons/ from them.
+# Run the solution notebooks again (ONLY=02-mlp-scratch for one), and make lessons/ from them.
 lessons: env
 	$(BIN)/python scripts/build_lessons.py $(ONLY)
 

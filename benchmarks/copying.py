@@ -41,7 +41,7 @@ def shown_pairs(lesson: str, submissions: list[planted.SampleSubmission]) -> lis
 def pairs_among(lesson: str, submissions: list[planted.SampleSubmission]) -> set[frozenset]:
     """Return the similar pairs, as indices into `submissions` or planted.REFERENCE."""
     return {
-        frozenset(int(name) if name.isdigit() else planted.REFERENCE for name in pair.names)
+        frozenset(int(name) if name.isdigit() else planted.SOLUTION for name in pair.names)
         for pair in shown_pairs(lesson, submissions)
     }
 
@@ -81,8 +81,8 @@ def report_copies(lesson: str, alone: list[planted.SampleSubmission], disguise: 
 
 def report_pasted_solutions(lesson: str, alone: list[planted.SampleSubmission], count: int) -> None:
     """Have `count` students paste the solution notebook, and print how many are found."""
-    listed = pairs_among(lesson, [planted.from_reference(lesson)] * count + alone[count:])
-    found = sum(frozenset([index, planted.REFERENCE]) in listed for index in range(count))
+    listed = pairs_among(lesson, [planted.from_solution(lesson)] * count + alone[count:])
+    found = sum(frozenset([index, planted.SOLUTION]) in listed for index in range(count))
     print(f"  the solution notebook: {found} of {count} found; {len(listed) - found} other pairs")
 
 

@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parents[1]
 # One student's submission, as classes/ stores it.
 SampleSubmission = dict  # {"answers": {cell: source}, "added": [{"after", "type", "source"}]}
 # What stands for the solution notebook in a pair of similar submissions.
-REFERENCE = "the solution notebook"
+SOLUTION = "the solution notebook"
 # The names that a copier does not change.
 KEPT = {*keyword.kwlist, *vars(builtins), "nd", "np", "mx", "autograd", "math", "ctx"}
 # Matches a name. Comments, strings and attributes match whole, so that they are left alone.
@@ -121,7 +121,7 @@ def with_copies(
     return submissions, set(map(frozenset, pairs))
 
 
-def from_reference(lesson: str) -> SampleSubmission:
+def from_solution(lesson: str) -> SampleSubmission:
     """Return the submission of a student who pasted the solution notebook's answers."""
     cells = read("solutions", lesson).cells
     answers = {c.id: c.source for c in cells if c.metadata.get("nbgrader", {}).get("solution")}

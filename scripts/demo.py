@@ -69,7 +69,7 @@ def write_moodle_files(course: Path, lesson: str) -> None:
     submissions = dict(enumerate(planted.independent(lesson)[:SIZE], 1))
     if lesson == WRITTEN:
         submissions[COPIER] = planted.whole(submissions[COPIER], submissions[SOURCE])
-        submissions[PASTER] = planted.from_reference(lesson)
+        submissions[PASTER] = planted.from_solution(lesson)
         del submissions[EXCUSED]
     del submissions[ABSENT]
     blank = nbformat.read(course / "lessons" / lesson / f"{lesson}.ipynb", 4)
@@ -115,7 +115,7 @@ def mark_as(course: Path, marker: str, answers: slice, is_stern: bool = False) -
     A stern marker gives one tick fewer, and asks for reasons.
     """
     page = (course / "marking" / f"{WRITTEN}-{marker}.html").read_text(encoding="utf-8")
-    queue = json.loads(re.search(r'<script id="pile"[^>]*>(.*?)</script>', page)[1])
+    queue = json.loads(re.search(r'<script id="queue"[^>]*>(.*?)</script>', page)[1])
     question, edits = queue["questions"][0], []
     for number, answer in enumerate(question["answers"][answers]):
         items = zip(question["items"], KEYWORDS, strict=True)

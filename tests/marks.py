@@ -17,7 +17,7 @@ def page_of(course, marker="instructor"):
 
 def read_pile(course, marker="instructor"):
     return json.loads(
-        re.search(r'id="pile"[^>]*>(.*?)</script>', page_of(course, marker).read_text())[1]
+        re.search(r'id="queue"[^>]*>(.*?)</script>', page_of(course, marker).read_text())[1]
     )
 
 
@@ -36,7 +36,7 @@ def saved(pile, *edits, desk="desk"):
         shown = items if edit.get("is_item") else [answer]
         whole.append(
             {"id": f"{desk}:{next(_numbers)}", "by": desk, "question": question["name"]}
-            | {"seen": [e["id"] for one in shown for e in one["standing"] + one["rivals"]]}
+            | {"seen": [e["id"] for one in shown for e in one["standing"] + one["conflicts"]]}
             | {
                 "subject": answer["subject"],
                 "answer": answer["digest"],

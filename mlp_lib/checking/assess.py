@@ -14,7 +14,7 @@ import numpy as np
 from .calls import Job
 from .exercise import Exercise, cases_of
 from .judge import is_open_to_repair, judge
-from .reports import Report
+from .reports import JobReport
 from .search import Search
 from .transcript import Transcript
 from .trying import Trier
@@ -45,7 +45,7 @@ class Assessment:
     """A verdict, and the run that it was made from."""
 
     verdict: Verdict
-    report: Report
+    report: JobReport
     job: Job
     is_search_unfinished: bool = False  # time ran out, so a small mistake may have been missed
 
@@ -84,7 +84,7 @@ class Assessor:
         stand_ins = self._earlier if with_stand_ins else ()
         calls = [case.call for case in self._cases if not case.same_call]
         job = Job(calls, self._student_seed, self.exercise.hides_mnist, stand_ins)
-        report = Report.read(self._run(job))
+        report = JobReport.read(self._run(job))
         with _using_mxnet():
             observed = report.for_cases(self._cases)
             verdict = judge(self.exercise, self._cases, observed, report.exit_reason, report.code)

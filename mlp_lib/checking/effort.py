@@ -16,7 +16,7 @@ MIN_STEPS_WITH_ERROR = 6  # since no result shows what they do
 ONLY_FOR_SHAPE = ("shape", "size", "ndim", "dtype", "len", "zeros_like", "ones_like")
 
 
-def is_real_attempt(code: Code, observed: Sequence[Observation]) -> bool:
+def is_real_effort(code: Code, observed: Sequence[Observation]) -> bool:
     """Whether an answer works something out from its arguments, in several steps."""
     if not code.functions or not observed:
         return False

@@ -9,13 +9,13 @@ import numpy as np
 from .calls import CLOSED, USED_CLOSED_CODE, Observation, values_of
 from .credit import capped, with_credit
 from .diagnose import findings_in, fits, mistake_in, severity_of
-from .effort import ignores_its_input, is_real_attempt
+from .effort import ignores_its_input, is_real_effort
 from .exercise import Exercise
 from .mistakes import Severity
 from .syntax.code import Code
 from .targets import Difference, Fault, gravest
 from .transcript import GARBLED, ExitReason
-from .trial import Case, Outcome, Trial
+from .trial import Case, CaseOutcome, Trial
 from .verdict import Finding, Part, Verdict
 
 OWN_CODE = Finding(
@@ -24,7 +24,7 @@ OWN_CODE = Finding(
     "That is what answers are compared with, so it earns nothing. Build yours from `nd`.",
 )
 # With one of these findings, an answer gets no credit for making a start.
-NO_ATTEMPT = ("constant", "endless-calls", "unfinished-helper", "interference", "exit")
+NO_EFFORT = ("constant", "endless-calls", "unfinished-helper", "interference", "exit")
 
 
 def judge(
@@ -49,10 +49,10 @@ def judge(
         verdict = _verdict(exercise, failures, unreached, exit_reason)
         if verdict.is_credited and ignores_its_input(code):  # it fits a symptom by chance
             return capped(verdict, Severity.SHORTCUT)
-        if verdict.points or not is_real_attempt(code, observed):
+        if verdict.points or not is_real_effort(code, observed):
             return verdict
     first = verdict.findings[0]
-    if first.mistake in NO_ATTEMPT or severity_of(exercise, first) is Severity.SHORTCUT:
+    if first.mistake in NO_EFFORT or severity_of(exercise, first) is Severity.SHORTCUT:
         return verdict
     return with_credit(verdict, Severity.MISSES, verdict.max_points)
 
@@ -144,11 +144,11 @@ def _failures(
 ) -> dict[str, list[Trial]]:
     """Return the failing cases of each part that has any, simplest first."""
     failures: dict[str, list[Trial]] = {}
-    outcomes: list[Outcome] = []
+    outcomes: list[CaseOutcome] = []
     last_part = list(exercise.parts)[-1]
     for case, seen in zip(cases, observed, strict=False):
         difference = difference_in(case, observed[: len(outcomes) + 1])
-        outcomes.append(Outcome(case, seen, passed=difference is None))
+        outcomes.append(CaseOutcome(case, seen, passed=difference is None))
         if difference:
             part = last_part if difference.slip else case.part
             failures.setdefault(part, []).append(Trial(case, seen, difference, outcomes, code))

@@ -13,7 +13,7 @@ from .judge import difference_in
 from .mistakes import Severity
 from .syntax.code import Code
 from .targets import Difference
-from .trial import Case, Outcome, Trial
+from .trial import Case, CaseOutcome, Trial
 
 LARGE = 2**16  # bytes
 
@@ -82,6 +82,6 @@ class Probe:
         """Whether the result is just what one of the exercise's small mistakes gives."""
         if self.difference is None or self.seen.error:
             return False
-        outcomes = [Outcome(self.case, self.seen, passed=False)]
+        outcomes = [CaseOutcome(self.case, self.seen, passed=False)]
         trial = Trial(self.case, self.seen, self.difference, outcomes, code)
         return any(fits(one, trial) for one in exercise.mistakes if one.severity is Severity.SLIP)

@@ -12,7 +12,7 @@ from .trial import Case
 
 
 @dataclass(frozen=True)
-class Report:
+class JobReport:
     """All that the student's process said about one job, checked for form and ready to judge.
 
     That is what each call did, the answer's text, and why the process stopped if it did so early.
@@ -29,7 +29,7 @@ class Report:
         return self.exit_reason is not None and self.exit_reason.cause == "time-limit"
 
     @classmethod
-    def read(cls, transcript: Transcript) -> "Report":
+    def read(cls, transcript: Transcript) -> "JobReport":
         """Return the report in a transcript. One with a malformed observation counts as garbled."""
         messages = transcript.messages
         about = next((message for message in messages if "borrows" in message), {})
@@ -52,7 +52,7 @@ class Report:
 
 def observations_of_variants(transcript: Transcript, calls: int) -> list[list[Observation]]:
     """Return the observations of each variant that finished all of its `calls` calls."""
-    observed = Report.read(transcript).observed
+    observed = JobReport.read(transcript).observed
     return [observed[end - calls : end] for end in range(calls, len(observed) + 1, calls)]
 
 

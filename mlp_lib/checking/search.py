@@ -17,7 +17,7 @@ from .mistakes import Severity
 from .probe import Probe
 from .progress import COMPARABLE
 from .repaired import Repaired, with_repair
-from .reports import Report
+from .reports import JobReport
 from .syntax.habits import HABITS, SUSPICIONS
 from .syntax.repairs import Repair, Variant, Variants
 from .syntax.scope import Context
@@ -59,7 +59,7 @@ class Search:
         self,
         exercise: Exercise,
         cases: Sequence[Case],
-        report: Report,
+        report: JobReport,
         verdict: Verdict,
         trier: Trier,
         to_explain: bool,
@@ -258,7 +258,7 @@ class Search:
         for some in (variants[:1], variants[1:4], variants[4:]):
             count = self._trier.affordable(base.variant, base.observed)
             for variant, seen in self._trier.observe(some[:count], calls, lines):
-                observed = Report(seen).for_cases(self._cases)
+                observed = JobReport(seen).for_cases(self._cases)
                 verdict = judge(self._exercise, self._cases, observed, None, variant.code)
                 if verdict.state == "right" or is_open_to_repair(verdict):
                     after = probe.with_result(observed[len(probe.earlier)])

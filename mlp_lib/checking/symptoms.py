@@ -46,11 +46,10 @@ class Symptom:
         )
 
     def __or__(self, other: "Symptom") -> "Symptom":
-        return Symptom(
-            lambda t: self(t) or other(t),
-            self.faults | other.faults,
-            self.formulas + other.formulas,
-        )
+        faults = self.faults | other.faults
+        if faults and not (self.faults and other.faults):  # one side is about wrong values
+            faults |= {Fault.VALUES}
+        return Symptom(lambda t: self(t) or other(t), faults, self.formulas + other.formulas)
 
     def __invert__(self) -> "Symptom":
         return Symptom(lambda t: not self(t), formulas=self.formulas)
@@ -121,9 +120,8 @@ def holds(*formulas: Formula, **tolerance: float) -> Symptom:
 
 def times(factor: float | Formula, rtol: float = 1e-3) -> Symptom:
     """Return a symptom: the wrong value is the right one times `factor`, a number or a formula."""
-    return Symptom(
-        lambda t: close(t.got / (t.ask(factor) if callable(factor) else factor), t.want, rtol)
-    )
+    formula = factor if callable(factor) else lambda: factor
+    return Symptom(lambda t: close(t.got / t.ask(formula), t.want, rtol), formulas=(formula,))
 
 
 def always(*formulas: Formula) -> Symptom:

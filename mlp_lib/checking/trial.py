@@ -71,7 +71,7 @@ def _expects_numpy_dtype(target: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CaseOutcome:
     """One case that ran: what the answer did on it, and whether that passed."""
 
     case: Case
@@ -89,7 +89,7 @@ class Trial:
     case: Case
     seen: Observation  # what the answer did
     difference: Difference  # how that is wrong
-    outcomes: Sequence[Outcome]  # of every case that ran
+    outcomes: Sequence[CaseOutcome]  # of every case that ran
     code: Code = field(default_factory=Code)  # the answer's text
 
     @property

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from .calls import OUT_OF_STEPS, Call, Job, Observation, size_of
 from .limits import MB
-from .reports import Report, observations_of_variants
+from .reports import JobReport, observations_of_variants
 from .syntax.repairs import Variant
 from .transcript import Transcript
 
@@ -64,7 +64,7 @@ class Trier:
             variants = variants[len(results) :]
             if transcript.exit_reason or not results:
                 self._crashes += 1
-                self.ran_out_of_time |= Report.read(transcript).is_timed_out
+                self.ran_out_of_time |= JobReport.read(transcript).is_timed_out
                 variants = variants[1:] if self._crashes <= MAX_CRASHES else []
 
 

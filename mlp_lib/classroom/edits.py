@@ -85,7 +85,7 @@ class Edits:
         points = self.points_of(edit.question, edit.ticks) + (edit.points or 0)
         return round(min(max(points, 0.0), maximum), 6)
 
-    def behind(self, mark: Mark | None, question: str, submission: str) -> Edit | None:
+    def edit_behind_mark(self, mark: Mark | None, question: str, submission: str) -> Edit | None:
         """Return the standing edit that produced a mark, or None if Formgrader has changed it."""
         points = mark.points if mark else None
         standing = self.of_answer(question, submission).standing

@@ -59,7 +59,7 @@ class _Updates:
         """
         penalty = 0.0
         if grade.has_points:
-            penalty = round(entry.sum_of_cells(grade.scores.manual) - grade.so_far, 9)
+            penalty = round(entry.sum_of_cells(grade.scores.manual) - grade.after_penalty, 9)
         if abs(penalty - entry.penalty) > 1e-9:
             first, *others = sorted(entry.penalties)
             for notebook_id, points in {first: penalty, **dict.fromkeys(others, 0)}.items():

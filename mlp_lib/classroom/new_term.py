@@ -29,6 +29,7 @@ def start_new_term(root: Path, old_root: Path) -> list[str]:
     sources = old_course.root / old_course.directory.source_directory
     if root.resolve().is_relative_to(sources):
         raise CourseError(f"{root} is among the old course's lessons. Choose another folder.")
+    was_there = root.exists()
     try:
         with open_course(old_course) as old:
             _copy_files(old, root)
@@ -39,6 +40,8 @@ def start_new_term(root: Path, old_root: Path) -> list[str]:
     except BaseException:
         # The folder was empty before, and half a course in it would block the next try.
         shutil.rmtree(root, ignore_errors=True)
+        if was_there:
+            root.mkdir(exist_ok=True)
         raise
     return lessons
 

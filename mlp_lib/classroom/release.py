@@ -126,7 +126,7 @@ class GenerateLesson(GenerateAssignment):
         super().convert_notebooks()
 
 
-def remembering(released: bytes, replaced: Path) -> bytes:
+def with_earlier_cells_noted(released: bytes, replaced: Path) -> bytes:
     """Return a new release of a notebook, with a note of the cells that earlier ones had.
 
     `replaced` is the previous release. Students may still be working in a copy of that.

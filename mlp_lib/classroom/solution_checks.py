@@ -19,7 +19,7 @@ from ..grading.in_nbgrader.settings import Grader
 from ..grading.read.folder import Folder
 from ..grading.read.lesson import Lesson, LessonCell
 from ..grading.read.student_copy import StudentCopy
-from ..grading.read.submission import Submission, around
+from ..grading.read.submission import Submission, files_for
 from ..grading.score.grade import grade
 from ..grading.score.result import Result
 from ..notebook.document import Notebook
@@ -110,7 +110,7 @@ def _as_submission(solution: Path, lesson: Lesson, directory: CourseDirectory) -
     """Return the solution notebook as if a student had handed it in."""
     answers = StudentCopy(lesson, read_notebook(solution))
     rules = stock_settings.file_rules(directory.config, directory, solution.parent.name)
-    return Submission(answers, around(answers, solution, Folder.scan(solution.parent), rules))
+    return Submission(answers, files_for(answers, solution, Folder.scan(solution.parent), rules))
 
 
 def _depends_on_blanks(test: LessonCell, blanks: set[str]) -> bool:

@@ -43,7 +43,7 @@ def squeeze(name: str) -> str:
     return "".join(words(name))
 
 
-def loosely(key: str) -> str:
+def normalised_id(key: str) -> str:
     """Return an id in a form for comparing, in which 00123, 123 and 123.0 are the same.
 
     A spreadsheet turns the first into either of the others.

@@ -25,7 +25,7 @@ POLL_SECONDS = 0.05
 INTERFERED_WITH = "A process was killed or held up from outside."
 
 
-class Trouble(CourseError):
+class MachineTrouble(CourseError):
     """The machine got in the way of some work, which may yet succeed if it is tried again."""
 
 

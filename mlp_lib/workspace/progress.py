@@ -21,7 +21,11 @@ CELL = '<td style="text-align:left;padding:4px 10px">'
 
 
 def show_progress(folder: str | Path = ".") -> None:
-    """Show what the grader would give each lesson in `folder`, as it was last saved."""
+    """Show what the grader would give each lesson in `folder`, as it was last saved.
+
+    >>> show_progress(".")  # doctest: +ELLIPSIS
+    {...Checking your saved lessons…...}
+    """
     folder = Path(folder)
     shown = display({"text/plain": "Checking your saved lessons…"}, raw=True, display_id=True)
     with self_check.checking() as runner:

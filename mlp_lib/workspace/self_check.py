@@ -13,7 +13,7 @@ from ..grading.errors import Ungradable
 from ..grading.read.folder import FileRules, Folder
 from ..grading.read.lesson import Lesson, LessonCell
 from ..grading.read.student_copy import StudentCopy
-from ..grading.read.submission import Submission, around
+from ..grading.read.submission import Submission, files_for
 from ..grading.score.grade import grade
 from ..grading.score.result import Result
 from ..notebook.document import Notebook
@@ -93,7 +93,7 @@ def check_notebook(path: Path, runner: Runner) -> Checked | Unreadable:
             return Unreadable(path, NOT_A_LESSON)
         if not own_exercises.course():
             copy = StudentCopy(_with_points_of(notebook, copy.lesson), notebook)
-        files = around(copy, path, Folder.scan(path.parent, only_readable=True), FileRules())
+        files = files_for(copy, path, Folder.scan(path.parent, only_readable=True), FileRules())
         result = grade(Submission(copy, files), runner, DEFAULT_SEED, with_margin=False)
         return Checked(path, copy.lesson, result)
     except (UnreadableNotebook, Ungradable) as reason:

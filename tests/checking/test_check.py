@@ -174,3 +174,9 @@ def test_endless_calls_are_named_when_ctypes_has_wrapped_the_error():
 
     error = ArgumentError("argument 1: RecursionError: maximum recursion depth exceeded")
     assert describe(error)[0].startswith("RecursionError")
+
+
+def test_a_symptom_that_names_no_fault_is_about_values_on_either_side_of_an_or():
+    from mlp_lib.checking.vocabulary import Fault, crashes, gives, mistake
+
+    assert set(mistake("either", gives(lambda: 0) | crashes).fault) == {Fault.VALUES, Fault.ERROR}

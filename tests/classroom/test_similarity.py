@@ -19,9 +19,9 @@ LESSON = "03-numerical-stability"
 def test_planted_copies_are_found_in_a_class_of_200():
     submissions, pairs = planted.with_copies(planted.independent(LESSON), planted.whole, 10, seed=0)
     paster = min(set(range(200)).difference(*pairs))
-    submissions[paster] = planted.from_reference(LESSON)
+    submissions[paster] = planted.from_solution(LESSON)
     listed = pairs_among(LESSON, submissions)
-    assert frozenset([paster, planted.REFERENCE]) in listed
+    assert frozenset([paster, planted.SOLUTION]) in listed
     assert len(listed & pairs) >= 9 and len(listed - pairs) <= 2
 
 
@@ -75,7 +75,7 @@ def highlights(pair):
 
 
 def test_a_pasted_solution_is_highlighted_without_what_was_handed_out():
-    pairs = shown_pairs(LESSON, [planted.from_reference(LESSON), *planted.independent(LESSON)])
+    pairs = shown_pairs(LESSON, [planted.from_solution(LESSON), *planted.independent(LESSON)])
     (pair,) = [pair for pair in pairs if pair.names == ["0", "the solution notebook"]]
     text = "\n".join(highlights(pair))
     assert "keepdims=True" in text

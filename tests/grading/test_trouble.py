@@ -26,7 +26,7 @@ from support import (
 
 from mlp_lib.checking.limits import Limits
 from mlp_lib.running.sandbox import client
-from mlp_lib.running.sandbox.client import Sandbox, Trouble, Unconfinable
+from mlp_lib.running.sandbox.client import MachineTrouble, Sandbox, Unconfinable
 
 pytestmark = pytest.mark.slow
 
@@ -167,7 +167,7 @@ def test_a_full_temporary_folder(small_disk, tmp_path, monkeypatch):
         sandbox.require_working()
         fill(small_disk)
         for number, files in enumerate([{}, {"mine.py": "x = 1"}]):
-            with pytest.raises(Trouble, match="No space left"):
+            with pytest.raises(MachineTrouble, match="No space left"):
                 graded_folder(save(tmp_path / str(number), writes, files), sandbox)
 
 

@@ -13,7 +13,7 @@ from ..lms.web.api import Assignment, AssignmentApi, SiteApi
 from ..lms.web.sites import SITES
 from ..publishing import publish
 from ..records import Connection, Pairing
-from ..text import loosely, squeeze, words
+from ..text import normalised_id, squeeze, words
 
 # Asks a question, with the choices by id. Returns the chosen id, or nothing.
 Choose = Callable[[str, Mapping[str, str]], str]
@@ -170,7 +170,7 @@ def match_title(
 
 
 def _words_in(text: str) -> set[str]:
-    return {loosely(word) for word in words(text)} - {"a", "and", "of", "the", "to", "your"}
+    return {normalised_id(word) for word in words(text)} - {"a", "and", "of", "the", "to", "your"}
 
 
 def _pair(course: OpenCourse, lesson: str, assignment: Assignment) -> None:

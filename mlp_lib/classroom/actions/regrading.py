@@ -87,7 +87,7 @@ class AutogradeSummary:
         for submission, grade in by_submission(self.grades).items():
             if submission in self.totals_before and grade.has_points:
                 before = two_decimals(self.totals_before[submission])
-                after = two_decimals(grade.so_far)
+                after = two_decimals(grade.after_penalty)
                 if before != after:
                     moved[submission] = f"{before} -> {after}"
         return moved
@@ -118,7 +118,7 @@ class Regrade:
         self._totals_before: dict[str, float] = {}
         self._retired: set[str] = set()
 
-    def is_due(self, submission: str) -> bool:
+    def needs_grading(self, submission: str) -> bool:
         """Whether a submission needs grading: it is new, or it or the rules have changed.
 
         One that the grader held is tried again too, since the cause may have been on this machine.

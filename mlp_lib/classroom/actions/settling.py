@@ -238,7 +238,7 @@ class Settling:
             return ""
         if grade.state == "excused" or self._has_own_decision(grade, members):
             return OWN_DECISION.format(grade=grade)
-        if deciding.grade_after(self.snapshot, grade, decision).so_far < grade.so_far:
+        if deciding.grade_after(self.snapshot, grade, decision).after_penalty < grade.after_penalty:
             return f"the latest attempt gives them more ({grade})"
         return ""
 

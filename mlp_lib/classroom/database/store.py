@@ -117,7 +117,7 @@ class Database:
         self.graded_cells = Table(self, "graded_cells", schema.GRADED_CELLS)
         self.own_cells = Table(self, "own_cells", schema.OWN_CELLS)
         self.nbgrader_extensions = Table(self, "grants", schema.NBGRADER_EXTENSION)
-        self.tokens: Table[str] = Table(self, "tokens")  # anonymous ids for markers' pages
+        self.anonymous_ids: Table[str] = Table(self, "tokens")  # for markers' pages
         self.exported_pages: Table[str] = Table(self, "exported_pages")  # digests, by recipient
         # By submission and cell.
         self.marks = Table(self, "marks", schema.MARK)

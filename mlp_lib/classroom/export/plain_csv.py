@@ -53,7 +53,9 @@ def _row(snapshot: Snapshot, grade: FinalGrade) -> list[object]:
     person, lateness, note = grade.person, grade.lateness, note_on(snapshot, grade)
     points = ["", "", ""]
     if grade.score is not None:
-        points = list(map(two_decimals, (grade.earned, grade.penalty_as_shown, grade.so_far)))
+        points = list(
+            map(two_decimals, (grade.earned, grade.penalty_as_shown, grade.after_penalty))
+        )
     if lateness.clock:
         note = f"{note} Handed in {show_clock(lateness.clock)}, in an unknown zone.".strip()
     return [

@@ -206,7 +206,7 @@ class _Planner:
     def _in_lms_scale(self, grade: FinalGrade) -> str:
         """Return a grade in the LMS's scale, capped if the LMS takes no extra credit."""
         maximum = self._api.assignment.maximum
-        points = max(grade.so_far, 0) * maximum / (grade.max_score or maximum)
+        points = max(grade.after_penalty, 0) * maximum / (grade.max_score or maximum)
         if points > maximum + 0.005 and not self._api.lms.takes_extra_credit:
             self._plan.lowered[grade.label] = f"{two_decimals(points)} became {maximum:g}"
             points = maximum

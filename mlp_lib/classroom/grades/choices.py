@@ -96,13 +96,16 @@ def better_earlier_attempt(snapshot: Snapshot, grade: FinalGrade) -> Choice | No
         return None
     if not grade.has_points:
         return None
-    best, choice = grade.so_far + 1e-9, None
+    best, choice = grade.after_penalty + 1e-9, None
     for number, attempt in earlier_attempts(snapshot, grade.submission, grade.scores).items():
         lowest, highest = _grades_with_attempt(snapshot, grade, number, attempt)
         saves_slip_days = highest.lateness.slip_days < grade.lateness.slip_days
-        is_as_good_and_cheaper = saves_slip_days and highest.so_far >= grade.so_far
-        if highest.so_far > best or (not choice and is_as_good_and_cheaper):
-            best, choice = highest.so_far, _count_attempt(grade, number, attempt, lowest, highest)
+        is_as_good_and_cheaper = saves_slip_days and highest.after_penalty >= grade.after_penalty
+        if highest.after_penalty > best or (not choice and is_as_good_and_cheaper):
+            best, choice = (
+                highest.after_penalty,
+                _count_attempt(grade, number, attempt, lowest, highest),
+            )
     return choice
 
 
@@ -135,7 +138,7 @@ def _count_attempt(
         f"Read its {' and '.join(attempt.unmarked)} in earlier/{grade.submission}/, add your "
         f"mark to {two_decimals(attempt.points)}, and count attempt {number} with that total"
     )
-    outcome = f"{two_decimals(lowest.so_far)} to {outcome_of(highest)}"
+    outcome = f"{two_decimals(lowest.after_penalty)} to {outcome_of(highest)}"
     return Choice(action, outcome, command(*score, "POINTS", "--attempt", str(number)))
 
 
@@ -270,7 +273,7 @@ class _ChoiceFinder:
         outcome = outcome_of(outcomes[0])
         if grade.has_points:
             late = outcomes[1]
-            outcome += f", if on time; {two_decimals(late.so_far)} if {late.lateness}"
+            outcome += f", if on time; {two_decimals(late.after_penalty)} if {late.lateness}"
         return [Choice("Give the time", outcome, self._score_command("--handed-in", TIME))]
 
     def _explain_status(self) -> list[Choice]:
@@ -303,7 +306,7 @@ class _ChoiceFinder:
             choices.append(
                 Choice(
                     f"Mark {cell} again" if is_written else f"Mark {cell} again in Formgrader",
-                    f"{two_decimals(lowest.so_far)} to {outcome_of(highest)}",
+                    f"{two_decimals(lowest.after_penalty)} to {outcome_of(highest)}",
                     command("mark", grade.lesson) if is_written else "jupyter lab",
                 )
             )
@@ -337,7 +340,7 @@ class _ChoiceFinder:
             conflicts = edits.of_answer(cell, submission).conflicts
             totals = [(edit, edits.total_of(edit, maximum)) for edit in conflicts]
         else:
-            mark = edits.behind(self.snapshot.mark_on(submission, cell), cell, submission)
+            mark = edits.edit_behind_mark(self.snapshot.mark_on(submission, cell), cell, submission)
             assert mark, "an item is in conflict only where it is ticked"
             totals = []
             for item in item_conflicts(self.snapshot, submission, cell):

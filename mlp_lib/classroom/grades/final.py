@@ -76,19 +76,19 @@ class FinalGrade:
         return 0 if self.is_from_lms else max(self.earned, 0) * self.lateness.share
 
     @property
-    def so_far(self) -> float:
+    def after_penalty(self) -> float:
         """The points after the penalty, whether or not they are final."""
         return self.earned - self.penalty
 
     @property
     def penalty_as_shown(self) -> float:
         """The penalty, rounded so that the points earned, less this, give the score as shown."""
-        return float(two_decimals(self.earned)) - float(two_decimals(self.so_far))
+        return float(two_decimals(self.earned)) - float(two_decimals(self.after_penalty))
 
     @property
     def score(self) -> float | None:
         """The final points, or None if the grade is not final, so that it is never taken for 0."""
-        return self.so_far if self.state == "graded" else None
+        return self.after_penalty if self.state == "graded" else None
 
     @property
     def open_holds(self) -> list[Hold]:
@@ -102,7 +102,7 @@ class FinalGrade:
 
     @property
     def points_text(self) -> str:
-        return f"{two_decimals(self.so_far)} of {self.max_score:g}"
+        return f"{two_decimals(self.after_penalty)} of {self.max_score:g}"
 
     def __str__(self) -> str:
         if not self.has_points:
@@ -158,7 +158,7 @@ def grade_of(
 
 def _with_open_holds(snapshot: Snapshot, grade: FinalGrade, settled: set[str]) -> FinalGrade:
     """Return the grade with every hold that is not settled, and "held" if they call for it."""
-    share = grade.so_far / (grade.max_score or 1) if grade.state == "graded" else None
+    share = grade.after_penalty / (grade.max_score or 1) if grade.state == "graded" else None
     holds = [h for h in [*grade.holds, *other_holds(snapshot, grade, share)] if h.id not in settled]
     if not holds and not grade.holds:
         return grade

@@ -74,7 +74,7 @@ def _cell_holds(snapshot: Snapshot, submission: str, cell: str) -> list[Hold]:
 def item_conflicts(snapshot: Snapshot, submission: str, cell: str) -> list[Edit]:
     """Return the waiting edits that would give other points to an item ticked in this answer."""
     edits = snapshot.edits
-    edit = edits.behind(snapshot.mark_on(submission, cell), cell, submission)
+    edit = edits.edit_behind_mark(snapshot.mark_on(submission, cell), cell, submission)
     if edit is None:
         return []
     return [

@@ -29,7 +29,7 @@ FILES_THAT_NAME_THE_WHEEL = ("README.md", "environment.yml", ".devcontainer/Dock
 
 
 @dataclass(frozen=True)
-class Built:
+class BuiltHandout:
     """What `build_handout` has made."""
 
     lessons: list[str]
@@ -59,7 +59,7 @@ class Built:
 
 def build_handout(
     directory: CourseDirectory, folder: Path, wanted: str | None = None, address: str = ""
-) -> Built:
+) -> BuiltHandout:
     """Build the handout in `folder`, and a zip of it beside that.
 
     `wanted` is as `lessons.chosen` takes it, and `address` is where Colab will fetch the wheel. A
@@ -90,7 +90,7 @@ def build_handout(
     own_files = list(own_exercises.files_for(exercises))
     others = [name for name in blank_files if not name.endswith(".ipynb")]
     left_out = [] if wanted else lessons.with_several_notebooks(directory)
-    return Built(names, others, own_files, folder / wheel_name, archive, address, left_out)
+    return BuiltHandout(names, others, own_files, folder / wheel_name, archive, address, left_out)
 
 
 def _colab_files(blank_files: dict[str, bytes], address: str, wheel: bytes) -> dict[str, bytes]:

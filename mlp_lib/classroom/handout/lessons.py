@@ -30,7 +30,7 @@ from ...plumbing.syllabus import (
     lesson_paths,
 )
 from ..new_course import generate_lesson
-from ..release import remembering
+from ..release import with_earlier_cells_noted
 from ..solution_checks import require_sound_exercises
 
 BLANK_SET_UP_CALL = 'set_up_colab(address="", sha256="", edition=0)'
@@ -116,7 +116,9 @@ def blank(directory: CourseDirectory, name: str) -> Blank:
         generate_lesson(directory, name, Path(staging), register=False)
         path = next(Path(staging, name).glob("*.ipynb"))
         released = Path(directory.root, directory.release_directory, name, path.name)
-        notebook = nbformat.reads(remembering(path.read_bytes(), released).decode(), as_version=4)
+        notebook = nbformat.reads(
+            with_earlier_cells_noted(path.read_bytes(), released).decode(), as_version=4
+        )
         lesson = Lesson.of(Notebook.of(notebook), path)
     if not released.is_file() or _graded_parts(Lesson.load(released)) != _graded_parts(lesson):
         raise CourseError(

@@ -18,7 +18,7 @@ from ..outputs import KnownSheets
 from ..publishing import publish
 from ..records import Uploader
 from ..roster.uploaders import UploaderMatches, match_uploaders
-from ..text import fold, loosely
+from ..text import fold, normalised_id
 from ..times import check_zone, show_time
 from . import owners
 from .attempt_times import set_lms_zone
@@ -231,7 +231,7 @@ class _Import:
         """Return each uploader's attempt, with the status from their row of the sheet."""
         by_key = {row.key: row for row in reversed(self.rows)}
         by_any_name = {
-            loosely(name): row
+            normalised_id(name): row
             for row in reversed(self.rows)
             for name in (row.group, *row.keys)
             if name
@@ -245,7 +245,7 @@ class _Import:
                 why = f"another uploader is {submission} too"
                 self.summary.notes[NOT_PLACED][uploads[0].file.name] = why
                 continue
-            row = by_any_name.get(loosely(by_hand.get(submission) or group))
+            row = by_any_name.get(normalised_id(by_hand.get(submission) or group))
             row = row or by_key.get(matches.rows.get(key, ""))
             if not group and submission in self.draft.enrolments:
                 group = self.draft.enrolments[submission].group

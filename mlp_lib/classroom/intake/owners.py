@@ -9,7 +9,7 @@ from ..lms.sheet import is_participant_key, split_name
 from ..records import FROM_FOLDER, Attempt, Decision, Enrolment, Uploader
 from ..roster.roster import IdKind, Person, Roster
 from ..roster.uploaders import UploaderMatches
-from ..text import loosely
+from ..text import normalised_id
 from ..times import now
 from .enrolment import RosterDraft, safe_id, safe_name
 
@@ -224,7 +224,7 @@ def match_by_hand(draft: RosterDraft, matches: Mapping[str, str]) -> None:
     all_matches = {**draft.before.matches, **matches}
     claims = {s: own for s, own in roster.submission_of.items() if own not in all_matches}
     for submission, key in all_matches.items():
-        for student in roster.enrolled_as(key) or [loosely(key)]:
+        for student in roster.enrolled_as(key) or [normalised_id(key)]:
             if (other := claims.setdefault(student, submission)) != submission:
                 raise CourseError(f"{student} cannot be both {submission} and {other}.")
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ...plumbing.errors import CourseError
-from ..text import loosely, squeeze
+from ..text import normalised_id, squeeze
 from .archive import ArchiveFile
 from .base import Lms, WebLms
 from .download import Clues, Upload
@@ -101,7 +101,7 @@ class Canvas(Lms):
             has_made_up_login = re.fullmatch(r"[0-9a-f]{40}", grid.get(row, "sis login id"))
             is_test = self.is_test_student(name) or has_made_up_login
             if is_test and not grid.get(row, "sis user id"):
-                test_students.add(loosely(canvas_ids[0]))
+                test_students.add(normalised_id(canvas_ids[0]))
             else:
                 rows.append(RosterRow(row, grid.ids(row, *ID_HEADERS), *split_name(name)))
         return Sheet(self.name, grid, rows, columns, grid.find_all(*KEPT_HEADERS), test_students)

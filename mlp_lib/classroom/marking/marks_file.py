@@ -16,7 +16,9 @@ from ..outputs import opens_with
 from ..records import Edit
 
 FORMAT = "mlp-course marks 1"
-LESSON_TOKEN = ""  # in `database.tokens`, the key of the token that identifies the lesson itself
+LESSON_TOKEN = (
+    ""  # in `database.anonymous_ids`, the key of the token that identifies the lesson itself
+)
 MAX_MB = 50
 MAX_TEXT = 100_000
 MAX_POINTS = 1000
@@ -47,7 +49,7 @@ def as_json(edit: Edit) -> dict[str, Any]:
 
 def files_in(paths: list[Path], course: OpenCourse, lesson: str) -> Iterator[Path]:
     """Yield the files of marks. A folder, such as Downloads, may hold other files too."""
-    token = course.database.tokens.get(lesson, LESSON_TOKEN) or "no page yet"
+    token = course.database.anonymous_ids.get(lesson, LESSON_TOKEN) or "no page yet"
     for path in paths:
         found = [path]
         if path.is_dir():
@@ -60,7 +62,7 @@ def files_in(paths: list[Path], course: OpenCourse, lesson: str) -> Iterator[Pat
 
 def read_marks(path: Path, course: OpenCourse, lesson: str) -> list[Edit]:
     """Return a file's edits, with the submissions in place of their tokens."""
-    saved, tokens = _read_json(path), course.database.tokens.all(lesson)
+    saved, tokens = _read_json(path), course.database.anonymous_ids.all(lesson)
     if saved.get("lesson") != lesson:
         raise CourseError(f"{path} holds marks for {saved.get('lesson')!r:.80}.")
     if LESSON_TOKEN not in tokens or saved.get("course") != tokens[LESSON_TOKEN]:

@@ -46,7 +46,7 @@ def standing_marks(
     question, submission = place
     mark, text = snapshot.mark_on(submission, question), comment_on(comments, submission, question)
     points = mark.points if mark else None
-    behind = edits.behind(mark, question, submission)
+    behind = edits.edit_behind_mark(mark, question, submission)
     standing = edits.of_answer(question, submission).standing
     if not behind or behind.text != text:
         # Make up an edit for what Formgrader entered. Its id depends on the standing edits too, so
@@ -243,7 +243,7 @@ class _Merger:
             moved: Counter[str] = Counter()
             for submission in self.edits.answers(question).keys() & self.snapshot.entries.keys():
                 mark = self.snapshot.mark_on(submission, question)
-                edit = self.edits.behind(mark, question, submission)
+                edit = self.edits.edit_behind_mark(mark, question, submission)
                 if not mark or not edit or (question, submission) in self.given:
                     continue
                 ticked = repriced.intersection(edit.ticks)

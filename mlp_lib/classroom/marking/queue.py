@@ -81,9 +81,9 @@ def marking_queue(
 
 def _tokens_for(course: OpenCourse, lesson: str, submissions: list[str]) -> dict[str, str]:
     """Return each submission's token, after making those that are missing."""
-    known = course.database.tokens.all(lesson)
+    known = course.database.anonymous_ids.all(lesson)
     new = {name: secrets.token_hex(8) for name in (LESSON_TOKEN, *submissions) if name not in known}
-    course.database.tokens.put(lesson, new)
+    course.database.anonymous_ids.put(lesson, new)
     return known | new
 
 

@@ -56,7 +56,7 @@ class MarkingPages:
     def _page(self, marker: str, questions: list[Question]) -> str:
         queue = {
             "format": marks_file.FORMAT,
-            "course": self.course.database.tokens.get(self.lesson, marks_file.LESSON_TOKEN),
+            "course": self.course.database.anonymous_ids.get(self.lesson, marks_file.LESSON_TOKEN),
             "lesson": self.lesson,
             "marker": marker,
             "maxText": marks_file.MAX_TEXT,
@@ -124,12 +124,12 @@ class MarkingPages:
 def _thread_data(
     subject: str, known: Thread, standing: list[Edit], conflicts: list[Edit]
 ) -> dict[str, Any]:
-    """Return the edits of one answer or item as the script reads them. `rivals` are conflicts."""
+    """Return the edits of one answer or item as the script reads them."""
     return {
         "subject": subject,
         "known": list(known),
         "standing": [marks_file.as_json(edit) | {"subject": subject} for edit in standing],
-        "rivals": [marks_file.as_json(edit) | {"subject": subject} for edit in conflicts],
+        "conflicts": [marks_file.as_json(edit) | {"subject": subject} for edit in conflicts],
     }
 
 

@@ -20,7 +20,7 @@ def typeset_texts(items: list[Thread], answers: list[Thread]) -> dict[str, str]:
 def _texts_in(threads: list[Thread]) -> set[str]:
     texts = set()
     for thread in threads:
-        for edit in thread["standing"] + thread["rivals"]:
+        for edit in thread["standing"] + thread["conflicts"]:
             if edit["text"]:
                 texts.add(edit["text"])
     return texts

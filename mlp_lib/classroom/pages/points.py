@@ -49,7 +49,7 @@ def cell_points(snapshot: Snapshot, grade: FinalGrade) -> dict[str, CellPoints]:
     for cell, points in grade.scores.cells.items():
         score = snapshot.entries[grade.submission].scores.get(cell)
         mark, manual = snapshot.mark_on(grade.submission, cell), grade.scores.manual.get(cell)
-        edit = snapshot.edits.behind(mark, cell, grade.submission)
+        edit = snapshot.edits.edit_behind_mark(mark, cell, grade.submission)
         rubric = []
         if mark and edit and manual is not None:
             rubric = _rubric_lines(snapshot.edits, edit, mark.maximum, manual)

@@ -95,7 +95,7 @@ def report_page(course: OpenCourse, snapshot: Snapshot, grades: list[FinalGrade]
             if cause.is_item:
                 cause.text = names.masked(cause.text)
             cause.choose_example(names, given)
-    totals = [grade.so_far for grade in counted]
+    totals = [grade.after_penalty for grade in counted]
     ranked = sorted((one for one in exercises.values() if one.lost), key=lambda one: -one.lost)
     return render(
         "report.html",
@@ -176,7 +176,7 @@ def _attribute_lost_points(
 def _missed_items(snapshot: Snapshot, submission: str, question: str) -> dict[str, float]:
     """Return the points of each item that was asked for and not ticked, by its text."""
     edits = snapshot.edits
-    edit = edits.behind(snapshot.mark_on(submission, question), question, submission)
+    edit = edits.edit_behind_mark(snapshot.mark_on(submission, question), question, submission)
     if edit is None:
         return {}
     rubric = edits.rubric(question)

@@ -98,7 +98,9 @@ class CourseAutograde(Autograde):
             run = ClassRun(lessons, settings, rules, sandbox, enrolled, self.log)
         regrade = Regrade(course, name, run, gradebook, int(str(self.permissions), 8))
         folders = student_folders(self.coursedir, "submitted", name)
-        due = {who: path for who, path in folders.items() if self.force or regrade.is_due(who)}
+        due = {
+            who: path for who, path in folders.items() if self.force or regrade.needs_grading(who)
+        }
         runs_confined = due and not is_stock
         if runs_confined:
             sandbox.require_working()

@@ -71,7 +71,7 @@ def _totals(listed: _ListedGrade) -> Row:
     grade = listed.grade
     note = f"{listed.note} ({grade.lateness})".strip() if grade.lateness.days else listed.note
     return {
-        "score": grade.so_far if grade.has_points else 0.0,
+        "score": grade.after_penalty if grade.has_points else 0.0,
         "needs_manual_grade": grade.state not in ("graded", "absent", "not autograded"),
         "state": grade.state,
         "has_points": grade.has_points,

@@ -27,7 +27,7 @@ from ..database.snapshot import take_snapshot
 from ..grades.final import by_submission
 from ..opening import open_course
 from ..publishing import publish
-from ..release import GenerateLesson, refuse_brackets, remembering
+from ..release import GenerateLesson, refuse_brackets, with_earlier_cells_noted
 
 
 class SaveCells(preprocessors.SaveCells):
@@ -115,7 +115,9 @@ class CourseGenerateAssignment(GenerateLesson):
         if assignment_id in self._course.lessons():
             # Publishing syncs the marks, before the new release can change their maxima.
             grades = by_submission(publish(self._course, assignment_id).grades)
-            self._totals[assignment_id] = {s: g.so_far for s, g in grades.items() if g.has_points}
+            self._totals[assignment_id] = {
+                s: g.after_penalty for s, g in grades.items() if g.has_points
+            }
         self._course.gradebook.db.close()
         return True
 
@@ -176,7 +178,7 @@ class CourseGenerateAssignment(GenerateLesson):
         for path in filter(Path.is_file, staged.rglob("*")):
             target, data = self._release / lesson / path.relative_to(staged), path.read_bytes()
             if path.suffix == ".ipynb":
-                data = remembering(data, target)
+                data = with_earlier_cells_noted(data, target)
             if not target.exists() or target.read_bytes() != data:
                 write_atomically(target, data, path.stat().st_mode)
                 changed = True

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from ..lms.sheet import RosterRow, is_participant_key, participant_key
 from ..records import Enrolment
-from ..text import loosely, squeeze
+from ..text import normalised_id, squeeze
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ class Roster:
 
     def look_up(self, key: str, kind: IdKind, is_exact: bool) -> list[str]:
         """Return everyone who has this as an id of one kind."""
-        return self._ids[kind, is_exact].get(key if is_exact else loosely(key), [])
+        return self._ids[kind, is_exact].get(key if is_exact else normalised_id(key), [])
 
     def with_id(self, key: str, among: Collection[str]) -> list[str]:
         """Return the students in `among` who have this id, by the surest kind that fits any."""
@@ -152,7 +152,7 @@ class Roster:
 
     def enrolled_as(self, key: str) -> list[str]:
         """Return the student with this id in the lesson's sheet, or the members of this group."""
-        return self.with_id(key, self.enrolments) or self._in_group.get(loosely(key), [])
+        return self.with_id(key, self.enrolments) or self._in_group.get(normalised_id(key), [])
 
     def could_be(self, name: str) -> list[str]:
         """Return the students who have this as their id or name. With several, it is unclear."""
@@ -169,7 +169,7 @@ class Roster:
         """
         if students := self.could_be(name):
             return students if len(students) == 1 else []
-        key = loosely(name.lstrip("#"))
+        key = normalised_id(name.lstrip("#"))
         return (
             self._in_group.get(key)
             or self._sharing_submission.get(key)
@@ -181,7 +181,7 @@ class Roster:
         students = self.find(name)
         group = self.group_of(students[0]) if students else ""
         is_groups_submission = name in self.placeholders and name in self.members
-        return group if loosely(name) == loosely(group) or is_groups_submission else ""
+        return group if normalised_id(name) == normalised_id(group) or is_groups_submission else ""
 
     @cached_property
     def _ids(self) -> dict[tuple[IdKind, bool], dict[str, list[str]]]:
@@ -200,7 +200,7 @@ class Roster:
             IdKind.ANY_IN_SHEET: (self.enrolments, lambda name: self.enrolments[name].keys),
         }
         return {
-            (kind, is_exact): _index(*sources[kind], str if is_exact else loosely)
+            (kind, is_exact): _index(*sources[kind], str if is_exact else normalised_id)
             for kind, is_exact in LOOKUPS
         }
 
@@ -214,11 +214,13 @@ class Roster:
 
     @cached_property
     def _in_group(self) -> dict[str, list[str]]:
-        return _index(self.enrolments, lambda student: [self.group_of(student)], loosely)
+        return _index(self.enrolments, lambda student: [self.group_of(student)], normalised_id)
 
     @cached_property
     def _sharing_submission(self) -> dict[str, list[str]]:
-        return _index(self.submission_of, lambda student: [self.submission_of[student]], loosely)
+        return _index(
+            self.submission_of, lambda student: [self.submission_of[student]], normalised_id
+        )
 
 
 def _index(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ... import own_exercises
 from ...plumbing.syllabus import source_digest
-from ...running.runner import Trouble
+from ...running.runner import MachineTrouble
 from ...running.sandbox.client import Sandbox, SandboxError
 from ..errors import Ungradable
 from ..read.folder import FileRules, Folder
@@ -103,7 +103,7 @@ class ClassRun:
             return GradedSubmission(student, digest, files, combined(results), all_cells)
         except SandboxError:
             raise
-        except Trouble as error:
+        except MachineTrouble as error:
             reason = f"{error} {TRIES_AGAIN}"
         except Ungradable as error:
             reason, is_unreadable = str(error), error.is_about_files

@@ -51,7 +51,7 @@ class Statement:
         return self.reads_now | self.reads_later
 
     @property
-    def goes_backward(self) -> bool:
+    def backpropagates(self) -> bool:
         """Whether it backpropagates, which is the sign of training."""
         return "backward" in self.attributes
 

@@ -103,7 +103,7 @@ class Definitions:
         if statement.defines or not statement.calls:
             return False
         calls_answer = self._effects.called(statement.reads_now) & self._answers
-        return statement.goes_backward or bool(calls_answer)
+        return statement.backpropagates or bool(calls_answer)
 
     @functools.cached_property
     def _effects(self) -> Effects:

@@ -55,7 +55,7 @@ class Effects:
             self._data |= statement.binds - statement.defines
         if statement.changes_arguments or statement.changes_when_called:
             self._changing_arguments.add(_node_of(statement))
-        if statement.goes_backward:
+        if statement.backpropagates:
             self._backward |= statement.defines
         if statement.draws:
             self._drawing |= statement.defines
@@ -66,7 +66,7 @@ class Effects:
         """Return these names, and all that calling them may read."""
         return _reached(names, self._reads_when_called)
 
-    def behind(self, name: str) -> Names:
+    def dependencies_of(self, name: str) -> Names:
         """Return all the names that a name's value may depend on."""
         return _reached([name], self._sources)
 
@@ -80,7 +80,7 @@ class Effects:
         inside = self._changed_in(reached)
         changed = inside.union(*(statement.may_change for statement in statements))
         changed |= self._changed_arguments(statements)
-        if reached & self._backward or any(s.goes_backward and not s.defines for s in statements):
+        if reached & self._backward or any(s.backpropagates and not s.defines for s in statements):
             changed |= self._attached
         shared = _reached(changed & self._data, self._aliases) & self._data
         return shared.union(inside - self.imported, *(s.binds for s in statements))

@@ -41,7 +41,7 @@ def _is_set_up(statement: Statement, cell: CodeCell) -> bool:
     """Whether the instructor wrote a statement, and it has a lasting effect but is no training."""
     if statement in cell.own or statement.source in _shipped():
         return False
-    is_training = statement.is_loop and statement.goes_backward
+    is_training = statement.is_loop and statement.backpropagates
     return not (is_training or statement.source.startswith(NO_TRACE))
 
 

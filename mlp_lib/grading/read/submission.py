@@ -27,7 +27,7 @@ class Submission:
     doubts: list[Hold] = field(default_factory=list)  # signs that another notebook was meant
 
 
-def around(copy: StudentCopy, path: Path, folder: Folder, rules: FileRules) -> Files:
+def files_for(copy: StudentCopy, path: Path, folder: Folder, rules: FileRules) -> Files:
     """Return the files that the code of the notebook at `path` can use.
 
     The lesson's own files are put over the student's, as nbgrader does.
@@ -66,7 +66,7 @@ def candidates(folder: Folder, lesson: Lesson, rules: FileRules) -> list[Submiss
     submissions = []
     for path in paths or by_work.values():
         copies[path].notebook.repairs[:0] = _repairs(folder, path, exact)
-        files = around(copies[path], path, folder, rules)
+        files = files_for(copies[path], path, folder, rules)
         documents = _documents(folder, path, copies, lesson)
         submissions.append(
             Submission(copies[path], files, folder.listed([path]), documents, doubts)

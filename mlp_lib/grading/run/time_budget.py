@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ...checking.transcript import KILLED, STALLED, ExitReason, Transcript
 from ...running.child import Work
 from ...running.files import Files
-from ...running.runner import INTERFERED_WITH, Runner, Session, Trouble
+from ...running.runner import INTERFERED_WITH, MachineTrouble, Runner, Session
 from .steps import Step
 
 MAX_FATAL_STEPS = 10
@@ -102,7 +102,7 @@ class TimeBudget:
                 self._session, self._owner = self.runner.start(work, limits, files), owner
                 transcript = self._session.transcript
             if transcript.exit_reason in (KILLED, STALLED):
-                raise Trouble(INTERFERED_WITH)
+                raise MachineTrouble(INTERFERED_WITH)
             self._spent += transcript.seconds
             if not transcript.exit_reason:
                 return transcript

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ...running.runner import Runner, Trouble
+from ...running.runner import MachineTrouble, Runner
 from ..hold import ANOTHER_VERSION, Hold
 from ..read import versions
 from ..read.code_answers import code_for
@@ -81,7 +81,7 @@ def grade(
                     if watch:
                         watch(grading.result())
             break
-        except Trouble:
+        except MachineTrouble:
             if not tries_left:
                 raise
     return grading.result()

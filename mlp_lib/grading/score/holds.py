@@ -43,7 +43,7 @@ def _newer_python(copy: StudentCopy, name: str) -> Iterator[Hold]:
     theirs, ours = copy.notebook.python_version, sys.version_info[:2]
     if theirs <= ours:
         return
-    used, home = copy.effects.behind(name), copy.home_of(name)
+    used, home = copy.effects.dependencies_of(name), copy.home_of(name)
     broken = [
         index
         for index, code in enumerate(copy.code)

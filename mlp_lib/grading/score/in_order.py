@@ -147,7 +147,7 @@ class RunsInOrder:
 
     def _could_cost_points(self, failed: Statement) -> bool:
         if failed.source.lstrip().startswith("%%"):  # which could set any name that it holds
-            return bool(failed.reads & self.copy.effects.behind(self.exercise.name))
+            return bool(failed.reads & self.copy.effects.dependencies_of(self.exercise.name))
         return self._could_affect_answer(self._with_dependents(failed))
 
     def _with_dependents(self, failed: Statement) -> list[Statement]:
@@ -170,7 +170,7 @@ class RunsInOrder:
             return False
         effects = self.copy.effects
         changed = effects.changed_by(statements).union(*(s.stores_into for s in statements))
-        is_used = changed & effects.behind(self.exercise.name)
+        is_used = changed & effects.dependencies_of(self.exercise.name)
         return bool(is_used) or any(s.reflects or s.is_star_import for s in statements)
 
     def _statement_by_statement(self, steps: list[Step]) -> JudgedRun:

@@ -23,9 +23,9 @@ from ...plumbing.syllabus import PACKAGE
 from ..child import Work
 from ..files import Files
 from ..forked import ForkedProcess, Pipes, new_pipes
-from ..runner import INTERFERED_WITH, POLL_SECONDS, Exit, Runner, Session, Trouble
+from ..runner import INTERFERED_WITH, POLL_SECONDS, Exit, MachineTrouble, Runner, Session
 from .causes import Machine, known_cause
-from .proof import Proof
+from .proof import SelfTest
 from .readable import package_folders, readable_paths
 from .scratch import is_overfull
 
@@ -127,7 +127,7 @@ class Sandbox(Runner):
 
         Confined code has to be able to read what it needs, and unable to read the secrets.
         """
-        transcript = self.run(Proof(readable_paths(), self._secrets), Limits())
+        transcript = self.run(SelfTest(readable_paths(), self._secrets), Limits())
         problems = [str(message["problem"]) for message in transcript.messages]
         if problems or transcript.exit_reason:
             raise Unconfinable(problems[0] if problems else "The self-test did not finish")
@@ -143,7 +143,7 @@ class Sandbox(Runner):
     def start(self, work: Work, limits: Limits, files: Files | None = None) -> Session:
         """Wait for a free lane, and run the work's first turn in a new confined process.
 
-        Raise Trouble if the machine gets in the way, as the session's later turns also can.
+        Raise MachineTrouble if the machine gets in the way, as the session's later turns also can.
         """
         request = pickle.dumps((work, files or Files(), limits), pickle.HIGHEST_PROTOCOL)
         lane = self._idle.get()
@@ -170,7 +170,7 @@ class Sandbox(Runner):
                 raise Unconfinable(first["refused"])
             if "shortage" in first:
                 raise _no_room(first["shortage"])
-            raise Trouble(INTERFERED_WITH)
+            raise MachineTrouble(INTERFERED_WITH)
         return session
 
     def _end_child(self, lane: socket.socket) -> Exit:
@@ -232,8 +232,8 @@ def _own_memory(pid: int) -> int:
     return psutil.Process(pid).memory_full_info().uss
 
 
-def _no_room(shortage: str) -> Trouble:
-    return Trouble(f"Nothing can be written in the temporary folder {shortage}.")
+def _no_room(shortage: str) -> MachineTrouble:
+    return MachineTrouble(f"Nothing can be written in the temporary folder {shortage}.")
 
 
 def _read_reply(channel: socket.socket) -> Any:

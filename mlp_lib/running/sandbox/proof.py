@@ -10,7 +10,7 @@ from ..child import Channel
 
 
 @dataclass(frozen=True)
-class Proof:
+class SelfTest:
     """Work that reports a problem for each needed path it cannot read, and each secret it can."""
 
     readable: list[Path]

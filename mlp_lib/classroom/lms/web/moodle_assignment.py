@@ -41,6 +41,8 @@ FILTERED = (
 
 
 class MoodleAssignment(AssignmentApi):
+    """Reads an assignment through Moodle's web service, and saves grades to it."""
+
     lms = MoodleWeb()
 
     def __init__(self, client: MoodleClient, assignment: Assignment, settings: Record):

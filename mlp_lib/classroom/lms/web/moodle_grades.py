@@ -11,7 +11,15 @@ from ..sheet import is_same_grade
 from .api import Grading, Page, digest_of, page_digest_in
 from .http import LmsRefusal
 from .moodle_client import MoodleClient
-from .moodle_records import Record, files_in, path_of, points_of, state_of, was_saved, work_of
+from .moodle_records import (
+    Record,
+    files_in,
+    path_of,
+    points_of,
+    state_of,
+    version_of_latest,
+    was_saved,
+)
 
 NEVER_NOTIFIED = 2  # the flag `mailed`, until feedback is given by any of Moodle's own pages
 HTML = 1
@@ -20,6 +28,8 @@ ZIP_PAGE_START = b"<title>Feedback on "
 
 
 class MoodleGrades:
+    """Reads and saves grades. It remembers each reading, since a save sends parts of it back."""
+
     def __init__(self, client: MoodleClient, settings: Record):
         self._client = client
         self._settings = settings
@@ -146,7 +156,7 @@ class MoodleGrades:
         elif not grade and not self._is_listed(user, attempt):
             may_have_grade = is_unreleased or status["lastattempt"]["graded"]
             hidden = "not listed" if may_have_grade else ""
-        return Grading(attempt, work_of(latest), points, is_outdated, hidden)
+        return Grading(attempt, version_of_latest(latest), points, is_outdated, hidden)
 
     # ---- Saving
 

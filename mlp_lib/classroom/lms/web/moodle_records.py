@@ -71,7 +71,7 @@ def version_of_submission(submission: Record) -> str:
     return version_of(submission["id"], submission["timemodified"], sorted(files))
 
 
-def work_of(submission: Record | None) -> str:
+def version_of_latest(submission: Record | None) -> str:
     """Return a text that changes with a submission's files, time or state."""
     state = state_of(submission)
     if submission is None or state == "none":

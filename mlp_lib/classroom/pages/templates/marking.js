@@ -1,7 +1,7 @@
 // The marking page: which marks count, how the marker changes them, and how they are shown.
 //
 // `queue` is the marking queue, as pages/marking.py wrote it. Each answer and each rubric item in
-// it is a "thread" of edits: `standing` are those that count, and `rivals` those in conflict.
+// it is a "thread" of edits: `standing` are those that count, and `conflicts` those in conflict.
 //
 // Only `html`, `asked`, `model`, `earlier` and the values of `typeset` are put in as HTML.
 // typeset.py has cleaned those.
@@ -12,7 +12,7 @@ const CONFLICT_KEYS = ["x", "y", "z", "w", "v"];
 const MAX_REUSABLE_COMMENTS = 6;
 const TOLERANCE = 1e-6; // in a sum of points
 
-const queue = JSON.parse($("pile").textContent);
+const queue = JSON.parse($("queue").textContent);
 const session = new MarkingSession(queue, { onProblem: showProblem, onEditInOtherTab: refresh });
 const undoHistory = new UndoHistory(session);
 
@@ -76,7 +76,7 @@ function differingFrom(own, edits) {
 function stateOfAnswer(answer, itsQuestion = question) {
   const own = session.ownEdit(itsQuestion.name, answer.subject);
   const collected = answer.standing.slice(-1);
-  if (answer.isInDoubt) collected.push(...answer.rivals);
+  if (answer.isInDoubt) collected.push(...answer.conflicts);
 
   if (!own) {
     if (answer.isInDoubt) return { mark: undefined, conflict: collected };
@@ -91,9 +91,9 @@ function stateOfAnswer(answer, itsQuestion = question) {
 /** The `version` of a rubric item to show, and the versions that are in `conflict`. */
 function stateOfItem(thread) {
   const own = session.ownEdit(question.name, thread.subject);
-  const collected = [...thread.standing.slice(-1), ...thread.rivals];
+  const collected = [...thread.standing.slice(-1), ...thread.conflicts];
   if (!own) {
-    return { thread, version: collected[0], conflict: thread.rivals.length > 0 ? collected : [] };
+    return { thread, version: collected[0], conflict: thread.conflicts.length > 0 ? collected : [] };
   }
   const others = differingFrom(own, collected);
   return { thread, version: own, conflict: others.length > 0 ? [...others, own] : [] };
@@ -112,7 +112,7 @@ function isUnfinished(someQuestion) {
 }
 
 function newThread(subject) {
-  return { subject, standing: [], rivals: [] };
+  return { subject, standing: [], conflicts: [] };
 }
 
 /** The state of every item of the question, with those added in this session last. */
@@ -164,7 +164,7 @@ function startUndoStep() {
 
 /** Add an edit that replaces all that the page shows for this answer or item. */
 function addEdit(thread, fields) {
-  const shown = [...thread.standing, ...thread.rivals];
+  const shown = [...thread.standing, ...thread.conflicts];
   const own = session.ownEdit(question.name, thread.subject);
   if (own) shown.push(own);
   const about = { question: question.name, subject: thread.subject };
@@ -180,7 +180,7 @@ function changeMark(changes) {
   let { ticks, points, text } = { ...before, ...changes };
 
   // With nothing ticked, an answer is unmarked again, unless it came with a score.
-  const cameWithScore = [...answer.standing, ...answer.rivals].some(hasScore);
+  const cameWithScore = [...answer.standing, ...answer.conflicts].some(hasScore);
   if (ticks.length === 0 && points === null && cameWithScore) points = 0;
 
   addEdit(answer, { ticks, points, text, answer: answer.digest, maximum: question.worth });
