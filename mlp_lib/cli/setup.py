@@ -32,7 +32,7 @@ def init(folder: Path, solutions: Path | None, old: Path | None) -> None:
         print(f"It has the rubrics and settings of {old}, a new seed, and no students or dates.")
         print("There, set each deadline with `mlp-course late LESSON --due TIME`.")
     else:
-        print("There, run `mlp-course import LESSON DOWNLOAD.zip` and `nbgrader autograde LESSON`.")
+        print("There, `mlp-course handout DIR` builds what to give to students.")
 
 
 @click.command()

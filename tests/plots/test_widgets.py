@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from support import cell, defined, reference
 
 from mlp_lib import plots
-from mlp_lib.plots.curve import BENDS, CURVE, fitted
+from mlp_lib.plots.curve import ACTIVATIONS, CURVE, fitted
 
 pytestmark = pytest.mark.slow
 
@@ -188,7 +188,7 @@ def test_in_grading_they_call_nothing(capsys):
     assert capsys.readouterr().out == ""
 
 
-@pytest.mark.parametrize("bend", BENDS)
+@pytest.mark.parametrize("bend", ACTIVATIONS)
 def test_enough_units_fit_the_curve(bend):
     gradient_at = defined(answers())["gradient_at"]
     errors = [

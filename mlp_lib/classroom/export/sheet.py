@@ -277,6 +277,7 @@ class _SheetFiller:
             remarks.append(f"The column states no maximum, so the grades are out of {maximum:g}.")
         if self._penalised and self.lms.about_penalties:
             taken_off = f"A late penalty is already taken off {counted(self._penalised, 'grade')}."
-            remarks.append(f"{taken_off} {self.lms.about_penalties}")
+            advice = self.lms.about_penalties.format(lesson=self.snapshot.lesson.name)
+            remarks.append(f"{taken_off} {advice}")
         remarks += unmatched_extension_lines(self.snapshot)
         return summary

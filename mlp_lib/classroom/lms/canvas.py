@@ -51,7 +51,7 @@ class Canvas(Lms):
     )
     about_penalties = (
         "If Canvas has a late policy of its own, it will deduct again. Turn that off before you "
-        "upload, or else turn this course's off with `mlp-course late LESSON --per-day 0`."
+        "upload, or else turn this course's off with `mlp-course late {lesson} --per-day 0`."
     )
     about_feedback = (
         "Import the sheet in the gradebook first, and then give this zip to Re-Upload Submissions, "

@@ -143,7 +143,7 @@ def _obstacle_for(test: int, cells: list[CodeCell], obstacles: Mapping[int, str]
         return ""
     effects = Effects(statement for cell in cells[: test + 1] for statement in cell.statements)
     read = {name for statement in cells[test].statements for name in statement.reads}
-    used = set().union(*map(effects.behind, read))
+    used = set().union(*map(effects.dependencies_of, read))
     for index in reversed(suspects):
         cell = cells[index]
         is_lessons = _is_lessons_own(cell)
