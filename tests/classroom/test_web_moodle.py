@@ -280,3 +280,23 @@ def test_one_who_moves_to_a_group_on_an_earlier_attempt(moodle, by_hand, decisio
     moodle.upload()
     assert assignment.in_gradebook.get(2, assignment.grade(2)) == expected
     moodle.assert_nothing_more_is_sent()
+
+
+@pytest.mark.parametrize("groups", [False, True])
+def test_a_curve_in_the_gradebook_is_no_change_by_hand(moodle, groups):
+    moodle.site.groups = {1: "Red"}
+    assignment = moodle.begin({1: 75}, groups=groups)
+    moodle.finish()
+    assignment.in_gradebook[1] = 82.5
+    assert "Held" not in moodle.finish()
+    moodle.assert_nothing_more_is_sent()
+    assert assignment.grade(1) == 75
+
+
+def test_a_kept_grade_is_held_again_when_the_maximum_changes(moodle):
+    assignment = moodle.begin({1: 75})
+    assignment.grade_by_hand(1, 70)
+    moodle.grade()
+    moodle.score(1, "--keep")
+    assignment.settings["grade"] = 80
+    assert "The LMS has 70 of 80" in moodle.finish()

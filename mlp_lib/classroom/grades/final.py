@@ -219,7 +219,7 @@ def _has_lapsed(total: Decision, grade: FinalGrade, status: LmsStatus) -> bool:
     """
     if total.kind != "keep":
         return False
-    if total.digest != grade.digest:
+    if total.digest != grade.digest or status.maximum not in (None, total.maximum):
         return True
     is_still_there = points_in(status.last_grade) == total.points and not status.was_cleared
     return total.value != status.grade_since and not (status.participant and is_still_there)

@@ -135,7 +135,7 @@ CODES = {
     ),
     "extension-unreadable": (
         "time",
-        "The date of their extension or override in the worksheet cannot be read.",
+        "They may have an extension or an override, whose date cannot be read.",
     ),
     "extension-gone": (
         "time",

@@ -35,8 +35,8 @@ from .moodle_records import (
 
 DEFAULT_GROUP = "Default group"
 FILTERED = (
-    "A filter on your grading table in Moodle hides some students' due dates, so any of them who "
-    "seem late are held. Set that filter to No filter, and run this again."
+    "Moodle hides some students' due dates from you, so any of them who seem late are held. If "
+    "your grading table there has a filter, set it to No filter, and run this again."
 )
 
 
@@ -87,7 +87,7 @@ class MoodleAssignment(AssignmentApi):
             elif user in in_gradebook:
                 is_behind = self._grades.has_earlier_grade_in_gradebook(user, grading, shown)
                 if not is_behind:
-                    grading = self._grades.as_in_gradebook(user, grading, shown)
+                    grading = self._grades.as_last_saved(user, grading, shown)
             has_work = submission is not None and state_of(submission) != "none"
             status = LmsStatus(
                 participant=row.participant,

@@ -38,8 +38,8 @@ class MoodleGrades:
         self._newest = 0  # the time of the last change to any of those
         self._listed_attempts: dict[int, int] = {}  # the attempt whose grade Moodle would list
         self._last_read: dict[int, tuple[Record, Grading]] = {}  # with the status that it is from
-        # Where the gradebook has another grade than the attempt: that grade, and the attempt's.
-        self._in_gradebook: dict[int, tuple[str, str]] = {}
+        # Where the last grade was saved on another attempt: that grade, and this attempt's.
+        self._saved_elsewhere: dict[int, tuple[str, str]] = {}
 
     # ---- Reading
 
@@ -101,16 +101,31 @@ class MoodleGrades:
         grades = [attempt.get("grade") for attempt in _earlier_attempts(self._status(user))]
         return any(points_of(grade) == shown for grade in grades if grade)
 
-    def as_in_gradebook(self, user: int, grading: Grading, shown: str) -> Grading:
-        """Take the gradebook's grade where it differs from the attempt's. It needs saving again.
+    def as_last_saved(self, user: int, grading: Grading, shown: str) -> Grading:
+        """Take the grade that was saved last, if it is another attempt's. It needs saving again.
 
         A student who changes group is on the new group's attempt, and Moodle shows them any grade
         that they once had under that number. The gradebook keeps the last one that was saved.
+        `shown` is only a sign of this: the gradebook may have applied an offset or a multiplier.
         """
-        if not shown or is_same_grade(shown, grading.grade) or not self._is_released(user):
+        if not self._settings["teamsubmission"] or not shown or is_same_grade(shown, grading.grade):
             return grading
-        self._in_gradebook[user] = shown, grading.grade
-        return replace(grading, grade=shown, is_outdated=True)
+        status = self._status(user)
+        grades = [
+            self._listed.get((user, grading.attempt)) or status.get("feedback", {}).get("grade"),
+            self._listed.get((user, self._listed_attempts.get(user, 0))),
+            *(attempt.get("grade") for attempt in _earlier_attempts(status)),
+        ]
+        last = max(
+            (grade for grade in grades if grade and was_saved(grade)),
+            key=lambda grade: (grade["timemodified"], is_same_grade(points_of(grade), shown)),
+            default=None,
+        )
+        points = points_of(last)
+        if not points or is_same_grade(points, grading.grade) or not self._is_released(user):
+            return grading
+        self._saved_elsewhere[user] = points, grading.grade
+        return replace(grading, grade=points, is_outdated=True)
 
     def _is_released(self, user: int) -> bool:
         state = self.flags_of(user).get("workflowstate")
@@ -122,10 +137,10 @@ class MoodleGrades:
         last = status["lastattempt"]
         latest = last.get("teamsubmission" if self._settings["teamsubmission"] else "submission")
         grading = self._grading(user, latest, status, last["gradingstatus"])
-        if user in self._in_gradebook:
-            shown, of_attempt = self._in_gradebook[user]
+        if user in self._saved_elsewhere:
+            last, of_attempt = self._saved_elsewhere[user]
             if grading.grade == of_attempt:
-                grading = replace(grading, grade=shown, is_outdated=True)
+                grading = replace(grading, grade=last, is_outdated=True)
         digests = [page_digest_in(file["filename"]) for file in _feedback_files(status)]
         grading = replace(grading, pages=tuple(filter(None, digests)))
         self._last_read[user] = status, grading
@@ -194,7 +209,7 @@ class MoodleGrades:
         )
         if warnings:
             raise LmsRefusal("Moodle's grading form did not take it. Is a rubric in use?")
-        self._in_gradebook.pop(user, None)
+        self._saved_elsewhere.pop(user, None)
         return why_no_page
 
     def _draft_with(self, page: Page, status: Record) -> int:
