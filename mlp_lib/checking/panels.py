@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .calls import Other, Parameter
+from .calls import Other, Parameter, leaves
 from .targets import Difference
 from .trial import Case
 from .verdict import Panel
@@ -40,7 +40,7 @@ def _panels(title: str, value: Any, wrong: np.ndarray | None = None) -> list[Pan
     if isinstance(value, np.ndarray):
         return [_grid(title, value, wrong)]
     if isinstance(value, list | tuple) and any(
-        isinstance(v, np.ndarray | Parameter) for v in value
+        isinstance(v, np.ndarray | Parameter) for v in leaves(value)
     ):
         return [panel for i, item in enumerate(value) for panel in _panels(f"{title}[{i}]", item)]
     return [Panel(title, [[_text(value)[:200]]])]

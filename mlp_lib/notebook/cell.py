@@ -124,7 +124,7 @@ class Cell:
         settings = self.metadata["nbgrader"] | {"points": points}
         return self.fields | {"metadata": self.metadata | {"nbgrader": settings}}
 
-    def unlocked(self) -> Json:
+    def as_ordinary_cell(self) -> Json:
         """Return its JSON as an ordinary cell, which nbgrader ignores and anyone can edit."""
         locks = ("nbgrader", "deletable", "editable")
         return self.fields | {

@@ -64,9 +64,11 @@
     return context.path.split("/").pop();
   }
 
+  // This goes through a manager of its own, since "Save As" opens whatever the usual one writes.
   async function writeCopy(contents, name, file) {
-    await contents.save(RECOVERED, { type: "directory" });
-    await contents.save(`${RECOVERED}/${name}`, file);
+    const quiet = new contents.constructor({ serverSettings: contents.serverSettings });
+    await quiet.save(RECOVERED, { type: "directory" });
+    await quiet.save(`${RECOVERED}/${name}`, file);
   }
 
   // `copyName` tells one pair of copies from another.
@@ -136,7 +138,7 @@
 
   function keepSaved(app, context) {
     const contents = app.serviceManager.contents;
-    const unsavedName = `${newCopyName()} unsaved ${fileName(context)}`;
+    let unsavedName = null; // of the copy with the typing that could not be saved
     let timer = null;
     let hasFailed = false; // then a dialog was shown, and the next save is left to the student
     let isWaiting = false; // for the server or the folder to come back
@@ -173,6 +175,7 @@
       if ((await stateOnDisk(contents, context)) === "changed") await copyAside().catch(() => {});
       await saveAtOnce();
       localStorage.removeItem(UNSAVED + unsavedName);
+      unsavedName = null;
     }
     context.save = () => {
       const thisSave = lastSave.then(saveCarefully);
@@ -208,6 +211,7 @@
 
     async function keepUnsaved() {
       if (context.isDisposed) return;
+      unsavedName ??= `${newCopyName()} unsaved ${fileName(context)}`;
       keepInBrowser(unsavedName, inTab(context));
       await writeCopy(contents, unsavedName, inTab(context)).catch(() => {});
     }

@@ -35,7 +35,10 @@ class _Merge:
         self.alignment = Alignment(theirs, lesson)
 
     def cells(self) -> list[Cell]:
-        """Return the merged cells. Of two notes in a row on a changed contract, the later stays."""
+        """Return the merged cells.
+
+        Of two notes in a row which say that an answer's blank has changed, the later stays.
+        """
         cells: list[Cell] = []
         for cell in map(Cell, self._all_cells()):
             if cells and _is_contract_note(cells[-1]) and _is_contract_note(cell):
@@ -67,7 +70,9 @@ class _Merge:
             elif cell.digest not in met and self._was_dropped_from_lesson(cell):
                 met.add(cell.digest)  # any further one is a copy that they made
             else:
-                own[above].append(cell.fields if cell.grade_id in grade_ids else cell.unlocked())
+                own[above].append(
+                    cell.fields if cell.grade_id in grade_ids else cell.as_ordinary_cell()
+                )
         return own
 
     def _was_dropped_from_lesson(self, cell: Cell) -> bool:
@@ -101,7 +106,7 @@ class _Merge:
                 yield _markdown(f"{NEW_CONTRACT}\n\n```python\n{new.source}\n```")
             yield kept
         elif self._has_changed(theirs, new):
-            yield from (new.fields, _markdown(BOTH_CHANGED), theirs.unlocked())
+            yield from (new.fields, _markdown(BOTH_CHANGED), theirs.as_ordinary_cell())
         else:
             yield kept
 

@@ -11,7 +11,7 @@ from mlp_lib.grading.read.statements import statements_of
 def run_for(test, scratch=""):
     """The source of all that runs."""
     cells = [CodeCell(c.full_source) for c in released().cells if c.is_given or c.is_answer]
-    cells += [CodeCell(scratch, own=frozenset(statements_of(scratch)))]
+    cells += [CodeCell(scratch, student_statements=frozenset(statements_of(scratch)))]
     cells += [CodeCell(test, goals=frozenset(statements_of(test)))]
     cells = with_goals(cells, released().answer_names)
     pairs = zip(cells, needed(cells), strict=True)

@@ -152,6 +152,20 @@ def test_renaming_in_a_stale_tab_keeps_the_newer_version(tmp_path):
         assert page.get_by_text("If you cancel").count() == 0
 
 
+def test_save_as_in_a_stale_tab_opens_no_copy(tmp_path):
+    path = lesson_in(tmp_path, CORE)
+    with started(tmp_path, tmp_path / "home") as page:
+        open_lesson(page, CORE)
+        page.wait_for_timeout(3000)
+        work_in(path, softmax="def softmax(z): return 'in another tab'")
+        choose(page, "File", "Save Notebook As…")
+        page.locator(".jp-Dialog").get_by_role("button", name="Save").click()
+        expect(page.get_by_text("Both versions are in the folder")).to_be_visible()
+        page.wait_for_timeout(2000)
+        assert "in another tab" in recovered(tmp_path)
+        assert page.locator(".lm-DockPanel-tabBar .lm-TabBar-tab", has_text="in tab").count() == 0
+
+
 def test_typing_outlasts_a_folder_that_is_moved_and_a_page_that_is_closed(tmp_path):
     work, elsewhere = tmp_path / "lessons", tmp_path / "elsewhere"
     with started(tmp_path, tmp_path / "home") as page:

@@ -30,7 +30,10 @@ def match(pattern: str, node: ast.AST) -> Bindings | None:
 
 
 def fill(template: str, **found: Any) -> Any:
-    """Return a new tree, as in `fill("A.T", A=node)`."""
+    """Return a new tree, as in `fill("A.T", A=node)`.
+
+    `nd`, `np` and `autograd` become their ALIASES, since a student may have rebound those names.
+    """
 
     def change(node: ast.AST, new: ast.AST) -> Any:
         match node:
@@ -74,7 +77,7 @@ def with_child(node: ast.AST, child: ast.AST, new: ast.AST) -> Any:
 
 
 def _new_node(like: ast.AST, fields: dict[str, Any]) -> Any:
-    """Return a node of the same type and origin as `like`, with these fields."""
+    """Return a node like `like`, with these fields. It keeps the link to the student's text."""
     node: Any = type(like)(**fields)
     node.lineno = 1  # `unparse` reads it
     if hasattr(like, "typed"):  # see quoting.py

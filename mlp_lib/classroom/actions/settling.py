@@ -11,7 +11,7 @@ from ..grades.choices import command
 from ..grades.final import FinalGrade, grade_of
 from ..grades.history import describe_decision, describe_student
 from ..grades.listing import decisions_needed, held_lines, held_summary, remark_on
-from ..grades.reasons import ABOUT_THE_LMS_GRADE, HEADINGS, PERSONAL, by_reason, reasons_of
+from ..grades.reasons import ABOUT_ONE_STUDENT, ABOUT_THE_LMS_GRADE, HEADINGS, by_reason, reasons_of
 from ..grades.scores import earlier_attempts
 from ..grades.term import doubt_about_absence
 from ..publishing import publish
@@ -104,7 +104,7 @@ class Settling:
             refusal = f"{self.name} is held for {' and '.join(reasons)}. Name one with --reason."
             raise CourseError("\n".join([refusal, *held_lines(self.snapshot, self.chosen)]))
         reason = self.reason or next(iter(reasons), "")
-        grades = self.chosen if reason in PERSONAL else self._with_group()
+        grades = self.chosen if reason in ABOUT_ONE_STUDENT else self._with_group()
         return [(grade, reason) for grade in grades]
 
     def _sole_reason(self, grade: FinalGrade) -> str:
@@ -286,7 +286,7 @@ class Settling:
         if self.name and undone and undone[0].kind in ("accept", "time", "attempt"):
             # These were made for the whole group at once.
             same_command = [d for d in in_force if d.made == undone[0].made]
-            is_personal = undone[0].kind == "accept" and undone[0].reason in PERSONAL
+            is_personal = undone[0].kind == "accept" and undone[0].reason in ABOUT_ONE_STUDENT
             if not is_personal:
                 undone = self._decisions_about(self._with_group(), same_command)
         lines = [

@@ -111,7 +111,7 @@ LMS_STATUS = Layout(
         "outdated": "is_grade_outdated",
         "hidden_feedback": "hidden_feedback",
         "seconds_late": "seconds_late",
-        "penalised_by": "penalised_by",
+        "penalised_by": "late_policy_time",
         "has_joined_later": "has_joined_later",
         "left_group": "left_group",
         "own_copy": "own_copy",

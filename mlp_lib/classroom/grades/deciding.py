@@ -12,9 +12,9 @@ from ...grading.hold import Hold
 from ..database.snapshot import Snapshot
 from ..lms.sheet import points_in
 from ..records import Decision, DecisionKind
-from .final import FinalGrade, grade_of, other_holds
+from .final import FinalGrade, grade_of, holds_not_about_points
 from .in_force import chosen_attempt
-from .reasons import ABOUT_LATENESS, PERSONAL, reason_of
+from .reasons import ABOUT_LATENESS, ABOUT_ONE_STUDENT, reason_of
 
 
 def decision_on(snapshot: Snapshot, grade: FinalGrade, kind: DecisionKind, made: str) -> Decision:
@@ -34,7 +34,11 @@ def grade_after(snapshot: Snapshot, grade: FinalGrade, decision: Decision) -> Fi
 
 
 def can_accept(grade: FinalGrade, reason: str) -> bool:
-    """Whether the holds for this reason can be accepted, which needs a score that could count."""
+    """Whether the holds for this reason can be accepted, which needs a score that could count.
+
+    Flagged work could not be graded, so it has none. Where the latest submission was refused, an
+    earlier one may have.
+    """
     if reason == "flagged" or grade.state in ("absent", "excused"):
         return False
     return reason != "refused" or grade.has_points
@@ -117,7 +121,7 @@ def keep_attempt(
         points=points,
         maximum=grade.max_score,
     )
-    return _settling_others(snapshot, grade, decision, PERSONAL)
+    return _settling_others(snapshot, grade, decision, ABOUT_ONE_STUDENT)
 
 
 def _settling_others(
@@ -127,6 +131,6 @@ def _settling_others(
 
     Holds for the reasons in `spared` stay open.
     """
-    holds = other_holds(snapshot, grade_after(snapshot, grade, decision), share=None)
+    holds = holds_not_about_points(snapshot, grade_after(snapshot, grade, decision), share=None)
     holds = [hold for hold in holds if reason_of(hold) not in spared]
     return replace(decision, settles=[hold.id for hold in holds])

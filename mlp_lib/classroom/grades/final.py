@@ -159,7 +159,11 @@ def grade_of(
 def _with_open_holds(snapshot: Snapshot, grade: FinalGrade, settled: set[str]) -> FinalGrade:
     """Return the grade with every hold that is not settled, and "held" if they call for it."""
     share = grade.after_penalty / (grade.max_score or 1) if grade.state == "graded" else None
-    holds = [h for h in [*grade.holds, *other_holds(snapshot, grade, share)] if h.id not in settled]
+    holds = [
+        h
+        for h in [*grade.holds, *holds_not_about_points(snapshot, grade, share)]
+        if h.id not in settled
+    ]
     if not holds and not grade.holds:
         return grade
     is_held = holds and grade.state in ("graded", "needs manual grade")
@@ -167,13 +171,13 @@ def _with_open_holds(snapshot: Snapshot, grade: FinalGrade, settled: set[str]) -
     return replace(grade, holds=holds, state="held" if is_held or is_refused else grade.state)
 
 
-def other_holds(snapshot: Snapshot, grade: FinalGrade, share: float | None) -> list[Hold]:
+def holds_not_about_points(
+    snapshot: Snapshot, grade: FinalGrade, share: float | None
+) -> list[Hold]:
     """Return the holds that are not about the cells' points, whether or not they are settled.
 
     `share` is the student's final grade as a fraction of the maximum, if they have one. A grade in
     the LMS that agrees with it is no reason for a hold.
-
-    A grade in the LMS that is this `share` of its maximum is no reason for one.
     """
     timeline, student = snapshot.timeline, grade.student
     holds = [

@@ -232,9 +232,9 @@ def _lms_penalty_hold(timeline: Timeline, student: str, lateness: Lateness) -> H
     """Return a hold if the LMS would deduct by the time of other work than that which counts."""
     status = timeline.status_of(student)
     due = timeline.lms_time(status.due)
-    if not status.penalised_by or not due or not lateness.handed_in:
+    if not status.late_policy_time or not due or not lateness.handed_in:
         return None
-    theirs = max(timeline.lms_time(status.penalised_by) or due, due) - due
+    theirs = max(timeline.lms_time(status.late_policy_time) or due, due) - due
     ours = max(lateness.handed_in, due) - due
     if abs(theirs - ours) < timedelta(minutes=1):
         return None

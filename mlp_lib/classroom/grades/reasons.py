@@ -31,7 +31,7 @@ NOT_HANDED_IN = ("draft", "reopened", "removed")
 ABOUT_LATENESS = ("late", "time", "penalty", "slip")  # a total by hand does not settle these
 ABOUT_THE_LMS_GRADE = ("changed", "missing")  # accepting these overwrites what the LMS has
 # The reasons that concern one student alone. Every other one holds a whole group.
-PERSONAL = (*ABOUT_LATENESS, *ABOUT_THE_LMS_GRADE, "comment", "locked")
+ABOUT_ONE_STUDENT = (*ABOUT_LATENESS, *ABOUT_THE_LMS_GRADE, "comment", "locked")
 
 # Each code's reason and wording.
 CODES = {

@@ -14,7 +14,7 @@ from ..text import normalised_id, squeeze
 from .archive import ArchiveFile
 from .base import Lms, WebLms
 from .download import Clues, Upload
-from .sheet import Column, Grid, RosterRow, Sheet, first_number, split_name
+from .sheet import Column, Grid, RosterRow, Sheet, split_name, stated_maximum
 from .table import Row, text_at
 
 FILE_NAME = re.compile(
@@ -90,7 +90,7 @@ class Canvas(Lms):
         rows_without_id = [row for row in grid.rows if not grid.get(row, "id")]
         columns = []
         for index, match in grid.headers_matching(r"(.*)\(\d+\)"):
-            maximum = first_number([text_at(row, index) for row in rows_without_id])
+            maximum = stated_maximum([text_at(row, index) for row in rows_without_id])
             columns.append(Column(index, match[0], match[1].strip(), maximum))
         rows = []
         test_students = set()

@@ -20,8 +20,8 @@ from .sheet import (
     LmsStatus,
     RosterRow,
     Sheet,
-    first_number,
     split_name,
+    stated_maximum,
     wording_of,
 )
 from .table import Row, text_at
@@ -126,7 +126,7 @@ def read_worksheet(grid: Grid, lms: str) -> Sheet | None:
         if participant := PARTICIPANT.fullmatch(text_at(row, layout.identifier)):
             rows.append(_read_row(grid, layout, row, participant[1], day_first))
     title = grid.headers[layout.grade]
-    maximum = first_number(grid.cells(layout.maximum))
+    maximum = stated_maximum(grid.cells(layout.maximum))
     column = Column(layout.grade, title, title, maximum, takes_points=grid.find("scale") is None)
     kept = set(range(len(grid.headers))) - layout.comments
     notes = _notes(grid, layout, rows)

@@ -25,7 +25,7 @@ AttemptState = Literal["", "submitted", "draft", "reopened", "none"]
 class LmsStatus:
     """What the LMS says about one student's work on one lesson."""
 
-    participant: str = ""
+    participant: str = ""  # their number in this one assignment, as in Moodle
     group: str = ""
     text: str = ""  # the status, in the LMS's own words
     state: AttemptState = ""
@@ -39,9 +39,11 @@ class LmsStatus:
     is_from_web: bool = False
     version: str = ""  # of the submission. It changes whenever its files or its time do.
     is_grade_outdated: bool = False  # the grade was given to an earlier attempt
-    hidden_feedback: str = ""  # set if a teacher may have left some that cannot be read
+    # If a teacher may have left feedback that cannot be read: a text that changes with each save.
+    hidden_feedback: str = ""
     seconds_late: float | None = None  # if a teacher has set that in the LMS
-    penalised_by: str = ""  # or else the time that the LMS's own late policy goes by, or NEVER
+    # Without `seconds_late`: the time that the LMS's own late policy goes by, or NEVER.
+    late_policy_time: str = ""
     has_joined_later: bool = False  # they joined their group after it had handed in
     left_group: str = ""  # the group that they handed in with, if they are no longer in it
     own_copy: str = ""  # the version of their copy, if the LMS copies group work to each member
@@ -189,7 +191,7 @@ class Grid:
         return next((self._columns[title] for title in titles if title in self._columns), None)
 
     def find_all(self, *titles: str) -> set[int]:
-        """Return every column that has one of these titles."""
+        """Return the first column with each of these titles."""
         return {self._columns[title] for title in titles if title in self._columns}
 
     def get(self, row: Row, *titles: str) -> str:
@@ -227,7 +229,7 @@ class Grid:
         return rows
 
 
-def first_number(cells: list[str]) -> str:
+def stated_maximum(cells: list[str]) -> str:
     """Return the first cell with a digit in it, or with a spreadsheet's error such as #REF."""
     return next((cell for cell in cells if re.search(r"\d|^#", cell)), "")
 

@@ -16,7 +16,7 @@ from ..database import schema
 from ..database.gradebook import read_lesson
 from ..database.open_course import OpenCourse
 from ..database.snapshot import Snapshot, read_timeline, take_snapshot
-from ..grades.final import FinalGrade, grade_of, grader_holds, other_holds
+from ..grades.final import FinalGrade, grade_of, grader_holds, holds_not_about_points
 from ..grades.reasons import reason_of
 from ..grades.scores import scores_of
 from ..lms.moodle_worksheet import state_in
@@ -211,7 +211,7 @@ def _holds_by_old_hash(
     times_only: list[Decision] = [one for one in decisions if one.kind in ("time", "extension")]
     for chosen_decisions in (without_excuses, times_only):
         grade = grade_of(snapshot, student, chosen_decisions)
-        holds = [*grade.holds, *other_holds(snapshot, grade, share=None)]
+        holds = [*grade.holds, *holds_not_about_points(snapshot, grade, share=None)]
         holds += [
             *grader_holds(snapshot, grade),
             *scores_of(snapshot, grade.submission, set()).holds,

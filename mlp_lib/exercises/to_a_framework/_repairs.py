@@ -11,6 +11,7 @@ from typing import Any
 from ...checking.syntax.patterns import altered, called_name, fill
 from ...checking.syntax.repairs import Replacement, after_error, certain, edit, repair
 from ...checking.syntax.scope import Scope
+from ...checking.syntax.words import functions
 from . import DENSE_SIZES_ERROR, SEQUENTIAL_ERROR
 
 # What Gluon's errors say.
@@ -53,10 +54,10 @@ def _store_in_self(node: Any, scope: Scope) -> Iterator[ast.AST]:
 
 def _read_from_self(node: Any, scope: Scope) -> Iterator[ast.AST]:
     """In `forward`, call a layer through `self`."""
-    is_unknown = (
-        isinstance(node, ast.Name) and scope.is_called(node) and not _is_init(scope.function)
-    )
-    if is_unknown and node.id == scope.context.in_error(r"name '(\w+)' is not defined"):
+    if not isinstance(node, ast.Name) or not scope.is_called(node) or _is_init(scope.function):
+        return
+    is_known = node.id in functions() or node.id in scope.context.functions
+    if scope.context.error.startswith("NameError") and scope.is_outside(node.id) and not is_known:
         yield fill(f"self.{node.id}")
 
 
@@ -91,6 +92,7 @@ GLUON_REPAIRS = [
         "{code} gives two sizes in a row. Only the number of outputs comes first; the number of "
         "inputs goes by name, as `in_units=`.",
         after_error(DENSE_SIZES_ERROR, "A.Dense(B, C, *R) -> A.Dense(C, *R, in_units=B)"),
+        after_error(DENSE_SIZES_ERROR, "A.Dense(B, C, *R) -> A.Dense(B, *R, in_units=C)"),
     ),
     certain(
         "append-for-add",
@@ -154,10 +156,26 @@ NETWORK_REPAIRS = [
 ]
 
 BLOCK_REPAIRS = [
+    certain(
+        "bare-relu",
+        "{code} calls `relu`, which this notebook does not define. MXNet's is `nd.relu`.",
+        after_error("name 'relu' is not defined", "relu(A) -> nd.relu(A)"),
+    ),
+    certain(
+        "activation-as-function",
+        "In {code}, `Activation` makes a layer from a name. To apply ReLU, use `nd.relu`.",
+        "A.Activation(B(C)) -> nd.relu(B(C))",
+    ),
+    certain(
+        "trailing-comma",
+        "The comma at the end of {code} puts the layer into a tuple. Delete it.",
+        after_error("'tuple' object is not callable", "A = (B,) -> A = B"),
+    ),
     certain("no-super", "`__init__` has to start with `super().__init__()`.", _set_up_block),
     certain(
         "no-self",
-        "{code} keeps the layer in a variable that ends with `__init__`. Store it in `self`.",
+        "{code} keeps the layer in a local variable, which `forward` cannot see. Store it in "
+        "`self`.",
         _store_in_self,
     ),
     certain(

@@ -4,6 +4,7 @@ A driver makes a block and gives it known weights. Its output and gradient are c
 of a symbolic graph. Another driver counts the parameters that the block registers.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,13 +15,19 @@ from mxnet import autograd, gluon, nd
 from ...checking.operators import as_answer
 from ...checking.syntax.code import ANSWER
 from ...checking.vocabulary import *
-from ..going_deeper.forward import builtin as two_layers
+from ..going_deeper.forward import builtin as network
 from ..going_deeper.forward import draw_params, roughly
 from . import LAYER_MISTAKES, LESSON, describe
 from ._repairs import BLOCK_REPAIRS, GLUON_REPAIRS, NOT_SET_UP
 
 REGISTERED = "registered parameters"
 NO_BLOCK = "Residual is not a gluon.Block"
+NO_FORWARD = "Residual has no method called forward"
+
+
+def two_layers(weights: list[nd.NDArray], X: nd.NDArray) -> nd.NDArray:
+    """Run layers whose weights have a row for each output, as Gluon's have."""
+    return network([array.T for array in weights], X)
 
 
 def sum_with_input(X: nd.NDArray, weights: list[nd.NDArray], *_: int) -> nd.NDArray:
@@ -45,11 +52,13 @@ def block_output(
         block = answer(width, hidden)
         if not isinstance(block, gluon.Block):
             raise TypeError(NO_BLOCK)
+        if type(block).forward is gluon.Block.forward:
+            raise TypeError(NO_FORWARD)
         register_loose_layers(block)
         block.initialize(force_reinit=True)
         as_answer(block, X.copy())  # a layer may learn its number of inputs only now
         parameters = list(block.collect_params().values())
-        by_shape = {array.T.shape: array.T for array in weights}
+        by_shape = {array.shape: array for array in weights}
         shapes = sorted(parameter.shape for parameter in parameters)
         if shapes != sorted(by_shape):
             return [list(shape) for shape in shapes]
@@ -102,9 +111,9 @@ class Output:
 def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     def cases(about: str, batch: int, width: int, hidden: int) -> Iterator[Case]:
         X = sample(rng, batch, width)
-        weights = draw_params(rng, X, [width, hidden, width])
+        weights = [array.T.copy() for array in draw_params(rng, X, [width, hidden, width])]
         while evaluate(sum_with_input, X, weights).min() > -0.1:  # or a ReLU there would not show
-            weights = draw_params(rng, X, [width, hidden, width])
+            weights = [array.T.copy() for array in draw_params(rng, X, [width, hidden, width])]
         args = {"X": X, "weights": weights, "width": width, "hidden": hidden}
         for case in both_ways(sum_with_input, about, args, rng, value=roughly, slope=roughly):
             assert isinstance(case.returns, Tensor)
@@ -133,14 +142,18 @@ def linear_branch(X: np.ndarray, weights: list[np.ndarray]) -> np.ndarray:
     return branch(branch(X, weights[:2]), weights[2:])
 
 
-def makes_layers_in(method: str) -> Symptom:
-    """Return a symptom: the code of this method mentions `Dense`."""
+def makes_layers_when_called(t: Trial) -> bool:
+    """Whether the method that gives the block's output mentions `Dense`."""
+    method = t.code.functions.get(ANSWER)
+    if method is None or "init" in method.name:
+        return False
+    return replace(t.code, functions={ANSWER: method}).mentions("^Dense$")
 
-    def test(t: Trial) -> bool:
-        code = replace(t.code, functions={k: v for k, v in t.code.functions.items() if k == method})
-        return code.mentions("^Dense$")
 
-    return when(test)
+def stores_two_under_one_name(t: Trial) -> bool:
+    """Whether two layers are assigned to the same attribute."""
+    names = re.findall(r"self\.(\w+) = .*Dense\(", t.code.text)
+    return len(set(names)) < len(names)
 
 
 def output_is(formula: Formula) -> Symptom:
@@ -155,13 +168,27 @@ runs = when(lambda t: isinstance(t.outcomes[0].seen.result, np.ndarray))
 
 MISTAKES = [
     *LAYER_MISTAKES,
+    mistake("no-forward", raises(NO_FORWARD)).say(
+        "Your class has no method called `forward`. Check the spelling, and that its `def` is "
+        "indented exactly as far as `def __init__`."
+    ),
+    mistake("no-init", raises("'int' object has no attribute 'prefix'")).say(
+        "The two sizes go to Gluon's own set-up, which does not take them. Check that `__init__` "
+        "has two underscores on each side, and that `super().__init__()` gets no arguments."
+    ),
+    partly("one-name", (crashes | flawed | miscounted) & when(stores_two_under_one_name)).say(
+        "Both layers are stored under one name, so the second replaces the first. Give each a name "
+        "of its own."
+    ),
     mistake("blank-method", raises("^NotImplementedError$") & writes("raise A")).say(
         lambda t: (
             f"Your `{t.seen.failed_in}` still has its `raise NotImplementedError()`. Each of the "
             "two methods needs your code in place of that line."
         )
     ),
-    misses("layers-in-forward", (crashes | flawed | miscounted) & makes_layers_in(ANSWER)).say(
+    misses(
+        "layers-in-forward", (crashes | flawed | miscounted) & when(makes_layers_when_called)
+    ).say(
         "You make a layer in `forward`, so each call gets a new one, which no Trainer knows. Make "
         "the layers once, in `__init__`."
     ),

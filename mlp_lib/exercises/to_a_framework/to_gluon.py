@@ -105,11 +105,11 @@ copies_nothing = when(lambda t: t.code.functions and not t.code.mentions("data|C
 MISTAKES = [
     *LAYER_MISTAKES,
     slip("reshapes", square_layers_act_as(np.transpose) & writes("A.reshape(*R)")).say(
-        "With square layers, your network acts as if every W were transposed. A reshape keeps the "
+        "Tried on square layers, your network uses each W the wrong way round. A reshape keeps the "
         "entries in their order, so it cannot turn rows into columns."
     ),
     slip("no-transpose", square_layers_act_as(np.transpose)).say(
-        "With square layers, your network acts as if every W were transposed. Your W has a row "
+        "Tried on square layers, your network uses each W the wrong way round. Your W has a row "
         "for each input, but a `Dense` layer keeps a row for each output."
     ),
     slip("sizes-swapped", raises("(?i)shape") & passes(SQUARE)).say(

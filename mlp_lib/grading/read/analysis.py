@@ -61,7 +61,7 @@ class Statement:
         return any(name.startswith(("rand", "initialize")) for name in self.attributes | self.reads)
 
     @property
-    def reflects(self) -> bool:
+    def uses_exec_or_globals(self) -> bool:
         """Whether it uses `exec`, `globals` or the like, and so could touch any name."""
         return bool(self.reads & REFLECTION)
 

@@ -16,7 +16,7 @@ class CodeCell:
     """A cell to run."""
 
     source: str
-    own: frozenset[Statement] = frozenset()  # the student's: these always run
+    student_statements: frozenset[Statement] = frozenset()  # the student's: these always run
     goals: frozenset[Statement] = frozenset()  # what the run is for
     time_factor: int = 1
 
@@ -33,7 +33,9 @@ def needed(cells: Sequence[CodeCell], at_the_end: Iterable[str] = ()) -> list[in
     statements = [statement for cell in cells for statement in cell.statements]
     if len(statements) > MAX_STATEMENTS:
         return [len(cell.statements) for cell in cells]
-    needs = _Needs(Effects(statements), at_the_end, (s for cell in cells for s in cell.own))
+    needs = _Needs(
+        Effects(statements), at_the_end, (s for cell in cells for s in cell.student_statements)
+    )
     return [needs.count_in(cell) for cell in reversed(cells)][::-1]
 
 
@@ -61,16 +63,25 @@ class _Needs:
             is_exact = (
                 is_exact or statement in cell.goals or self._affects_exact_values(statement, cell)
             )
-            if count or is_exact or statement in cell.own or self._provides(statement):
+            if (
+                count
+                or is_exact
+                or statement in cell.student_statements
+                or self._provides(statement)
+            ):
                 count = count or statement.number + 1
                 self._add_needs_of(statement, is_exact)
         return count
 
     def _affects_exact_values(self, statement: Statement, cell: CodeCell) -> bool:
         changed = self.effects.changed_by([statement])
-        if statement in cell.own:  # which may change a module, too
+        if statement in cell.student_statements:  # which may change a module, too
             changed |= statement.stores_into | statement.may_change
-        return self.needs_everything or not self.exact.isdisjoint(changed) or statement.reflects
+        return (
+            self.needs_everything
+            or not self.exact.isdisjoint(changed)
+            or statement.uses_exec_or_globals
+        )
 
     def _provides(self, statement: Statement) -> bool:
         """Whether it binds a wanted name, imports, or is set-up such as `mx.random.seed(1)`."""
@@ -91,4 +102,4 @@ class _Needs:
         if is_exact:
             self.exact -= bound - self.in_functions
             self.exact |= self.effects.called(statement.reads - statement.sets_first)
-            self.needs_everything |= statement.reflects
+            self.needs_everything |= statement.uses_exec_or_globals

@@ -1,4 +1,4 @@
-"""The part of a notebook that has to run in order, for one exercise."""
+"""Choose the cells to run, from the top of a notebook, to grade one exercise."""
 
 import re
 from dataclasses import replace
@@ -23,7 +23,7 @@ def cells_for(copy: StudentCopy, name: str, files: Files) -> list[CodeCell]:
     for index, code in enumerate(copy.code):
         reaching = frozenset(s for s in code.statements if _could_reach(s, name))
         cells.append(replace(code, goals=reaching))
-        if reaching or (is_indirect and code.own):
+        if reaching or (is_indirect and code.student_statements):
             end = index + 1
     goals = [statement for code in cells for statement in code.goals]
     if not is_indirect and all(s.is_stub or s.source == f"check({name})" for s in goals):
@@ -43,7 +43,11 @@ def _could_be_reached_indirectly(copy: StudentCopy, name: str, files: Files) -> 
 
 def _could_reach(statement: Statement, name: str) -> bool:
     """Whether running a statement could define or check the exercise `name`."""
-    if name in statement.binds | statement.checks or statement.is_star_import or statement.reflects:
+    if (
+        name in statement.binds | statement.checks
+        or statement.is_star_import
+        or statement.uses_exec_or_globals
+    ):
         return True
     if statement.is_magic:
         return bool({name, "check", "run"} & statement.reads_now)
@@ -54,7 +58,7 @@ def _could_reach(statement: Statement, name: str) -> bool:
 def _could_reach_later(statement: Statement, name: str) -> bool:
     """Whether a statement makes something that a later cell could call to define or check it."""
     renames = statement.is_import and "check as " in statement.source
-    hides = statement.binds and (_names_check(statement) or statement.reflects)
+    hides = statement.binds and (_names_check(statement) or statement.uses_exec_or_globals)
     return bool(renames or hides or name in statement.changes_when_called)
 
 

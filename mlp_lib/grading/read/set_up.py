@@ -39,7 +39,7 @@ def with_goals(cells: list[CodeCell], answers: Collection[str]) -> list[CodeCell
 
 def _is_set_up(statement: Statement, cell: CodeCell) -> bool:
     """Whether the instructor wrote a statement, and it has a lasting effect but is no training."""
-    if statement in cell.own or statement.source in _shipped():
+    if statement in cell.student_statements or statement.source in _shipped():
         return False
     is_training = statement.is_loop and statement.backpropagates
     return not (is_training or statement.source.startswith(NO_TRACE))

@@ -137,7 +137,7 @@ class ExerciseGrader:
         own = [line.statement for line in lines if line.cell is not None]
         files = self._first_pass.files
         yield from machine_uses(own, files)
-        notebook = [statement for code in self._copy.code for statement in code.own]
+        notebook = [statement for code in self._copy.code for statement in code.student_statements]
         yield from changed_by_shell(own, notebook, files)
 
     def holds(self) -> Iterator[Hold]:

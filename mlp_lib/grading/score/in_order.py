@@ -156,12 +156,12 @@ class RunsInOrder:
         After `text = input()` fails, so does `set_up(text)`.
         """
         effects = self.copy.effects
-        own = [statement for code in self.copy.code for statement in code.own]
+        own = [statement for code in self.copy.code for statement in code.student_statements]
         return [failed, *(s for s in own if effects.called(s.reads_now) & failed.binds)]
 
     def _unrun(self, step: Step, report: StepReport) -> list[Statement]:
         """Return the student's statements from the one that failed onwards."""
-        own = self.copy.code[step.cell or 0].own if report.error else ()
+        own = self.copy.code[step.cell or 0].student_statements if report.error else ()
         return [s for s in _statements(step) if s in own and s.number >= report.statement]
 
     def _could_affect_answer(self, statements: list[Statement]) -> bool:
@@ -171,7 +171,7 @@ class RunsInOrder:
         effects = self.copy.effects
         changed = effects.changed_by(statements).union(*(s.stores_into for s in statements))
         is_used = changed & effects.dependencies_of(self.exercise.name)
-        return bool(is_used) or any(s.reflects or s.is_star_import for s in statements)
+        return bool(is_used) or any(s.uses_exec_or_globals or s.is_star_import for s in statements)
 
     def _statement_by_statement(self, steps: list[Step]) -> JudgedRun:
         """Judge the answer after running each statement on its own.

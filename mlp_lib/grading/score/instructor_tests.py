@@ -57,7 +57,7 @@ class Tests:
                 *skipped, due = waiting[: waiting.index(original) + 1]
                 waiting = waiting[len(skipped) + 1 :]
                 layout += [part for cell in skipped for part in _course_cell(cell)]
-            is_unchanged_test = original and original.is_test and not code.own
+            is_unchanged_test = original and original.is_test and not code.student_statements
             if not is_unchanged_test:
                 layout.append(code)
             if due:
@@ -148,14 +148,19 @@ def _obstacle_for(test: int, cells: list[CodeCell], obstacles: Mapping[int, str]
         cell = cells[index]
         is_lessons = _is_lessons_own(cell)
         is_used = effects.changed_by(cell.statements) & used
-        if index == test or is_lessons or is_used or any(s.is_star_import for s in cell.own):
+        if (
+            index == test
+            or is_lessons
+            or is_used
+            or any(s.is_star_import for s in cell.student_statements)
+        ):
             return obstacles[index]
     return ""
 
 
 def _is_lessons_own(cell: CodeCell) -> bool:
     """Whether a cell is one that the lesson provides, with nothing of the student's in it."""
-    return not cell.own and cell.time_factor == GIVEN_CELL_TIME_FACTOR
+    return not cell.student_statements and cell.time_factor == GIVEN_CELL_TIME_FACTOR
 
 
 def points_for(value: str, cell: LessonCell) -> float:
@@ -173,7 +178,7 @@ def points_for(value: str, cell: LessonCell) -> float:
 
 
 def _students_cell(source: str) -> CodeCell:
-    return CodeCell(source, own=frozenset(statements_of(source)))
+    return CodeCell(source, student_statements=frozenset(statements_of(source)))
 
 
 def _course_cell(cell: LessonCell) -> Layout:

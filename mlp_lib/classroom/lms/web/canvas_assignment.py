@@ -210,7 +210,7 @@ class CanvasAssignment(AssignmentApi):
         elif set_by_hand in WAIVED:
             status = replace(status, seconds_late=0)
         else:
-            status = replace(status, penalised_by=own_time or NEVER)
+            status = replace(status, late_policy_time=own_time or NEVER)
         if shared is None:
             return status
         handed_in = time_of(shared.submission["submitted_at"])
