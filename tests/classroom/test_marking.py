@@ -384,7 +384,7 @@ def test_every_question_has_a_rubric_that_adds_up(graded):
         for lesson in lessons
         for name, model in read_model_answers(Course.load(graded), lesson).items()
     ]
-    assert found == [(3, 3)] * 3
+    assert found == [(3, 3)] * 4
 
 
 def test_a_rubric_that_no_longer_adds_up_is_named(course):

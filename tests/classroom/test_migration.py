@@ -125,7 +125,7 @@ def test_a_mark_stays_with_its_answer_through_a_later_hand_in(old, autograde):
 def test_a_migration_that_fails_changes_nothing(old, monkeypatch):
     before = dump(old / "mlp-course.db")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(format_1._Lesson, "_convert_marks_on_older_work", lambda *_: 1 / 0)
+        patch.setattr(format_1._LessonConverter, "_convert_marks_on_older_work", lambda *_: 1 / 0)
         exported(old)
     assert dump(old / "mlp-course.db") == before
     assert differences(old) == {("brightspace-12", "held")}

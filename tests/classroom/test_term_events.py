@@ -128,7 +128,7 @@ def test_the_lowest_lesson_is_dropped(course):
     assert (term(course)[A]["total_percent"], term(course)[A]["dropped"]) == ("100", CORE)
     mlp(course, "weights", "--drop-lowest", "3")
     assert (term(course)[A]["total_percent"], term(course)[B]["percent_so_far"]) == ("100", "90")
-    assert "leaves none" in mlp(course, "weights", "--drop-lowest", "7", status=1)
+    assert "leaves none" in mlp(course, "weights", "--drop-lowest", "8", status=1)
     mlp(course, "weights", "--drop-lowest", "0")
     assert term(course)[A]["total_percent"] == "75"
 

@@ -214,3 +214,13 @@ def test_other_versions_of_the_lesson_and_settling_them(course):
     # An exercise that the instructor drops holds nobody.
     edition(without_sgd)
     assert "1 needing attention" in command("nbgrader", "autograde", CORE, status=1)
+
+
+@pytest.mark.parametrize("imports", [False, True])
+def test_a_large_file_matters_only_to_a_module_that_is_used(tmp_path, sandbox, imports):
+    notebook = solved(softmax="softmax/axis-zero")
+    if imports:
+        add_cell(notebook, "import tools")
+    files = {"tools.py": "import launch", "launch.py": "NAME = 'uv.exe'", "uv.exe": bytes(2**26)}
+    result = graded_folder(save(tmp_path, notebook, files), sandbox)
+    assert [hold.code for hold in result.holds] == (["files-left-out"] if imports else [])

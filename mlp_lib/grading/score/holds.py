@@ -1,5 +1,6 @@
 """Reasons to think that a score is lower than it should be. A person then decides."""
 
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
@@ -57,12 +58,31 @@ def _newer_python(copy: StudentCopy, name: str) -> Iterator[Hold]:
 
 def _files_left_out(submission: Submission) -> Iterator[Hold]:
     """Yield a hold if a file that was left out is a module, or is one that the code names."""
-    files = submission.files
-    modules = [
-        data.decode(errors="replace") for n, data in files.contents.items() if n.endswith(".py")
-    ]
-    code = "\n".join([*(code.source for code in submission.copy.code), *modules])
-    paths = map(PurePosixPath, files.left_out)
+    code = _code_in_use(submission)
+    paths = map(PurePosixPath, submission.files.left_out)
     used = [str(p) for p in paths if p.suffix == ".py" or p.stem in code or f"*{p.suffix}" in code]
     if used:
         yield Hold("files-left-out", {"files": listed(used)})
+
+
+def _code_in_use(submission: Submission) -> str:
+    """Return the notebook's code, and that of the student's modules which it may import.
+
+    A module that nothing names, such as the start script in a zipped handout, does not count.
+    """
+    code = "\n".join(cell.source for cell in submission.copy.code)
+    waiting = {
+        PurePosixPath(name): data.decode(errors="replace")
+        for name, data in submission.files.contents.items()
+        if name.endswith(".py")
+    }
+    while True:
+        words = set(re.findall(r"\w+", code))
+        named = [path for path in waiting if _import_name(path) in words]
+        if not named:
+            return code
+        code = "\n".join([code, *map(waiting.pop, named)])
+
+
+def _import_name(module: PurePosixPath) -> str:
+    return module.parent.name if module.stem == "__init__" else module.stem
