@@ -71,7 +71,7 @@ def write_term_report(course: OpenCourse, out: Path) -> tuple[Path, Path]:
 
 def _row(student: StudentTerm, term: Term) -> list[object]:
     person = student.person
-    after_penalty = "" if student.percent is None else two_decimals(student.percent)
+    percent = "" if student.percent is None else two_decimals(student.percent)
     is_final = not student.waiting and not student.is_placeholder
     return [
         student.student,
@@ -81,8 +81,8 @@ def _row(student: StudentTerm, term: Term) -> list[object]:
         *(_cell(student.results.get(lesson)) for lesson in term.snapshots),
         two_decimals(student.points),
         two_decimals(student.out_of),
-        after_penalty if is_final else "",
-        after_penalty,
+        percent if is_final else "",
+        percent,
         student.slip_days,
         term.slip_days - student.slip_days,
         " || ".join(_why_not_final(result, term) for result in student.waiting),

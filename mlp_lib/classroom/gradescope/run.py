@@ -56,7 +56,7 @@ class ResultsFile:
         notes = [text, EARLIER_SCORES_STAY if earlier else COUNTS_AS_0]
         self._write(notes, [test | {"output": text, "output_format": "text"}, *earlier], [reason])
 
-    def after_penalty(self, result: Result | None = None) -> None:
+    def write_so_far(self, result: Result | None = None) -> None:
         """Write the latest partial result, as it should stand if time runs out now."""
         self._result = result or self._result
         self.show(self._result, is_finished=False)
@@ -95,14 +95,14 @@ def run(root: Path) -> None:
     lesson = Lesson.load(released, job["masters"], root / "source/hidden")
     limits = Limits(**job["limits"])
     report = ResultsFile(root, lesson, has_less_memory=bool(limits.resident_mb))
-    report.after_penalty()
+    report.write_so_far()
     signal.signal(signal.SIGALRM, _out_of_time)
     signal.alarm(job["seconds"])
     try:
         with _with_zips_opened(root / "submission") as folder:
             found = candidates(Folder.scan(folder), lesson, FileRules(**job["files"]))
         with _sandbox(root, limits) as sandbox:
-            report.show(grade_best(found, sandbox, job["seed"], report.after_penalty))
+            report.show(grade_best(found, sandbox, job["seed"], report.write_so_far))
             signal.alarm(0)
     except Unconfinable as error:
         report.refuse(f"Students' code cannot be confined here. {error.reason} {HELD}")
