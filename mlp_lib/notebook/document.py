@@ -14,7 +14,8 @@ class Notebook:
 
     fields: Json
     cells: list[Cell]
-    repairs: list[str] = field(default_factory=list)  # what it took to read the file
+    # Notes for the student on how the file was found and read. The grader adds to them.
+    repairs: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, fields: Json) -> "Notebook":
@@ -39,7 +40,7 @@ class Notebook:
 
     @property
     def saved_checks(self) -> list[Json]:
-        """The records that `check` left in its outputs."""
+        """The results that the student's calls of `check(...)` saved in their outputs."""
         outputs = [output for cell in self.cells for output in cell.outputs]
         records = [lookup(output, dict, "metadata", METADATA_KEY) for output in outputs]
         return list(filter(None, records))
@@ -65,7 +66,7 @@ class Notebook:
 
     @cached_property
     def earlier_cells(self) -> frozenset[str]:
-        """The digests of cells that only earlier versions of this lesson had."""
+        """The digests of the cells, answers apart, that only earlier versions had."""
         return self._noted("earlier_cells")
 
     @cached_property

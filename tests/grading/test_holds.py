@@ -224,3 +224,12 @@ def test_a_large_file_matters_only_to_a_module_that_is_used(tmp_path, sandbox, i
     files = {"tools.py": "import launch", "launch.py": "NAME = 'uv.exe'", "uv.exe": bytes(2**26)}
     result = graded_folder(save(tmp_path, notebook, files), sandbox)
     assert [hold.code for hold in result.holds] == (["files-left-out"] if imports else [])
+
+
+@pytest.mark.parametrize("folder", ["", "work/"])
+def test_a_helper_that_asks_about_the_machine_is_seen_in_any_folder(tmp_path, sandbox, folder):
+    source = "from mine import LOW\ndef relu(X):\n    return nd.maximum(X, LOW)"
+    helper = "import os\nLOW = 0 if os.path.exists('at-home.txt') else 1"
+    files = {f"{folder}{CORE}.ipynb": solved(relu=source), f"{folder}mine.py": helper}
+    result = graded_folder(save(tmp_path, blank(), files), sandbox)
+    assert "which files are there" in " ".join(hold_texts(result))

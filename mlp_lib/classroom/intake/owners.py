@@ -1,4 +1,8 @@
-"""Match each uploaded folder to the students who get its grade, in a draft of the roster."""
+"""Match each uploaded folder to the students who get its grade, in a draft of the roster.
+
+A *submission* here is the name of a folder in submitted/. Scores and manual marks are stored by
+it, so an uploader keeps theirs from one import to the next wherever that is possible.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -22,7 +26,11 @@ def earlier_uploaders(draft: RosterDraft) -> list[Uploader]:
     imported = {uploader.submission for uploader in draft.uploaders.values()}
     for submission, attempt in draft.timeline.latest_attempts.items():
         if attempt.source == FROM_FOLDER and submission not in imported:
-            uploaders.append(Uploader(submission, "", FROM_FOLDER, True, submission))
+            uploaders.append(
+                Uploader(
+                    submission, name="", lms=FROM_FOLDER, is_lasting=True, submission=submission
+                )
+            )
     return uploaders
 
 
@@ -33,9 +41,10 @@ def choose_folders(
     students: Mapping[str, str],
     upload_numbers: Mapping[str, int],
 ) -> None:
-    """Give each uploader a folder in submitted/: their earlier one if possible, for its marks.
+    """Give each uploader a submission: their earlier one if possible, so that its grades stay.
 
-    `students` is by the key of a row, and `upload_numbers` by the key of an uploader.
+    `students` has a student's id for the key of each row in the sheet. `upload_numbers` has the
+    LMS's number for the latest upload, by the key of each uploader.
     """
     roster = draft.roster()
     student_of = {one.key: _student_behind(roster, one, matches, students) for one in uploaders}
@@ -100,22 +109,20 @@ def _existing_group_submissions(
     from_web = {
         (attempt.group, submission)
         for submission, attempt in draft.timeline.latest_attempts.items()
-        if attempt.version and submission in draft.placeholders
+        if attempt.version and submission in draft.placeholders  # only a web API gives a version
     }
     for group, members in roster.groups.items():
         owned = {draft.before.submission_of.get(member) for member in members}
         submissions = {one for one in owned if one in members or (group, one) in from_web}
         uploading_members = uploading.intersection(members)
-        if (
-            len(submissions) == 1
-            and len(uploading_members) == 1
-            and not _is_numbered(draft, min(uploading_members))
-        ):
-            found[min(uploading_members)] = str(submissions.pop())
+        if len(submissions) == 1 and len(uploading_members) == 1:
+            (member,) = uploading_members
+            if not _has_participant_number(draft, member):
+                found[member] = str(submissions.pop())
     return found
 
 
-def _is_numbered(draft: RosterDraft, student: str) -> bool:
+def _has_participant_number(draft: RosterDraft, student: str) -> bool:
     """Whether the LMS knows this student by a participant number, as Moodle does.
 
     Such an LMS names a group's files for the group, and not for a member.
@@ -182,7 +189,7 @@ def assign_owners(
         if student in assigned and (overrule or not enrolment.submission):
             draft.enrolments[student] = replace(enrolment, submission=assigned[student])
         elif overrule and enrolment.submission in moving:
-            is_named_by_sheet = student in in_sheet and _is_numbered(draft, student)
+            is_named_by_sheet = student in in_sheet and _has_participant_number(draft, student)
             if not enrolment.group or is_named_by_sheet:
                 draft.enrolments[student] = replace(enrolment, submission="")
 
@@ -199,29 +206,33 @@ def keep_work_of_old_group(draft: RosterDraft) -> None:
         )
         if not new or not had_submission or old.group in ("", new.group):
             continue
-        is_renamed = new.submission == old.submission
-        if _is_numbered(draft, student) and new.keys[0] == old.keys[0] and not is_renamed:
+        is_group_only_renamed = new.submission == old.submission
+        if (
+            _has_participant_number(draft, student)
+            and new.keys[0] == old.keys[0]
+            and not is_group_only_renamed
+        ):
             draft.enrolments[student] = replace(new, group=old.group, submission=old.submission)
 
 
-def match_by_hand(draft: RosterDraft, matches: Mapping[str, str]) -> None:
+def match_by_hand(draft: RosterDraft, by_hand: Mapping[str, str]) -> None:
     """Add the decisions of --match to the draft. Raise if they do not fit the roster.
 
-    `matches` has a student's id or a group, by submission. They apply to this lesson alone.
+    `by_hand` has a student's id or a group, by submission. They apply to this lesson alone.
     """
-    if not matches:
+    if not by_hand:
         return
     uploaded = (uploader.submission for uploader in draft.uploaders.values())
     roster = draft.roster(submissions={*draft.before.submissions, *uploaded}, matches={})
     made = now()
-    for submission, key in matches.items():
+    for submission, key in by_hand.items():
         if submission not in roster.submissions:
             raise CourseError(f"--match names {submission}, who has handed in nothing.")
         if roster.enrolments and not roster.enrolled_as(key):
             raise CourseError(f"--match names {key}, which is no one id or group in the roster.")
         if draft.before.matches.get(submission) != key:
             draft.new_matches.append(Decision(submission, "match", made, key))
-    all_matches = {**draft.before.matches, **matches}
+    all_matches = {**draft.before.matches, **by_hand}
     claims = {s: own for s, own in roster.submission_of.items() if own not in all_matches}
     for submission, key in all_matches.items():
         for student in roster.enrolled_as(key) or [normalised_id(key)]:
@@ -246,7 +257,7 @@ def share_within_groups(
         return attempt.upload_number, attempt.lms_clock, attempt.recorded
 
     for members in draft.roster().groups.values():
-        if _is_numbered(draft, members[0]):
+        if _has_participant_number(draft, members[0]):
             continue
         own = {member: _own_submission(draft, member, arrived) for member in members}
         submissions = {name for name in own.values() if name in attempts or name in arrived}

@@ -1,7 +1,7 @@
 """The notebook that Formgrader shows: the course's own, with a student's answers and verdicts.
 
-Of the submission it takes only pictures and source text, never as Markdown or HTML, so nothing that
-a student wrote or printed can run in a page made from it.
+Of the submission it takes only pictures and source text. The text is escaped, so nothing that a
+student wrote or printed can run in a page made from it.
 """
 
 import json
@@ -28,16 +28,16 @@ def graded_notebook(lesson: Lesson, result: Result, graded: list[GradedCell]) ->
     by_name = {one.name: one for one in graded}
     for cell in lesson.cells:
         node = dict(cell.fields)
-        filled = by_name.get(cell.grade_id)
-        if filled and filled.answer and cell.is_task:
+        graded_cell = by_name.get(cell.grade_id)
+        if graded_cell and graded_cell.answer and cell.is_task:
             cells.append(node)
-            added = _shown_answer(replace(filled.answer, is_code=False))["source"]
+            added = _shown_answer(replace(graded_cell.answer, is_code=False))["source"]
             source = f"**What the student added below this task**\n\n{added}"
             node = {"cell_type": "markdown", "metadata": {}, "source": source}
-        elif filled and filled.answer:
-            node |= _shown_answer(filled.answer)
-        elif filled and cell.is_test:
-            node["outputs"] = _test_outputs(filled, result.scores[filled.name])
+        elif graded_cell and graded_cell.answer:
+            node |= _shown_answer(graded_cell.answer)
+        elif graded_cell and cell.is_test:
+            node["outputs"] = _test_outputs(graded_cell, result.scores[graded_cell.name])
         cells.append(node)
     return _serialise(lesson.notebook, cells)
 

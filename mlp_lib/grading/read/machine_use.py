@@ -1,7 +1,8 @@
 """Find code that asks about the machine, and so can take another path on the student's own.
 
 `if os.path.exists("helpers.py"): ...` raises no error where the file is missing. So this goes by
-the code's text, as checking/obstacles.py goes by its errors.
+the code's text, as checking/obstacles.py goes by its errors. An answer that rests on such code,
+and loses points, is held for a person to look at.
 """
 
 import re
@@ -24,7 +25,7 @@ QUESTIONS = {
     "a shell command": "getoutput system popen",
     "a GPU": "gpu",
 }
-LOOKS_FOR_A_GPU = {"num_gpus", "list_gpus"}
+GPU_GUARDS = {"num_gpus", "list_gpus"}  # code that asks these first works without a GPU too
 # What would start a process, as IPython rewrites it. None of these runs in the grader.
 SHELL_COMMAND = re.compile(
     r"\.(system|getoutput|popen)\(|\bsubprocess\.|%%(bash|sh|script)\b|_magic\('(cp|mv|rm|bash|sh)'"
@@ -36,7 +37,8 @@ def machine_uses(statements: Iterable[Statement], files: Files) -> Iterator[tupl
     for statement in statements:
         imported = list(_imported_code(statement, files))
         subjects = [_subject(one) for one in (statement, *imported)]
-        if any(map(_is_optional_import, imported)):  # in a cell, its error would be seen
+        # Only for modules. In a cell, an import that fails is found by its error.
+        if any(map(_is_optional_import, imported)):
             subjects.append("a library that a helper file tries to import")
         for subject in filter(None, subjects):
             yield statement, f"something that may differ on the student's machine: {subject}"
@@ -45,7 +47,10 @@ def machine_uses(statements: Iterable[Statement], files: Files) -> Iterator[tupl
 def changed_by_shell(
     statements: Iterable[Statement], notebook: Iterable[Statement], files: Files
 ) -> Iterator[tuple[Statement, str]]:
-    """Yield each statement that uses a file which one of the notebook's shell commands names."""
+    """Yield each statement that uses a file which one of the notebook's shell commands names.
+
+    `statements` are those behind an answer, and `notebook` all of the student's.
+    """
     commands = "\n".join(one.source for one in notebook if SHELL_COMMAND.search(one.source))
     named = [path for path in map(PurePosixPath, files.contents) if path.name in commands]
     if not named:
@@ -64,9 +69,11 @@ def _is_optional_import(statement: Statement) -> bool:
 
 def _imported_code(statement: Statement, files: Files) -> Iterator[Statement]:
     """Yield the statements, except imports, of any submitted module that a statement imports."""
-    modules = WORD.findall(statement.source) if statement.is_import else []
-    for module in modules:
-        if source := files.contents.get(f"{module}.py"):
+    if not statement.is_import:
+        return
+    names = {f"{word}.py" for word in WORD.findall(statement.source)}
+    for path, source in files.contents.items():
+        if PurePosixPath(path).name in names:  # the grader finds a module in any folder
             code = statements_of(source.decode(errors="replace"))
             yield from (one for one in code if not one.is_import)
 
@@ -74,7 +81,7 @@ def _imported_code(statement: Statement, files: Files) -> Iterator[Statement]:
 def _subject(statement: Statement) -> str:
     """Return what a statement asks about the machine, in words, or "" if it asks nothing."""
     words = set(WORD.findall(statement.source) if statement.is_import else statement.attributes)
-    if words & LOOKS_FOR_A_GPU:
+    if words & GPU_GUARDS:
         words.discard("gpu")
     for subject, signs in QUESTIONS.items():
         if found := sorted(words.intersection(signs.split())):

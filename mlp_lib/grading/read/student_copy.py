@@ -125,8 +125,8 @@ class StudentCopy:
         exercise of this one.
         """
         answers = [cell for cell in self.lesson.cells if cell.is_answer]
-        other_lessons = {cell.grade_id for cell in self.cells} & exercises.by_name().keys()
-        is_another = other_lessons and not self.alignment.has_labelled_answers
+        labelled_exercises = {cell.grade_id for cell in self.cells} & exercises.by_name().keys()
+        is_another = labelled_exercises and not self.alignment.has_labelled_answers
         return not answers or bool(self.likeness and not is_another)
 
     @functools.cached_property
