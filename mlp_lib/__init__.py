@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from .plumbing import bridge
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 sys.meta_path.insert(0, bridge)  # lets MXNet load on today's Python and NumPy
 
