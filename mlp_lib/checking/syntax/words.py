@@ -41,7 +41,8 @@ def methods() -> frozenset[str]:
 def in_mxnet(name: str, is_method: bool) -> str:
     """Return a sentence that says what MXNet has in place of a function or method that it lacks."""
     known = methods() if is_method else functions()
-    if name in (functions() if is_method else methods()):
+    # `nd.numpy` exists too, but is a module.
+    if name != "numpy" and name in (functions() if is_method else methods()):
         return f"In MXNet, `{name}` is {_form_of(name, not is_method)}."
     if word := OTHER_WORDS.get(name):
         if word in known:

@@ -8,16 +8,17 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ...checking.syntax.patterns import altered, called_name, fill
+from ...checking.syntax.patterns import altered, called_name, dotted_name, fill
 from ...checking.syntax.repairs import Replacement, after_error, certain, edit, repair
 from ...checking.syntax.scope import Scope
 from ...checking.syntax.words import functions
 from . import DENSE_SIZES_ERROR, SEQUENTIAL_ERROR
 
 # What Gluon's errors say.
-ARRAY_OF_PARAMETER = "'Parameter' object has no attribute '(asnumpy|T)'"
+ARRAY_OF_PARAMETER = "'Parameter' object has no attribute '(asnumpy|T|numpy|detach)'"
 NOT_INITIALISED = "^AssertionError.*has not been initialized"
 NOT_SET_UP = "'Residual' object has no attribute '(_children|_params|_reg_params)'"
+NOT_READY = "^RuntimeError.*has not been initialized"
 NOT_RECORDED = "not in a computational graph"
 STALE = "has not been updated by backward"
 
@@ -59,6 +60,19 @@ def _read_from_self(node: Any, scope: Scope) -> Iterator[ast.AST]:
     is_known = node.id in functions() or node.id in scope.context.functions
     if scope.context.error.startswith("NameError") and scope.is_outside(node.id) and not is_known:
         yield fill(f"self.{node.id}")
+
+
+def _self_for_class(node: Any, scope: Scope) -> Iterator[ast.AST]:
+    """Use `self` where a layer is stored in the class itself."""
+    is_of_class = isinstance(node, ast.Attribute) and dotted_name(node.value) == "Residual"
+    if is_of_class and re.search(NOT_READY, scope.context.error):
+        yield altered(node, value=fill("self"))
+
+
+def _take_self(node: Any, _: Scope) -> Iterator[ast.AST]:
+    """Give `forward` its first parameter."""
+    if isinstance(node, ast.FunctionDef) and node.name == "forward" and len(node.args.args) == 1:
+        yield altered(node, args=altered(node.args, args=[ast.arg("self"), *node.args.args]))
 
 
 def _record(node: Any, scope: Scope) -> Iterator[ast.AST]:
@@ -120,12 +134,16 @@ GLUON_REPAIRS = [
         "parameter-as-array",
         "In {code}, a Gluon parameter is not itself an array. Its `data()` gives you that.",
         after_error(ARRAY_OF_PARAMETER, "A.asnumpy() -> A.data().asnumpy()"),
+        after_error(ARRAY_OF_PARAMETER, "A.detach().numpy() -> A.data().asnumpy()"),
+        after_error(ARRAY_OF_PARAMETER, "A.detach().cpu().numpy() -> A.data().asnumpy()"),
+        after_error(ARRAY_OF_PARAMETER, "A.numpy() -> A.data().asnumpy()"),
         after_error(ARRAY_OF_PARAMETER, "A.T -> A.data().T"),
     ),
     certain(
         "not-called",
         "In {code}, `data` is a method. It needs round brackets to call it.",
         after_error("'function' object has no attribute", "A.data.asnumpy() -> A.data().asnumpy()"),
+        after_error("'function' object has no attribute", "A.data.numpy() -> A.data().numpy()"),
     ),
     certain(
         "layers-in-constructor",
@@ -135,6 +153,16 @@ GLUON_REPAIRS = [
 ]
 
 NETWORK_REPAIRS = [
+    certain(
+        "not-called",
+        "{code} only names the class. Round brackets make a network from it.",
+        "A = B.Sequential -> A = B.Sequential()",
+    ),
+    certain(
+        "assigns-to-method",
+        "{code} replaces a method. Call it instead, with the array in round brackets.",
+        "A.set_data = B -> A.set_data(B)",
+    ),
     certain(
         "not-initialised",
         "{code} comes before the parameter has an array. Call `initialize()` first.",
@@ -156,6 +184,12 @@ NETWORK_REPAIRS = [
 ]
 
 BLOCK_REPAIRS = [
+    certain(
+        "class-attribute",
+        "{code} belongs to the class, so Gluon does not register it. Write `self` for `Residual`.",
+        _self_for_class,
+    ),
+    certain("takes-no-self", "{code} needs `self` as its first parameter.", _take_self),
     certain(
         "bare-relu",
         "{code} calls `relu`, which this notebook does not define. MXNet's is `nd.relu`.",

@@ -18,7 +18,7 @@ from ...checking.vocabulary import *
 from ..going_deeper.forward import builtin as network
 from ..going_deeper.forward import draw_params, roughly
 from . import LAYER_MISTAKES, LESSON, describe
-from ._repairs import BLOCK_REPAIRS, GLUON_REPAIRS, NOT_SET_UP
+from ._repairs import BLOCK_REPAIRS, GLUON_REPAIRS, NOT_READY, NOT_SET_UP
 
 REGISTERED = "registered parameters"
 NO_BLOCK = "Residual is not a gluon.Block"
@@ -64,6 +64,7 @@ def block_output(
             return [list(shape) for shape in shapes]
         for parameter in parameters:
             parameter.set_data(by_shape[parameter.shape])
+        answer(width, hidden)  # another block must not take this one's place in any way
     output = as_answer(block, X)
     return describe(output) if isinstance(output, list | tuple) else output
 
@@ -172,13 +173,17 @@ MISTAKES = [
         "Your class has no method called `forward`. Check the spelling, and that its `def` is "
         "indented exactly as far as `def __init__`."
     ),
-    mistake("no-init", raises("'int' object has no attribute 'prefix'")).say(
+    partly("no-init", raises("'int' object has no attribute 'prefix'")).say(
         "The two sizes go to Gluon's own set-up, which does not take them. Check that `__init__` "
         "has two underscores on each side, and that `super().__init__()` gets no arguments."
     ),
     partly("one-name", (crashes | flawed | miscounted) & when(stores_two_under_one_name)).say(
         "Both layers are stored under one name, so the second replaces the first. Give each a name "
         "of its own."
+    ),
+    mistake("shared-layers", raises(NOT_READY) & passes(REGISTERED)).say(
+        "Once a second block is made, the first one uses that block's layers. `forward` has to "
+        "reach them through `self`, and not through a global name."
     ),
     mistake("blank-method", raises("^NotImplementedError$") & writes("raise A")).say(
         lambda t: (

@@ -149,6 +149,9 @@ MISTAKES = [
         "Your network has no parameters of its own, so a Trainer could not train it. Make a "
         "`Dense` layer for each W and b."
     ),
+    mistake("changes-list", side_effect & at("params") & writes("A.pop(*R)")).say(
+        "`pop` takes the arrays out of the caller's list, which still needs them. Index it instead."
+    ),
     mistake("list-of-layers", wrong_type & when(lambda got: got and got.kind == "a list")).say(
         "You return a list. Only a `Sequential` can be called, and can collect its parameters."
     ),

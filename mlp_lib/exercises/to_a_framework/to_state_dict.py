@@ -49,16 +49,21 @@ class SampleNetwork:
         *hidden, last = [len(bias) for bias in self.arrays[1::2]]
         for index, units in enumerate(hidden):
             if index in self.relu_layers:
-                yield f"Dense({units})", gluon.nn.Dense(units)
+                yield f"Dense({units})", dense(index, units)
                 yield "Activation('relu')", gluon.nn.Activation("relu")
             else:
-                yield f"Dense({units}, activation='relu')", gluon.nn.Dense(units, "relu")
-        yield f"Dense({last})", gluon.nn.Dense(last)
+                yield f"Dense({units}, activation='relu')", dense(index, units, "relu")
+        yield f"Dense({last})", dense(len(hidden), last)
 
     def names(self, start: int = 0, step: int = 2) -> list[str]:
         """Return PyTorch's name for each array. With other arguments, a wrong numbering."""
         numbers = [start + step * layer for layer in range(len(self.arrays) // 2)]
         return [f"{number}.{kind}" for number in numbers for kind in ("weight", "bias")]
+
+
+def dense(index: int, units: int, activation: str | None = None) -> gluon.nn.Dense:
+    """Return a layer with a fixed name. Gluon's own would depend on how many came before it."""
+    return gluon.nn.Dense(units, activation, prefix=f"dense{index}_")
 
 
 def entries(answer: Callable[..., Any], _: Mapping[str, Any], net: SampleNetwork) -> Any:
@@ -186,6 +191,10 @@ MISTAKES = [
     mistake("activation-has-no-weight", raises("'Activation' object has no attribute")).say(
         "This network has `Activation` layers, which have no parameters. Pass over every layer "
         "that is not a `Dense`."
+    ),
+    mistake("sorted-by-name", on("twelve layers") & writes("sorted(*R)", "A.sort(*R)")).say(
+        "With twelve layers, your arrays come in the wrong order. Sorted as text, `dense10` comes "
+        "before `dense2`. Go through the layers in the network's own order."
     ),
     slip("transposed-again", wrong_array & transposed).say(
         "Your weights are transposed. PyTorch keeps a row for each output, as Gluon does, so they "
