@@ -46,7 +46,7 @@ def test_a_new_attempt_gets_its_own_grade_and_page(moodle):
         assignment.reopen(student)
         assignment.hand_in(student, notebook(95), DUE)
     said = moodle.finish()
-    assert "95 again, for the new attempt" in said and "The LMS has 50 of 100" in said
+    assert "95 again, for the present attempt" in said and "The LMS has 50 of 100" in said
     assert (assignment.grade(1), len(assignment.pages(1)), assignment.grade(2)) == (95, 1, None)
 
 
@@ -300,3 +300,19 @@ def test_a_kept_grade_is_held_again_when_the_maximum_changes(moodle):
     moodle.score(1, "--keep")
     assignment.settings["grade"] = 80
     assert "The LMS has 70 of 80" in moodle.finish()
+
+
+def test_a_movers_old_grade_that_a_refresh_has_put_in_the_gradebook_is_replaced(moodle):
+    moodle.site.groups = {1: "Red", 2: "Red", 3: "Blue", 4: "Blue"}
+    assignment = moodle.begin({1: 95, 3: 75}, groups=True)
+    moodle.finish()
+    assignment.reopen(1)
+    assignment.hand_in(1, notebook(100), DUE)
+    moodle.site.groups[4] = "Red"
+    moodle.grade()
+    moodle.score(4, "--new-group")
+    moodle.upload()
+    assignment.in_gradebook[4] = 75
+    moodle.upload()
+    assert assignment.in_gradebook.get(4, assignment.grade(4)) == 100
+    moodle.assert_nothing_more_is_sent()

@@ -45,7 +45,7 @@ class Update:
     def __str__(self) -> str:
         found, parts = without_zeros(self.participant.grading.grade), []
         if self.sends_grade and is_same_grade(found, self.grade):
-            parts.append(f"{found} again, for the new attempt")
+            parts.append(f"{found} again, for the present attempt")
         elif self.sends_grade:
             parts.append(f"{without_zeros(self.grade)}, in place of {found or 'no grade'}")
         if self.page:

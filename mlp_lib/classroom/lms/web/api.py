@@ -54,7 +54,7 @@ class Participant:
     row: RosterRow
     grading: Grading
     graded_with: tuple[str, ...] = ()  # everyone whom one grade reaches, if that is a whole group
-    is_gradebook_behind: bool = False  # it shows an earlier attempt's grade, until the next save
+    is_gradebook_behind: bool = False  # it shows another attempt's grade, until the next save
 
 
 @dataclass(frozen=True)

@@ -85,9 +85,8 @@ class MoodleAssignment(AssignmentApi):
             if user in overridden:
                 grading = replace(grading, grade=shown, is_outdated=False)
             elif user in in_gradebook:
-                is_behind = self._grades.has_earlier_grade_in_gradebook(user, grading, shown)
-                if not is_behind:
-                    grading = self._grades.as_last_saved(user, grading, shown)
+                grading = self._grades.as_last_saved(user, grading, shown)
+                is_behind = self._grades.has_other_attempt_in_gradebook(user, grading, shown)
             has_work = submission is not None and state_of(submission) != "none"
             status = LmsStatus(
                 participant=row.participant,

@@ -89,17 +89,27 @@ class MoodleGrades:
                     return grading, earlier["submission"]
         return grading, latest
 
-    def has_earlier_grade_in_gradebook(self, user: int, grading: Grading, shown: str) -> bool:
-        """Revealing identities sends every attempt's grade to the gradebook, in any order.
+    def has_other_attempt_in_gradebook(self, user: int, grading: Grading, shown: str) -> bool:
+        """Whether Moodle has put another attempt's grade into its gradebook, by itself.
 
-        That goes for an empty one too.
+        Revealing identities sends every attempt's grade there, in any order, and an empty one too.
+        Any refresh, as after a rename, sends that of the attempt on which a group's member last
+        handed in, even if they have changed group since.
         """
-        if not self._settings["revealidentities"] or not grading.attempt or shown == grading.grade:
+        was_revealed = self._settings["revealidentities"] and grading.attempt
+        has_changed_attempt = shown and not self._is_listed(user, grading.attempt)
+        if not (was_revealed or has_changed_attempt) or shown == grading.grade:
             return False
         if not self._is_released(user):
             return False
-        grades = [attempt.get("grade") for attempt in _earlier_attempts(self._status(user))]
-        return any(points_of(grade) == shown for grade in grades if grade)
+        others = self._other_attempts_grades(user, self._status(user))
+        return any(points_of(grade) == shown for grade in others)
+
+    def _other_attempts_grades(self, user: int, status: Record) -> list[Record]:
+        """Return the grades of the earlier attempts, and of the one that they last handed in on."""
+        grades = [attempt.get("grade") for attempt in _earlier_attempts(status)]
+        grades.append(self._listed.get((user, self._listed_attempts.get(user, 0))))
+        return [grade for grade in grades if grade]
 
     def as_last_saved(self, user: int, grading: Grading, shown: str) -> Grading:
         """Take the grade that was saved last, if it is another attempt's. It needs saving again.
@@ -113,8 +123,7 @@ class MoodleGrades:
         status = self._status(user)
         grades = [
             self._listed.get((user, grading.attempt)) or status.get("feedback", {}).get("grade"),
-            self._listed.get((user, self._listed_attempts.get(user, 0))),
-            *(attempt.get("grade") for attempt in _earlier_attempts(status)),
+            *self._other_attempts_grades(user, status),
         ]
         last = max(
             (grade for grade in grades if grade and was_saved(grade)),
