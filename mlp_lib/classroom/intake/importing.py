@@ -102,7 +102,7 @@ class _Import:
         ids = [key for row in [*self.rows, *self.group_rows] for key in (*row.ids, row.group)]
         clues = Clues(self.lesson, set(map(fold, [*self.draft.people, *ids])))
         self.lms, uploads = read_download(archive.entries, clues, options.lms)
-        self.summary.source = f"a {self.lms.name} download"
+        self.summary.source = self.lms.title
         self.uploads = latest_uploads(
             [one for one in uploads if not self._is_from_test_student(one)]
         )
