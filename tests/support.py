@@ -187,6 +187,7 @@ def solution_lines():
     cells = [c for lesson in LESSONS for c in reference(lesson).cells if c.cell_type == "code"]
     regions = [c.source.partition("### BEGIN SOLUTION")[2] for c in cells]
     lines = {line.strip() for region in regions for line in region.splitlines()}
+    lines.remove("net = gluon.nn.Sequential()")  # lessons 05 and 08 teach this line
     return sorted(
         line for line in lines if len(line) > 22 and not line.startswith(("#", "for ", "with "))
     )
