@@ -1,5 +1,6 @@
 """Marks, holds, decisions and lateness, on their way to a final grade."""
 
+import json
 import shlex
 import shutil
 from datetime import timedelta
@@ -264,6 +265,19 @@ def test_slip_days_need_to_know_who_it_is(course, autograde):
     mlp(course, "slip-days", "3")
     take(course, {f"11-900 - Sample One - Mar 2, 2027 905 AM - {NB}": WORK[20]})
     assert "Held (slip)" in autograde(course)
+
+
+def test_slip_days_wait_for_the_time_of_an_earlier_lesson(course, autograde):
+    for lesson in (FIRST, CORE):
+        mlp(course, "late", lesson, *POLICY)
+    mlp(course, "slip-days", "3")
+    take(course, {f"a_LATE_101_9101_{FIRST}.ipynb": json.dumps(solved(FIRST))}, lesson=FIRST)
+    take(course, {f"a_LATE_101_9102_{NB}": WORK[20]})
+    settle(course, "101", "--handed-in", "2027-03-03 10:00")
+    assert f"They may have spent these slip days on {FIRST}" in autograde(course)
+    assert exported(course)["101"] == HELD
+    settle(course, "101", "--handed-in", "2027-03-03 10:00", lesson=FIRST)
+    assert exported(course)["101"] == ("graded", "18")
 
 
 def test_a_student_who_is_removed_is_gone(copy):

@@ -234,6 +234,27 @@ def test_each_members_own_copy_as_before_moodle_4_1(course, autograde):
     assert filled(course, sheet) == ["75", "75", "", "", "", ""]
 
 
+@pytest.mark.parametrize(
+    "slip_days, while_blind, once_named", [("3", "", "90"), ("4", "100", "100")]
+)
+def test_slip_days_that_a_blind_lesson_may_have_used(
+    course, autograde, slip_days, while_blind, once_named
+):
+    first = "01-arrays-and-gradients"
+    for lesson in (first, CORE):
+        mlp(course, "late", lesson, *POLICY)
+    mlp(course, "slip-days", slip_days)
+    rows = row(1, LATE), row(2, LATE), row(3)
+    files = moodle_files({"Participant_1": json.dumps(solved(first))}, first)
+    first_rows = rows[0], row(2, None), row(3, None)
+    take(course, files, worksheet(*first_rows, without=("name", "email")), lesson=first)
+    take(course, moodle_files({1: 20, 2: 20, 3: 20}), worksheet(*rows))
+    autograde(course)
+    assert filled(course, worksheet(*rows)) == [while_blind, while_blind, "100"]
+    take(course, files, worksheet(*first_rows), lesson=first)
+    assert filled(course, worksheet(*rows)) == [once_named, "100", "100"]
+
+
 def test_blind_marks_outlast_the_naming(course, autograde):
     take(course, FILES, blind := worksheet(*ROWS, without=("name", "email")))
     autograde(course)

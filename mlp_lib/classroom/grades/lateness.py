@@ -3,6 +3,7 @@
 With `--per-day 10`, work that is 25 hours late counts as two days: 18 points become 14.4.
 """
 
+import functools
 import math
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -53,10 +54,8 @@ def lateness_of(snapshot: Snapshot, student: str, decisions: list[Decision]) -> 
         return lateness
     spent = min(lateness.days, slip_days_left(snapshot, student))
     holds = list(lateness.holds)
-    if snapshot.slip_days and student in timeline.roster.placeholders:
-        holds.append(
-            Hold("slip-days-unknown", {**about_student(timeline, student), "days": lateness.days})
-        )
+    if hold := _slip_days_hold(snapshot, student, lateness.days, spent):
+        holds.append(hold)
     share = min((lateness.days - spent) * policy.per_day, policy.cap) / 100
     return replace(lateness, slip_days=spent, share=share, holds=holds)
 
@@ -90,6 +89,51 @@ def days_to_cover(timeline: Timeline, student: str) -> int:
     if hold and reason_of(hold) != "newer" and hold.id not in settled:
         return 0
     return days
+
+
+def _slip_days_hold(snapshot: Snapshot, student: str, days_late: int, spent: int) -> Hold | None:
+    """Return a hold if the student may have fewer slip days left than are `spent` here."""
+    timeline = snapshot.timeline
+    about = {**about_student(timeline, student), "days": days_late}
+    if snapshot.slip_days and student in timeline.roster.placeholders:
+        return Hold("slip-days-unknown", about)
+    if not spent:
+        return None
+    surely_left: float = snapshot.slip_days
+    in_doubt = []
+    for earlier in snapshot.earlier_lessons:
+        if student in earlier.roster.submission_of:
+            most = _most_days_to_cover(earlier, student)
+        elif earlier.roster.may_own_unmatched_work(student):
+            most = _most_days_of_unmatched_work(earlier)
+        else:
+            most = 0
+        surely_left -= most
+        if most > days_to_cover(earlier, student):
+            in_doubt.append(earlier.lesson.name)
+    if surely_left >= spent:
+        return None
+    return Hold("slip-days-in-doubt", about, {"lessons": ", ".join(in_doubt)})
+
+
+def _most_days_to_cover(timeline: Timeline, student: str) -> float:
+    """Return `days_to_cover`, or infinity while the work is held for an unknown time."""
+    decisions = timeline.decisions_on(student)
+    lateness = _lateness_before_cost(timeline, student, decisions)
+    total = latest_total(decisions)
+    settled = settled_ids(decisions, total)
+    is_held = any(hold.id not in settled for hold in lateness.holds)
+    needs_no_time = is_excused(timeline, student, decisions) or (total and total.kind == "keep")
+    if lateness.days is None and is_held and not needs_no_time:
+        return math.inf
+    return days_to_cover(timeline, student)
+
+
+@functools.lru_cache(maxsize=32)  # it is asked for each late student of a later lesson
+def _most_days_of_unmatched_work(timeline: Timeline) -> float:
+    """Return the most slip days that any work with no known student can spend, as blind work."""
+    owners = timeline.roster.placeholder_owners
+    return max((_most_days_to_cover(timeline, owner) for owner in owners), default=0)
 
 
 def deadline_of(

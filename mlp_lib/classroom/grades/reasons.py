@@ -46,7 +46,8 @@ CODES = {
     "extra-on-older-answer": ("mark", "{cell} has extra credit, given to an earlier answer."),
     "total-on-older-work": (
         "mark",
-        "The total of {points:g} of {out_of:g} was given before this work came in.",
+        "The total of {points:g} of {out_of:g} was given before this work came in, or was known "
+        "to be theirs.",
     ),
     "marks-differ": ("markers", "{cell} has a mark from {markers}, which waits for a decision."),
     "items-differ": (
@@ -152,9 +153,18 @@ CODES = {
     ),
     "slip-days-unknown": (
         "slip",
-        "No lasting id ties this work to their other lessons. Import with a named roster.",
+        "No lasting id ties this work to their other lessons. Import with a named roster, or "
+        "again once blind marking has ended.",
     ),
-    "grade-cleared": ("changed", "Their grade was cleared in the LMS."),
+    "slip-days-in-doubt": (
+        "slip",
+        "They may have spent these slip days on {lessons}, where late work has no known student "
+        "or time yet. Settle that first.",
+    ),
+    "grade-cleared": (
+        "changed",
+        "Their grade was cleared in the LMS, or a new attempt's grading was saved with no grade.",
+    ),
     "grade-changed": (
         "changed",
         "The LMS has {grade}, which no export wrote, or which was put back or kept earlier.",
@@ -166,8 +176,8 @@ CODES = {
     ),
     "feedback-hidden": (
         "comment",
-        "Someone has saved their grading in {lms}, which shows no comment or file until the grade "
-        "is released. Saving a new grade could change those.",
+        "Someone has saved their grading or reverted their work to a draft in {lms}, which shows "
+        "no comment or file until the grade is released. Saving a new grade could change those.",
     ),
     "locked": (
         "locked",

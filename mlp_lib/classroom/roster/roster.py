@@ -122,15 +122,16 @@ class Roster:
         """Whether a submission that is tied to no known student could be this one's."""
         if student in self.enrolments:  # a blind participant's submission is not theirs
             return self._has_owner_outside_sheet
-        return bool(self._placeholder_owners)
+        return bool(self.placeholder_owners)
 
     @cached_property
-    def _placeholder_owners(self) -> set[str]:
+    def placeholder_owners(self) -> set[str]:
+        """The placeholders that stand for the unknown student behind a submission."""
         return self.submission_of.keys() & set(self.placeholders)
 
     @cached_property
     def _has_owner_outside_sheet(self) -> bool:
-        return not self._placeholder_owners <= self.enrolments.keys()
+        return not self.placeholder_owners <= self.enrolments.keys()
 
     # ---- Finding someone
 
