@@ -77,7 +77,7 @@ def test_a_late_joiner_is_excused_from_the_earlier_lessons(course):
         ("excused", ""),
         ("graded", "9"),
     )
-    assert "there is new work" in take(course, moodle_files({5: 20}), worksheet(*ROWS, row(5)))
+    assert "Excused before their" in take(course, moodle_files({5: 20}), worksheet(*ROWS, row(5)))
     mlp(course, "excuse", joiner, "--before", "04", "--undo")
     assert exported(course)[joiner] == ("not autograded", "")
 

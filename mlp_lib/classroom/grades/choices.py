@@ -179,9 +179,11 @@ class _ChoiceFinder:
 
     def _count_new_group(self) -> Choice:
         move = deciding.move_to_new_group(self.snapshot, self.grade, now())
+        group = self.holds[0].about["group"]
         if move is None:
-            return self._import_again()
-        action = f"Count the work of {self.holds[0].about['group']}"
+            again = self._import_again()
+            return replace(again, action=f"{again.action}, if {group} has handed in")
+        action = f"Count the work of {group}"
         if self.snapshot.only is not None and move.value not in self.snapshot.only:
             return Choice(action, "that group's points", self._score_command("--new-group"))
         return self._choice(action, move, "--new-group")

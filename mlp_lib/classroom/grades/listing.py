@@ -117,7 +117,8 @@ def excused_with_work_lines(snapshot: Snapshot, grades: list[FinalGrade]) -> lis
                 f"  {grade.label}: {command('score', grade.lesson, grade.student, '--undo')}"
             )
     if lines:
-        lines.insert(0, "Excused, but there is new work that would count for them. To grade it:")
+        heading = "Excused before their work came in, or was known to be theirs. To grade it:"
+        lines.insert(0, heading)
     return lines
 
 
