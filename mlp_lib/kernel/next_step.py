@@ -18,7 +18,9 @@ STEP, EXERCISE = "mlp_course_step", "mlp_course_exercise"
 FILL_IN = "Put your code in place of its `raise NotImplementedError()`, run that cell, and go on."
 STOPPED = "Python stopped at this cell, because of the error above."
 BOX = "border-left:5px solid #D55E00;background:#D55E0018;padding:8px 12px;line-height:1.5"
-# Cells take their true height only once in view, so one scroll falls short.
+# One scroll is not enough. Cells take their true height only once in view, and on a busy machine
+# JupyterLab's own scroll to the foot can come later. So the newest note is kept in view for 15
+# seconds, or until the student does anything.
 SCROLL_HERE = """<script>{
 const here = document.currentScript?.parentNode;
 const isInView = () => {
@@ -26,8 +28,18 @@ const isInView = () => {
     .map((element) => element.getBoundingClientRect());
   return box.top >= page.top && box.bottom <= page.bottom;
 };
-for (const wait of here ? [0, 200, 600, 1200] : [])
-  setTimeout(() => isInView() || here.scrollIntoView({block: "center"}), wait);
+window.mlpCourseScrolling?.abort();
+const scrolling = (window.mlpCourseScrolling = new AbortController());
+const stop = () => scrolling.abort();
+for (const action of ["wheel", "keydown", "pointerdown"])
+  addEventListener(action, stop, {capture: true, passive: true, signal: scrolling.signal});
+setTimeout(stop, 15000);
+const keepInView = () => {
+  if (!here || scrolling.signal.aborted) return;
+  if (!isInView()) here.scrollIntoView({block: "center"});
+  setTimeout(keepInView, 200);
+};
+setTimeout(keepInView);
 }</script>"""
 
 _advice: dict[str, str] = {}  # for each exercise whose last check in this kernel did not pass

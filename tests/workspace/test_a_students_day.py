@@ -277,6 +277,27 @@ def test_run_all_ends_on_the_first_exercise_to_fix(one_lab, name, answers, told,
     choose(page, "Kernel", "Shut Down Kernel")
 
 
+def test_the_note_stays_in_view_until_the_student_scrolls(one_lab):
+    folder, page = one_lab
+    path = lesson_in(folder, CORE).with_stem("scrolled")
+    nbformat.write(solved(softmax="def softmax(z)\n    return z"), path)
+    page.goto(f"{page.url.partition('/lab')[0]}/lab/tree/{CORE}/{path.name}?reset")
+    wait_for_kernel(page, path.stem)
+    run_all(page)
+    notebook = page.locator(".jp-Notebook:visible")
+    note = notebook.get_by_text("Fix softmax first")
+    expect(note).to_be_in_viewport(timeout=300_000)
+    page.wait_for_timeout(1500)
+    notebook.locator(".jp-Cell").last.evaluate("cell => cell.scrollIntoView()")  # as JupyterLab may
+    expect(note).to_be_in_viewport()
+    page.mouse.move(700, 400)
+    page.mouse.wheel(0, 2000)
+    expect(note).not_to_be_in_viewport()
+    page.wait_for_timeout(1000)
+    expect(note).not_to_be_in_viewport()
+    choose(page, "Kernel", "Shut Down Kernel")
+
+
 def test_controls_do_not_outlive_their_kernel(one_lab, tmp_path):
     folder, page = one_lab
     source = "from mlp_lib import plots\nplots.backward_pass()"
