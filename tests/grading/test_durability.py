@@ -72,7 +72,7 @@ def test_killed_between_the_gradebook_and_the_status(course):
     submit(course, "a", blank())
     die = (
         "import os, nbgrader.apps.nbgraderapp as app, mlp_lib.classroom.actions.regrading as r\n"
-        "r.Regrade._result = lambda *_: os.kill(os.getpid(), 9)\napp.main()"
+        "r.Regrade._result_to_store = lambda *_: os.kill(os.getpid(), 9)\napp.main()"
     )
     run("python", "-c", die, *AUTOGRADE[1:], cwd=course, status=-9)
     assert scores(course) == {"a": core_scores(0, 0, 0, 0)}
@@ -85,7 +85,7 @@ def test_the_scores_of_a_killed_first_run_are_not_final(course):
     submit(course, "a", solved(relu="from missing import relu"))
     die = (
         "import os, nbgrader.apps.nbgraderapp as app, mlp_lib.classroom.actions.regrading as r\n"
-        "r.Regrade._result = lambda *_: os.kill(os.getpid(), 9)\napp.main()"
+        "r.Regrade._result_to_store = lambda *_: os.kill(os.getpid(), 9)\napp.main()"
     )
     run("python", "-c", die, *AUTOGRADE[1:], cwd=course, status=-9)
     assert scores(course) == {"a": core_scores(relu=0)}

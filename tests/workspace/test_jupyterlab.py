@@ -55,7 +55,7 @@ def test_mending_a_softmax(tmp_path):
             page.keyboard.press("Control+s")
         page.locator(".lm-DockPanel-tabBar .lm-TabBar-tab", has_text="index").click()
         run_cell("show_progress()")
-        page.get_by_text("The course: 5 of 150").wait_for()
+        page.get_by_text("The course: 5 of 175").wait_for()
         row = page.locator(".jp-OutputArea:visible tr", has_text=CORE).inner_text()
         assert "✓ softmax" in " ".join(row.split())
         again = run("mlp-course", "start", "work", cwd=tmp_path, env=same_user)
