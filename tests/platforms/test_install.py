@@ -55,7 +55,7 @@ def test_installed_package_grades_and_holds_no_solution(tmp_path, route):
             zipfile.ZipFile(w).namelist() for w in (requirement, *tmp_path.glob("out/*.whl"))
         )
         lacking = set(unversioned(ours)) - set(unversioned(made))
-        assert {name.split("/")[2] for name in lacking} == set(LESSONS) - {CORE}
+        assert {name.split("/")[2] for name in lacking} == {*LESSONS, "pytorch"} - {CORE}
 
 
 def test_init_without_solutions_shows_in_formgrader_and_never_overwrites(tmp_path):
