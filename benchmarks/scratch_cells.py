@@ -38,6 +38,11 @@ TRY_OUTS = {
     "local_gradients": "hint(local_gradients)",
     "backpropagate": "nodes = diamond()\nbackpropagate(nodes[-1])\nnodes[0].grad",
     "minimise": "v = Node(nd.array([3]))\nminimise([v], lambda: v * v, 5, 0.1)",
+    "to_gluon": "to_gluon([nd.ones((3, 2)), nd.ones(2)])",
+    "Residual": "Residual(3, 4).collect_params()",
+    "adam": f"{ATTACHED}\nadam(w, nd.zeros(3), nd.zeros(3), 1, 0.1)\nw",
+    "train_epoch": "hint(train_epoch)",
+    "to_state_dict": "to_state_dict(to_gluon([nd.ones((3, 2)), nd.ones(2)])).keys()",
 }
 # These go anywhere. Some name what only lesson 02 has, and fail elsewhere.
 SCRATCH = [
