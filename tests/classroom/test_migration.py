@@ -83,7 +83,7 @@ def test_the_term_goes_on(old):
     assert differences(old) == {("brightspace-12", "held")}
     for lesson in (CORE, WRITTEN):
         again = mlp(old, "import", lesson, f"{lesson}.zip", "--roster", f"{lesson}.csv")
-        assert re.search(r"download: \d unchanged\.", again)
+        assert re.search(r"from \w+: \d unchanged\.", again)
     assert filled(old, (old / f"{CORE}.csv").read_text()) == ["100", "76.5", "90", "", "80", ""]
     settle(old, "twin1", "--accept", lesson=WRITTEN)
     fill(old, (old / f"{WRITTEN}.csv").read_text(), lesson=WRITTEN)
