@@ -81,9 +81,9 @@ def test_the_term_goes_on(old):
     run("nbgrader", "autograde", "*", cwd=old, status=1)
     run("nbgrader", "generate_feedback", CORE, cwd=old)
     assert differences(old) == {("brightspace-12", "held")}
-    for lesson in (CORE, WRITTEN):
+    for lesson, lms in ((CORE, "Moodle"), (WRITTEN, "Brightspace")):
         again = mlp(old, "import", lesson, f"{lesson}.zip", "--roster", f"{lesson}.csv")
-        assert re.search(r"from \w+: \d unchanged\.", again)
+        assert re.search(rf"from {lms}: \d unchanged\.", again)
     assert filled(old, (old / f"{CORE}.csv").read_text()) == ["100", "76.5", "90", "", "80", ""]
     settle(old, "twin1", "--accept", lesson=WRITTEN)
     fill(old, (old / f"{WRITTEN}.csv").read_text(), lesson=WRITTEN)

@@ -38,7 +38,7 @@ NO_STATUS = LmsStatus()
 NO_RESULT = AutogradeResult()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False)  # hashed by identity, so that it can be a cache's key
 class Timeline:
     """Who handed in when, when it was due, and what was decided. It has no scores."""
 

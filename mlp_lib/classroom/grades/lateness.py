@@ -44,6 +44,14 @@ class Lateness:
         return f"{counted(self.days, 'day')} late"
 
 
+@dataclass(frozen=True)
+class _DaysToCover:
+    """The days late of one lesson, on which a student's slip days are spent."""
+
+    known: int = 0
+    at_most: float = 0  # more than `known` while the work's time or owner is in doubt
+
+
 def lateness_of(snapshot: Snapshot, student: str, decisions: list[Decision]) -> Lateness:
     """Return how late a student is, and what it costs once slip days are spent."""
     timeline, policy = snapshot.timeline, snapshot.timeline.policy
@@ -52,18 +60,22 @@ def lateness_of(snapshot: Snapshot, student: str, decisions: list[Decision]) -> 
         return replace(lateness, holds=[hold])
     if not timeline.costs_points or not lateness.days:
         return lateness
-    spent = min(lateness.days, slip_days_left(snapshot, student))
+    earlier = _earlier_days_to_cover(snapshot, student)
+    spent = min(lateness.days, _left_of(snapshot.slip_days, earlier))
     holds = list(lateness.holds)
-    if hold := _slip_days_hold(snapshot, student, lateness.days, spent):
-        holds.append(hold)
+    about = {**about_student(timeline, student), "days": lateness.days}
+    if snapshot.slip_days and student in timeline.roster.placeholders:
+        holds.append(Hold("slip-days-unknown", about))
+    elif spent and spent + sum(days.at_most for days in earlier.values()) > snapshot.slip_days:
+        in_doubt = [lesson for lesson, days in earlier.items() if days.at_most > days.known]
+        holds.append(Hold("slip-days-in-doubt", about, {"lessons": ", ".join(in_doubt)}))
     share = min((lateness.days - spent) * policy.per_day, policy.cap) / 100
     return replace(lateness, slip_days=spent, share=share, holds=holds)
 
 
 def slip_days_left(snapshot: Snapshot, student: str) -> int:
     """Return the slip days that a student has left after the lessons before this one."""
-    spent = slip_days_spent(snapshot.earlier_lessons, student, snapshot.slip_days)
-    return snapshot.slip_days - sum(spent.values())
+    return _left_of(snapshot.slip_days, _earlier_days_to_cover(snapshot, student))
 
 
 def slip_days_spent(lessons: list[Timeline], student: str, allowance: int) -> dict[str, int]:
@@ -78,62 +90,49 @@ def slip_days_spent(lessons: list[Timeline], student: str, allowance: int) -> di
 
 def days_to_cover(timeline: Timeline, student: str) -> int:
     """Return the days late on which slip days are spent. Work that does not count spends none."""
-    if not timeline.costs_points:
-        return 0
+    return _days_to_cover(timeline, student).known
+
+
+def _left_of(allowance: int, lessons: dict[str, _DaysToCover]) -> int:
+    return max(allowance - sum(days.known for days in lessons.values()), 0)
+
+
+def _earlier_days_to_cover(snapshot: Snapshot, student: str) -> dict[str, _DaysToCover]:
+    """Return a student's days to cover in each earlier lesson, by the lesson's name."""
+    found = {}
+    for timeline in snapshot.earlier_lessons:
+        if student in timeline.roster.submission_of:
+            found[timeline.lesson.name] = _days_to_cover(timeline, student)
+        elif timeline.roster.may_own_unmatched_work(student):
+            found[timeline.lesson.name] = _DaysToCover(0, _most_days_of_unmatched_work(timeline))
+    return found
+
+
+def _days_to_cover(timeline: Timeline, student: str) -> _DaysToCover:
+    """Return the days late of a student's own work. Held for its time, it may be any number."""
     decisions = timeline.decisions_on(student)
-    days = _lateness_before_cost(timeline, student, decisions).days
-    if not days or is_excused(timeline, student, decisions):
-        return 0
-    hold = attempt_hold(timeline, student)
-    settled = settled_ids(decisions, latest_total(decisions))
-    if hold and reason_of(hold) != "newer" and hold.id not in settled:
-        return 0
-    return days
-
-
-def _slip_days_hold(snapshot: Snapshot, student: str, days_late: int, spent: int) -> Hold | None:
-    """Return a hold if the student may have fewer slip days left than are `spent` here."""
-    timeline = snapshot.timeline
-    about = {**about_student(timeline, student), "days": days_late}
-    if snapshot.slip_days and student in timeline.roster.placeholders:
-        return Hold("slip-days-unknown", about)
-    if not spent:
-        return None
-    surely_left: float = snapshot.slip_days
-    in_doubt = []
-    for earlier in snapshot.earlier_lessons:
-        if student in earlier.roster.submission_of:
-            most = _most_days_to_cover(earlier, student)
-        elif earlier.roster.may_own_unmatched_work(student):
-            most = _most_days_of_unmatched_work(earlier)
-        else:
-            most = 0
-        surely_left -= most
-        if most > days_to_cover(earlier, student):
-            in_doubt.append(earlier.lesson.name)
-    if surely_left >= spent:
-        return None
-    return Hold("slip-days-in-doubt", about, {"lessons": ", ".join(in_doubt)})
-
-
-def _most_days_to_cover(timeline: Timeline, student: str) -> float:
-    """Return `days_to_cover`, or infinity while the work is held for an unknown time."""
-    decisions = timeline.decisions_on(student)
+    if not timeline.costs_points or is_excused(timeline, student, decisions):
+        return _DaysToCover()
     lateness = _lateness_before_cost(timeline, student, decisions)
+    if lateness.days == 0:
+        return _DaysToCover()
     total = latest_total(decisions)
     settled = settled_ids(decisions, total)
-    is_held = any(hold.id not in settled for hold in lateness.holds)
-    needs_no_time = is_excused(timeline, student, decisions) or (total and total.kind == "keep")
-    if lateness.days is None and is_held and not needs_no_time:
-        return math.inf
-    return days_to_cover(timeline, student)
+    if lateness.days is None:
+        is_held = any(hold.id not in settled for hold in lateness.holds)
+        is_kept = total is not None and total.kind == "keep"
+        return _DaysToCover(0, math.inf if is_held and not is_kept else 0)
+    hold = attempt_hold(timeline, student)
+    if hold and reason_of(hold) != "newer" and hold.id not in settled:
+        return _DaysToCover()
+    return _DaysToCover(lateness.days, lateness.days)
 
 
 @functools.lru_cache(maxsize=32)  # it is asked for each late student of a later lesson
 def _most_days_of_unmatched_work(timeline: Timeline) -> float:
     """Return the most slip days that any work with no known student can spend, as blind work."""
     owners = timeline.roster.placeholder_owners
-    return max((_most_days_to_cover(timeline, owner) for owner in owners), default=0)
+    return max((_days_to_cover(timeline, owner).at_most for owner in owners), default=0)
 
 
 def deadline_of(
