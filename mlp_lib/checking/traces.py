@@ -65,6 +65,7 @@ class _Describer:
     def __init__(self, namespace: dict[str, Any], ignored: Collection[str]):
         self._namespace = namespace
         self._names_done = set(ignored)
+        self._classes_done: list[type] = []
 
     def describe(self, value: Any, depth: int) -> Any:
         """Return plain data that changes whenever the value does, or raise _Opaque."""
@@ -82,11 +83,18 @@ class _Describer:
             defaults = value.__defaults__, value.__kwdefaults__
             return self._each([value.__code__, defaults, vars(value), enclosed], depth)
         if isinstance(value, type) and value.__module__ == self._namespace.get("__name__"):
-            members = [one for name, one in vars(value).items() if _is_member(name, one)]
-            return self._each([*members, *value.__bases__], depth)
+            return self._class(value, depth)
         if isinstance(value, property):
             return self._each([value.fget, value.fset], depth)
         return _library_name(value)
+
+    def _class(self, kind: type, depth: int) -> Any:
+        """Describe a class once, and by its number after that: `super()` refers back to it."""
+        if kind in self._classes_done:
+            return "class", self._classes_done.index(kind)
+        self._classes_done.append(kind)
+        members = {name: one for name, one in vars(kind).items() if _is_member(name, one)}
+        return list(members), self._each([*members.values(), *kind.__bases__], depth)
 
     def _each(self, values: Collection[Any], depth: int) -> list[Any]:
         if depth == 0 or len(values) > MAX_ITEMS:

@@ -19,6 +19,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from mxnet import autograd, nd
+
 from ... import exercises, own_exercises
 from ...checking import operators
 from ...checking.observe import seed_everything
@@ -74,7 +76,17 @@ def _load_what_notebooks_use() -> None:
     load_mnist()
     importlib.import_module("mlp_lib.grading.run.in_order").prepare()
     operators.checker_modules()
+    _warm_up_mxnet()
     seed_everything(0)
+
+
+def _warm_up_mxnet() -> None:
+    """Run one dense layer. The first compiles a matrix product, which takes 50 ms in any process."""
+    ones = nd.ones((2, 2))
+    ones.attach_grad()
+    with autograd.record():
+        output = nd.FullyConnected(ones, ones, ones[0], num_hidden=2)
+    output.backward()
 
 
 def serve(channel: socket.socket, confinement: Confinement | None, problem: str) -> None:
