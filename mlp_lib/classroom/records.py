@@ -157,7 +157,7 @@ class AutogradeResult:
     total_before: float | None = None  # the total before a change to the lesson
     exercise_files: dict[str, str] = field(default_factory=dict)  # own exercises' digests, by file
     file: str = ""  # the name of the file that was graded
-    is_unreadable: bool = False  # whether a flag is about the files; if so, the student is told
+    is_about_files: bool = False  # whether a flag is about the files; if so, the student is told
     graded_at: str = ""  # so that pages made from an earlier result are seen to be stale
     nbgrader_penalty: float = 0  # what nbgrader's late plug-in took off, before init
 

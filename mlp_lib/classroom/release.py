@@ -152,7 +152,7 @@ def with_earlier_cells_noted(released: bytes, replaced: Path) -> bytes:
 
 
 def _given_cell_digests(notebook: Notebook) -> set[str]:
-    """Return the digests of all but the answer cells, where someone may have tried the lesson."""
+    """Return the cells' digests, but not those of answer cells, which may hold someone's work."""
     return {cell.digest for cell in notebook.cells if not cell.is_answer}
 
 

@@ -212,7 +212,10 @@ FLAGGED = {
     "script": (b"def relu(X):\n    return X\n", "script"),
     "other-json": (b"[1, 2]", "not a notebook"),
     "no-cells": (solved() | {"cells": []}, "none of the exercises"),
-    "other-lesson": (add_cell(solved("04-backprop"), cell(solved(), "relu").source), "none of the"),
+    "other-lesson": (
+        add_cell(solved("04-backprop"), cell(solved(), "relu").source),
+        f"none of the exercises of {CORE}. What was handed in belongs to 04-backprop.",
+    ),
     "nested": (b'{"cells":' + b"[" * 200_000, "nested"),
     "nested-less": (b'{"cells": [], "x":' + b"[" * 200 + b"]" * 200 + b"}", "nested"),
 }

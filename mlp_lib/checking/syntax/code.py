@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .patterns import called_name, match, text
-from .quoting import mark_as_typed
+from .quoting import attach_source
 
 ANSWER = ""  # the key of the answer itself; a helper's is its name
 REFLECTION = "^(locals|vars|eval|exec)$"  # these can read any variable without naming it
@@ -39,7 +39,7 @@ class Code:
         trees = {}
         for name, source in sources.items():
             if tree := _parse(str(source)):
-                mark_as_typed(tree, str(source), name)
+                attach_source(tree, str(source), name)
                 trees[name] = tree
         return cls(trees if ANSWER in trees else {})
 
@@ -59,7 +59,7 @@ class Code:
 
     @property
     def calls_itself(self) -> bool:
-        """Whether the answer, or one of its helpers, is recursive."""
+        """Whether the answer, or a helper, calls a function or method of its own name."""
         functions = (node for node in self.nodes if isinstance(node, ast.FunctionDef))
         return any(one.name in map(called_name, ast.walk(one)) for one in functions)
 
@@ -91,9 +91,9 @@ class Code:
         return self.parameters[position] not in _names_read(self.functions[ANSWER])
 
     def drops_result(self, pattern: str) -> bool:
-        """Whether a call that matches `pattern` leaves its result unused, or only gives it a name.
+        """Whether a call that matches `pattern` stands alone, or is assigned to a plain name.
 
-        A call with `out=` does not count, since it writes its result into an array.
+        Either way its result is not written into an array. A call with `out=` does not count.
         """
         lines = [node for node in self.nodes if isinstance(node, ast.Expr | ast.Assign)]
         return any(
@@ -105,7 +105,7 @@ class Code:
         )
 
     @property
-    def renames(self) -> bool:
+    def rebinds_its_update(self) -> bool:
         """Whether an update from a gradient is only given a name, as in `p = p - ... p.grad`."""
         return re.search(r"(?m)^ *(\w+) = \1 [-+].*grad", self.text) is not None
 
@@ -126,17 +126,20 @@ class Code:
     @property
     def still_raises(self) -> bool:
         """Whether the answer's body has a `raise` at its top level, as the blank exercise does."""
-        return any(isinstance(line, ast.Raise) for line in self._lines)
+        return any(isinstance(line, ast.Raise) for line in self._statements)
 
     @property
     def has_work_beside_raise(self) -> bool:
-        """Whether the answer still has its `raise`, and also lines that do some work."""
+        """Whether the answer still has its `raise`, and also a statement such as an assignment.
+
+        A bare expression, such as `print(X)`, does not count.
+        """
         idle = ast.Expr | ast.Pass | ast.Raise
-        return self.still_raises and not all(isinstance(line, idle) for line in self._lines)
+        return self.still_raises and not all(isinstance(line, idle) for line in self._statements)
 
     @property
-    def _lines(self) -> list[ast.stmt]:
-        """The lines of the answer's own body or, in a class, of all its methods."""
+    def _statements(self) -> list[ast.stmt]:
+        """The statements of the answer's own body or, in a class, of all its methods."""
         lines = []
         for name, function in self.functions.items():
             is_method = [one.arg for one in function.args.args[:1]] == ["self"]

@@ -21,13 +21,13 @@ class Typed:
     function: str  # the helper that it is in, or nothing in the answer's own body
 
 
-def mark_as_typed(node: Any, source: str, function: str) -> None:
+def attach_source(node: Any, source: str, function: str) -> None:
     """Set the attribute `typed` on this node and all below it, so that they can be quoted."""
     if hasattr(node, "lineno"):
         node.typed = Typed(node, source, function)
     for child in ast.iter_child_nodes(node):
         is_helper = isinstance(child, ast.FunctionDef)
-        mark_as_typed(child, source, getattr(child, "name", "") if is_helper else function)
+        attach_source(child, source, getattr(child, "name", "") if is_helper else function)
 
 
 def quote(node: Any) -> str:

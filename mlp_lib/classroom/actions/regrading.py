@@ -260,7 +260,7 @@ class Regrade:
         result = graded.result
         if result is None:
             return replace(
-                common, state="flagged", notes=[graded.flag], is_unreadable=graded.is_unreadable
+                common, state="flagged", notes=[graded.flag], is_about_files=graded.is_about_files
             )
         return replace(
             common,

@@ -185,7 +185,7 @@ RESULT = Layout(
         "total_before": "total_before",
         "exercise_files": "exercise_files",
         "file": "file",
-        "is_unreadable": "is_unreadable",
+        "is_unreadable": "is_about_files",
         "graded_at": "graded_at",
         "nbgrader_penalty": "nbgrader_penalty",
     },

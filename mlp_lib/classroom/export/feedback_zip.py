@@ -72,7 +72,7 @@ def write_feedback_zip(
                     yield page
 
     pages = pages_to_send()
-    first = list(itertools.islice(pages, 1))
+    first = list(itertools.islice(pages, 1))  # to see whether there are any
     if changed_only and not first:  # the last zip may not have been uploaded yet, so it stays
         return summary
     with replacing(out) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:

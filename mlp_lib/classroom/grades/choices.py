@@ -208,7 +208,7 @@ class _ChoiceFinder:
         is_about_total = any(code.startswith("total-") for code in self.codes)
         if self.reason in ("flagged", "refused", "grader", "group") or is_about_total:
             total = deciding.give_total(self.snapshot, self.grade, 0, now())
-            share = deciding.grade_after(self.snapshot, self.grade, total).lateness.share
+            share = deciding.grade_after(self.snapshot, self.grade, total).lateness.share_lost
             outcome = f"POINTS less {two_decimals(100 * share)}%" if share else "POINTS"
             return [Choice("Give a total", outcome, self._score_command("POINTS"))]
         return []

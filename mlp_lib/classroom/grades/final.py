@@ -73,7 +73,7 @@ class FinalGrade:
     @property
     def penalty(self) -> float:
         """The points that are taken off for lateness."""
-        return 0 if self.is_from_lms else max(self.earned, 0) * self.lateness.share
+        return 0 if self.is_from_lms else max(self.earned, 0) * self.lateness.share_lost
 
     @property
     def after_penalty(self) -> float:
@@ -183,7 +183,7 @@ def holds_not_about_points(
     holds = [
         attempt_hold(timeline, student),
         ownership_hold(timeline, student),
-        blind_marking_hold(timeline, student, bool(grade.lateness.share)),
+        blind_marking_hold(timeline, student, bool(grade.lateness.share_lost)),
         lms_grade_hold(timeline, student, share),
         hidden_feedback_hold(timeline, student, share),
     ]
@@ -265,7 +265,7 @@ def _lateness_left_by_nbgrader(
     has_moved = any(one.kind in ("extension", "time") for one in decisions)
     if not has_moved and (result.nbgrader_penalty or result.rules == BEFORE_INIT):
         share = min(result.nbgrader_penalty / grade.earned, 1) if grade.earned > 0 else 0
-        return replace(lateness, share=share)
+        return replace(lateness, share_lost=share)
     if not lateness.days:
         return lateness
     about = {"submission": grade.submission, "digest": grade.digest, "days": lateness.days}

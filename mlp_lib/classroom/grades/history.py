@@ -60,7 +60,7 @@ def _point_lines(snapshot: Snapshot, grade: FinalGrade) -> list[str]:
     if grade.total is not None:
         lines.append(f"  In place of their sum: {two_decimals(grade.total)}")
     if grade.penalty:
-        share = two_decimals(100 * grade.lateness.share)
+        share = two_decimals(100 * grade.lateness.share_lost)
         lines.append(f"  Late: {share}% off, which is {two_decimals(grade.penalty_as_shown)}")
     return lines
 

@@ -29,7 +29,7 @@ class Lateness:
     is_marked_late: bool | None = None  # by the LMS
     clock: str = ""  # the time as the LMS gave it, if its zone is not known
     slip_days: int = 0  # spent on those days
-    share: float = 0  # the fraction of the points earned that is lost
+    share_lost: float = 0  # a fraction of the points earned
     holds: list[Hold] = field(default_factory=list)
 
     def __str__(self) -> str:
@@ -57,7 +57,7 @@ def lateness_of(snapshot: Snapshot, student: str, decisions: list[Decision]) -> 
     timeline, policy = snapshot.timeline, snapshot.timeline.policy
     lateness = _lateness_before_cost(timeline, student, decisions)
     if timeline.lms_deducts_lateness and (hold := _lms_penalty_hold(timeline, student, lateness)):
-        return replace(lateness, holds=[hold])
+        return replace(lateness, holds=[*lateness.holds, hold])
     if not timeline.costs_points or not lateness.days:
         return lateness
     earlier = _earlier_days_to_cover(snapshot, student)
@@ -70,7 +70,7 @@ def lateness_of(snapshot: Snapshot, student: str, decisions: list[Decision]) -> 
         in_doubt = [lesson for lesson, days in earlier.items() if days.at_most > days.known]
         holds.append(Hold("slip-days-in-doubt", about, {"lessons": ", ".join(in_doubt)}))
     share = min((lateness.days - spent) * policy.per_day, policy.cap) / 100
-    return replace(lateness, slip_days=spent, share=share, holds=holds)
+    return replace(lateness, slip_days=spent, share_lost=share, holds=holds)
 
 
 def slip_days_left(snapshot: Snapshot, student: str) -> int:
@@ -173,8 +173,8 @@ def _lateness_before_cost(timeline: Timeline, student: str, decisions: list[Deci
     latest = timeline.attempt_of(student)
     if deadline and latest and attempt.number != latest.number:
         # Lateness that a teacher has set is the latest attempt's, and can only help an earlier one.
-        usual = deadline_of(timeline, student, decisions)
-        deadline = max(deadline, usual) if usual else None
+        unadjusted = deadline_of(timeline, student, decisions)
+        deadline = max(deadline, unadjusted) if unadjusted else None
     clock = "" if handed_in else attempt.time
     if not handed_in and _was_imported_within_extension(timeline, attempt, deadline):
         return Lateness(None, deadline, 0, attempt.is_late, clock)

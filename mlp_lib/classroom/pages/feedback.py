@@ -117,7 +117,7 @@ class FeedbackWriter:
                 for reason in by_reason(grade.holds)
                 if reason in WHY_NOT_FINAL
             ],
-            flag=" ".join(result.notes) if result.is_unreadable else "",
+            flag=" ".join(result.notes) if result.is_about_files else "",
             is_flagged=result.state == "flagged",
             sections=sections,
             loose_comments=loose_comments,
@@ -202,7 +202,9 @@ class FeedbackWriter:
         if self.timeline.lms_deducts_lateness:
             return {"Rate": "The LMS takes its own penalty off this score."} if late.days else {}
         if not policy.per_day:
-            is_free = late.days and not late.share  # nbgrader may have taken some off, before init
+            is_free = (
+                late.days and not late.share_lost
+            )  # nbgrader may have taken some off, before init
             return {"Rate": "Lateness costs nothing in this lesson."} if is_free else {}
         facts = {"Rate": f"{policy.per_day:g}% of the points earned for each started day"}
         if policy.cap < 100:
@@ -217,7 +219,7 @@ class FeedbackWriter:
         if late.days:
             charged = late.days - late.slip_days
             comes_to = "capped at" if charged * policy.per_day > policy.cap else "which is"
-            share = two_decimals(100 * late.share)
+            share = two_decimals(100 * late.share_lost)
             facts["Cost"] = f"{counted(charged, 'day')} at {policy.per_day:g}%, {comes_to} {share}%"
         return facts
 

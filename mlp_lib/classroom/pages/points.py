@@ -97,7 +97,8 @@ def total_lines(grade: FinalGrade, sections: list[Section]) -> list[PointsLine]:
             label = f"Changed to match your earlier attempt: {two_decimals(grade.total)}"
         lines += _remainder(lines, label, grade.total) or [PointsLine(label, 0)]
     if grade.penalty:
-        label = f"Late: {two_decimals(100 * grade.lateness.share)}% of {two_decimals(grade.earned)}"
+        percent = two_decimals(100 * grade.lateness.share_lost)
+        label = f"Late: {percent}% of {two_decimals(grade.earned)}"
         lines.append(PointsLine(label, -grade.penalty_as_shown))
     return [replace(line, points=_rounded(line.points)) for line in lines]
 

@@ -33,7 +33,7 @@ class CourseAutograde(Autograde):
     def _settings(self) -> Grader:
         """Return the grader's settings, or raise CourseError if they cannot be used."""
         settings = Grader(parent=self)
-        if settings.seed < 0:
+        if settings.seed < 0:  # the default, so the course's config has not set it
             raise CourseError(CONFIG_FAILED)
         stock_settings.refuse_unused(self.config, stock_settings.for_autograde(settings))
         if not settings.confine:
@@ -98,28 +98,32 @@ class CourseAutograde(Autograde):
             run = ClassRun(lessons, settings, rules, sandbox, enrolled, self.log)
         regrade = Regrade(course, name, run, gradebook, int(str(self.permissions), 8))
         folders = student_folders(self.coursedir, "submitted", name)
-        due = {
+        to_grade = {
             who: path for who, path in folders.items() if self.force or regrade.needs_grading(who)
         }
-        runs_confined = due and not is_stock
+        runs_confined = to_grade and not is_stock
         if runs_confined:
             sandbox.require_working()
             for lesson in lessons:
                 require_sound_exercises(lesson, name, self.coursedir, sandbox)
-            self.notebooks = [str(p) for f in due.values() for p in sorted(f.glob("*.ipynb"))]
+            self.notebooks = [str(p) for f in to_grade.values() for p in sorted(f.glob("*.ipynb"))]
             self.run_pre_convert_hook()
-        self._grade_and_save(regrade, due, is_stock)
+        self._grade_and_save(regrade, to_grade, is_stock)
         summary = regrade.finish(folders)
         if runs_confined:
             self.run_post_convert_hook()
         self.log.info("%s", summary)
         return summary.needing_attention
 
-    def _grade_and_save(self, regrade: "Regrade", due: dict[str, Path], is_stock: bool) -> None:
+    def _grade_and_save(
+        self, regrade: "Regrade", to_grade: dict[str, Path], is_stock: bool
+    ) -> None:
         """Grade these folders, and store and log each result as it comes."""
-        regrade.begin(due)
+        regrade.begin(to_grade)
         if is_stock:  # stock nbgrader writes to the gradebook itself
-            for submission in due:
+            for submission in to_grade:
                 regrade.retire_old_result(submission)
-        for done, graded in enumerate(regrade.run.grade_all(due), 1):
-            self.log.info("[%d/%d] %s: %s", done, len(due), graded.submission, regrade.save(graded))
+        for done, graded in enumerate(regrade.run.grade_all(to_grade), 1):
+            self.log.info(
+                "[%d/%d] %s: %s", done, len(to_grade), graded.submission, regrade.save(graded)
+            )

@@ -168,7 +168,7 @@ learns_little = scores(lambda train, val: train < 0.8)
 # The network is no better than a guess.
 guesses_only = scores(lambda train, val: max(train, val) < GUESSING)
 # The code throws an update's result away, or only binds a name to it.
-step_not_kept = when(lambda t: t.code.drops_result("_update$") or t.code.renames)
+step_not_kept = when(lambda t: t.code.drops_result("_update$") or t.code.rebinds_its_update)
 # Matches code that gives `best_epoch` a list of shares of equal labels, or of things named "acc".
 ACCURACY = r"(\w+)\.append\((?!.*(-|!=)).*(==|acc)(?s:.*)best_epoch\(\1,"
 # The code gives `best_epoch` accuracies, and not losses.

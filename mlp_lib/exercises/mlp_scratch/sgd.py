@@ -154,7 +154,7 @@ MISTAKES = [
         "Nothing moved: you clear the gradient before the step. A variable that holds `p.grad` is "
         "another name for it, not a copy."
     ),
-    mistake("not-in-place", nothing_moves & when(lambda t: t.code.renames)).say(
+    mistake("not-in-place", nothing_moves & when(lambda t: t.code.rebinds_its_update)).say(
         "No parameter moved. `p = ...` only points the name `p` at a new array; the new values "
         "have to be written into the existing one."
     ),

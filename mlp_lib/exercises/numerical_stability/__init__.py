@@ -55,11 +55,12 @@ def cases(
 ) -> tuple[Case, Case]:
     """Return a case for the values and one for the gradient, both compared with `builtin`'s.
 
-    Values must be within 0.01, or within 0.001 in a hard case whose logits are small.
+    Values must be within 0.01, or within 0.001 in a hard case whose logits are small. `head` is
+    the gradient that arrives at the result.
     """
     atol = 1e-3 if part == "hard cases" and abs(args["y_linear"]).max() <= 100 else 1e-2
     plain, recorded = both_ways(
-        builtin, about, args, head, part, within(0, atol), within(0, 5 * atol)
+        builtin, about, args, head, part, within(rtol=0, atol=atol), within(rtol=0, atol=5 * atol)
     )
     is_gentle = part in ("ordinary logits", "wide gaps")
     return plain, replace(recorded, part="gradient" if is_gentle else "hard cases")
@@ -73,7 +74,8 @@ def tops(y_linear: np.ndarray) -> np.ndarray:
 def breaks_rows(chosen: Callable[[np.ndarray], np.ndarray]) -> Symptom:
     """Return a symptom: certain rows of the result, and no others, hold nothing finite.
 
-    `chosen` takes each row's largest logit, and returns a mask of those rows.
+    `chosen` takes each row's largest logit, and returns a mask of those rows. The symptom never
+    fits a case with wide gaps, where a row can break for another reason.
     """
 
     def test(y_linear: np.ndarray, got: np.ndarray) -> bool:

@@ -36,7 +36,7 @@ class GradedSubmission:
     result: Result | None = None
     cells: list[GradedCell] = field(default_factory=list)
     flag: str = ""  # why there is no result
-    is_unreadable: bool = False  # whether that is for a fault in the files themselves
+    is_about_files: bool = False  # whether that is for a fault in the files themselves
 
 
 @dataclass
@@ -85,7 +85,7 @@ class ClassRun:
 
     def _grade(self, student: str, path: Path) -> GradedSubmission:
         """Grade one folder. Any failure but the sandbox's own becomes a flag on it."""
-        digest, is_unreadable = "", False
+        digest, is_about_files = "", False
         try:
             folder = Folder.scan(path)
             digest, files = folder.digest(), self._linked_files | folder.bookkeeping()
@@ -106,7 +106,7 @@ class ClassRun:
         except MachineTrouble as error:
             reason = f"{error} {TRIES_AGAIN}"
         except Ungradable as error:
-            reason, is_unreadable = str(error), error.is_about_files
+            reason, is_about_files = str(error), error.is_about_files
         except OSError as error:
             reason = str(error)
         except Exception as error:  # a fault of ours must not stop the class, nor become a 0
@@ -115,7 +115,7 @@ class ClassRun:
         files = {
             f"{one.name}.ipynb": flagged_notebook(one.notebook, reason) for one in self.lessons
         }
-        return GradedSubmission(student, digest, files, flag=reason, is_unreadable=is_unreadable)
+        return GradedSubmission(student, digest, files, flag=reason, is_about_files=is_about_files)
 
 
 def _in_parallel(

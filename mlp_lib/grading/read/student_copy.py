@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -128,6 +128,13 @@ class StudentCopy:
         labelled_exercises = {cell.grade_id for cell in self.cells} & exercises.by_name().keys()
         is_another = labelled_exercises and not self.alignment.has_labelled_answers
         return not answers or bool(self.likeness and not is_another)
+
+    @property
+    def likeliest_lesson(self) -> str:
+        """The lesson that most of the notebook's labelled exercises belong to, or "" for none."""
+        known = exercises.by_name()
+        lessons = [known[cell.grade_id].lesson for cell in self.cells if cell.grade_id in known]
+        return Counter(lessons).most_common(1)[0][0] if lessons else ""
 
     @functools.cached_property
     def own_cells(self) -> list[OwnCell]:

@@ -1,5 +1,6 @@
 """Find, among all that a student handed in, the notebooks that could be the one to grade."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -54,7 +55,7 @@ def candidates(folder: Folder, lesson: Lesson, rules: FileRules) -> list[Submiss
         path, reason = next(iter(unreadable.items()))
         raise _unusable(f"{folder.listed([path])}: {reason}" if copies else reason)
     if not by_work:
-        raise _unusable(f"The notebook has none of the exercises of {lesson.name}.")
+        raise _not_of_this_lesson(copies.values(), lesson)
     if len(paths) > MAX_WITH_WORK:
         raise _too_many(folder, paths, lesson)
     exact = f"{lesson.name}.ipynb"
@@ -104,6 +105,13 @@ def _notebooks(folder: Folder, lesson: Lesson) -> list[Path]:
 
 def _unusable(reason: str) -> Ungradable:
     return Ungradable(reason, is_about_files=True)
+
+
+def _not_of_this_lesson(copies: Iterable[StudentCopy], lesson: Lesson) -> Ungradable:
+    reason = f"The notebook has none of the exercises of {lesson.name}."
+    if others := {copy.likeliest_lesson for copy in copies} - {"", lesson.name}:
+        reason += f" What was handed in belongs to {' and '.join(sorted(others))}."
+    return _unusable(reason)
 
 
 def _too_many(folder: Folder, paths: list[Path], lesson: Lesson) -> Ungradable:

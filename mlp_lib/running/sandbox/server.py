@@ -81,7 +81,7 @@ def _load_what_notebooks_use() -> None:
 
 
 def _warm_up_mxnet() -> None:
-    """Run one dense layer. The first compiles a matrix product, which takes 50 ms in any process."""
+    """Run a dense layer. A process's first one compiles a matrix product, which takes 50 ms."""
     ones = nd.ones((2, 2))
     ones.attach_grad()
     with autograd.record():
