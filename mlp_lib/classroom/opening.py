@@ -21,9 +21,11 @@ from .migrations.migrate import migrate
 
 @contextlib.contextmanager
 def open_course(course: Course, say: Callable[[str], None] | None = print) -> Iterator[OpenCourse]:
-    """Lock a course and open its databases. `say` is told if another run has to finish first.
+    """Lock a course and open its databases.
 
-    With no `say`, it does not wait. If the lock is taken, the course is then open for reading.
+    `say` is told if another run has to finish first, and at the end, of any later lesson's grade
+    that has moved. With no `say`, it does not wait. If the lock is taken, the course is then open
+    for reading.
     """
     with (
         course_lock(course.root, say) as has_lock,
@@ -38,4 +40,11 @@ def open_course(course: Course, say: Callable[[str], None] | None = print) -> It
                     f"The records in {course.root} are now in format {schema.VERSION}. Copies of "
                     f"the old ones end in .format-{old_version}."
                 )
-        yield OpenCourse(course.directory, gradebook, database)
+        opened = OpenCourse(course.directory, gradebook, database)
+        yield opened
+        if say:
+            for (lesson, student), grade in sorted(opened.moved_grades.items()):
+                say(
+                    f"That changes the slip days of {student} in {lesson}, which is now: {grade}. "
+                    "If you have exported that lesson, export it again."
+                )

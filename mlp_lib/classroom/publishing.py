@@ -67,5 +67,16 @@ def _publish_later_lessons(course: OpenCourse, snapshot: Snapshot) -> None:
             sync_times(course, later)
             owners = read_timeline(course, later).roster.submission_of
             if submissions := {owners[student] for student in changed if student in owners}:
-                publish(course, later, only=submissions)
+                _note_moved_grades(course, publish(course, later, only=submissions))
     course.database.days_late.replace_all(lesson, days_late)
+
+
+def _note_moved_grades(course: OpenCourse, later: LessonGrades) -> None:
+    """Note each grade that spends other slip days than it did by the stored days late."""
+    snapshot = later.snapshot
+    stored = [course.database.days_late.all(one.lesson.name) for one in snapshot.earlier_lessons]
+    for grade in later.grades:
+        left_before = max(snapshot.slip_days - sum(one.get(grade.student, 0) for one in stored), 0)
+        spent_before = min(days_to_cover(snapshot.timeline, grade.student), left_before)
+        if grade.state == "graded" and grade.lateness.slip_days != spent_before:
+            course.moved_grades[grade.lesson, grade.student] = str(grade)

@@ -44,7 +44,13 @@ lms_zone_option = click.option("--zone", help="Of the LMS's times. Default: the 
     metavar="PERCENT",
     help="Of the points earned, for each started day.",
 )
-@click.option("--grace", "grace_minutes", type=BoundedNumber(10**6), metavar="MINUTES")
+@click.option(
+    "--grace",
+    "grace_minutes",
+    type=BoundedNumber(10**6),
+    metavar="MINUTES",
+    help="Work this late is on time. Later work counts from the deadline.",
+)
 @click.option(
     "--cap", type=BoundedNumber(100), metavar="PERCENT", help="The most that can be lost."
 )
@@ -232,7 +238,7 @@ def score(
     with open_this_course() as course:
         settling = Settling(course, lesson, student, reason, note)
         lines = _decide(settling, decision, decisions, points) if decision else settling.describe()
-    say(lines)
+        say(lines)
 
 
 def _chosen_decision(options: dict[str, Any], points: float | None) -> str | None:
@@ -307,7 +313,7 @@ def export(
 ) -> None:
     """Send grades to the LMS, or write them into its sheet or a plain CSV."""
     from ..classroom.export.plain_csv import is_plain_export
-    from ..classroom.grades.listing import decisions_needed
+    from ..classroom.grades.listing import decisions_needed, unknown_lateness_lines
     from ..classroom.publishing import publish
 
     if upload:
@@ -329,6 +335,7 @@ def export(
             print(f"{path} was left as it is. To fill a sheet again, add --into.")
         else:
             grades = _export_plain_csv(course, lesson, path)
+        say(unknown_lateness_lines(grades.grades))
         say(decisions_needed(grades.snapshot, grades.grades))
         if feedback:
             _export_feedback(course, grades, feedback, changed_only)
@@ -351,7 +358,6 @@ def _export_sheet(course: "OpenCourse", lesson: str, **options: Any) -> "LessonG
     say([summary.headline, *summary.remarks])
     list_notes("Sent before, but did not arrive", summary.not_arrived)
     list_notes("Left as they were", summary.left)
-    list_notes("Written with no penalty, since their lateness is not known", summary.unpenalised)
     list_notes("Lowered, since the LMS skips a grade above the maximum", summary.lowered)
     return summary.lesson
 

@@ -187,10 +187,15 @@ def upload(lesson: str, is_confirmed: bool, is_dry_run: bool) -> None:
 
 
 def _show_plan(plan: "UploadPlan", where: str, maximum: float) -> None:
-    from ..classroom.grades.listing import decisions_needed, open_deadline_lines
+    from ..classroom.grades.listing import (
+        decisions_needed,
+        open_deadline_lines,
+        unknown_lateness_lines,
+    )
     from ..classroom.text import counted
 
     snapshot, grades, updates = plan.lesson.snapshot, plan.lesson.grades, plan.updates
+    say(unknown_lateness_lines(grades))
     say(decisions_needed(snapshot, grades))
     list_notes("Left as they are", plan.left)
     list_notes("No page can be sent", plan.without_page)

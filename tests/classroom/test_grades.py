@@ -203,7 +203,7 @@ def test_a_late_mark_with_no_time(course, autograde):
     sheet = canvas_sheet({101: "", 102: "", 103: ""})
     take(course, {f"a_{'LATE_' * (n > 101)}{n}_9{n}_{NB}": WORK[20] for n in (101, 102, 103)})
     autograde(course)
-    assert "Written with no penalty" in fill(course, sheet)
+    assert "No penalty, since their lateness is not known" in fill(course, sheet)
     mlp(course, "late", CORE, *POLICY)
     assert filled(course, sheet) == ["100", "", ""]
     do_as_listed(course, settle(course), "All 2")
@@ -253,11 +253,31 @@ def test_slip_days_are_spent_in_lesson_order(copy, autograde):
     assert f"b: 0 left; spent 2 on {FIRST}, 1 on {CORE}" in mlp(copy, "slip-days", "3")
     assert (exported(copy, FIRST)["b"], second()) == (("graded", "25"), 18)
     assert plain_export(copy)["b"]["lateness"] == "2 days late, 1 slip day spent"
-    settle(copy, "b", "--excuse", lesson=FIRST)
+    said = settle(copy, "b", "--excuse", lesson=FIRST)
+    assert f"changes the slip days of b in {CORE}, which is now: 20 of 20" in said
     assert second() == 20
     assert f"b: 1 left; spent 2 on {CORE}" in mlp(copy, "slip-days")
     mlp(copy, "slip-days", "0")
     assert second() == 16
+
+
+def test_a_later_grade_that_does_not_move_is_not_mentioned(copy, autograde):
+    submit(copy, "b", solved(FIRST), lesson=FIRST)
+    for lesson in (FIRST, CORE):
+        mlp(copy, "late", lesson, *POLICY)
+        stamp(copy, "b", "2027-03-03 12:00 UTC", lesson)
+    autograde(copy, FIRST)
+    mlp(copy, "slip-days", "4")
+    assert CORE not in settle(copy, "b", "--excuse", lesson=FIRST)
+
+
+def test_a_plain_export_lists_work_with_no_time(copy):
+    stamp(copy, "a", "2027-03-01 12:00 UTC")
+    assert "No penalty" not in mlp(copy, "export", CORE)
+    mlp(copy, "late", CORE, *POLICY)
+    said = mlp(copy, "export", CORE)
+    assert f"  b: mlp-course score {CORE} b --handed-in" in said
+    assert f"{CORE} a --handed-in" not in said
 
 
 def test_slip_days_need_to_know_who_it_is(course, autograde):

@@ -65,7 +65,6 @@ class SheetSummary:
     # Each of these has an explanation, by student.
     not_arrived: dict[str, str] = field(default_factory=dict)  # an earlier export's grade
     left: dict[str, str] = field(default_factory=dict)  # the cell was left as it was
-    unpenalised: dict[str, str] = field(default_factory=dict)  # the lateness is not known
     lowered: dict[str, str] = field(default_factory=dict)  # to the column's maximum
 
 
@@ -202,8 +201,6 @@ class _SheetFiller:
             self._replaced += 1
         if grade.penalty and grade.score is not None:
             self._penalised += 1
-        if grade.lateness.days is None and grade.score is not None:
-            self.summary.unpenalised[who] = str(grade.lateness)
 
     def _cell(self, grade: FinalGrade) -> str:
         """Return a grade in the sheet's own scale, or nothing if there is none to send."""

@@ -228,6 +228,8 @@ class _ChoiceFinder:
         action = ACCEPT_ACTIONS.get(self.reason, "Let the score count")
         if "total-on-older-work" in self.codes:
             action = "Keep that total, and ignore the new work"
+        elif self.reason == "time" and self.grade.lateness.days is None:
+            action = ACCEPT_ACTIONS["late"]  # there is no time to go by
         elif "changed-group" in self.codes:
             action = f"Count the work of {self.holds[0].details['old_group']}"
         return [self._choice(action, decision, "--accept", "--reason", self.reason)]
@@ -237,7 +239,9 @@ class _ChoiceFinder:
             action, again = "Import again", command("import", self.grade.lesson)
         else:
             action = "Import a fresh download"
-            again = command("import", self.grade.lesson, "DOWNLOAD", "--roster", "SHEET.csv")
+            again = command("import", self.grade.lesson, "DOWNLOAD")
+            if self.grade.student in self.snapshot.timeline.lms_statuses:
+                again += " --roster SHEET.csv"
         if self.reason == "flagged":
             action = "Ask for a new file"
         return Choice(action, "graded afresh", again)

@@ -29,7 +29,8 @@ def describe_student(snapshot: Snapshot, grade: FinalGrade, changes: list[Change
         chosen = chosen_attempt(snapshot.timeline.decisions_on(grade.student), attempt.number)
         if chosen != attempt.number:
             facts.append(f"but the time of attempt {chosen} counts")
-        lines.append(", ".join(filter(None, [*facts, str(grade.lateness)])))
+        lateness = "lateness unknown" if str(grade.lateness) == "unknown" else str(grade.lateness)
+        lines.append(", ".join(filter(None, [*facts, lateness])))
     if grade.scores.cells:
         lines += ["Points:", *_point_lines(snapshot, grade)]
     for explanation in explain_holds(snapshot, grade):

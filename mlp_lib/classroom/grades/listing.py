@@ -6,7 +6,7 @@ from datetime import datetime
 from ..database.snapshot import Snapshot
 from ..text import counted
 from ..times import show_time
-from .choices import Choice, Explanation, better_earlier_attempt, command, explain_holds
+from .choices import TIME, Choice, Explanation, better_earlier_attempt, command, explain_holds
 from .deciding import can_accept, has_total_on_older_work, lms_points
 from .final import FinalGrade
 from .reasons import ABOUT_THE_LMS_GRADE, HEADINGS, by_reason, describe_hold
@@ -119,6 +119,18 @@ def excused_with_work_lines(snapshot: Snapshot, grades: list[FinalGrade]) -> lis
     if lines:
         heading = "Excused before their work came in, or was known to be theirs. To grade it:"
         lines.insert(0, heading)
+    return lines
+
+
+def unknown_lateness_lines(grades: list[FinalGrade]) -> list[str]:
+    """List the final grades that have no late penalty only because the work has no time."""
+    lines = []
+    for grade in grades:
+        if grade.lateness.days is None and grade.score is not None:
+            give_time = command("score", grade.lesson, grade.student, "--handed-in", TIME)
+            lines.append(f"  {grade.label}: {give_time}")
+    if lines:
+        lines.insert(0, "No penalty, since their lateness is not known. To give a time:")
     return lines
 
 

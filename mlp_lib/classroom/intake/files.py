@@ -72,7 +72,9 @@ def read_files(uploads: list[Upload]) -> UploadedFiles:
         if file.refusal:
             found.refused[file.name] = file.refusal
         elif path[-1] in NBGRADER_FILES:  # or a student could set their own time
-            found.skipped[file.name] = "nbgrader keeps that name for itself"
+            found.skipped[file.name] = (
+                "nbgrader keeps that name for itself. To give a time, use `score --handed-in`"
+            )
         else:
             path = _without_clash(path, found.files, folders)
             folders.update(path[:i] for i in range(len(path)))
