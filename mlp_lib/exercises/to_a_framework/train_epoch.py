@@ -18,6 +18,7 @@ from ._repairs import GLUON_REPAIRS, LOOP_REPAIRS, NOT_RECORDED, STALE
 
 ONE, SEVERAL, LOSS = "one batch", "several batches", "the mean loss"
 UNEQUAL = "batches of 4, 4 and 1"
+COLUMN = "batches of 3 and 1, with y as a column"
 LOSSES = {"cross-entropy": gluon.loss.SoftmaxCrossEntropyLoss, "squared error": gluon.loss.L2Loss}
 Batch = tuple[np.ndarray, np.ndarray]
 
@@ -98,22 +99,27 @@ class Epoch:
 
 def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     def case(
-        part: str, about: str, sizes: list[int], loss: str = "cross-entropy", momentum: float = 0
+        part: str,
+        about: str,
+        sizes: list[int],
+        loss: str = "cross-entropy",
+        momentum: float = 0,
+        outputs: int = 4,
     ) -> Case:
         batches = []
         for size in sizes:
-            y = np.resize(rng.permutation(4), size).astype(np.float32)
+            y = np.resize(rng.permutation(outputs), size).astype(np.float32)
             if loss == "squared error":
-                y = sample(rng, size, 4)
+                y = sample(rng, size, outputs)
             batches.append((sample(rng, size, 3, scale=1.5), y))
-        layer = Layer(sample(rng, 4, 3, scale=1.5), sample(rng, 4, scale=1.5))
+        layer = Layer(sample(rng, outputs, 3, scale=1.5), sample(rng, outputs, scale=1.5))
         trainer = Optimiser(0.3, momentum)
         args = {"net": layer, "loss_of": loss, "trainer": trainer, "batches": batches}
 
         epoch = Epoch.of(args)
         mean = float(np.concatenate(epoch.losses).mean())
         if part == LOSS and len(set(sizes)) > 1 and abs(mean_of_means(epoch.losses) - mean) < 0.02:
-            return case(part, about, sizes)
+            return case(part, about, sizes, loss, momentum, outputs)
         items: dict[str, Target] = {"result": Number(mean, atol=1e-3)}
         items |= {name: near(value, atol=1e-4) for name, value in epoch.weights.items()}
         judged = ["weight", "bias"]
@@ -126,6 +132,7 @@ def draw_cases(rng: np.random.Generator) -> Iterator[Case]:
     yield case(SEVERAL, UNEQUAL, [4, 4, 1])
     yield case(LOSS, "three batches of 2", [2, 2, 2])
     yield case(LOSS, UNEQUAL, [4, 4, 1])
+    yield case(LOSS, COLUMN, [3, 1], "squared error", outputs=1)
     yield case(HARD, "a trainer with momentum", [2, 2, 2], momentum=0.5)
     yield case(HARD, "another loss", [2, 2], loss="squared error")
     yield case(HARD, "a single example", [1])
@@ -205,7 +212,7 @@ MISTAKES = [
     mistake("no-trainer", at("weight", "bias") & no_step).say(
         "Your code never calls the trainer's `step`, so its optimiser has no say in the update."
     ),
-    mistake("mean-of-means", on(UNEQUAL) & returns(mean_of_means)).say(
+    mistake("mean-of-means", on(UNEQUAL, COLUMN) & returns(mean_of_means)).say(
         "You return the mean of the batches' means, in which the short batch counts as much as a "
         "full one. Every example should count once."
     ),
