@@ -23,8 +23,8 @@ from .migrations.migrate import migrate
 def open_course(course: Course, say: Callable[[str], None] | None = print) -> Iterator[OpenCourse]:
     """Lock a course and open its databases.
 
-    `say` is told if another run has to finish first, and at the end, of any later lesson's grade
-    that has moved. With no `say`, it does not wait. If the lock is taken, the course is then open
+    `say` is told if another run has to finish first, and at the end, of the grades that slip days
+    have moved. With no `say`, it does not wait. If the lock is taken, the course is then open
     for reading.
     """
     with (
@@ -43,8 +43,7 @@ def open_course(course: Course, say: Callable[[str], None] | None = print) -> It
         opened = OpenCourse(course.directory, gradebook, database)
         yield opened
         if say:
-            for (lesson, student), grade in sorted(opened.moved_grades.items()):
-                say(
-                    f"That changes the slip days of {student} in {lesson}, which is now: {grade}. "
-                    "If you have exported that lesson, export it again."
-                )
+            for lesson, moved in sorted(opened.moved_grades.items()):
+                say(f"Slip days have moved these grades. If you exported {lesson}, do so again:")
+                for student, change in sorted(moved.items()):
+                    say(f"  {student}: {change}")

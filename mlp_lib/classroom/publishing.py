@@ -5,7 +5,7 @@ days have changed.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .database.open_course import OpenCourse
 from .database.snapshot import Snapshot, read_timeline
@@ -22,6 +22,8 @@ class LessonGrades:
 
     snapshot: Snapshot
     grades: list[FinalGrade]  # of everyone who has not withdrawn
+    # By student, each late grade that differs from when it was last published, in words.
+    moved: dict[str, str] = field(default_factory=dict)
 
 
 def publish(course: OpenCourse, lesson: str, only: Collection[str] | None = None) -> LessonGrades:
@@ -31,19 +33,41 @@ def publish(course: OpenCourse, lesson: str, only: Collection[str] | None = None
     gradebook, so Formgrader may have written to that meanwhile.
     """
     snapshot = sync(course, lesson, only)
-    grades = _write_grades(course, snapshot)
-    if course.can_write and only is None:
+    everyones = all_grades(snapshot)
+    grades = [grade for grade in everyones if not grade.is_withdrawn]
+    if not course.can_write:
+        return LessonGrades(snapshot, grades)
+    write_gradebook(course, snapshot, everyones)
+    refresh_pages(course, snapshot, everyones)
+    moved = _store_late_grades(course, lesson, grades)
+    if only is None:
         _publish_later_lessons(course, snapshot)
-    return LessonGrades(snapshot, [grade for grade in grades if not grade.is_withdrawn])
+    return LessonGrades(snapshot, grades, moved)
 
 
-def _write_grades(course: OpenCourse, snapshot: Snapshot) -> list[FinalGrade]:
-    """Return every grade. If the course is writable, update the gradebook and the pages too."""
-    grades = all_grades(snapshot)
-    if course.can_write:
-        write_gradebook(course, snapshot, grades)
-        refresh_pages(course, snapshot, grades)
-    return grades
+def publish_for_slip_days(
+    course: OpenCourse, lesson: str, only: Collection[str] | None = None
+) -> None:
+    """Publish a lesson whose slip days may have changed, and note the grades that this moves."""
+    if moved := publish(course, lesson, only).moved:
+        course.moved_grades.setdefault(lesson, {}).update(moved)
+
+
+def _store_late_grades(course: OpenCourse, lesson: str, grades: list[FinalGrade]) -> dict[str, str]:
+    """Store the grades of late work, and return those that have moved, with the old and the new."""
+    stored = course.database.late_grades.all(lesson)
+    changes: dict[str, str | None] = {}
+    moved = {}
+    for grade in grades:
+        before, after = stored.get(grade.student), None
+        if grade.lateness.days:
+            after = "not final" if grade.score is None else grade.points_text
+        if after != before:
+            changes[grade.student] = after
+            if before and after:
+                moved[grade.student] = f"was {before}, and is now {grade}"
+    course.database.late_grades.put(lesson, changes)
+    return moved
 
 
 def _publish_later_lessons(course: OpenCourse, snapshot: Snapshot) -> None:
@@ -53,30 +77,25 @@ def _publish_later_lessons(course: OpenCourse, snapshot: Snapshot) -> None:
     """
     if not snapshot.slip_days:
         return
-    lesson, timeline = snapshot.lesson.name, snapshot.timeline
+    lesson, roster = snapshot.lesson.name, snapshot.roster
     before = course.database.days_late.all(lesson)
-    days_late = {}
+    days_late: dict[str, int | str] = {}
     for student in snapshot.students:
-        if days := days_to_cover(timeline, student):
-            days_late[student] = days
+        days = days_to_cover(snapshot.timeline, student)
+        if days.at_most:
+            days_late[student] = days.known if days.known == days.at_most else "in doubt"
     changed = {student for student, _ in before.items() ^ days_late.items()}
     if not changed:
         return
+    # Work with no known student, as under blind marking, may have been anyone's.
+    could_be_anyone = not changed <= set(roster.students) - set(roster.placeholders)
     for later in course.lessons():
         if later > lesson and course.late_policy(later).per_day:
             sync_times(course, later)
             owners = read_timeline(course, later).roster.submission_of
-            if submissions := {owners[student] for student in changed if student in owners}:
-                _note_moved_grades(course, publish(course, later, only=submissions))
+            students = set(changed)
+            if could_be_anyone:
+                students.update(course.database.late_grades.all(later))
+            if submissions := {owners[student] for student in students if student in owners}:
+                publish_for_slip_days(course, later, only=submissions)
     course.database.days_late.replace_all(lesson, days_late)
-
-
-def _note_moved_grades(course: OpenCourse, later: LessonGrades) -> None:
-    """Note each grade that spends other slip days than it did by the stored days late."""
-    snapshot = later.snapshot
-    stored = [course.database.days_late.all(one.lesson.name) for one in snapshot.earlier_lessons]
-    for grade in later.grades:
-        left_before = max(snapshot.slip_days - sum(one.get(grade.student, 0) for one in stored), 0)
-        spent_before = min(days_to_cover(snapshot.timeline, grade.student), left_before)
-        if grade.state == "graded" and grade.lateness.slip_days != spent_before:
-            course.moved_grades[grade.lesson, grade.student] = str(grade)

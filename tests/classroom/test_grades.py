@@ -254,21 +254,56 @@ def test_slip_days_are_spent_in_lesson_order(copy, autograde):
     assert (exported(copy, FIRST)["b"], second()) == (("graded", "25"), 18)
     assert plain_export(copy)["b"]["lateness"] == "2 days late, 1 slip day spent"
     said = settle(copy, "b", "--excuse", lesson=FIRST)
-    assert f"changes the slip days of b in {CORE}, which is now: 20 of 20" in said
+    assert f"If you exported {CORE}, do so again:\n  b: was 18 of 20, and is now 20 of 20" in said
     assert second() == 20
     assert f"b: 1 left; spent 2 on {CORE}" in mlp(copy, "slip-days")
     mlp(copy, "slip-days", "0")
     assert second() == 16
 
 
-def test_a_later_grade_that_does_not_move_is_not_mentioned(copy, autograde):
-    submit(copy, "b", solved(FIRST), lesson=FIRST)
+@pytest.fixture(scope="module")
+def late_twice(graded, autograde, tmp_path_factory):
+    """b is two days late in each of two lessons, with three slip days, and so has 18 in CORE."""
+    course = shutil.copytree(graded, tmp_path_factory.mktemp("late") / "course")
+    submit(course, "b", solved(FIRST), lesson=FIRST)
     for lesson in (FIRST, CORE):
-        mlp(copy, "late", lesson, *POLICY)
-        stamp(copy, "b", "2027-03-03 12:00 UTC", lesson)
-    autograde(copy, FIRST)
-    mlp(copy, "slip-days", "4")
-    assert CORE not in settle(copy, "b", "--excuse", lesson=FIRST)
+        mlp(course, "late", lesson, *POLICY)
+        stamp(course, "b", "2027-03-03 12:00 UTC", lesson)
+    autograde(course, FIRST)
+    mlp(course, "slip-days", "3")
+    return course
+
+
+@pytest.mark.parametrize(
+    "words, now",
+    [
+        (["late", FIRST, "--per-day", "0"], "20 of 20"),
+        (["extend", FIRST, "b", "--until", "2027-03-04 12:00"], "20 of 20"),
+        (["score", FIRST, "b", "--handed-in", "2027-03-09 12:00"], "16 of 20"),
+        (["slip-days", "4"], "20 of 20"),
+        (["slip-days", "0"], "16 of 20"),
+    ],
+)
+def test_a_later_grade_that_moves_is_mentioned_once(late_twice, tmp_path, words, now):
+    course = shutil.copytree(late_twice, tmp_path / "course")
+    assert f"{CORE}, do so again:\n  b: was 18 of 20, and is now {now}" in mlp(course, *words)
+    assert "moved" not in settle(course, lesson=FIRST)
+
+
+def test_a_later_grade_that_stays_at_its_cap_is_not_mentioned(late_twice, tmp_path):
+    course = shutil.copytree(late_twice, tmp_path / "course")
+    mlp(course, "late", CORE, "--cap", "10")
+    assert "moved" not in settle(course, "b", "--handed-in", "2027-03-09 12:00", lesson=FIRST)
+    assert plain_export(course)["b"]["lateness"] == "2 days late"
+
+
+def test_a_later_grade_that_is_held_and_released_is_mentioned(late_twice, tmp_path):
+    course = shutil.copytree(late_twice, tmp_path / "course")
+    stamp(course, "b", "last night", FIRST)
+    assert "was 18 of 20, and is now 20 of 20, held" in settle(course, lesson=FIRST)
+    accepted = settle(course, "b", "--accept", "--reason", "time", lesson=FIRST)
+    assert "was not final, and is now 20 of 20\n" in accepted
+    assert "was 20 of 20, and is now 20 of 20, held" in settle(course, "b", "--undo", lesson=FIRST)
 
 
 def test_a_plain_export_lists_work_with_no_time(copy):

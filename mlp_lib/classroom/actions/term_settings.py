@@ -12,7 +12,7 @@ from ..grades.lateness import slip_days_spent
 from ..grades.listing import held_summary
 from ..grades.term import Term, add_up_term
 from ..lms.sheet import AttemptState, wording_of
-from ..publishing import publish
+from ..publishing import publish, publish_for_slip_days
 from ..records import Change
 from ..text import counted, fold
 from .students import lesson_called
@@ -27,7 +27,7 @@ def set_slip_days(course: OpenCourse, days: int) -> None:
                 TERM, [Change("", "slip days", "mlp-course slip-days", {"days": days})]
             )
     for lesson in course.lessons():
-        publish(course, lesson)
+        publish_for_slip_days(course, lesson)
 
 
 def describe_slip_days(course: OpenCourse) -> list[str]:

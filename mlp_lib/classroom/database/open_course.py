@@ -46,8 +46,8 @@ class OpenCourse(Course):
     gradebook: Gradebook
     database: Database
     synced_folders: set[str] = field(default_factory=set)  # lessons whose submitted/ is synced
-    # Later lessons' grades that slip days have moved, in words, by lesson and student.
-    moved_grades: dict[tuple[str, str], str] = field(default_factory=dict)
+    # The grades that a change in slip days has moved, in words, by lesson and then by student.
+    moved_grades: dict[str, dict[str, str]] = field(default_factory=dict)
     _folders: dict[str, SubmittedFolders] = field(default_factory=dict)
 
     @property

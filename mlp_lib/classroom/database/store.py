@@ -127,7 +127,9 @@ class Database:
         self.lms_statuses = Table(self, "standings", schema.LMS_STATUS)
         self.sent_grades = Table(self, "sent", schema.SENT_GRADES)
         self.deliveries = Table(self, "deliveries", schema.DELIVERY)
-        self.days_late: Table[int] = Table(self, "days_late")  # when later lessons were published
+        # These two are as they were last published, so that a change can be noticed.
+        self.days_late: Table[int | str] = Table(self, "days_late")
+        self.late_grades: Table[str] = Table(self, "late_grades")
         # By a key of their own.
         self.uploaders = Table(self, "senders", schema.UPLOADER)
         self.edits = Table(self, "edits", schema.EDIT)

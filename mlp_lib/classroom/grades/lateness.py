@@ -45,7 +45,7 @@ class Lateness:
 
 
 @dataclass(frozen=True)
-class _DaysToCover:
+class DaysToCover:
     """The days late of one lesson, on which a student's slip days are spent."""
 
     known: int = 0
@@ -82,57 +82,55 @@ def slip_days_spent(lessons: list[Timeline], student: str, allowance: int) -> di
     """Return the slip days that a student spends on each lesson. They go in lesson order."""
     spent = {}
     for timeline in lessons:
-        if days := min(days_to_cover(timeline, student), allowance):
+        if days := min(days_to_cover(timeline, student).known, allowance):
             spent[timeline.lesson.name] = days
             allowance -= days
     return spent
 
 
-def days_to_cover(timeline: Timeline, student: str) -> int:
-    """Return the days late on which slip days are spent. Work that does not count spends none."""
-    return _days_to_cover(timeline, student).known
-
-
-def _left_of(allowance: int, lessons: dict[str, _DaysToCover]) -> int:
+def _left_of(allowance: int, lessons: dict[str, DaysToCover]) -> int:
     return max(allowance - sum(days.known for days in lessons.values()), 0)
 
 
-def _earlier_days_to_cover(snapshot: Snapshot, student: str) -> dict[str, _DaysToCover]:
+def _earlier_days_to_cover(snapshot: Snapshot, student: str) -> dict[str, DaysToCover]:
     """Return a student's days to cover in each earlier lesson, by the lesson's name."""
     found = {}
     for timeline in snapshot.earlier_lessons:
         if student in timeline.roster.submission_of:
-            found[timeline.lesson.name] = _days_to_cover(timeline, student)
+            found[timeline.lesson.name] = days_to_cover(timeline, student)
         elif timeline.roster.may_own_unmatched_work(student):
-            found[timeline.lesson.name] = _DaysToCover(0, _most_days_of_unmatched_work(timeline))
+            found[timeline.lesson.name] = DaysToCover(0, _most_days_of_unmatched_work(timeline))
     return found
 
 
-def _days_to_cover(timeline: Timeline, student: str) -> _DaysToCover:
-    """Return the days late of a student's own work. Held for its time, it may be any number."""
+def days_to_cover(timeline: Timeline, student: str) -> DaysToCover:
+    """Return the days late of a student's own work. Work that does not count has none.
+
+    While it is held for an unknown time, they may be any number.
+    """
     decisions = timeline.decisions_on(student)
     if not timeline.costs_points or is_excused(timeline, student, decisions):
-        return _DaysToCover()
+        return DaysToCover()
     lateness = _lateness_before_cost(timeline, student, decisions)
     if lateness.days == 0:
-        return _DaysToCover()
+        return DaysToCover()
     total = latest_total(decisions)
     settled = settled_ids(decisions, total)
     if lateness.days is None:
         is_held = any(hold.id not in settled for hold in lateness.holds)
         is_kept = total is not None and total.kind == "keep"
-        return _DaysToCover(0, math.inf if is_held and not is_kept else 0)
+        return DaysToCover(0, math.inf if is_held and not is_kept else 0)
     hold = attempt_hold(timeline, student)
     if hold and reason_of(hold) != "newer" and hold.id not in settled:
-        return _DaysToCover()
-    return _DaysToCover(lateness.days, lateness.days)
+        return DaysToCover()
+    return DaysToCover(lateness.days, lateness.days)
 
 
 @functools.lru_cache(maxsize=32)  # it is asked for each late student of a later lesson
 def _most_days_of_unmatched_work(timeline: Timeline) -> float:
     """Return the most slip days that any work with no known student can spend, as blind work."""
     owners = timeline.roster.placeholder_owners
-    return max((_days_to_cover(timeline, owner).at_most for owner in owners), default=0)
+    return max((days_to_cover(timeline, owner).at_most for owner in owners), default=0)
 
 
 def deadline_of(
