@@ -26,11 +26,12 @@ PYTEST := $(BIN)/pytest --nbval -n 2 --dist loadfile --no-loadscope-reorder
 test: env
 	$(PYTEST) -m "not slow" tests solutions/02-mlp-scratch
 
-# The slow tests, and every solution notebook. tests/platforms has the longest files. It goes
-# first, so that the two workers end together.
+# The slow tests, and every solution notebook. The folders with the longest files go first, so that
+# the two workers end together.
+LONGEST := tests/platforms tests/workspace
 test-slow: env
 	$(PYTEST) -k "slow or ipynb" \
-		tests/platforms $(filter-out tests/platforms,$(TEST_FOLDERS)) tests/test_*.py solutions
+		$(LONGEST) $(filter-out $(LONGEST),$(TEST_FOLDERS)) tests/test_*.py solutions
 
 test-all: test test-slow
 
