@@ -65,7 +65,8 @@ def _store_late_grades(course: OpenCourse, lesson: str, grades: list[FinalGrade]
         if after != before:
             changes[grade.student] = after
             if before and after:
-                moved[grade.student] = f"was {before}, and is now {grade}"
+                now = grade.state if grade.score is None else grade
+                moved[grade.student] = f"was {before}, and is now {now}"
     course.database.late_grades.put(lesson, changes)
     return moved
 

@@ -300,10 +300,10 @@ def test_a_later_grade_that_stays_at_its_cap_is_not_mentioned(late_twice, tmp_pa
 def test_a_later_grade_that_is_held_and_released_is_mentioned(late_twice, tmp_path):
     course = shutil.copytree(late_twice, tmp_path / "course")
     stamp(course, "b", "last night", FIRST)
-    assert "was 18 of 20, and is now 20 of 20, held" in settle(course, lesson=FIRST)
+    assert "was 18 of 20, and is now held" in settle(course, lesson=FIRST)
     accepted = settle(course, "b", "--accept", "--reason", "time", lesson=FIRST)
     assert "was not final, and is now 20 of 20\n" in accepted
-    assert "was 20 of 20, and is now 20 of 20, held" in settle(course, "b", "--undo", lesson=FIRST)
+    assert "was 20 of 20, and is now held" in settle(course, "b", "--undo", lesson=FIRST)
 
 
 def test_a_plain_export_lists_work_with_no_time(copy):
