@@ -26,12 +26,11 @@ PYTEST := $(BIN)/pytest --nbval -n 2 --dist loadfile --no-loadscope-reorder
 test: env
 	$(PYTEST) -m "not slow" tests solutions/02-mlp-scratch
 
-# The slow tests, and every solution notebook. The folders with the longest files go first, so that
-# the two workers end together.
-LONGEST := tests/platforms tests/workspace
+# The slow tests, and every solution notebook. tests/platforms has the longest files. It goes
+# first, so that the two workers end together.
 test-slow: env
 	$(PYTEST) -k "slow or ipynb" \
-		$(LONGEST) $(filter-out $(LONGEST),$(TEST_FOLDERS)) tests/test_*.py solutions
+		tests/platforms $(filter-out tests/platforms,$(TEST_FOLDERS)) tests/test_*.py solutions
 
 test-all: test test-slow
 
