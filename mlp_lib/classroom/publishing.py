@@ -33,12 +33,12 @@ def publish(course: OpenCourse, lesson: str, only: Collection[str] | None = None
     gradebook, so Formgrader may have written to that meanwhile.
     """
     snapshot = sync(course, lesson, only)
-    everyones = all_grades(snapshot)
-    grades = [grade for grade in everyones if not grade.is_withdrawn]
+    with_withdrawn = all_grades(snapshot)
+    grades = [grade for grade in with_withdrawn if not grade.is_withdrawn]
     if not course.can_write:
         return LessonGrades(snapshot, grades)
-    write_gradebook(course, snapshot, everyones)
-    refresh_pages(course, snapshot, everyones)
+    write_gradebook(course, snapshot, with_withdrawn)
+    refresh_pages(course, snapshot, with_withdrawn)
     moved = _store_late_grades(course, lesson, grades)
     if only is None:
         _publish_later_lessons(course, snapshot)

@@ -313,6 +313,7 @@ def test_a_plain_export_lists_work_with_no_time(copy):
     said = mlp(copy, "export", CORE)
     assert f"  b: mlp-course score {CORE} b --handed-in" in said
     assert f"{CORE} a --handed-in" not in said
+    assert "in submitted/b, lateness unknown" in settle(copy, "b")
 
 
 def test_slip_days_need_to_know_who_it_is(course, autograde):

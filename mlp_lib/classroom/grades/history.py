@@ -29,8 +29,11 @@ def describe_student(snapshot: Snapshot, grade: FinalGrade, changes: list[Change
         chosen = chosen_attempt(snapshot.timeline.decisions_on(grade.student), attempt.number)
         if chosen != attempt.number:
             facts.append(f"but the time of attempt {chosen} counts")
-        lateness = "lateness unknown" if str(grade.lateness) == "unknown" else str(grade.lateness)
-        lines.append(", ".join(filter(None, [*facts, lateness])))
+        if grade.lateness.days is None and not grade.lateness.is_marked_late:
+            facts.append("lateness unknown")
+        else:
+            facts.append(str(grade.lateness))
+        lines.append(", ".join(filter(None, facts)))
     if grade.scores.cells:
         lines += ["Points:", *_point_lines(snapshot, grade)]
     for explanation in explain_holds(snapshot, grade):

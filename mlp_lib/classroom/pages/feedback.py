@@ -202,9 +202,8 @@ class FeedbackWriter:
         if self.timeline.lms_deducts_lateness:
             return {"Rate": "The LMS takes its own penalty off this score."} if late.days else {}
         if not policy.per_day:
-            is_free = (
-                late.days and not late.share_lost
-            )  # nbgrader may have taken some off, before init
+            # nbgrader may have taken some off, before init.
+            is_free = late.days and not late.share_lost
             return {"Rate": "Lateness costs nothing in this lesson."} if is_free else {}
         facts = {"Rate": f"{policy.per_day:g}% of the points earned for each started day"}
         if policy.cap < 100:
